@@ -1,0 +1,1 @@
+"""Puts poses, widths and images on one clock, as episodes."""

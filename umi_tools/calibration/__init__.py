@@ -1,0 +1,1 @@
+"""Cameras, grippers and tags: the shipped descriptions and the users' files."""

@@ -1,0 +1,34 @@
+"""One video file, as its headers describe it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from .findings import Finding
+from .imu import Imu
+
+
+class Role(StrEnum):
+    MAPPING = "mapping"
+    GRIPPER_CALIBRATION = "gripper_calibration"
+    DEMONSTRATION = "demonstration"
+
+
+@dataclass(frozen=True)
+class Clip:
+    size: tuple[int, int]
+    fps: float
+    frames: int
+    imu: Imu | None
+    model: str = ""
+    serial: str = ""
+    readout_s: float | None = None
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def seconds(self) -> float:
+        return self.frames / self.fps
+
+    @property
+    def camera_name(self) -> str:
+        """Clips with the same name share a calibration."""
+        return f"{self.serial or 'unknown'}_{self.size[0]}x{self.size[1]}"

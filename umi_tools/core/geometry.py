@@ -1,0 +1,64 @@
+"""Rotations as 3x3 matrices and poses as 4x4, with any leading batch axes. `T_a_b` takes points from b to a."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+
+def exp(rotvec: np.ndarray) -> np.ndarray:
+    return Rotation.from_rotvec(np.reshape(rotvec, (-1, 3))).as_matrix().reshape(*np.shape(rotvec), 3)
+
+
+def log(R: np.ndarray) -> np.ndarray:
+    return Rotation.from_matrix(R.reshape(-1, 3, 3), assume_valid=True).as_rotvec().reshape(R.shape[:-1])
+
+
+def angle_between(R_a: np.ndarray, R_b: np.ndarray) -> np.ndarray:
+    return norm(log(R_a.mT @ R_b))
+
+
+def skew(v: np.ndarray) -> np.ndarray:
+    """The matrix that takes w to the cross product of v and w."""
+    out = np.zeros((*v.shape, 3))
+    out[..., 2, 1], out[..., 0, 2], out[..., 1, 0] = v[..., 0], v[..., 1], v[..., 2]
+    return out - out.mT
+
+
+def norm(v: np.ndarray) -> np.ndarray:
+    return np.sqrt(dot(v, v))
+
+
+def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.einsum("...i,...i->...", a, b)
+
+
+def unit(v: np.ndarray) -> np.ndarray:
+    return v / np.maximum(norm(v), 1e-300)[..., None]
+
+
+def rotate(R: np.ndarray, v: np.ndarray) -> np.ndarray:
+    return np.einsum("...ij,...j->...i", R, v)
+
+
+def turn_onto(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The smallest rotation that takes direction a to direction b."""
+    return Rotation.align_vectors(unit(b), unit(a))[0].as_matrix()
+
+
+def pose(R: np.ndarray, position: np.ndarray) -> np.ndarray:
+    T = np.zeros((*np.broadcast_shapes(R.shape[:-2], position.shape[:-1]), 4, 4))
+    T[..., :3, :3], T[..., :3, 3], T[..., 3, 3] = R, position, 1
+    return T
+
+
+def inverse(T: np.ndarray) -> np.ndarray:
+    R = T[..., :3, :3].mT
+    return pose(R, -rotate(R, T[..., :3, 3]))
+
+
+def transform(T: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return rotate(T[..., :3, :3], points) + T[..., :3, 3]
+
+
+def interpolate(t: np.ndarray, times: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each column of `values` at times t, linearly, and held beyond the ends."""
+    return np.stack([np.interp(t, times, column) for column in values.T], -1)

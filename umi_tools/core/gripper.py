@@ -1,0 +1,39 @@
+"""A handheld gripper's design, and what one camera measured of it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+Polygon = list[tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Gripper:
+    source: str
+    tool_in_camera: tuple[float, float, float]
+    tag_pairs: list[tuple[int, int]]  # Left and right finger, for each gripper of this design.
+    tag_size: float
+    closed_separation: float  # Of the tags' centres; used where no calibration clip measures it.
+    outline_size: tuple[int, int]  # The image that the outlines are drawn on.
+    outlines: dict[str, Polygon]  # The left half of each part; the right half mirrors it.
+
+    def mask(self, size: tuple[int, int], parts: list[str]) -> np.ndarray:
+        """Where these parts are in an image of this size: 255 on them, 0 off them, and between at their edges."""
+        mask = np.zeros(size[::-1], np.uint8)
+        for outline in (self.outlines[part] for part in parts if part in self.outlines):
+            centred = (np.array(outline) - np.array(self.outline_size) / 2) * size[1] / self.outline_size[1]
+            for side in (1, -1):
+                corners = centred * [side, 1] + (np.array(size) - 1) / 2
+                cv2.fillPoly(mask, [np.round(corners * 16).astype(np.int32)], 255, shift=4)
+        return mask
+
+
+@dataclass(frozen=True)
+class Rail:
+    """The line along which the finger tags slide, in the camera's frame."""
+
+    axis: np.ndarray  # From the left finger to the right one.
+    offsets: np.ndarray  # For each tag, the point of its line that is nearest the camera.
+    middle: float  # Where along the axis the fingers meet.
+    closed: float  # The tags' separation with the fingers shut.

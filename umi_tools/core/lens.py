@@ -1,0 +1,90 @@
+"""One lens model for every camera: Kannala-Brandt with two tangential terms. Pixel centres are whole numbers."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .compiled import inline, kernel
+from .geometry import norm
+
+WIDEST_RAD = 1.75
+
+
+@inline
+def project_point(lens: np.ndarray, x: float, y: float, z: float) -> tuple[float, float]:
+    """The pixel of a point in the camera's frame, given `Lens.packed`."""
+    r = math.sqrt(x * x + y * y) + 1e-12
+    theta = math.atan2(r, z)
+    s = theta * theta
+    scale = theta * (1 + s * (lens[4] + s * (lens[5] + s * (lens[6] + s * lens[7])))) / r
+    a, b = x * scale, y * scale
+    u = a + 2 * lens[8] * a * b + lens[9] * (3 * a * a + b * b)
+    v = b + 2 * lens[9] * a * b + lens[8] * (a * a + 3 * b * b)
+    return lens[0] * u + lens[2], lens[1] * v + lens[3]
+
+
+@kernel
+def _project(lens: np.ndarray, points: np.ndarray, pixels: np.ndarray) -> None:
+    for n in range(len(points)):
+        pixels[n, 0], pixels[n, 1] = project_point(lens, points[n, 0], points[n, 1], points[n, 2])
+
+
+@dataclass(frozen=True)
+class Lens:
+    size: tuple[int, int]  # Width, height.
+    focal: tuple[float, float]
+    centre: tuple[float, float]
+    radial: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
+    tangential: tuple[float, ...] = (0.0, 0.0)
+
+    @cached_property
+    def packed(self) -> np.ndarray:
+        return np.array([*self.focal, *self.centre, *self.radial, *self.tangential], float)
+
+    @cached_property
+    def _radius_table(self) -> tuple[np.ndarray, np.ndarray]:
+        """Radius in focal lengths against angle, as far as it keeps growing."""
+        theta = np.linspace(0, WIDEST_RAD, 4096)
+        radius = theta * np.polyval([*self.radial[::-1], 1], theta**2)
+        growing = np.logical_and.accumulate(np.diff(radius, prepend=-1) > 0)
+        return radius[growing], theta[growing]
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        pixels = np.empty((*points.shape[:-1], 2))
+        _project(self.packed, np.ascontiguousarray(points, float).reshape(-1, 3), pixels.reshape(-1, 2))
+        return pixels
+
+    def rays(self, pixels: np.ndarray) -> np.ndarray:
+        """Unit rays through pixels."""
+        u, v = (pixels[..., 0] - self.centre[0]) / self.focal[0], (pixels[..., 1] - self.centre[1]) / self.focal[1]
+        (p1, p2), a, b = self.tangential, u, v
+        for _ in range(3 * any(self.tangential)):
+            a, b = u - 2 * p1 * a * b - p2 * (3 * a * a + b * b), v - 2 * p2 * a * b - p1 * (a * a + 3 * b * b)
+        radius = np.maximum(np.hypot(a, b), 1e-12)
+        theta = np.interp(radius, *self._radius_table)
+        scale = np.sin(theta) / radius
+        return np.stack([a * scale, b * scale, np.cos(theta)], -1)
+
+    def sees(self, points: np.ndarray, margin: float = 0) -> np.ndarray:
+        """Which points land in the image, at least `margin` pixels from its edge."""
+        pixels = self.project(points)
+        inside = (pixels >= margin) & (pixels <= np.array(self.size) - 1 - margin)
+        return inside.all(-1) & (points[..., 2] > np.cos(self._radius_table[1][-1]) * norm(points))
+
+    def local_warps(self, pixels: np.ndarray, move: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """The 2x2 map of each pixel's surroundings under `move`, which takes rays (3, N, 3) to new pixels."""
+        moved = move(self.rays(pixels + np.array([[[0, 0]], [[1, 0]], [[0, 1]]])))
+        return np.stack([moved[1] - moved[0], moved[2] - moved[0]], -1)
+
+    def resized(self, size: tuple[int, int]) -> "Lens":
+        """For an image scaled to cover `size`, and cropped about its middle where the shapes differ."""
+        scale = max(size[0] / self.size[0], size[1] / self.size[1])
+        x, y = (np.array(self.centre) - (np.array(self.size) - 1) / 2) * scale + (np.array(size) - 1) / 2
+        return replace(self, size=size, focal=(self.focal[0] * scale, self.focal[1] * scale), centre=(x, y))
+
+    def upside_down(self) -> "Lens":
+        centre = (self.size[0] - 1 - self.centre[0], self.size[1] - 1 - self.centre[1])
+        return replace(self, centre=centre, tangential=tuple(-p for p in self.tangential))

@@ -1,0 +1,45 @@
+"""The data files that come with the package."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import TypeAdapter, ValidationError
+
+from .findings import UmiError
+
+T = TypeVar("T")
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the data inside the package; a checkout has it beside the package.
+_ROOT = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
+
+
+def find(folder: str, name: str) -> Path:
+    """The shipped file of this name, or else the user's file at this path."""
+    known = {path.stem: path for path in sorted((_ROOT / folder).glob("*.yaml"))}
+    path = known.get(name.lower(), Path(name))
+    if not path.is_file():
+        message = f"It is neither a file nor one of the {Path(folder).name} that umi knows."
+        raise UmiError("bad_setting", message, f"Name a YAML file, or one of: {', '.join(known)}.", name)
+    return path
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        return yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        cause = " ".join(str(error).split())
+        raise UmiError("bad_setting", f"It is not valid YAML: {cause}.", "Correct the file.", path) from error
+
+
+def validated(kind: type[T], content: Any, source: object) -> T:
+    try:
+        return TypeAdapter(kind).validate_python(content)
+    except ValidationError as error:
+        causes = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'top level'}: {e['msg']}" for e in error.errors())
+        raise UmiError("bad_setting", f"{causes}.", "Correct it; docs/settings.md has the forms.", source) from error
+
+
+def load(kind: type[T], folder: str, name: str) -> T:
+    path = find(folder, name)
+    return validated(kind, read_yaml(path), path)

@@ -1,0 +1,1 @@
+"""Gripper width from the finger tags."""

@@ -1,0 +1,1 @@
+"""Finds footage and reads its frames and telemetry."""

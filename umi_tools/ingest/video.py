@@ -1,0 +1,115 @@
+"""Decodes a video as a stream of planes. No frame is converted to RGB at full size."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from umi_tools.core.findings import UmiError
+
+from . import mp4
+
+COPY_AGAIN = "Copy it from the card again. If the camera lost power, put the card back in: it repairs the file."
+
+
+@contextmanager
+def open_video(path: Path) -> Iterator[av.container.InputContainer]:
+    try:
+        if not mp4.is_mp4(path):
+            cause = "It is not an MP4 video, whatever its name says." if path.stat().st_size else "The file is empty."
+            raise UmiError("unreadable", cause, "Copy the clip from the card again, or take this file away.")
+        # Naming the format keeps FFmpeg from following a playlist to other files or hosts.
+        with av.open(str(path.absolute()), format="mp4", metadata_errors="replace") as container:
+            if not container.streams.video:
+                raise UmiError("unreadable", "It has no video track.", COPY_AGAIN)
+            container.streams.video[0].thread_count = 1
+            yield container
+    except av.FFmpegError as error:
+        cause = "The file is truncated: its index is missing" if mp4.is_cut_short(path) else "The file is damaged"
+        raise UmiError("unreadable", f"{cause} ({error.strerror}).", COPY_AGAIN) from error
+    except (FileNotFoundError, PermissionError) as error:
+        remedy = "Check its permissions and, if it is a link, that its target is there."
+        raise UmiError("unreadable", f"It cannot be opened ({error.strerror}).", remedy) from error
+
+
+def shrink(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """By area. Exact halving has a fast path, so it goes first."""
+    while image.shape[1] >= 2 * size[0] and not (image.shape[0] % 2 or image.shape[1] % 2):
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return image if image.shape[1::-1] == size else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+@dataclass
+class Frame:
+    index: int
+    time_s: float
+    damaged: bool
+    _decoded: av.VideoFrame
+    _upside_down: bool
+
+    @cached_property
+    def _planar(self) -> av.VideoFrame:
+        frame = self._decoded
+        return frame if frame.format.name in ("yuv420p", "yuvj420p") else frame.reformat(format="yuv420p")
+
+    def _plane(self, number: int) -> np.ndarray:
+        plane = self._planar.planes[number]
+        image = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+        return cv2.flip(image, -1) if self._upside_down else image
+
+    @cached_property
+    def luma(self) -> np.ndarray:
+        return self._plane(0)
+
+    def rgb(self, size: tuple[int, int]) -> np.ndarray:
+        """The largest central part of this shape, shrunk to this size."""
+        planes = []
+        for plane in (self.luma, self._plane(1), self._plane(2)):
+            height, width = plane.shape
+            scale = min(width / size[0], height / size[1])
+            columns, rows = round(size[0] * scale), round(size[1] * scale)
+            left, top = (width - columns) // 2, (height - rows) // 2
+            planes.append(shrink(plane[top : top + rows, left : left + columns], size))
+        small = av.VideoFrame.from_ndarray(np.stack(planes), format="yuv444p")
+        small.colorspace, small.color_range = self._planar.colorspace, self._planar.color_range
+        return np.ascontiguousarray(small.to_ndarray(format="rgb24", threads=1))
+
+
+def frames(path: Path, upside_down: bool = False) -> Iterator[Frame]:
+    """Every frame that decodes. From a broken packet to the next key frame, they are marked as damaged."""
+    with open_video(path) as container:
+        stream = container.streams.video[0]
+        index, damaged, start = 0, False, stream.start_time or 0
+        for packet in container.demux(stream):
+            try:
+                decoded = packet.decode()
+            except av.InvalidDataError:
+                index, damaged = index + 1, True
+                continue
+            for frame in decoded:
+                damaged = frame.is_corrupt or packet.is_corrupt or (damaged and not frame.key_frame)
+                yield Frame(index, float(((frame.pts or 0) - start) * packet.time_base), damaged, frame, upside_down)
+                index += 1
+
+
+def glimpses(path: Path, most: int) -> Iterator[np.ndarray]:
+    """The luma of a few key frames, spread over the clip."""
+    with open_video(path) as container:
+        stream = container.streams.video[0]
+        seen = set()
+        for at in np.linspace(0, stream.duration or container.duration or 0, most):
+            container.seek(int(at), stream=stream)
+            packet = next(container.demux(stream))
+            if not packet.size or packet.pts in seen:
+                continue
+            seen.add(packet.pts)
+            try:
+                decoded = packet.decode() or stream.codec_context.decode(None)
+            except av.InvalidDataError:
+                continue
+            yield from (Frame(0, 0, False, frame, False).luma for frame in decoded[:1])

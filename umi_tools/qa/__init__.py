@@ -1,0 +1,1 @@
+"""Judges clips and demonstrations."""

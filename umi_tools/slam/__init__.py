@@ -1,0 +1,1 @@
+"""Camera poses from video and the IMU. docs/poses.md has the method."""
