@@ -1,11 +1,12 @@
 """What the stages hand on: poses and widths for every frame, then the episodes cut from them."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
 
 from .findings import Finding
+from .table import Table
 
 
 class World(StrEnum):
@@ -39,7 +40,7 @@ class WidthTrack:
 
 
 @dataclass(frozen=True)
-class Episode:
+class Episode(Table):
     """An unbroken stretch of one tool's motion. Every array has a row for each image."""
 
     times: np.ndarray  # Seconds from the clip's first frame.
@@ -52,16 +53,9 @@ class Episode:
     joints: np.ndarray | None = None
     feasible: np.ndarray | None = None
 
-    def __len__(self) -> int:
-        return len(self.times)
-
     @property
     def seconds(self) -> float:
         return float(self.times[-1] - self.times[0])
-
-    def rows(self, index: slice | np.ndarray) -> "Episode":
-        columns = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(self, **{name: values[index] for name, values in columns.items() if values is not None})
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from umi_tools.core.findings import UmiError
+from umi_tools.core.images import shrink
 
 from . import mp4
 
@@ -35,13 +36,6 @@ def open_video(path: Path) -> Iterator[av.container.InputContainer]:
     except (FileNotFoundError, PermissionError) as error:
         remedy = "Check its permissions and, if it is a link, that its target is there."
         raise UmiError("unreadable", f"It cannot be opened ({error.strerror}).", remedy) from error
-
-
-def shrink(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """By area. Exact halving has a fast path, so it goes first."""
-    while image.shape[1] >= 2 * size[0] and not (image.shape[0] % 2 or image.shape[1] % 2):
-        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return image if image.shape[1::-1] == size else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
 @dataclass

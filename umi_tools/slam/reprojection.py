@@ -1,0 +1,127 @@
+"""How far each sighting is from where the scene puts it, and the derivatives of that."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from umi_tools.core.camera import READOUT
+from umi_tools.core.compiled import inline, kernel
+from umi_tools.core.lens import project_point
+
+from .scene import Scene
+from .tracks import Sightings
+
+SEEN_PARAMETERS = READOUT + 1  # The camera's parameters that images depend on.
+Vector = tuple[float, float, float]
+
+
+@inline
+def _cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@inline
+def _dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inline
+def _plus(a: Vector, times: float, b: Vector) -> Vector:
+    return a[0] + times * b[0], a[1] + times * b[1], a[2] + times * b[2]
+
+
+@inline
+def _row(M: np.ndarray, i: int) -> Vector:
+    return M[i, 0], M[i, 1], M[i, 2]
+
+
+@inline
+def _times(M: np.ndarray, v: Vector) -> Vector:
+    return _dot(_row(M, 0), v), _dot(_row(M, 1), v), _dot(_row(M, 2), v)
+
+
+@kernel
+def _lens_derivatives(lens: np.ndarray, c: Vector, by_point: np.ndarray, by_lens: np.ndarray) -> None:
+    """The tangential terms are too small to matter to the derivatives of the others."""
+    r = math.sqrt(c[0] ** 2 + c[1] ** 2) + 1e-12
+    theta, range_squared = math.atan2(r, c[2]), r * r + c[2] ** 2
+    s, outward = theta * theta, (c[0] / r, c[1] / r)
+    radius = theta * (1 + s * (lens[4] + s * (lens[5] + s * (lens[6] + s * lens[7]))))
+    slope = 1 + s * (3 * lens[4] + s * (5 * lens[5] + s * (7 * lens[6] + s * 9 * lens[7])))
+    for i in range(2):
+        focal, own, other = lens[i], radius * outward[i], radius * outward[1 - i]
+        for j in range(2):
+            by_point[i, j] = focal * outward[i] * outward[j] * (slope * c[2] / range_squared - radius / r)
+        by_point[i, i] += focal * radius / r
+        by_point[i, 2] = -focal * outward[i] * slope * r / range_squared
+        by_lens[i, 0], by_lens[i, 1], by_lens[i, 2 + i], by_lens[i, 3 - i] = focal * own, i * focal * own, lens[0], 0
+        term = focal * outward[i] * theta
+        for j in range(4, 8):
+            term *= s
+            by_lens[i, j] = term
+        by_lens[i, 8 + i], by_lens[i, 9 - i] = focal * 2 * own * other, focal * (3 * own * own + other * other)
+
+
+@kernel
+def _reproject(
+    lens: np.ndarray, T_imu_cam: np.ndarray, readout_s: float, R: np.ndarray, position: np.ndarray, motion: np.ndarray,
+    points: np.ndarray, keyframe: np.ndarray, point: np.ndarray, row_share: np.ndarray,
+    pixels: np.ndarray, by_pose: np.ndarray, by_camera: np.ndarray,
+) -> None:  # fmt: skip
+    by_point, by_lens, T_transposed = np.empty((2, 3)), np.empty((2, 10)), T_imu_cam.T
+    for n in range(len(keyframe)):
+        k, lag = keyframe[n], readout_s * row_share[n]
+        spin, velocity = _row(motion[k], 0), _row(motion[k], 2)
+        offset = _plus(_row(points, point[n]), -1.0, _row(position, k))
+        offset = _plus(offset, -lag, _plus(velocity, lag / 2, _row(motion[k], 3)))
+        unturned, mean_spin = _times(R[k].T, offset), _plus(spin, lag / 2, _row(motion[k], 1))
+        swept = _cross(mean_spin, unturned)
+        in_imu = _plus(_plus(unturned, -lag, swept), lag * lag / 2, _cross(mean_spin, swept))
+        in_camera = _times(T_transposed, _plus(in_imu, -1.0, _row(T_transposed, 3)))
+        pixels[n, 0], pixels[n, 1] = project_point(lens, in_camera[0], in_camera[1], in_camera[2])
+        if len(by_pose) == 0:
+            continue
+        _lens_derivatives(lens, in_camera, by_point, by_lens)
+        for i in range(2):
+            by_imu = _times(T_imu_cam, _row(by_point, i))
+            by_world = _times(R[k], _plus(by_imu, lag, _cross(spin, by_imu)))
+            by_turn, by_mount = _cross(by_world, offset), _cross(_row(by_point, i), in_camera)
+            for j in range(3):
+                by_pose[n, i, j], by_pose[n, i, 3 + j] = by_turn[j], -by_world[j]
+            if len(by_camera):
+                by_time = -_dot(by_imu, swept) - _dot(by_world, velocity)
+                for j in range(10):
+                    by_camera[n, i, j] = by_lens[i, j]
+                for j in range(3):
+                    by_camera[n, i, 10 + j], by_camera[n, i, 13 + j] = by_mount[j], -by_imu[j]
+                by_camera[n, i, 16], by_camera[n, i, 17] = by_time, by_time * row_share[n]
+
+
+@dataclass(frozen=True)
+class Reprojection:
+    errors: np.ndarray  # Predicted minus seen, in pixels.
+    by_pose: np.ndarray  # A turn in the world's axes, then a shift. A shift of the point is minus the latter.
+    by_camera: np.ndarray
+
+
+def reproject(scene: Scene, seen: Sightings, by_pose: bool = False, by_camera: bool = False) -> Reprojection:
+    camera, states, count = scene.camera, scene.states, len(seen)
+    pixels = np.empty((count, 2))
+    derivatives = np.empty((count * by_pose, 2, 6)), np.empty((count * by_camera, 2, SEEN_PARAMETERS))
+    arrays = states.R, states.position, scene.motion, scene.points.position, seen.keyframe, seen.point
+    row_share = np.clip(seen.pixels[:, 1] / (camera.lens.size[1] - 1), 0, 1) - 0.5
+    _reproject(
+        camera.lens.packed, np.ascontiguousarray(camera.T_imu_cam), float(camera.readout_s),
+        *map(np.ascontiguousarray, arrays), row_share, pixels, *derivatives,
+    )  # fmt: skip
+    return Reprojection(pixels - seen.pixels, *derivatives)
+
+
+def predict(scene: Scene, keyframe: int, points: np.ndarray) -> np.ndarray:
+    """The pixels of points in the world. A row's time depends on the row, so this goes round twice."""
+    scene, count = replace(scene, points=replace(scene.points, position=points)), len(points)
+    seen = Sightings(np.full(count, keyframe), np.arange(count), np.tile(scene.camera.lens.centre, (count, 1)), points)
+    for _ in range(2):
+        seen = replace(seen, pixels=seen.pixels + reproject(scene, seen).errors)
+    return seen.pixels

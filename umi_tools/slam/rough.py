@@ -1,0 +1,81 @@
+"""A first calibration, from wherever it starts: the turns that the camera saw must be those that the gyroscope felt."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import least_squares
+from scipy.spatial.transform import Rotation, Slerp
+
+from umi_tools.core.camera import DELAY, FOCAL, PARAMETERS, RADIAL, ROTATION, Camera
+from umi_tools.core.geometry import exp, pose
+from umi_tools.core.imu import Imu
+from umi_tools.core.spans import spread
+
+from . import epipolar
+from .inertial import chain
+from .tracks import Tracks
+
+_MOST_PAIRS, _FEWEST_PAIRS = 40, 5
+_DELAYS_S = np.arange(-0.1, 0.101, 0.01)
+_ZOOMS = np.arange(-0.6, 1.01, 0.1)
+_FITTED = np.r_[FOCAL, RADIAL.start, ROTATION, DELAY]
+_BIAS_SIGMA = 0.03
+
+
+def _changed(camera: Camera, which: int | np.ndarray, by: float | np.ndarray) -> Camera:
+    step = np.zeros(PARAMETERS)
+    step[which] = by
+    return camera.plus(step)
+
+
+class Turns:
+    """Compares a clip's tracks with its gyroscope. With too few tracks, each method leaves things as they were."""
+
+    def __init__(self, tracks: Tracks, imu: Imu) -> None:
+        pairs = epipolar.pairs(tracks.seen, apart=1)
+        start, end = tracks.times[pairs.keyframes.T]
+        pairs = pairs.rows(imu.missing_s(start - 0.1, end + 0.1) == 0)
+        pairs = pairs.rows(spread(len(pairs), _MOST_PAIRS))
+        self._pixels, self._times, self._enough = pairs.pixels, tracks.times[pairs.keyframes.T], len(pairs) >= _FEWEST_PAIRS
+        attitudes = chain(exp(imu.turn(imu.times[:-1], imu.times[1:]))[None])[0]
+        self._attitude = Slerp(imu.times, Rotation.from_matrix(attitudes, assume_valid=True))
+
+    def _errors(self, camera: Camera, bias: np.ndarray) -> np.ndarray:
+        """In pixels: in angles, a longer lens would fit anything better."""
+        t = np.clip(self._times + camera.imu_delay_s, *self._attitude.times[[0, -1]])
+        first, second = self._attitude(t.ravel()).as_matrix().reshape(2, -1, 3, 3)
+        turn = first.mT @ second @ exp(-bias * (self._times[1] - self._times[0])[:, None])
+        rays = camera.lens.rays(self._pixels) @ camera.T_imu_cam[:3, :3].T
+        return epipolar.travel(rays[:, 0], rays[:, 1] @ turn.mT).errors.ravel() * camera.lens.focal[0]
+
+    def _best(self, given: Camera, others: list[Camera], margin: float) -> Camera:
+        """Footage with little turning fits anything, so a change must be clearly better."""
+        if not self._enough:
+            return given
+        costs = np.array([np.log1p((self._errors(c, np.zeros(3)) / 3) ** 2).mean() for c in (given, *others)])
+        return others[costs[1:].argmin()] if costs[1:].min() < margin * costs[0] else given
+
+    def with_axes(self, camera: Camera) -> Camera:
+        """The same object, unless the IMU's axes are clearly in another order."""
+        orders = pose(Rotation.create_group("O").as_matrix(), np.zeros(3))
+        return self._best(camera, [replace(camera, T_imu_cam=T @ camera.T_imu_cam) for T in orders], 0.7)
+
+    def with_delay(self, camera: Camera) -> Camera:
+        return self._best(camera, [replace(camera, imu_delay_s=delay) for delay in _DELAYS_S], 0.8)
+
+    def with_zoom(self, camera: Camera) -> Camera:
+        return self._best(camera, [_changed(camera, FOCAL, zoom) for zoom in _ZOOMS], 0.8)
+
+    def fitted(self, camera: Camera, calibrate: bool) -> tuple[Camera, np.ndarray]:
+        """The camera, changed only if `calibrate`, and the gyroscope's bias."""
+        if not self._enough:
+            return camera, np.zeros(3)
+        which = _FITTED if calibrate else _FITTED[:0]
+        sigmas = np.r_[np.sqrt(np.diag(camera.covariance))[which], [_BIAS_SIGMA] * 3]
+
+        def errors(x: np.ndarray) -> np.ndarray:
+            step = x * sigmas
+            return np.r_[self._errors(_changed(camera, which, step[:-3]), step[-3:]), 2 * x]
+
+        step = least_squares(errors, np.zeros(len(sigmas)), loss="soft_l1", ftol=3e-3, max_nfev=15).x * sigmas
+        return _changed(camera, which, step[:-3]), step[-3:]

@@ -1,0 +1,77 @@
+"""Puts a scene in the frame of the tag on the table, and checks its scale against the tag's."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from umi_tools.core import tags
+from umi_tools.core.episode import World
+from umi_tools.core.findings import Finding
+from umi_tools.core.geometry import inverse, norm, pose, transform
+from umi_tools.core.images import shrink
+from umi_tools.core.spans import spread
+
+from .adjustment import adjust
+from .odometry import Solution
+from .scene import DOWN, Points
+from .tracks import Sightings
+
+_MOST_KEYFRAMES, _FEWEST_KEYFRAMES = 60, 3
+_CORNER_SIGMA_PX, _PRINT_SIGMA_M = 0.08, 5e-5
+_SIZE_TOLERANCE, _IMU_SCALE_SIGMA = 0.02, 0.005
+_LEAST_TRAVEL = 0.04  # As a share of the tag's range. With less, the motion cannot measure the tag.
+
+
+@dataclass(frozen=True)
+class TableTag:
+    source: str
+    number: int
+    size: float
+
+
+def _corners(solution: Solution, number: int) -> Sightings:
+    tracks, lens, parts = solution.tracks, solution.scene.camera.lens, [Sightings.none()]
+    factor = 2 if tracks.size[1] > 800 else 1
+    for keyframe in spread(len(tracks.times), _MOST_KEYFRAMES):
+        image = tracks.image(keyframe)
+        rough = tags.detect(shrink(image, (tracks.size[0] // factor, tracks.size[1] // factor))).get(number)
+        fit = None if rough is None else tags.fit(image, lens, number, tags.homography((rough + 0.5) * factor - 0.5, lens), 8)
+        if fit and fit.visible > 0.9:
+            parts.append(Sightings(np.full(4, keyframe), np.arange(4), tags.corners_of(fit.H, lens), np.full(4, _CORNER_SIGMA_PX)))
+    return Sightings.joined(parts)
+
+
+def anchored(solution: Solution, tag: TableTag) -> Solution | None:
+    """None where the tag was not seen well enough. The result still needs adjusting."""
+    seen, scene, square = _corners(solution, tag.number), solution.scene, tags.corner_points(tag.size)
+    if len(seen) < 4 * _FEWEST_KEYFRAMES:
+        return None
+    # Each view alone says where the camera is over the tag; together they give a first frame and scale.
+    T_tag_cam = inverse(np.array([tags.locate(c, scene.camera.lens, tag.size) for c in seen.pixels.reshape(-1, 4, 2)]))
+    T_own_cam = scene.T_world_cam[seen.keyframe[::4]]
+    over_tag, own = T_tag_cam[:, :3, 3], T_own_cam[:, :3, 3]
+    travel, own_travel = (norm(p - p.mean(0)).mean() for p in (over_tag, own))
+    measurable = travel > _LEAST_TRAVEL * norm(over_tag).mean()
+    if not (measurable or scene.imu):
+        return None
+    scale = travel / own_travel if measurable else 1.0
+    R = Rotation.from_matrix(T_tag_cam[:, :3, :3] @ T_own_cam[:, :3, :3].mT).mean().as_matrix()
+    T_own_tag = inverse(pose(R, np.median(over_tag / scale - own @ R.T, axis=0)))
+    corners = transform(T_own_tag, square / scale)
+    if measurable:
+        free = replace(Points.unknown(4), position=corners)
+        corners = adjust(scene.also_seeing(seen, free), solution.problem, 4).points.position[-4:]
+    size = float(norm(corners - np.roll(corners, 1, 0)).mean())
+    R = Rotation.align_vectors(square, corners - corners.mean(0))[0].as_matrix()
+    findings, scale_sigma, believed = solution.findings, 0.0, tag.size
+    if scene.imu and abs(size / tag.size - 1) > _SIZE_TOLERANCE:
+        message = f"By the IMU, table tag {tag.number} is {size * 1e3:.1f} mm wide, not {tag.size * 1e3:.1f} mm"
+        message += f" ({size / tag.size:.0%}). The IMU's scale was used, which is less exact."
+        remedy = "Print it at 100%, or measure its black square and give that in metres: --set table_tag.size=..."
+        findings, scale_sigma, believed = (*findings, Finding("tag_size", message, remedy)), _IMU_SCALE_SIGMA, size
+    scene = scene.moved(pose(R, -R @ corners.mean(0) * believed / size), believed / size)
+    square = tags.corner_points(believed)
+    scene = scene.also_seeing(seen, Points(square, square, np.tile(np.eye(3) / _PRINT_SIGMA_M**2, (4, 1, 1))))
+    scene = scene if scene.imu else replace(scene, gravity=DOWN)
+    return replace(solution, scene=scene, world=World.TABLE_TAG, findings=findings, scale_sigma=scale_sigma)

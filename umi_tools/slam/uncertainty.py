@@ -1,0 +1,48 @@
+"""How sure an adjusted scene is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cho_factor, lapack
+
+from umi_tools.core.camera import DELAY, LEVER, ROTATION
+from umi_tools.core.geometry import rotate, skew
+
+from .adjustment import in_use
+from .equations import Equations, Problem
+from .scene import Scene
+
+# The equations take a track's errors to be independent, and they are not. docs/figures.md checks this factor.
+_UNDERSTATED = 2.0
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    poses: np.ndarray  # Of the camera: a turn in the world's axes, then a shift.
+    camera: np.ndarray
+    points: np.ndarray  # With the poses held; infinite for those that are not in use.
+
+
+def _camera_pose_by_unknowns(scene: Scene) -> np.ndarray:
+    """By the IMU's turn and shift, the camera's rotation and lever arm, and the delay."""
+    R_cam, R_imu = scene.T_world_cam[:, :3, :3], scene.states.R
+    by = np.tile(np.eye(6, 13), (len(R_imu), 1, 1))
+    by[:, 3:, :3] = -skew(scene.T_world_cam[:, :3, 3] - scene.states.position)
+    by[:, :3, 6:9], by[:, 3:, 9:12] = R_cam, R_imu
+    by[:, :3, 12], by[:, 3:, 12] = rotate(R_imu, scene.motion[:, 0]), scene.motion[:, 2]
+    return by
+
+
+def uncertainty(scene: Scene, problem: Problem) -> Uncertainty:
+    part, used = in_use(scene)
+    equations = Equations(part, problem)
+    H, _, reduced = equations.normal(1e-4)
+    free, covariance = np.ix_(*[equations.free()] * 2), np.zeros_like(H)
+    upper = np.triu(lapack.dpotri(cho_factor(H[free])[0])[0])
+    covariance[free] = (upper + np.triu(upper, 1).T) * _UNDERSTATED**2
+    mount = np.tile(equations.camera[np.r_[ROTATION, LEVER, DELAY]], (len(scene.states), 1))
+    unknowns, by = np.c_[equations.states[:, :6], mount], _camera_pose_by_unknowns(scene)
+    points = np.full((len(scene.points), 3, 3), np.inf)
+    points[used] = reduced.point_covariance * _UNDERSTATED**2
+    poses = by @ covariance[unknowns[:, :, None], unknowns[:, None]] @ by.mT
+    return Uncertainty(poses, covariance[np.ix_(equations.camera, equations.camera)], points)
