@@ -66,3 +66,4 @@ class Demonstration:
     findings: tuple[Finding, ...]
     filmed_s: float = 0.0
     world: World | None = None
+    T_world_base: np.ndarray | None = None  # Of the arm that the joints are for.

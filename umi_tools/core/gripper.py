@@ -1,21 +1,25 @@
 """A handheld gripper's design, and what one camera measured of it."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import cv2
 import numpy as np
+from pydantic import Field, FiniteFloat, PositiveInt
 
-Polygon = list[tuple[float, float]]
+from .shipped import Positive, TagNumber
+
+Polygon = Annotated[list[tuple[FiniteFloat, FiniteFloat]], Field(min_length=3)]
 
 
 @dataclass(frozen=True)
 class Gripper:
     source: str
-    tool_in_camera: tuple[float, float, float]
-    tag_pairs: list[tuple[int, int]]  # Left and right finger, for each gripper of this design.
-    tag_size: float
-    closed_separation: float  # Of the tags' centres; used where no calibration clip measures it.
-    outline_size: tuple[int, int]  # The image that the outlines are drawn on.
+    tool_in_camera: tuple[FiniteFloat, FiniteFloat, FiniteFloat]
+    tag_pairs: Annotated[list[tuple[TagNumber, TagNumber]], Field(min_length=1)]  # Left and right, for each gripper.
+    tag_size: Positive
+    closed_separation: Positive  # Of the tags' centres; used where no calibration clip measures it.
+    outline_size: tuple[PositiveInt, PositiveInt]  # The image that the outlines are drawn on.
     outlines: dict[str, Polygon]  # The left half of each part; the right half mirrors it.
 
     def mask(self, size: tuple[int, int], parts: list[str]) -> np.ndarray:

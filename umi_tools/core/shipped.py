@@ -1,14 +1,16 @@
 """The data files that come with the package."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from .findings import UmiError
 
 T = TypeVar("T")
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+TagNumber = Annotated[int, Field(ge=0, lt=50)]
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the data inside the package; a checkout has it beside the package.
 _ROOT = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
@@ -34,7 +36,7 @@ def read_yaml(path: Path) -> Any:
 
 def validated(kind: type[T], content: Any, source: object) -> T:
     try:
-        return TypeAdapter(kind).validate_python(content)
+        return TypeAdapter(kind).validate_python(content, extra="forbid")
     except ValidationError as error:
         causes = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'top level'}: {e['msg']}" for e in error.errors())
         raise UmiError("bad_setting", f"{causes}.", "Correct it; docs/settings.md has the forms.", source) from error

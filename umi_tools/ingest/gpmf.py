@@ -8,7 +8,8 @@ import numpy as np
 
 _HEADER = struct.Struct(">4scBH")
 _NUMBERS = {
-    "b": "i1", "B": "u1", "s": ">i2", "S": ">u2", "l": ">i4", "L": ">u4", "j": ">i8", "J": ">u8", "f": ">f4", "d": ">f8",
+    "b": "i1", "B": "u1", "s": ">i2", "S": ">u2", "l": ">i4", "L": ">u4", "j": ">i8", "J": ">u8", "f": ">f4",
+    "d": ">f8",
 }  # fmt: skip
 
 

@@ -21,7 +21,9 @@ class Pairs(Table):
 
 
 def pairs(seen: Sightings, apart: int) -> Pairs:
-    rows = np.flatnonzero((seen.point[apart:] == seen.point[:-apart]) & (seen.keyframe[apart:] - seen.keyframe[:-apart] == apart))
+    rows = np.flatnonzero(
+        (seen.point[apart:] == seen.point[:-apart]) & (seen.keyframe[apart:] - seen.keyframe[:-apart] == apart)
+    )
     keyframes = np.flatnonzero(np.bincount(seen.keyframe[rows]) >= _FEWEST_POINTS)
     each = (rows[seen.keyframe[rows] == k] for k in keyframes)
     chosen = np.array([np.resize(r[spread(len(r), _POINTS)], _POINTS) for r in each], int).reshape(-1, _POINTS)

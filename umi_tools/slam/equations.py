@@ -109,7 +109,9 @@ class Equations:
         ratio = np.clip(ratio, _NEAREST / ranges, _FARTHEST / ranges)
         moved = (offsets + (own - growth[:, None] * offsets) / scaling) * ratio[:, None]
         position = self.scene.points.position
-        return np.where(self.scene.points.known[:, None], position + shifts, position - offsets + travel + rotate(exp(turn), moved))
+        return np.where(
+            self.scene.points.known[:, None], position + shifts, position - offsets + travel + rotate(exp(turn), moved)
+        )
 
     def normal(self, damping: float) -> tuple[np.ndarray, np.ndarray, schur.Reduced]:
         scene = self.scene
@@ -117,7 +119,9 @@ class Equations:
         reluctance = (1e-4 + damping) / np.square(norm(self._from_first_camera()[1]))
         H_points = scene.points.information + reluctance[:, None, None] * np.eye(3)
         weights = self._precision / (1 + self._misfit)
-        reduced = schur.reduce(scene.seen, self._fit, weights, H_points, self._pull, len(self.states), self._problem.held)
+        reduced = schur.reduce(
+            scene.seen, self._fit, weights, H_points, self._pull, len(self.states), self._problem.held
+        )
         H, g, count = np.zeros((self._size, self._size)), np.zeros(self._size), len(reduced.g)
         H[:count, :count], g[:count] = reduced.H, reduced.g
         for unknowns, errors, by in self._terms:
@@ -141,4 +145,6 @@ class Equations:
             biases=states.biases + step[self._biases[self._group]],
         )
         camera = scene.camera if self._problem.camera is None else scene.camera.plus(step[self.camera])
-        return replace(scene, camera=camera, states=states, points=points, gravity=exp(step[self._gravity]) @ scene.gravity)
+        return replace(
+            scene, camera=camera, states=states, points=points, gravity=exp(step[self._gravity]) @ scene.gravity
+        )

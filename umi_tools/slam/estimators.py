@@ -22,12 +22,16 @@ def _matrix(rigid: pycolmap.Rigid3d) -> np.ndarray:
     return np.vstack([rigid.matrix(), [0, 0, 0, 1]])
 
 
-def absolute_pose(rays: np.ndarray, points: np.ndarray, error_rad: float, fewest: int) -> tuple[np.ndarray, np.ndarray] | None:
+def absolute_pose(
+    rays: np.ndarray, points: np.ndarray, error_rad: float, fewest: int
+) -> tuple[np.ndarray, np.ndarray] | None:
     """T_world_cam, and the indices of the points that agree with it."""
     ahead = np.flatnonzero((rays[:, 2] > _LEAST_COSINE) & np.isfinite(points[:, 0]))
     if len(ahead) < fewest:
         return None
-    found = pycolmap.estimate_absolute_pose(_pixels(rays[ahead]), points[ahead], _PINHOLE, {"ransac": _options(error_rad)})
+    found = pycolmap.estimate_absolute_pose(
+        _pixels(rays[ahead]), points[ahead], _PINHOLE, {"ransac": _options(error_rad)}
+    )
     if not found or found["num_inliers"] < fewest:
         return None
     return inverse(_matrix(found["cam_from_world"])), ahead[found["inlier_mask"]]

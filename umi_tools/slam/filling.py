@@ -31,7 +31,10 @@ def _by_imu(scene: Scene, times: np.ndarray, link: np.ndarray) -> np.ndarray:
 
 def _by_splines(scene: Scene, times: np.ndarray) -> np.ndarray:
     T, knots = scene.T_world_cam, scene.states.times
-    return pose(RotationSpline(knots, Rotation.from_matrix(T[:, :3, :3]))(times).as_matrix(), CubicSpline(knots, T[:, :3, 3])(times))
+    return pose(
+        RotationSpline(knots, Rotation.from_matrix(T[:, :3, :3]))(times).as_matrix(),
+        CubicSpline(knots, T[:, :3, 3])(times),
+    )
 
 
 def _contradicted(solution: Solution, blind: np.ndarray) -> np.ndarray:
@@ -64,6 +67,8 @@ def fill(solution: Solution, covariance: np.ndarray, frame_times: np.ndarray) ->
     else:
         T_world_cam, between = _by_splines(scene, times), np.zeros((len(times), 6))
     between[:, 3:] += (solution.scale_sigma * T_world_cam[:, :3, 3]) ** 2
-    covariance = interpolate(times, knots, covariance.reshape(-1, 36)).reshape(-1, 6, 6) + between[..., None] * np.eye(6)
+    covariance = interpolate(times, knots, covariance.reshape(-1, 36)).reshape(-1, 6, 6) + between[..., None] * np.eye(
+        6
+    )
     lost = _contradicted(solution, blind)[link] | (np.abs(times - frame_times) > 0.05)
     return PoseTrack(frame_times, T_world_cam, covariance, bridged, lost, solution.world, solution.findings)

@@ -21,7 +21,8 @@ from .triangulation import USUAL_RANGE_M, triangulate
 _APART = 1, 3, 6
 _GRAVITY_WALK = 0.03  # Attitudes drift, so here gravity may.
 
-# Unknowns are a position, a velocity and gravity for each keyframe. A term is (first, second, by_first, by_second, value).
+# Unknowns are a position, a velocity and gravity for each keyframe.
+# A term is (first, second, by_first, by_second, value).
 _Term = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 

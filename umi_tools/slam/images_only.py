@@ -1,4 +1,4 @@
-"""A first guess with no IMU: two keyframes with parallax, then each next one from the points so far. It has no scale."""
+"""A first guess with no IMU: two keyframes with parallax, then each next one from the points. It has no scale."""
 
 from dataclasses import replace
 
@@ -39,7 +39,9 @@ def _from_two_views(tracks: Tracks, camera: Camera, first: int) -> Scene | None:
         if len(in_a) < 2 * _FEWEST_POINTS:
             return None
         rays_a, rays_b = camera.lens.rays(a.pixels[in_a]), camera.lens.rays(b.pixels[in_b])
-        if np.median(norm(rays_a - rays_b)) < _LEAST_PARALLAX_RAD or not (found := estimators.relative_pose(rays_a, rays_b, _ERROR_RAD / 2)):
+        if np.median(norm(rays_a - rays_b)) < _LEAST_PARALLAX_RAD or not (
+            found := estimators.relative_pose(rays_a, rays_b, _ERROR_RAD / 2)
+        ):
             continue
         T, agree = found
         parallax = np.median(norm(np.cross(rays_a, rays_b @ T[:3, :3].T)[agree]))

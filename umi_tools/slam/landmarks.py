@@ -53,8 +53,12 @@ def describe(image: np.ndarray, lens: Lens, pixels: np.ndarray) -> np.ndarray:
     centres = ((pixels + 0.5) * scale - 0.5 + border).round()
     y, x = np.mgrid[(slice(-_DESCRIBED_RADIUS, _DESCRIBED_RADIUS + 1),) * 2]
     arms = (np.stack([y, x], -1) * (np.hypot(x, y) <= _DESCRIBED_RADIUS)[..., None]).reshape(-1, 2).astype(np.float32)
-    angles = np.degrees(np.arctan2(*(patches.cut(image, centres, _DESCRIBED_RADIUS).reshape(len(centres), -1) @ arms).T))
-    keypoints = [cv2.KeyPoint(u, v, 2 * _DESCRIBED_RADIUS + 1, angle % 360) for u, v, angle in np.c_[centres, angles].tolist()]
+    angles = np.degrees(
+        np.arctan2(*(patches.cut(image, centres, _DESCRIBED_RADIUS).reshape(len(centres), -1) @ arms).T)
+    )
+    keypoints = [
+        cv2.KeyPoint(u, v, 2 * _DESCRIBED_RADIUS + 1, angle % 360) for u, v, angle in np.c_[centres, angles].tolist()
+    ]
     return cv2.ORB.create(nlevels=1, edgeThreshold=0).compute(image, keypoints)[1]
 
 

@@ -47,9 +47,12 @@ def _without_drift(solution: Solution, known: Landmarks, points: np.ndarray) -> 
         if found := recognise(scene, solution.tracks, keyframe, known, earlier):
             T = scene.T_world_cam[keyframe]
             gap = norm(found.T_map_cam[:3, 3] - T[:3, 3])
-            if gap < _DRIFT_SHARE * path[keyframe] and angle_between(found.T_map_cam[:3, :3], T[:3, :3]) < _MOST_DRIFT_RAD:
+            if (
+                gap < _DRIFT_SHARE * path[keyframe]
+                and angle_between(found.T_map_cam[:3, :3], T[:3, :3]) < _MOST_DRIFT_RAD
+            ):
                 loops.append(replace(found.seen, point=points[found.seen.point]))
-                drift = max(drift, gap)
+                drift = max(drift, float(gap))
     if drift < _SMALL_DRIFT_M:
         return scene
     closed = adjust(scene.also_seeing(Sightings.joined(loops)), replace(solution.problem, outlier=10), 4)
@@ -88,7 +91,7 @@ def build_map(solution: Solution, tag: TableTag) -> Map:
         message = f"Only {len(known.position)} points could be placed, too few for a map."
         raise UmiError("no_map", message, "Film the mapping clip again, moving the camera all around the workspace.")
     if solution.world != World.TABLE_TAG:
-        message = f"Table tag {tag.number} is not seen in the mapping clip. Poses have z up, and their origin where it starts."
+        message = f"Table tag {tag.number} is not in the mapping clip. Poses have z up, and start where it starts."
         remedy = "To measure from the table, lay the tag on it and film the mapping clip again."
         findings, world = (*findings, Finding("no_table_tag", message, remedy)), World.MAP
     camera, gravity = replace(scene.camera, covariance=sure.camera), scene.gravity if scene.imu else None

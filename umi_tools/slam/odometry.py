@@ -33,14 +33,11 @@ class Solution:
     scale_sigma: float = 0.0  # Relative, and beyond what the adjustment knows of.
 
 
-def _with_imu(tracks: Tracks, imu: Imu, given: Camera) -> tuple[Scene, Camera, tuple[Finding, ...]]:
+def _with_imu(tracks: Tracks, imu: Imu, given: Camera) -> tuple[Scene, Camera]:
     """The first guess, and what to believe of the camera."""
-    turns, findings = Turns(tracks, imu), []
+    turns = Turns(tracks, imu)
     calibrate = given.covariance[FOCAL, FOCAL] > _KNOWN_FOCAL**2
     prior = turns.with_axes(given) if calibrate else given
-    if prior is not given:
-        message = "The calibration has the IMU's axes in another order than the footage shows, so they were reordered."
-        findings.append(Finding("imu_axes", message, "Use the calibration.json written beside the dataset instead."))
     prior = turns.with_delay(prior)
     if calibrate:
         prior = turns.with_delay(turns.with_zoom(prior))
@@ -48,7 +45,7 @@ def _with_imu(tracks: Tracks, imu: Imu, given: Camera) -> tuple[Scene, Camera, t
     # A search moves the camera only where the footage clearly wants it, and only as far as its nearest grid point.
     jump = prior.minus(given) / 3
     prior = replace(prior, covariance=prior.covariance + np.diag(np.minimum(np.abs(jump), 0.05) ** 2))
-    return first_guess.first_guess(tracks, imu, camera, bias), prior, tuple(findings)
+    return first_guess.first_guess(tracks, imu, camera, bias), prior
 
 
 def odometry(tracks: Tracks, imu: Imu | None, camera: Camera) -> Solution:
@@ -56,9 +53,8 @@ def odometry(tracks: Tracks, imu: Imu | None, camera: Camera) -> Solution:
     if (np.bincount(tracks.seen.keyframe) >= _FEWEST_SIGHTINGS).sum() < _FEWEST_KEYFRAMES:
         message = "The clip is under a second long, or too little in it can be tracked."
         raise UmiError("tracking_lost", message, BETTER_VIEW)
-    findings: tuple[Finding, ...] = ()
     if imu:
-        scene, prior, findings = _with_imu(tracks, imu, prior)
+        scene, prior = _with_imu(tracks, imu, prior)
     elif guess := images_only.first_guess(tracks, prior):
         scene, tracks = guess, tracks.only(np.flatnonzero(np.isin(tracks.times, guess.states.times)))
     else:
@@ -66,8 +62,14 @@ def odometry(tracks: Tracks, imu: Imu | None, camera: Camera) -> Solution:
         raise UmiError("tracking_lost", message, "Use the camera's original file, which holds its IMU.")
     scene = adjust(replace(scene, pixel_noise=15), Problem(), 8, tolerance=0.02)
     scene = refine(replace(scene, pixel_noise=4), Problem(prior))
-    if scene.pixel_noise >= MOST_PIXEL_NOISE or scene.imu_noise >= MOST_IMU_NOISE or len(scene.seen) < len(tracks.seen) / 5:
+    if (
+        scene.pixel_noise >= MOST_PIXEL_NOISE
+        or scene.imu_noise >= MOST_IMU_NOISE
+        or len(scene.seen) < len(tracks.seen) / 5
+    ):
         message = "No one motion explains what the camera saw and what its IMU felt."
-        remedy = "Film with stabilisation off and the camera fixed firmly, with still things in view. Do not edit the file."
+        remedy = (
+            "Film with stabilisation off and the camera fixed firmly, with still things in view. Do not edit the file."
+        )
         raise UmiError("tracking_lost", message, remedy)
-    return Solution(scene, tracks, Problem(prior), findings=findings)
+    return Solution(scene, tracks, Problem(prior))

@@ -79,7 +79,7 @@ def _align(image: np.ndarray, patches: np.ndarray, pixels: np.ndarray, warps: np
                 warp[i, 0], warp[i, 1] = warp[i, 0] * (1 - a) - warp[i, 1] * c, warp[i, 1] * (1 - d) - warp[i, 0] * b
             if x * x + y * y < 0.02**2:
                 total = seen @ seen
-                unexplained = max(total - projected @ found, 0.0)
+                unexplained = abs(total - projected @ found)
                 quality[n, 0] = 1 - unexplained / max(total - projected[7] ** 2 / len(seen), 1e-9)
                 quality[n, 1] = np.sqrt(unexplained / len(seen) * (inverse[4, 4] + inverse[5, 5])) / found[6]
                 break
@@ -95,7 +95,11 @@ class Found:
 
 def align(image: np.ndarray, patches: np.ndarray, pixels: np.ndarray, warps: np.ndarray, reach_px: float) -> Found:
     """Where each patch's centre lies in the image, starting from a guess at its pixel and its warp."""
-    moved, warps, quality = np.array(pixels, float, order="C"), np.array(warps, float, order="C"), np.zeros((len(pixels), 2))
+    moved, warps, quality = (
+        np.array(pixels, float, order="C"),
+        np.array(warps, float, order="C"),
+        np.zeros((len(pixels), 2)),
+    )
     _align(image, np.ascontiguousarray(patches), moved, warps, quality)
     stretch = np.linalg.svd(np.nan_to_num(warps), compute_uv=False)
     explained, sigma = quality[:, 0], np.hypot(2 * quality[:, 1] * stretch[:, 0], _LEAST_SIGMA_PX)

@@ -36,18 +36,26 @@ def recognise(scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks, vie
         return None
     descriptors = describe(tracks.image(keyframe), scene.camera.lens, own.pixels)
     matches = cv2.BFMatcher(cv2.NORM_HAMMING).match(descriptors, views.descriptors)
-    pairs = [(m.queryIdx, m.trainIdx) for m in sorted(matches, key=lambda m: m.distance) if m.distance <= _MOST_DIFFERENT_BITS]
+    pairs = [
+        (m.queryIdx, m.trainIdx)
+        for m in sorted(matches, key=lambda m: m.distance)
+        if m.distance <= _MOST_DIFFERENT_BITS
+    ]
     mine, theirs = np.array(pairs, int).reshape(-1, 2).T
     points, best = np.unique(views.point[theirs], return_index=True)
     own = own.rows(mine[best])
-    found = estimators.absolute_pose(scene.camera.lens.rays(own.pixels), known.position[points], _ERROR_RAD, _FEWEST_MATCHES)
+    found = estimators.absolute_pose(
+        scene.camera.lens.rays(own.pixels), known.position[points], _ERROR_RAD, _FEWEST_MATCHES
+    )
     if not found:
         return None
     T_map_cam, agree = found
     own, points = own.rows(agree), points[agree]
     own_ranges = norm(scene.points.position[own.point] - scene.T_world_cam[keyframe, :3, 3])
     scale = np.median(norm(known.position[points] - T_map_cam[:3, 3]) / own_ranges)
-    return Recognition(keyframe, T_map_cam, Sightings(own.keyframe, points, own.pixels, np.full(len(own), _MATCH_SIGMA_PX)), scale)
+    return Recognition(
+        keyframe, T_map_cam, Sightings(own.keyframe, points, own.pixels, np.full(len(own), _MATCH_SIGMA_PX)), scale
+    )
 
 
 def _firsts(groups: np.ndarray, order: np.ndarray) -> np.ndarray:
@@ -71,7 +79,9 @@ def search(scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks, views:
     chosen = _firsts(cells, doubt * (0.03 + change[rows]) ** 2)
     views, pixels, ranges = views.rows(rows[chosen]), pixels[chosen], norm(then[rows[chosen]])
     T_now_then = T_cam_world @ known.T_world_cam[views.viewpoint]
-    warps = known.lens.local_warps(views.pixels, lambda rays: lens.project(transform(T_now_then, rays * ranges[:, None])))
+    warps = known.lens.local_warps(
+        views.pixels, lambda rays: lens.project(transform(T_now_then, rays * ranges[:, None]))
+    )
     off_centre = views.pixels - views.pixels.round()
     found = patches.align(tracks.image(keyframe), views.patches, pixels - rotate(warps, off_centre), warps, _REACH_PX)
     pixels = found.pixels + rotate(found.warps, off_centre)

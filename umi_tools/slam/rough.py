@@ -36,7 +36,11 @@ class Turns:
         start, end = tracks.times[pairs.keyframes.T]
         pairs = pairs.rows(imu.missing_s(start - 0.1, end + 0.1) == 0)
         pairs = pairs.rows(spread(len(pairs), _MOST_PAIRS))
-        self._pixels, self._times, self._enough = pairs.pixels, tracks.times[pairs.keyframes.T], len(pairs) >= _FEWEST_PAIRS
+        self._pixels, self._times, self._enough = (
+            pairs.pixels,
+            tracks.times[pairs.keyframes.T],
+            len(pairs) >= _FEWEST_PAIRS,
+        )
         attitudes = chain(exp(imu.turn(imu.times[:-1], imu.times[1:]))[None])[0]
         self._attitude = Slerp(imu.times, Rotation.from_matrix(attitudes, assume_valid=True))
 
@@ -56,7 +60,7 @@ class Turns:
         return others[costs[1:].argmin()] if costs[1:].min() < margin * costs[0] else given
 
     def with_axes(self, camera: Camera) -> Camera:
-        """The same object, unless the IMU's axes are clearly in another order."""
+        """Files and cameras differ in the order of the IMU's axes."""
         orders = pose(Rotation.create_group("O").as_matrix(), np.zeros(3))
         return self._best(camera, [replace(camera, T_imu_cam=T @ camera.T_imu_cam) for T in orders], 0.7)
 

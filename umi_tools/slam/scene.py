@@ -59,7 +59,7 @@ class Scene:
 
     @cached_property
     def motion(self) -> np.ndarray:
-        """For each keyframe: spin and its rate of change in the IMU's axes; velocity and acceleration in the world's."""
+        """At each keyframe: spin and its change, in the IMU's axes; velocity and acceleration, in the world's."""
         states, motion = self.states, np.zeros((len(self.states), 4, 3))
         if self.imu:
             t = states.times + self.camera.imu_delay_s

@@ -78,7 +78,13 @@ class Reduced:
 
 
 def reduce(
-    seen: Sightings, fit: Reprojection, weights: np.ndarray, H: np.ndarray, g: np.ndarray, keyframes: int, first_free: int
+    seen: Sightings,
+    fit: Reprojection,
+    weights: np.ndarray,
+    H: np.ndarray,
+    g: np.ndarray,
+    keyframes: int,
+    first_free: int,
 ) -> Reduced:
     """H and g hold what is known of each point beforehand. Every point must have a sighting."""
     H, g = H.copy(), g.copy()
@@ -101,5 +107,7 @@ def reduce(
     system[:poses, :poses], system[:poses, poses:] = half + half.T, with_others.reshape(poses, -1)
     if count:
         system[poses:, :poses] = system[:poses, poses:-1].T
-        system[poses:, poses:] = (fit.by_camera * weights[:, None, None]).reshape(-1, count).T @ others.reshape(-1, count + 1)
+        system[poses:, poses:] = (fit.by_camera * weights[:, None, None]).reshape(-1, count).T @ others.reshape(
+            -1, count + 1
+        )
     return Reduced(system[:, :-1], system[:, -1], covariance, seen, weights, fit, g)

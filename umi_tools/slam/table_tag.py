@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from umi_tools.core import tags
+from umi_tools.core import tag_fit, tags
 from umi_tools.core.episode import World
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import inverse, norm, pose, transform
 from umi_tools.core.images import shrink
+from umi_tools.core.shipped import Positive, TagNumber
 from umi_tools.core.spans import spread
 
 from .adjustment import adjust
@@ -26,8 +27,8 @@ _LEAST_TRAVEL = 0.04  # As a share of the tag's range. With less, the motion can
 @dataclass(frozen=True)
 class TableTag:
     source: str
-    number: int
-    size: float
+    number: TagNumber
+    size: Positive
 
 
 def _corners(solution: Solution, number: int) -> Sightings:
@@ -36,9 +37,15 @@ def _corners(solution: Solution, number: int) -> Sightings:
     for keyframe in spread(len(tracks.times), _MOST_KEYFRAMES):
         image = tracks.image(keyframe)
         rough = tags.detect(shrink(image, (tracks.size[0] // factor, tracks.size[1] // factor))).get(number)
-        fit = None if rough is None else tags.fit(image, lens, number, tags.homography((rough + 0.5) * factor - 0.5, lens), 8)
+        if rough is None:
+            continue
+        fit = tag_fit.fit(image, lens, number, tag_fit.Fit(tags.homography((rough + 0.5) * factor - 0.5, lens)), 6)
         if fit and fit.visible > 0.9:
-            parts.append(Sightings(np.full(4, keyframe), np.arange(4), tags.corners_of(fit.H, lens), np.full(4, _CORNER_SIGMA_PX)))
+            parts.append(
+                Sightings(
+                    np.full(4, keyframe), np.arange(4), tags.corners_of(fit.H, lens), np.full(4, _CORNER_SIGMA_PX)
+                )
+            )
     return Sightings.joined(parts)
 
 

@@ -45,3 +45,6 @@ class Tracks:
         seen = self.seen.rows(np.isin(self.seen.keyframe, keyframes))
         seen = replace(seen, keyframe=np.searchsorted(keyframes, seen.keyframe))
         return Tracks(self.size, self.times[keyframes], seen, [self.jpegs[k] for k in keyframes])
+
+    def blind_at(self, times: np.ndarray) -> "Tracks":
+        return replace(self, seen=self.seen.rows(~np.isin(self.times, times)[self.seen.keyframe]))

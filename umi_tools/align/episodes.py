@@ -1,0 +1,81 @@
+"""Joins a take's poses and widths, and cuts out what cannot be trusted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from umi_tools.core.episode import Demonstration, Episode, PoseTrack, WidthTrack, World
+from umi_tools.core.findings import Finding
+from umi_tools.core.geometry import norm, pose, skew
+from umi_tools.core.shipped import Positive
+from umi_tools.core.spans import runs, seconds
+
+_LONGEST_STEP = 2.5  # In frame periods.
+_SHORTEST_REPORTED_S = 0.1
+_VIEW = "Keep the lens clear, add light, move more slowly, and keep still, textured things in view."
+
+
+@dataclass(frozen=True)
+class Cutting:
+    shortest_s: Positive
+    longest_bridge_s: Positive
+    worst_sigma: Positive
+
+
+def _tool_sigma(poses: PoseTrack, T_world_tool: np.ndarray) -> np.ndarray:
+    arm = T_world_tool[:, :3, 3] - poses.T_world_cam[:, :3, 3]
+    by_pose = np.concatenate([-skew(arm), np.broadcast_to(np.eye(3), (len(arm), 3, 3))], -1)
+    return np.sqrt(np.trace(by_pose @ poses.covariance @ by_pose.mT, axis1=1, axis2=2))
+
+
+def untrusted(poses: PoseTrack, sigma: np.ndarray, cutting: Cutting) -> tuple[np.ndarray, list[Finding]]:
+    """The frames whose pose must not be used, and why."""
+    times, blind = poses.times, poses.bridged.copy()
+    for run in runs(blind):
+        blind[run] = np.ptp(times[run]) > cutting.longest_bridge_s
+    # Error grows with distance from the origin, and a take in its own frame is only ever used relative to itself.
+    unsure = ~(sigma < cutting.worst_sigma * (1 + norm(poses.T_world_cam[:, :3, 3])))
+    unsure &= poses.bridged | (poses.world != World.OWN)
+    cut, findings = poses.lost | blind | unsure, []
+    for run in runs(cut):
+        if blind[run].any():
+            cause = "Too little could be tracked for too long"
+        elif poses.lost[run].any():
+            cause = "The images do not fit the camera's motion"
+        else:
+            cause = f"The pose is uncertain by up to {1e3 * sigma[run].max():.0f} mm"
+        findings.append(Finding("tracking_lost", f"{cause}, so this stretch is cut.", _VIEW, *seconds(times, run)))
+    for run in runs(poses.bridged & ~cut):
+        if np.ptp(times[run]) > _SHORTEST_REPORTED_S:
+            message = f"One sensor alone carried the pose here, to within {1e3 * sigma[run].max():.1f} mm."
+            findings.append(Finding("pose_bridged", message, _VIEW, *seconds(times, run)))
+    return cut, findings
+
+
+def cut_episodes(
+    poses: PoseTrack, widths: WidthTrack, unusable: np.ndarray, tool: np.ndarray, cutting: Cutting
+) -> Demonstration:
+    """`unusable` marks frames that are cut for reasons reported elsewhere. `tool` is in the camera's frame."""
+    times, T_world_tool = poses.times, poses.T_world_cam @ pose(np.eye(3), tool)
+    sigma = _tool_sigma(poses, T_world_tool)
+    lost, findings = untrusted(poses, sigma, cutting)
+    whole = Episode(times, np.arange(len(times)), T_world_tool, widths.width, sigma, poses.bridged, widths.bridged)
+    steps = np.diff(times) / np.median(np.diff(times))
+    pieces = np.split(whole.frames, np.flatnonzero((steps > _LONGEST_STEP) | (steps <= 0)) + 1)
+    kept, episodes = ~(lost | unusable) & np.isfinite(widths.width), []
+    for episode in (whole.rows(piece[run]) for piece in pieces for run in runs(kept[piece])):
+        if episode.seconds >= cutting.shortest_s:
+            episodes.append(episode)
+        else:
+            message = f"This piece is under {cutting.shortest_s:g} s long, so it is left out."
+            remedy = "To keep it, lower episodes.shortest_s."
+            findings.append(Finding("too_short", message, remedy, *seconds(episode.times, slice(0, len(episode)))))
+    return Demonstration(
+        tuple(episodes), (*poses.findings, *widths.findings, *findings), float(np.ptp(times)), poses.world
+    )
+
+
+def at_rate(episode: Episode, fps: float) -> Episode:
+    """The frame nearest to each tick, each with its own pose and width."""
+    ticks = episode.times[0] + np.arange(max(int(episode.seconds * fps + 0.25), 1) + 1) / fps
+    return episode.rows(np.searchsorted((episode.times[1:] + episode.times[:-1]) / 2, ticks))

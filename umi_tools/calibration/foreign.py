@@ -1,0 +1,84 @@
+"""Other tools' calibration files. Each reader gives the camera's fields that its format has."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from umi_tools.core.geometry import inverse, pose
+from umi_tools.core.lens import Lens
+
+from .lenses import from_pinhole
+
+Fields = dict[str, Any]
+_FISHEYE = {"fisheye", "equidistant", "equi", "kannalabrandt8"}
+_PINHOLE = {"pinhole", "pinhole_radial_tangential", "radtan", "radial-tangential", "none"}
+
+
+def _lens(model: str, size: Any, intrinsics: Any, distortion: Any) -> Lens:
+    (width, height), (fx, fy, x, y), terms = map(int, size), map(float, intrinsics), list(map(float, distortion))
+    if not (min(width, height, fx, fy) > 0 and np.isfinite([fx, fy, x, y, *terms]).all()):
+        raise ValueError("sizes and focal lengths must be positive, and every figure a number")
+    if model.lower() in _FISHEYE:
+        k1, k2, k3, k4 = terms
+        return Lens((width, height), (fx, fy), (x, y), (k1, k2, k3, k4))
+    if model.lower() in _PINHOLE:
+        return from_pinhole((width, height), (fx, fy), (x, y), terms)
+    raise ValueError(f"the lens model {model} is neither a pinhole nor a Kannala-Brandt fisheye")
+
+
+def rigid(values: Any) -> np.ndarray:
+    T = np.array(values, float).reshape(4, 4)
+    if not np.allclose(T[:3, :3] @ T[:3, :3].T, np.eye(3), atol=0.01) or np.linalg.det(T[:3, :3]) < 0:
+        raise ValueError("the transform between camera and IMU is not a rotation and a shift")
+    return pose(Rotation.from_matrix(T[:3, :3]).as_matrix(), T[:3, 3])
+
+
+def open_icc(content: Fields) -> Fields:
+    model, values = content["intrinsic_type"], content["intrinsics"]
+    focal = values["focal_length"]
+    intrinsics = focal, focal * values.get("aspect_ratio", 1), values["principal_pt_x"], values["principal_pt_y"]
+    k1, k2, k3, k4 = (values.get(f"radial_distortion_{n}", 0) for n in range(1, 5))
+    p1, p2 = (values.get(f"tangential_distortion_{n}", 0) for n in (1, 2))
+    distortion = [k1, k2, k3, k4] if model.lower() in _FISHEYE else [k1, k2, p1, p2, k3]
+    return {"lens": _lens(model, (content["image_width"], content["image_height"]), intrinsics, distortion)}
+
+
+def open_icc_imu(content: Fields) -> Fields:
+    R = Rotation.from_quat([content["q_i_c"][axis] for axis in "xyzw"]).as_matrix()
+    return {"T_imu_cam": pose(R, np.array([content["t_i_c"][axis] for axis in "xyz"], float))}
+
+
+def kalibr(content: Fields) -> Fields:
+    camera = content["cam0"]
+    model = camera["distortion_model"] if camera["camera_model"] == "pinhole" else camera["camera_model"]
+    fields: Fields = {"lens": _lens(model, camera["resolution"], camera["intrinsics"], camera["distortion_coeffs"])}
+    if "T_cam_imu" in camera:
+        fields |= {
+            "T_imu_cam": inverse(rigid(camera["T_cam_imu"])),
+            "imu_delay_s": float(camera.get("timeshift_cam_imu", 0)),
+        }
+    return fields
+
+
+def euroc(content: Fields) -> Fields:
+    lens = _lens(
+        content["distortion_model"], content["resolution"], content["intrinsics"], content["distortion_coefficients"]
+    )
+    return {"lens": lens, "T_imu_cam": rigid(content["T_BS"]["data"]), "readout_s": 0.0}
+
+
+def orb_slam(text: str) -> Fields:
+    """Both its layouts: `Camera1.fx` with `IMU.T_b_c1`, and the older `Camera.fx` with `Tbc`."""
+    storage = cv2.FileStorage(text, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
+
+    def number(name: str) -> float:
+        nodes = (storage.getNode(f"{camera}.{name}") for camera in ("Camera1", "Camera"))
+        return next((node.real() for node in nodes if not node.empty()), 0.0)
+
+    model = storage.getNode("Camera.type").string() or "PinHole"
+    terms = ["k1", "k2", "k3", "k4"] if model.lower() in _FISHEYE else ["k1", "k2", "p1", "p2", "k3"]
+    values = ([number(name) for name in names] for names in (["width", "height"], ["fx", "fy", "cx", "cy"], terms))
+    mount = next((node for node in map(storage.getNode, ("IMU.T_b_c1", "Tbc")) if not node.empty()), None)
+    return {"lens": _lens(model, *values)} | ({"T_imu_cam": rigid(mount.mat())} if mount else {})

@@ -1,0 +1,34 @@
+"""The `umi` command. Each subcommand imports its stages only when it runs, so that --help is quick."""
+
+from typing import Any
+
+import click
+
+from umi_tools.core.findings import UmiError
+
+from .inspect import inspect
+from .process import process
+from .slam import slam
+from .width import width
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UmiError as error:
+            failure = click.UsageError if error.finding.code == "bad_setting" else click.ClickException
+            raise failure(str(error)) from error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            remedy = "Check that the folder exists, may be written to and has room, and run the command again."
+            raise click.ClickException(f"{error.filename or 'The output'}: {error.strerror}. {remedy}") from error
+
+
+@click.group(
+    cls=_Commands, commands=[process, inspect, slam, width], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(package_name="umi-robot-tools")
+def main() -> None:
+    """Turn handheld-gripper footage into robot-action episodes."""

@@ -1,0 +1,43 @@
+"""What several commands share."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from umi_tools.core.findings import Finding, UmiError
+
+calibration = click.option(
+    "--calibration",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="umi's calibration.json, or a file from OpenImuCameraCalibrator, ORB-SLAM3, Kalibr or EuRoC.",
+)
+assignments = click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change one setting.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else, to standard output.")
+output_file = click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Default: standard output."
+)
+
+
+def check_spares(source: Path, *outputs: Path | None) -> None:
+    """Footage is never overwritten."""
+    for output in outputs:
+        if output and output.exists() and output.samefile(source):
+            raise click.UsageError(f"{output} is the input. Name another file for the output.")
+
+
+@contextmanager
+def naming(source: Path) -> Iterator[None]:
+    """Errors that name no file are about this one."""
+    try:
+        yield
+    except UmiError as error:
+        raise UmiError.of(error.finding.about(error.finding.source or source)) from error
+
+
+def deliver(lines: Iterable[str], output: Path | None, findings: Iterable[Finding], source: Path) -> None:
+    with click.open_file(output or "-", "w") as file:
+        file.writelines(f"{line}\n" for line in lines)
+    for finding in findings:
+        click.echo(str(finding.about(source)), err=True)

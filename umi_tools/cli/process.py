@@ -1,0 +1,74 @@
+"""`umi process`."""
+
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from umi_tools.formats import FORMATS
+
+from . import options
+
+
+@click.command()
+@click.argument("session", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("-o", "--output", type=click.Path(file_okay=False, path_type=Path), help="Default: SESSION/umi_output.")
+@click.option("--pipeline", default="umi", metavar="NAME|FILE", help="A recipe of settings.")
+@click.option(
+    "--format",
+    "formats",
+    multiple=True,
+    default=["zarr"],
+    type=click.Choice(FORMATS, case_sensitive=False),
+    help="May be given more than once. Default: zarr.",
+)
+@click.option("--robot", metavar="NAME|FILE|none", help="The arm to retarget to. Default: ur5e.")
+@options.calibration
+@click.option("--task", default="demonstration", help="What is being demonstrated, in words.")
+@click.option("--fps", type=click.IntRange(1), help="Rows a second. Default: the video's for Zarr, 30 for LeRobot.")
+@click.option("--only", type=click.Choice(["accepted"]), help="Leave flagged demonstrations out of the dataset.")
+@click.option("--jobs", type=click.IntRange(1), help="Clips at a time. Default: one for each core.")
+@options.assignments
+@click.option("--strict", is_flag=True, help="Exit with 1 if any demonstration fails.")
+@options.as_json
+def process(
+    session: Path,
+    output: Path | None,
+    pipeline: str,
+    formats: tuple[str, ...],
+    robot: str | None,
+    calibration: Path | None,
+    task: str,
+    fps: int | None,
+    only: str | None,
+    jobs: int | None,
+    assignments: tuple[str, ...],
+    strict: bool,
+    as_json: bool,
+) -> None:
+    """Turn a folder of GoPro clips into a dataset."""
+    from rich.console import Console
+
+    from umi_tools.pipeline import process as run
+    from umi_tools.pipeline.settings import load_settings
+    from umi_tools.report.closing import closing
+
+    from .progress import progress_bars
+
+    settings, output = load_settings(pipeline, assignments), output or session / "umi_output"
+    settings = replace(settings, robot=robot or settings.robot)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    request = run.Request(
+        session, output, settings, calibration, tuple(dict.fromkeys(formats)), task, fps, bool(only), jobs or cores
+    )
+    with progress_bars() as progress:
+        summary = run.process(request, progress)
+    console = Console(stderr=as_json, highlight=False)
+    for part in closing(summary, output):
+        console.print(part, soft_wrap=not hasattr(part, "columns"))
+    if as_json:
+        click.echo(json.dumps(summary, indent=1))
+    if not summary["datasets"] or (strict and any(episode["status"] == "failed" for episode in summary["episodes"])):
+        raise SystemExit(1)

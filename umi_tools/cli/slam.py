@@ -1,0 +1,25 @@
+"""`umi slam`."""
+
+from pathlib import Path
+
+import click
+
+from . import options
+
+
+@click.command()
+@click.argument("source", type=click.Path(exists=True, path_type=Path))
+@options.output_file
+@options.calibration
+@options.assignments
+def slam(source: Path, output: Path | None, calibration: Path | None, assignments: tuple[str, ...]) -> None:
+    """The camera's poses in a video or a EuRoC folder, as `t x y z qx qy qz qw`."""
+    from umi_tools.pipeline.settings import load_settings
+    from umi_tools.pipeline.single import poses_of
+    from umi_tools.report.tables import pose_lines
+
+    options.check_spares(source, output)
+    with options.naming(source):
+        poses = poses_of(source, load_settings(assignments=assignments), calibration)
+    options.deliver(pose_lines(poses), output, poses.findings, source)
+    click.echo(f"{(~poses.lost).sum()} of {len(poses.times)} frames have a pose (world: {poses.world}).", err=True)

@@ -1,0 +1,31 @@
+"""`umi width`."""
+
+from pathlib import Path
+
+import click
+
+from . import options
+
+
+@click.command()
+@click.argument("video", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@options.output_file
+@click.option(
+    "--overlay", type=click.Path(dir_okay=False, path_type=Path), help="Also write an MP4 that shows the tags."
+)
+@options.calibration
+@options.assignments
+def width(
+    video: Path, output: Path | None, overlay: Path | None, calibration: Path | None, assignments: tuple[str, ...]
+) -> None:
+    """The gripper's width in each frame of a video, as CSV."""
+    from umi_tools.pipeline.settings import load_settings
+    from umi_tools.pipeline.single import draw_widths, widths_of
+    from umi_tools.report.tables import width_lines
+
+    options.check_spares(video, output, overlay)
+    with options.naming(video):
+        seen, watched, widths = widths_of(video, load_settings(assignments=assignments), calibration)
+    options.deliver(width_lines(watched.frames, widths), output, widths.findings, video)
+    if overlay:
+        draw_widths(video, seen, watched, widths, overlay)

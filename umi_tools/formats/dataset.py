@@ -1,0 +1,30 @@
+"""What every format is written from."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from umi_tools.core.episode import Episode
+from umi_tools.core.geometry import log, norm
+
+
+@dataclass(frozen=True)
+class Dataset:
+    episodes: list[Episode]
+    images: Callable[[], Iterator[bytes]]  # JPEG XL, for each row of each episode. They do not all fit in memory.
+    image_side: int
+    fps: float | None
+    task: str
+    robot: str
+    joint_names: list[str]
+
+
+def rotation_vectors(episode: Episode) -> np.ndarray:
+    """Without the jump at half a turn, which a gripper that points down is always near."""
+    vectors = log(episode.T_world_tool[:, :3, :3])
+    others = vectors * (1 - 2 * np.pi / np.maximum(norm(vectors), 1e-9))[:, None]
+    for row in range(1, len(vectors)):
+        if norm(others[row] - vectors[row - 1]) < norm(vectors[row] - vectors[row - 1]):
+            vectors[row] = others[row]
+    return vectors

@@ -1,0 +1,65 @@
+"""Writes the datasets."""
+
+import importlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from umi_tools.align.episodes import at_rate
+from umi_tools.core.episode import Episode
+from umi_tools.core.findings import UmiError
+from umi_tools.formats import FORMATS
+from umi_tools.formats.dataset import Dataset
+
+from .session import Entry
+from .store import key_of
+from .workers import Workers
+
+
+@dataclass(frozen=True)
+class Labels:
+    task: str
+    robot: str
+    joint_names: list[str]
+    image_side: int
+
+
+def _resampled(entry: Entry, fps: float | None) -> list[Episode]:
+    filmed_fps = 1 / np.median(np.diff(entry.result.episodes[0].times))
+    if fps and fps > 1.05 * filmed_fps:
+        message = f"It was filmed at {filmed_fps:.2f} fps, so {fps:g} fps would repeat its frames."
+        raise UmiError("bad_setting", message, f"Use --fps {round(filmed_fps)} or lower.", entry.source)
+    return [at_rate(episode, fps) if fps else episode for episode in entry.result.episodes]
+
+
+def export(entries: list[Entry], name: str, output: Path, fps: float | None, labels: Labels, workers: Workers) -> Path:
+    """Every entry must have episodes."""
+    format = FORMATS[name]
+    path, fps = output / format.file_name, fps or format.fps
+    if path.is_dir() and any(path.iterdir()) and not (path / "meta/umi.json").exists():
+        raise UmiError(
+            "output_in_use",
+            "umi did not write this folder, so will not replace it.",
+            "Move it, or use another -o.",
+            path,
+        )
+    episodes = [_resampled(entry, fps) for entry in entries]
+
+    def images() -> Iterator[bytes]:
+        for done, (entry, pieces) in enumerate(zip(entries, episodes, strict=True), 1):
+            assert entry.watched
+            watched = workers.store.result(entry.watched)
+            rows = np.searchsorted(watched.frames, np.concatenate([episode.frames for episode in pieces]))
+            workers.progress(f"Writing {path.name}", done, len(entries))
+            yield from (watched.images[row] for row in rows)
+
+    every = [episode for pieces in episodes for episode in pieces]
+    dataset = Dataset(every, images, labels.image_side, fps, labels.task, labels.robot, labels.joint_names)
+
+    def write(new: Path) -> None:
+        importlib.import_module(f"umi_tools.formats.{format.module}").write(new, dataset)
+
+    workers.store.write_once(path, key_of([entry.job for entry in entries], fps, labels), write)
+    return path

@@ -1,0 +1,66 @@
+"""`umi process`, from end to end."""
+
+import json
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from umi_tools.calibration.files import as_json
+from umi_tools.core import shipped
+from umi_tools.ingest.session import find_footage
+from umi_tools.qa.verdict import Status, score, status
+from umi_tools.report.summary import Row, summary
+from umi_tools.retarget.arm import Robot
+
+from .cameras import Cameras
+from .exporting import Labels, export
+from .retargeting import retarget_all
+from .session import Session
+from .settings import Settings
+from .store import Store, key_of
+from .workers import Progress, Workers, use_one_thread
+
+
+@dataclass(frozen=True)
+class Request:
+    session: Path
+    output: Path
+    settings: Settings
+    calibration: Path | None
+    formats: tuple[str, ...]
+    task: str
+    fps: float | None
+    only_accepted: bool
+    jobs: int
+
+
+def process(request: Request, progress: Progress) -> dict[str, Any]:
+    """Gives what it writes to summary.json."""
+    settings, output = request.settings, request.output
+    cameras = Cameras.load(settings.camera, request.calibration)
+    robot = None if settings.robot.lower() == "none" else shipped.load(Robot, "calibration/robots", settings.robot)
+    footage, store = find_footage(request.session), Store(output)
+    store.forget_other_versions()
+    use_one_thread()
+    with closing(Workers(store, request.jobs, progress)) as workers:
+        session = Session(settings, cameras, workers)
+        entries = session.measure(footage)
+        if robot:
+            entries = retarget_all(entries, robot, settings.base, workers)
+    wanted = {Status.ACCEPTED} if request.only_accepted else {Status.ACCEPTED, Status.FLAGGED}
+    exported = [entry for entry in entries if status(entry.result) in wanted]
+    joints = [joint.name for joint in robot.joints] if robot else []
+    labels = Labels(request.task, Path(settings.robot).stem.lower(), joints, settings.images.side)
+    datasets = [export(exported, name, output, request.fps, labels, workers) for name in request.formats if exported]
+    rows = [
+        Row(e.id, e.source, e.result, status(e.result), score(e.result), status(e.result) in wanted) for e in entries
+    ]
+    content = summary(rows, session.findings, [path.name for path in datasets], labels.robot)
+    texts = {"summary.json": json.dumps(content, indent=1)}
+    if session.calibration.cameras:
+        texts["calibration.json"] = as_json(session.calibration)
+    for name, text in texts.items():
+        store.write_once(output / name, key_of(text), partial(Path.write_text, data=text))
+    return content

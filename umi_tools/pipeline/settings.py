@@ -1,0 +1,86 @@
+"""A run's settings: the shipped recipe, then the user's, then each --set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import yaml
+from pydantic import Field, FiniteFloat
+
+from umi_tools.align.episodes import Cutting
+from umi_tools.core import shipped
+from umi_tools.core.findings import UmiError
+from umi_tools.core.gripper import Gripper
+from umi_tools.slam.table_tag import TableTag
+
+_DEFAULT = "umi"
+_DESIGNS = {"gripper": "calibration/grippers", "table_tag": "calibration/tags"}
+
+
+@dataclass(frozen=True)
+class Width:
+    longest_bridge_s: Annotated[FiniteFloat, Field(ge=0)]
+
+
+@dataclass(frozen=True)
+class Images:
+    side: Annotated[int, Field(ge=32, le=1024, multiple_of=2)]
+
+
+@dataclass(frozen=True)
+class Settings:
+    camera: str
+    gripper: Gripper
+    table_tag: TableTag
+    robot: str
+    base: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat] | None
+    width: Width
+    episodes: Cutting
+    images: Images
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    return new
+
+
+def _assignment(text: str) -> Any:
+    key, equals, value = text.partition("=")
+    try:
+        content = yaml.safe_load(value)
+    except yaml.YAMLError:
+        equals = ""
+    if not equals:
+        raise UmiError(
+            "bad_setting", "It is not KEY=VALUE.", "Write it as in --set table_tag.size=0.15.", f"--set {text}"
+        )
+    for part in reversed(key.strip().split(".")):
+        content = {part: content}
+    return content
+
+
+def _check_names(content: Any, known: Any, within: str = "") -> None:
+    for key in content if isinstance(content, dict) and isinstance(known, dict) else ():
+        if key not in known:
+            names = ", ".join(f"{within}{name}" for name in known)
+            raise UmiError("bad_setting", "There is no such setting.", f"Use one of: {names}.", f"{within}{key}")
+        if key != "outlines":
+            _check_names(content[key], known[key], f"{within}{key}.")
+
+
+def _recipe(folder: str, name: str) -> dict[str, Any]:
+    path = shipped.find(folder, name)
+    return shipped.validated(dict[str, Any], shipped.read_yaml(path) or {}, path)
+
+
+def load_settings(pipeline: str = _DEFAULT, assignments: Sequence[str] = ()) -> Settings:
+    content = known = _recipe("pipelines", _DEFAULT)
+    for change in (_recipe("pipelines", pipeline), *map(_assignment, assignments)):
+        content = _merged(content, change)
+    for key, folder in _DESIGNS.items():
+        changes = dict(content[key]) if isinstance(content[key], dict) else {"design": content[key]}
+        design = _recipe(folder, str(changes.pop("design", _DEFAULT)))
+        content, known = content | {key: _merged(design, changes)}, known | {key: _recipe(folder, _DEFAULT)}
+    _check_names(content, known)
+    return shipped.validated(Settings, content, "settings")

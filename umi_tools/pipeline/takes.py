@@ -1,0 +1,116 @@
+"""A session's videos, each once, and what each is for."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from umi_tools.core.clip import Role
+from umi_tools.core.findings import Finding
+from umi_tools.core.geometry import norm
+from umi_tools.ingest.session import Footage
+
+from .looking import Look, Video, file_state, identify
+from .settings import Settings
+from .store import Job, key_of
+from .workers import Workers
+
+_REJECTED = Finding(
+    "rejected", "Its check_result.txt does not say true.", "To use it, delete that file or write true in it."
+)
+_MAPPING_LONGER_BY = 1.5, 2.5  # Than the median of the others: with the table tag in sight, and without.
+_CALM_RAD_S = 0.25
+
+
+@dataclass(frozen=True)
+class Take:
+    name: str
+    video: Video
+    look: Look
+    role: Role | None
+
+    @property
+    def id(self) -> str:
+        return self.video.digest[:12]
+
+
+@dataclass(frozen=True)
+class Unusable:
+    id: str
+    name: str
+    role: Role | None
+    finding: Finding
+
+
+def _once_each(footage: list[Footage]) -> list[Footage]:
+    """The original UMI leaves links to the files that it moves. One has the camera's name, the other the role."""
+    by_target: dict[Path, Footage] = {}
+    for file in footage:
+        first = by_target.get(file.path.resolve(), file)
+        role, rejected = first.named_role or file.named_role, first.rejected or file.rejected
+        by_target[file.path.resolve()] = replace(first, named_role=role, rejected=rejected)
+    return list(by_target.values())
+
+
+def gather(
+    footage: list[Footage], settings: Settings, workers: Workers
+) -> tuple[list[Take], list[Unusable], list[Finding]]:
+    footage = _once_each(footage)
+    jobs = [Job(identify, file.path.absolute(), settings.gripper, file_state(file.path)) for file in footage]
+    workers.run("Reading clips", dict.fromkeys(jobs, 1.0))
+    takes: dict[str, Take] = {}
+    unusable, findings = [], []
+    for file, outcome in zip(footage, map(workers.outcome, jobs), strict=True):
+        if isinstance(outcome, Finding):
+            unusable.append(Unusable(key_of(file.name)[:12], file.name, file.named_role, outcome))
+            continue
+        look, digest = outcome
+        if file.rejected:
+            unusable.append(Unusable(digest[:12], file.name, file.named_role, _REJECTED))
+        elif first := takes.get(digest):
+            takes[digest] = replace(first, role=first.role or file.named_role)
+            findings.append(
+                Finding(
+                    "duplicate",
+                    f"It is a copy of {first.name}, which is used once.",
+                    "Delete the copy.",
+                    source=file.name,
+                )
+            )
+        else:
+            takes[digest] = Take(file.name, Video(file.path.absolute(), digest), look, file.named_role)
+    return list(takes.values()), unusable, findings
+
+
+def _fingers_still(look: Look) -> bool:
+    if not look.fingers:
+        return True
+    places = [side[np.isfinite(side)] for side in look.fingers.corners[..., 0].mean(2).T]
+    return all(np.ptp(side) < 0.01 * look.clip.size[0] for side in places if len(side))
+
+
+def with_mapping_named(takes: list[Take], tag: int) -> list[Take]:
+    """Where no name says so, the mapping clip is a long one that shows the table tag or never grasps."""
+    unnamed = sorted((take for take in takes if take.role is None), key=lambda take: -take.look.clip.seconds)
+    if len(takes) < 2 or any(take.role == Role.MAPPING for take in takes):
+        return takes
+    for take in sorted(unnamed, key=lambda take: tag not in take.look.tags):
+        longer_by = take.look.clip.seconds / np.median(
+            [other.look.clip.seconds for other in takes if other is not take]
+        )
+        tagged, still = tag in take.look.tags, _fingers_still(take.look)
+        only_tagged = tagged and sum(tag in other.look.tags for other in takes) <= max(len(takes) / 2, 3)
+        if (
+            (tagged and still)
+            or (only_tagged and longer_by > _MAPPING_LONGER_BY[0])
+            or (still and longer_by > _MAPPING_LONGER_BY[1])
+        ):
+            return [replace(other, role=Role.MAPPING) if other is take else other for other in takes]
+    return takes
+
+
+def is_gripper_calibration(take: Take, closings: int) -> bool:
+    """The fingers shut again and again, in quick succession, on a gripper that is going nowhere."""
+    imu, seconds = take.look.clip.imu, take.look.clip.seconds
+    calm = imu is None or np.percentile(norm(imu.readings[:, :3]), 75) < _CALM_RAD_S
+    return closings >= 2 and seconds / closings < (5 if calm and imu else 1.5)

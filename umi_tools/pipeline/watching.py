@@ -1,0 +1,66 @@
+"""The one pass over a video, which feeds everything that needs its frames."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from umi_tools.core.camera import Camera
+from umi_tools.core.findings import UmiError
+from umi_tools.core.gripper import Gripper
+from umi_tools.core.images import compress
+from umi_tools.core.lens import Lens
+from umi_tools.gripper.follower import Follower
+from umi_tools.gripper.painting import Painter
+from umi_tools.ingest import video
+from umi_tools.qa.recording import Changes, Faults, faults
+from umi_tools.slam.tracker import Tracker
+from umi_tools.slam.tracks import Tracks
+
+from .looking import Look, Video
+from .workers import report_share
+
+LONGEST_S = 20 * 60
+
+
+@dataclass(frozen=True)
+class Wanted:
+    tracks: bool = False
+    fingers: bool = False
+    image_side: int | None = None
+
+
+@dataclass(frozen=True)
+class Watched:
+    times: np.ndarray
+    frames: np.ndarray  # Their numbers in the file.
+    faults: Faults
+    corners: np.ndarray  # Of the finger tags: (frames, 2, 4, 2), NaN where not found.
+    lens: Lens  # That the corners were fitted with.
+    tracks: Tracks | None
+    images: list[bytes]
+
+
+def watch(source: Video, look: Look, camera: Camera, gripper: Gripper, wanted: Wanted) -> Watched:
+    clip, side = look.clip, wanted.image_side
+    if clip.seconds > LONGEST_S:
+        message = f"It is {clip.seconds / 60:.0f} minutes long, and the limit is {LONGEST_S // 60}."
+        raise UmiError("too_long", message, "Stop the camera between demonstrations.")
+    masked = gripper.mask(clip.size, list(gripper.outlines)) if look.fingers else None
+    tracker = Tracker(camera, clip.imu, clip.fps, masked) if wanted.tracks else None
+    follower = Follower(look.fingers, camera.lens) if wanted.fingers and look.fingers else None
+    painter = Painter(gripper, clip.size, side) if side else None
+    changes, rows, images = Changes(), [], []
+    for frame in video.frames(source.path, look.upside_down):
+        corners = follower.corners(frame.luma) if follower else np.full((2, 4, 2), np.nan)
+        rows.append((frame.time_s, frame.index, changes.change(frame.luma), frame.damaged, corners))
+        if tracker and not frame.damaged:
+            tracker.add(frame.time_s, frame.luma)
+        if painter and side:
+            images.append(compress(painter.paint(frame.rgb((side, side)), corners)))
+        report_share(0.9 * frame.index / clip.frames)
+    if len(rows) < 2:
+        raise UmiError("unreadable", "Its frames cannot be decoded.", video.COPY_AGAIN)
+    times, frames, change, damaged, corners = map(np.array, zip(*rows, strict=True))
+    found = faults(times, change, damaged, clip.imu)
+    tracks = tracker.finish().blind_at(times[found.unusable]) if tracker else None
+    return Watched(times, frames, found, corners, camera.lens, tracks, images)

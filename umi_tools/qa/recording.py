@@ -1,0 +1,78 @@
+"""Faults of the recording itself: frames that are frozen, missing or damaged, and gaps in the IMU."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from umi_tools.core.findings import Finding
+from umi_tools.core.geometry import norm
+from umi_tools.core.imu import Imu
+from umi_tools.core.spans import runs, seconds
+
+_CARD = "Use a card rated V30 or faster, and let the camera cool."
+_STILL_GREY_LEVELS, _FLAT_GREY_LEVELS = 0.15, 8.0
+_TURNING_RAD_S, _SHORTEST_FREEZE_S = 0.05, 0.06
+_SHORTEST_IMU_GAP_S = 0.05
+
+
+class Changes:
+    """Give it every frame, and it measures how much each differs from the one before."""
+
+    def __init__(self) -> None:
+        self._previous: np.ndarray | None = None
+
+    def change(self, luma: np.ndarray) -> float:
+        """The upper quartile over blocks, so that a clock drawn on the image does not count. NaN for a blank view."""
+        small = cv2.resize(luma, (128, 96), interpolation=cv2.INTER_NEAREST)
+        previous, self._previous = self._previous, small
+        if previous is None or small[:60, 24:-24].std() < _FLAT_GREY_LEVELS:
+            return np.nan
+        blocks = cv2.resize(cv2.absdiff(small, previous).astype(np.float32), (8, 6), interpolation=cv2.INTER_AREA)
+        return float(np.sort(blocks.ravel())[-blocks.size // 4])
+
+
+@dataclass(frozen=True)
+class Faults:
+    unusable: np.ndarray  # For each frame.
+    findings: tuple[Finding, ...]
+
+
+def _frozen(times: np.ndarray, change: np.ndarray, imu: Imu) -> np.ndarray:
+    """The image stands still while the gyroscope turns."""
+    frozen = np.zeros(len(times), bool)
+    rates = imu.mean(times - 0.02, times + 0.02)[:, :3]
+    turning = norm(rates) > _TURNING_RAD_S + np.percentile(norm(rates), 2)
+    for run in runs(change < _STILL_GREY_LEVELS):
+        frozen[run] = times[run.stop - 1] - times[run.start - 1] > _SHORTEST_FREEZE_S and turning[run].mean() > 0.5
+    return frozen
+
+
+def faults(times: np.ndarray, change: np.ndarray, damaged: np.ndarray, imu: Imu | None) -> Faults:
+    frozen = _frozen(times, change, imu) if imu else np.zeros(len(times), bool)
+    findings = [
+        Finding(
+            "frozen_frames",
+            "The image is frozen while the camera moves, so this stretch is cut.",
+            _CARD,
+            *seconds(times, run),
+        )
+        for run in runs(frozen)
+    ]
+    for run in runs(damaged):
+        remedy = "Copy the file from the card again."
+        findings.append(
+            Finding(
+                "damaged_frames", "These frames do not decode cleanly, so they are cut.", remedy, *seconds(times, run)
+            )
+        )
+    steps = np.diff(times) / np.median(np.diff(times))
+    if len(gaps := np.flatnonzero(steps > 1.5)):
+        message = f"{(steps[gaps] - 1).sum():.0f} frames are missing, in {len(gaps)} place(s)."
+        findings.append(Finding("dropped_frames", message, _CARD, float(times[gaps[0]]), float(times[gaps[-1] + 1])))
+    for start, end in np.clip(imu.gaps, times[0], times[-1]).tolist() if imu else []:
+        at_an_end = start == times[0] or end == times[-1]  # The two streams seldom start and stop together.
+        if end - start > _SHORTEST_IMU_GAP_S * (4 if at_an_end else 1):
+            message = "The IMU has no samples here, so poses rest on the images alone."
+            findings.append(Finding("imu_gap", message, _CARD, start, end))
+    return Faults(frozen | damaged, tuple(findings))

@@ -1,0 +1,38 @@
+"""The text that the single-stage commands write."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from umi_tools.core.episode import PoseTrack, WidthTrack
+
+_FACTS = {
+    "model": "{}",
+    "size": "{0[0]}x{0[1]}",
+    "fps": "{:g} fps",
+    "seconds": "{:g} s",
+    "imu_hz": "IMU at {:g} Hz",
+    "tags": "tags {}",
+}
+
+
+def pose_lines(poses: PoseTrack) -> Iterator[str]:
+    """TUM's trajectory format, without the frames that are lost."""
+    T = poses.T_world_cam
+    for row in np.c_[poses.times, T[:, :3, 3], Rotation.from_matrix(T[:, :3, :3]).as_quat()][~poses.lost]:
+        yield " ".join(f"{value:.6f}" for value in row)
+
+
+def width_lines(frames: np.ndarray, widths: WidthTrack) -> Iterator[str]:
+    yield "frame,width,tags"
+    for frame, width, tags in zip(frames, widths.width, widths.tags, strict=True):
+        yield f"{frame},{'' if np.isnan(width) else f'{width:.6f}'},{tags}"
+
+
+def inspection_lines(files: list[dict[str, Any]]) -> Iterator[str]:
+    for file in files:
+        facts = ", ".join(form.format(file[key]) for key, form in _FACTS.items() if file.get(key))
+        yield f"{file['file']}: {facts if file['usable'] else 'cannot be used'}"
+        yield from (f"  {finding['code']}: {finding['message']} {finding['remedy']}" for finding in file["findings"])
