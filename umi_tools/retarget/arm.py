@@ -83,6 +83,7 @@ class Arm:
         goal, joints, identity = pin.SE3(target), start, np.eye(6)
         for _ in range(40):
             J = _TURN_WEIGHT[:, None] * self.jacobian(joints)
+            pin.framesForwardKinematics(self._model, self._data, joints)
             error = _TURN_WEIGHT * pin.log6(self._data.oMf[self._tool].actInv(goal)).vector
             miss = float(np.sqrt(error @ error))
             if miss < _REACHED:

@@ -13,7 +13,7 @@ from .equations import Equations, Problem
 from .scene import Scene
 
 # The equations take a track's errors to be independent, and they are not. docs/figures.md checks this factor.
-_UNDERSTATED = 2.0
+_UNDERSTATED = 1.4
 
 
 @dataclass(frozen=True)
