@@ -66,7 +66,7 @@ def cut_episodes(
     for episode in (whole.rows(piece[run]) for piece in pieces for run in runs(kept[piece])):
         if episode.seconds >= cutting.shortest_s:
             episodes.append(episode)
-        else:
+        elif episode.seconds > _SHORTEST_REPORTED_S or len(episode) == len(whole):
             message = f"This piece is under {cutting.shortest_s:g} s long, so it is left out."
             remedy = "To keep it, lower episodes.shortest_s."
             findings.append(Finding("too_short", message, remedy, *seconds(episode.times, slice(0, len(episode)))))

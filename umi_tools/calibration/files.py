@@ -45,8 +45,8 @@ class Calibration:
     rails: dict[str, Rail] = field(default_factory=dict)  # By `rail_name`.
 
 
-def rail_name(camera_name: str, tags: tuple[int, int]) -> str:
-    return f"{camera_name}_tags_{tags[0]}_{tags[1]}"
+def rail_name(serial: str, tags: tuple[int, int]) -> str:
+    return f"{serial or 'unknown'}_tags_{tags[0]}_{tags[1]}"
 
 
 def shipped_camera(name: str) -> Camera:

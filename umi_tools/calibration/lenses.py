@@ -16,8 +16,10 @@ def from_pinhole(
     theta = np.linspace(0.001, 1.4, 1000)
     radius = np.tan(theta) * np.polyval([k3, k2, k1, 1], np.tan(theta) ** 2)
     inside = np.logical_and.accumulate((radius < corner) & (np.diff(radius, prepend=0) > 0))
-    radial = np.linalg.lstsq(theta[inside, None] ** [3, 5, 7, 9], (radius - theta)[inside])[0]
-    return Lens(size, focal, centre, tuple(radial), (p1, p2))
+    # Weighed by the share of the image at each radius, which is small in the corners.
+    weights = np.sqrt(radius * np.clip(1.02 - radius / corner, 0, 0.3) ** 2, where=inside, out=0 * radius)
+    zoom, *radial = np.linalg.lstsq(weights[:, None] * theta[:, None] ** [1, 3, 5, 7, 9], weights * radius)[0]
+    return Lens(size, (zoom * focal[0], zoom * focal[1]), centre, tuple(radial / zoom), (p1, p2))
 
 
 def check_fits(lens: Lens, size: tuple[int, int]) -> None:

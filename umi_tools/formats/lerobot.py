@@ -59,7 +59,7 @@ def _write_video(path: Path, dataset: Dataset, fps: int) -> list[np.ndarray]:
     """Gives a sample of each episode's pixels, for the statistics."""
     images, samples, random = dataset.images(), [], np.random.default_rng(0)
     with av.open(str(path.absolute()), "w") as container:
-        stream = container.add_stream("libx264", fps, {"g": "2", "bf": "0", "crf": "18", "preset": "veryfast"})
+        stream = container.add_stream("libx264", fps, {"g": "2", "bf": "0", "crf": "15", "preset": "fast"})
         stream.width = stream.height = dataset.image_side
         stream.pix_fmt, row = "yuv420p", 0
         for episode in dataset.episodes:

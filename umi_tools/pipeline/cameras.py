@@ -44,7 +44,7 @@ class Cameras:
         return as_stored(camera, look)
 
     def rail(self, look: Look) -> Rail | None:
-        return self.filed.rails.get(rail_name(look.clip.camera_name, look.fingers.numbers)) if look.fingers else None
+        return self.filed.rails.get(rail_name(look.clip.serial, look.fingers.numbers)) if look.fingers else None
 
     def drift(self, found: Camera, look: Look) -> tuple[Finding, ...]:
         return drift(found, self.first_guess(look)) if self.filed.cameras else ()

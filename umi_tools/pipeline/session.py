@@ -149,7 +149,7 @@ class Session:
     def _calibrate_grippers(self, takes: list[Take]) -> dict[str, Rail | None]:
         """The rail for each demonstration."""
         rails, gripper = self.calibration.rails, self.settings.gripper
-        names = {t.id: rail_name(t.look.clip.camera_name, t.look.fingers.numbers) for t in takes if t.look.fingers}
+        names = {t.id: rail_name(t.look.clip.serial, t.look.fingers.numbers) for t in takes if t.look.fingers}
         for take in (take for take in takes if take.role == Role.GRIPPER_CALIBRATION):
             watched, lens = self._watched[take.id], self._camera(take).lens
             closings = self.workers.outcome(Job(stages.count_closings, watched))

@@ -11,7 +11,8 @@ from umi_tools.core.imu import Imu
 from umi_tools.core.spans import runs, seconds
 
 _CARD = "Use a card rated V30 or faster, and let the camera cool."
-_STILL_GREY_LEVELS, _FLAT_GREY_LEVELS = 0.15, 8.0
+_STILL_GREY_LEVELS, _FLAT_GREY_LEVELS = 0.05, 6.0
+_SETTLING_GREY_LEVELS = 0.3  # An encoder goes on sharpening a repeated image for a few frames.
 _TURNING_RAD_S, _SHORTEST_FREEZE_S = 0.05, 0.06
 _SHORTEST_IMU_GAP_S = 0.05
 
@@ -24,11 +25,12 @@ class Changes:
 
     def change(self, luma: np.ndarray) -> float:
         """The upper quartile over blocks, so that a clock drawn on the image does not count. NaN for a blank view."""
-        small = cv2.resize(luma, (128, 96), interpolation=cv2.INTER_NEAREST)
+        samples = cv2.resize(luma, (256, 192), interpolation=cv2.INTER_NEAREST)
+        small = cv2.resize(samples.astype(np.float32), (64, 48), interpolation=cv2.INTER_AREA)
         previous, self._previous = self._previous, small
-        if previous is None or small[:60, 24:-24].std() < _FLAT_GREY_LEVELS:
+        if previous is None or small[:30, 12:-12].std() < _FLAT_GREY_LEVELS:
             return np.nan
-        blocks = cv2.resize(cv2.absdiff(small, previous).astype(np.float32), (8, 6), interpolation=cv2.INTER_AREA)
+        blocks = cv2.resize(cv2.absdiff(small, previous), (8, 6), interpolation=cv2.INTER_AREA)
         return float(np.sort(blocks.ravel())[-blocks.size // 4])
 
 
@@ -43,8 +45,9 @@ def _frozen(times: np.ndarray, change: np.ndarray, imu: Imu) -> np.ndarray:
     frozen = np.zeros(len(times), bool)
     rates = imu.mean(times - 0.02, times + 0.02)[:, :3]
     turning = norm(rates) > _TURNING_RAD_S + np.percentile(norm(rates), 2)
-    for run in runs(change < _STILL_GREY_LEVELS):
-        frozen[run] = times[run.stop - 1] - times[run.start - 1] > _SHORTEST_FREEZE_S and turning[run].mean() > 0.5
+    for run in runs(change < _SETTLING_GREY_LEVELS):
+        still = (change[run] < _STILL_GREY_LEVELS) & turning[run]
+        frozen[run] = still.mean() > 0.3 and times[run.stop - 1] - times[run.start - 1] > _SHORTEST_FREEZE_S
     return frozen
 
 

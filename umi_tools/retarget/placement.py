@@ -10,39 +10,36 @@ from umi_tools.core.spans import spread
 
 from .arm import Arm
 
-_SAMPLES = 60
-_DISTANCES = np.linspace(0.6, 1.4, 5)  # As shares of the home pose's.
+_EPISODES, _POSES = 24, 20
+_OUT_OF_REACH = 4.0
+_DISTANCES = 1, 0.85, 1.15, 0.7, 1.3  # As shares of the home pose's.
 _BEARINGS = np.radians([0, -20, 20, -45, 45, -75, 75])
-_COMFORTABLE_DEXTERITY = 0.08
+_COMFORTABLE_DEXTERITY = 0.04
 
 
-def _samples(episodes: list[Episode]) -> tuple[np.ndarray, np.ndarray]:
-    """Poses from all over the session, and the tool's motion at each in its own axes."""
-    first = np.concatenate([episode.T_world_tool[:-1] for episode in episodes])
-    second = np.concatenate([episode.T_world_tool[1:] for episode in episodes])
-    chosen = spread(len(first), _SAMPLES)
-    steps, spans = inverse(first[chosen]) @ second[chosen], np.concatenate([np.diff(e.times) for e in episodes])
-    return first[chosen], np.c_[steps[:, :3, 3], log(steps[:, :3, :3])] / spans[chosen, None]
+def _sampled(episode: Episode) -> tuple[np.ndarray, np.ndarray]:
+    """A few poses, and the tool's motion at each in its own axes."""
+    rows, poses = spread(len(episode) - 1, _POSES), episode.T_world_tool
+    steps = inverse(poses[rows]) @ poses[rows + 1]
+    return poses[rows], np.c_[steps[:, :3, 3], log(steps[:, :3, :3])] / np.diff(episode.times)[rows, None]
 
 
-def _strain(arm: Arm, T_base_tool: np.ndarray, twists: np.ndarray, enough: float) -> float:
-    """Large for each pose out of reach, and else for joint speed and nearness to a singularity."""
-    strain = 0.0
+def _strain(arm: Arm, T_base_tool: np.ndarray, twists: np.ndarray) -> float:
+    """That of the episode's hardest pose, since one such pose spoils it. Bounded, so no episode outvotes the rest."""
+    joints, worst = arm.home, 0.0
     for target, twist in zip(T_base_tool, twists, strict=True):
-        joints, miss = arm.solve(target, arm.home)
+        joints, miss = arm.solve(target, joints)
         if miss:
-            strain += 20
-        else:
-            speed = np.abs(np.linalg.lstsq(arm.jacobian(joints), twist)[0] / arm.speeds).max()
-            strain += min(speed, 2) ** 2 + min(_COMFORTABLE_DEXTERITY / arm.dexterity(joints), 3) ** 2
-        if strain > enough:
-            break
-    return strain
+            return _OUT_OF_REACH
+        speed = np.abs(np.linalg.lstsq(arm.jacobian(joints), twist)[0] / arm.speeds).max()
+        worst = max(worst, min(speed, 1.2) ** 2 + min(_COMFORTABLE_DEXTERITY / arm.dexterity(joints), 1.2) ** 2)
+    return worst
 
 
 def place_base(arm: Arm, episodes: list[Episode], height: float | None) -> np.ndarray:
     """T_world_base, upright and behind the gripper. With no height given, level with the lowest pose."""
-    poses, twists = _samples(episodes)
+    samples = [_sampled(episodes[index]) for index in spread(len(episodes), _EPISODES)]
+    poses = np.concatenate([poses for poses, _ in samples])
     middle, home = np.median(poses[:, :3, 3], axis=0), arm.pose(arm.home)
     middle[2] = poses[:, 2, 3].min() if height is None else height
     ahead = (poses[:, :2, 2] - poses[:, :2, 1]).mean(0)  # The tool's up also says where ahead is when it points down.
@@ -51,6 +48,9 @@ def place_base(arm: Arm, episodes: list[Episode], height: float | None) -> np.nd
     for bearing, distance in product(_BEARINGS, _DISTANCES):
         R = exp(np.array([0, 0, facing + bearing]))
         base = pose(R, middle - distance * rotate(R, home[:3, 3] * [1, 1, 0]))
-        if (strain := _strain(arm, inverse(base) @ poses, twists, least)) < least:
+        strain = 0.0
+        for path, twists in samples:
+            strain += _strain(arm, inverse(base) @ path, twists) if strain < least else 0
+        if strain < least:
             best, least = base, strain
     return best

@@ -15,6 +15,8 @@ from .scene import Scene
 _FEWEST_SIGHTINGS = 8
 _CONTRADICTION = 300.0  # A link's squared error, in sigmas.
 _LONGEST_DISPUTE_S = 1.0
+_SHORT_GAP_S = 0.03
+_UNSEEN_ACCELERATION = 1.5, 0.3  # rad/s^2 and m/s^2, beyond what the spline follows.
 _BATCH = 512
 
 
@@ -56,16 +58,17 @@ def fill(solution: Solution, covariance: np.ndarray, frame_times: np.ndarray) ->
     link = np.clip(np.searchsorted(knots, times, "right") - 1, 0, len(knots) - 2)
     blind = np.bincount(scene.seen.keyframe, minlength=len(knots)) < _FEWEST_SIGHTINGS
     bridged = (blind[1:] | blind[:-1])[link]
+    T_world_cam, unfelt = _by_splines(scene, times), np.ones(len(times), bool)
     if scene.imu:
-        batches = (slice(start, start + _BATCH) for start in range(0, len(times), _BATCH))
-        T_world_cam = np.concatenate([_by_imu(scene, times[batch], link[batch]) for batch in batches])
-        bridged |= scene.imu.missing_s(times + scene.camera.imu_delay_s - 1e-3, times + scene.camera.imu_delay_s) > 0
-        # Between two fixed ends, integration's error peaks in the middle.
-        s = (times - knots[link]) / np.diff(knots)[link]
-        turn, shift, _ = np.diagonal(inertial.noise(scene, knots[:-1], knots[1:])[link], axis1=1, axis2=2).T
-        between = np.repeat(np.c_[turn * s * (1 - s) / 16, shift * (s * (1 - s)) ** 3], 3, axis=1)
-    else:
-        T_world_cam, between = _by_splines(scene, times), np.zeros((len(times), 6))
+        unfelt = (scene.imu.missing_s(*np.stack([knots[:-1], knots[1:]]) + scene.camera.imu_delay_s) > _SHORT_GAP_S)[
+            link
+        ]
+        for rows in filter(len, np.array_split(np.flatnonzero(~unfelt), len(times) // _BATCH + 1)):
+            T_world_cam[rows] = _by_imu(scene, times[rows], link[rows])
+        bridged |= unfelt
+    # With no IMU, a hand's acceleration can take it this far from the spline.
+    sag = unfelt * (times - knots[link]) * (knots[link + 1] - times) / 2
+    between = np.square(sag[:, None] * np.repeat(_UNSEEN_ACCELERATION, 3))
     between[:, 3:] += (solution.scale_sigma * T_world_cam[:, :3, 3]) ** 2
     covariance = interpolate(times, knots, covariance.reshape(-1, 36)).reshape(-1, 6, 6) + between[..., None] * np.eye(
         6

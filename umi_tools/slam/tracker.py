@@ -62,9 +62,15 @@ class Tracker:
     def add(self, time_s: float, luma: np.ndarray) -> None:
         self._last = time_s, luma
         if time_s - self._flow_s > 1 / _FLOW_HZ - self._slack_s:
-            blind = self._imu is None or self._imu.missing_s(np.array(time_s - 0.1), np.array(time_s + 0.1)) > 0.1
-            due = not self._times or time_s - self._times[-1] > (0.5 if blind else 1) / _KEYFRAME_HZ - self._slack_s
-            self._step(time_s, luma, due)
+            self._step(
+                time_s, luma, not self._times or time_s - self._times[-1] > self._interval_s(time_s) - self._slack_s
+            )
+
+    def _interval_s(self, time_s: float) -> float:
+        """Between keyframes: shorter where there is no IMU to fill it in."""
+        if self._imu is None:
+            return 0.5 / _KEYFRAME_HZ
+        return 0 if self._imu.missing_s(np.array(time_s - 0.06), np.array(time_s + 0.06)) > 0.02 else 1 / _KEYFRAME_HZ
 
     def finish(self) -> Tracks:
         if self._last and self._last[0] > self._times[-1]:

@@ -1,0 +1,1 @@
+"""Measurements against truth. docs/figures.md has the results."""
