@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from umi_tools.core import shipped
-from umi_tools.core.episode import Episode
+from umi_tools.core.episode import ToolPath
 from umi_tools.core.geometry import exp, pose
 from umi_tools.retarget.arm import Arm, Robot
 from umi_tools.retarget.following import retarget
@@ -18,7 +18,7 @@ WAVE = np.sin(2 * TIMES)
 def _episode(joints, width=0.05, T_world_base=None):
     poses, zeros = np.array([ARM.pose(row) for row in joints]), np.zeros(len(TIMES))
     poses = poses if T_world_base is None else T_world_base @ poses
-    return Episode(TIMES, np.arange(len(TIMES)), poses, zeros + width, zeros, zeros > 0, zeros > 0)
+    return ToolPath(TIMES, np.arange(len(TIMES)), poses, zeros + width, zeros, zeros > 0, zeros > 0)
 
 
 def _moving(joint, angles):

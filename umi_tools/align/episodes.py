@@ -1,10 +1,11 @@
 """Joins a take's poses and widths, and cuts out what cannot be trusted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
-from umi_tools.core.episode import Demonstration, Episode, PoseTrack, WidthTrack, World
+from umi_tools.core.episode import Demonstration, Episode, PoseTrack, ToolPath, View, WidthTrack, World
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import norm, pose, skew
 from umi_tools.core.shipped import Positive
@@ -20,6 +21,8 @@ class Cutting:
     shortest_s: Positive
     longest_bridge_s: Positive
     worst_sigma: Positive
+    split_at: Literal["none", "rests", "highlights", "button"]
+    rest_s: Positive
 
 
 def _tool_sigma(poses: PoseTrack, T_world_tool: np.ndarray) -> np.ndarray:
@@ -52,30 +55,34 @@ def untrusted(poses: PoseTrack, sigma: np.ndarray, cutting: Cutting) -> tuple[np
     return cut, findings
 
 
+def unbroken(whole: View, kept: np.ndarray) -> list[Episode]:
+    """The stretches of kept rows in which no frames are missing."""
+    steps = np.diff(whole.times) / np.median(np.diff(whole.times))
+    pieces = np.split(np.arange(len(whole)), np.flatnonzero((steps > _LONGEST_STEP) | (steps <= 0)) + 1)
+    return [
+        Episode((whole.rows(piece[run]),)) for piece in pieces for run in runs(kept[piece]) if run.stop - run.start > 1
+    ]
+
+
 def cut_episodes(
-    poses: PoseTrack, widths: WidthTrack, unusable: np.ndarray, tool: np.ndarray, cutting: Cutting
+    poses: PoseTrack, widths: WidthTrack, frames: np.ndarray, unusable: np.ndarray, tool: np.ndarray, cutting: Cutting
 ) -> Demonstration:
     """`unusable` marks frames that are cut for reasons reported elsewhere. `tool` is in the camera's frame."""
     times, T_world_tool = poses.times, poses.T_world_cam @ pose(np.eye(3), tool)
     sigma = _tool_sigma(poses, T_world_tool)
     lost, findings = untrusted(poses, sigma, cutting)
-    whole = Episode(times, np.arange(len(times)), T_world_tool, widths.width, sigma, poses.bridged, widths.bridged)
-    steps = np.diff(times) / np.median(np.diff(times))
-    pieces = np.split(whole.frames, np.flatnonzero((steps > _LONGEST_STEP) | (steps <= 0)) + 1)
-    kept, episodes = ~(lost | unusable) & np.isfinite(widths.width), []
-    for episode in (whole.rows(piece[run]) for piece in pieces for run in runs(kept[piece])):
-        if episode.seconds >= cutting.shortest_s:
-            episodes.append(episode)
-        elif episode.seconds > _SHORTEST_REPORTED_S or len(episode) == len(whole):
-            message = f"This piece is under {cutting.shortest_s:g} s long, so it is left out."
-            remedy = "To keep it, lower episodes.shortest_s."
-            findings.append(Finding("too_short", message, remedy, *seconds(episode.times, slice(0, len(episode)))))
+    whole = ToolPath(times, frames, T_world_tool, widths.width, sigma, poses.bridged, widths.bridged)
+    episodes = unbroken(whole, ~(lost | unusable) & np.isfinite(widths.width))
     return Demonstration(
         tuple(episodes), (*poses.findings, *widths.findings, *findings), float(np.ptp(times)), poses.world
     )
 
 
-def at_rate(episode: Episode, fps: float) -> Episode:
-    """The frame nearest to each tick, each with its own pose and width."""
-    ticks = episode.times[0] + np.arange(max(int(episode.seconds * fps + 0.25), 1) + 1) / fps
-    return episode.rows(np.searchsorted((episode.times[1:] + episode.times[:-1]) / 2, ticks))
+def without_short(taken: Demonstration, shortest_s: float) -> Demonstration:
+    kept, findings = tuple(episode for episode in taken.episodes if episode.seconds >= shortest_s), list(taken.findings)
+    for episode in taken.episodes:
+        if episode.seconds < shortest_s and (episode.seconds > _SHORTEST_REPORTED_S or not findings):
+            message = f"This piece is under {shortest_s:g} s long, so it is left out."
+            span = seconds(episode.times, slice(0, len(episode)))
+            findings.append(Finding("too_short", message, "To keep it, lower episodes.shortest_s.", *span))
+    return replace(taken, episodes=kept, findings=tuple(findings))

@@ -42,11 +42,7 @@ class _StoredCamera:
 @dataclass(frozen=True)
 class Calibration:
     cameras: dict[str, Camera] = field(default_factory=dict)  # By `Clip.camera_name`.
-    rails: dict[str, Rail] = field(default_factory=dict)  # By `rail_name`.
-
-
-def rail_name(serial: str, tags: tuple[int, int]) -> str:
-    return f"{serial or 'unknown'}_tags_{tags[0]}_{tags[1]}"
+    rails: dict[str, Rail] = field(default_factory=dict)  # By the camera's serial and the tags' numbers.
 
 
 def shipped_camera(name: str) -> Camera:

@@ -11,6 +11,7 @@ class Role(StrEnum):
     MAPPING = "mapping"
     GRIPPER_CALIBRATION = "gripper_calibration"
     DEMONSTRATION = "demonstration"
+    EXTRA_VIEW = "extra_view"  # Of a demonstration, by a camera with no gripper.
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Clip:
     serial: str = ""
     readout_s: float | None = None
     findings: tuple[Finding, ...] = ()
+    start_s: float | None = None  # Of its first frame, on the camera's own clock, from 1970.
+    highlights_s: tuple[float, ...] = ()
 
     @property
     def seconds(self) -> float:

@@ -30,21 +30,26 @@ class PoseTrack:
 
 @dataclass(frozen=True)
 class WidthTrack:
+    times: np.ndarray
     width: np.ndarray  # NaN where it is unknown.
     tags: np.ndarray  # How many were measured in the frame.
+    bridged: np.ndarray
     findings: tuple[Finding, ...] = ()
-
-    @property
-    def bridged(self) -> np.ndarray:
-        return (self.tags == 0) & np.isfinite(self.width)
+    marks_s: tuple[float, ...] = ()  # When the encoder's button was pressed.
 
 
 @dataclass(frozen=True)
-class Episode(Table):
-    """An unbroken stretch of one tool's motion. Every array has a row for each image."""
+class View(Table):
+    """An unbroken stretch of one camera's images."""
 
-    times: np.ndarray  # Seconds from the clip's first frame.
+    times: np.ndarray  # Seconds from the first frame of the episode's first clip.
     frames: np.ndarray
+
+
+@dataclass(frozen=True)
+class ToolPath(View):
+    """The same, with the gripper that the camera is on."""
+
     T_world_tool: np.ndarray
     width: np.ndarray
     position_sigma: np.ndarray
@@ -53,9 +58,30 @@ class Episode(Table):
     joints: np.ndarray | None = None
     feasible: np.ndarray | None = None
 
+
+@dataclass(frozen=True)
+class Episode:
+    """Every camera at the same times: the right gripper's, the left one's, and then those with none."""
+
+    views: tuple[View, ...]
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @property
+    def tools(self) -> list[ToolPath]:
+        return [view for view in self.views if isinstance(view, ToolPath)]
+
+    @property
+    def times(self) -> np.ndarray:
+        return self.views[0].times
+
     @property
     def seconds(self) -> float:
         return float(self.times[-1] - self.times[0])
+
+    def rows(self, index: slice | np.ndarray) -> "Episode":
+        return Episode(tuple(view.rows(index) for view in self.views))
 
 
 @dataclass(frozen=True)
@@ -66,4 +92,6 @@ class Demonstration:
     findings: tuple[Finding, ...]
     filmed_s: float = 0.0
     world: World | None = None
-    T_world_base: np.ndarray | None = None  # Of the arm that the joints are for.
+    T_world_bases: tuple[np.ndarray, ...] = ()  # Of the arms that the joints are for.
+    marks_s: tuple[float, ...] = ()  # Where it is to be split.
+    sync_sigma_s: float | None = None  # Between its cameras.

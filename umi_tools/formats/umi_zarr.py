@@ -8,7 +8,7 @@ import numpy as np
 import zarr
 from numcodecs.abc import Codec
 
-from umi_tools.core.episode import Episode
+from umi_tools.core.episode import Episode, ToolPath
 from umi_tools.core.images import JPEG_XL, compress, decompress
 
 from .dataset import Dataset, rotation_vectors
@@ -31,22 +31,29 @@ class _JpegXl(Codec):
         return decompress(buf)
 
 
-def _columns(episode: Episode) -> dict[str, np.ndarray]:
-    poses = np.c_[episode.T_world_tool[:, :3, 3], rotation_vectors(episode)].astype(np.float32)
+def _robot(tool: ToolPath) -> dict[str, np.ndarray]:
+    poses = np.c_[tool.T_world_tool[:, :3, 3], rotation_vectors(tool)].astype(np.float32)
     robot = {
         "eef_pos": poses[:, :3],
         "eef_rot_axis_angle": poses[:, 3:],
-        "gripper_width": episode.width[:, None].astype(np.float32),
+        "gripper_width": tool.width[:, None].astype(np.float32),
         "demo_start_pose": np.broadcast_to(poses[0], poses.shape),
         "demo_end_pose": np.broadcast_to(poses[-1], poses.shape),
-        "position_sigma": episode.position_sigma.astype(np.float32),
-        "pose_bridged": episode.pose_bridged,
-        "width_bridged": episode.width_bridged,
+        "position_sigma": tool.position_sigma.astype(np.float32),
+        "pose_bridged": tool.pose_bridged,
+        "width_bridged": tool.width_bridged,
     }
-    if episode.joints is not None and episode.feasible is not None:
-        robot |= {"joint_pos": episode.joints.astype(np.float32), "feasible": episode.feasible}
-    shared = {"timestamp": episode.times - episode.times[0], "camera0_frame": episode.frames}
-    return shared | {f"robot0_{name}": values for name, values in robot.items()}
+    if tool.joints is not None and tool.feasible is not None:
+        robot |= {"joint_pos": tool.joints.astype(np.float32), "feasible": tool.feasible}
+    return robot
+
+
+def _columns(episode: Episode) -> dict[str, np.ndarray]:
+    columns = {"timestamp": episode.times - episode.times[0]}
+    columns |= {f"camera{index}_frame": view.frames for index, view in enumerate(episode.views)}
+    return columns | {
+        f"robot{i}_{name}": values for i, tool in enumerate(episode.tools) for name, values in _robot(tool).items()
+    }
 
 
 def write(path: Path, dataset: Dataset) -> None:
@@ -58,12 +65,18 @@ def write(path: Path, dataset: Dataset) -> None:
     arrays = {f"data/{name}": np.concatenate([c[name] for c in columns]) for name in columns[0]}
     for name, values in (arrays | {"meta/episode_ends": ends}).items():
         root.create_array(name, data=values, chunks=values.shape, compressors=None, config={"write_empty_chunks": True})
-    image = dataset.image_side, dataset.image_side, 3
-    root.create_array(
-        "data/camera0_rgb", shape=(int(ends[-1]), *image), chunks=(1, *image), dtype="u1", compressors=_JpegXl()
-    )
+    image, cameras = (dataset.image_side, dataset.image_side, 3), range(len(dataset.episodes[0].views))
+    for camera in cameras:
+        root.create_array(
+            f"data/camera{camera}_rgb",
+            shape=(int(ends[-1]), *image),
+            chunks=(1, *image),
+            dtype="u1",
+            compressors=_JpegXl(),
+        )
     with zipfile.ZipFile(path, "w") as archive:
         for name in sorted(files):
             archive.writestr(zipfile.ZipInfo(name), files[name].to_bytes())
-        for row, data in enumerate(dataset.images()):
-            archive.writestr(zipfile.ZipInfo(f"data/camera0_rgb/{row}.0.0.0"), data)
+        for camera in cameras:
+            for row, data in enumerate(dataset.images(camera)):
+                archive.writestr(zipfile.ZipInfo(f"data/camera{camera}_rgb/{row}.0.0.0"), data)

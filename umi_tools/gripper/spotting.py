@@ -11,6 +11,7 @@ from umi_tools.core.gripper import Gripper
 from umi_tools.core.images import shrink
 
 _SMALL_PX, _LARGE_PX = 600, 1200
+_SMALLEST_SIDE = 0.02  # Of the image's height. Smaller tags are on a gripper that this camera only watches.
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ def spot(looks: Iterable[dict[int, np.ndarray]], gripper: Gripper, size: tuple[i
         return sum(cv2.contourArea(look[tag].astype(np.float32)) for look in looks for tag in pair if tag in look)
 
     pair = max(gripper.tag_pairs, key=area)
-    if not area(pair):
+    sightings = sum(tag in look for look in looks for tag in pair)
+    if area(pair) <= sightings * (_SMALLEST_SIDE * size[1]) ** 2:
         return None
     corners = np.array([[look.get(tag, np.full((4, 2), np.nan)) for tag in pair] for look in looks])
     upside_down = bool(np.nanmedian(corners[..., 1]) < size[1] / 2)

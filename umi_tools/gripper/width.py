@@ -60,16 +60,20 @@ def _without_strays(corners: np.ndarray, lens: Lens, rail: Rail) -> np.ndarray:
     return np.where(off_rail | spike, np.nan, along)
 
 
-def widths(corners: np.ndarray, times: np.ndarray, lens: Lens, rail: Rail, longest_bridge_s: float) -> WidthTrack:
-    """A gap is bridged if it is short, or up to 2.5 times as long if the fingers are the same either side of it."""
+def widths(corners: np.ndarray, times: np.ndarray, lens: Lens, rail: Rail) -> WidthTrack:
     along = _without_strays(corners, lens, rail)
     count = np.isfinite(along).sum(1)
     both = count == 2
     # The fingers move as mirror images, so one tells of both.
     middle = np.interp(times, times[both], along[both].mean(1)) if both.any() else np.full(len(times), rail.middle)
     halves = np.nansum((along - middle[:, None]) * [-1, 1], axis=1) / np.where(count, count, np.nan)
-    width, findings = np.maximum(2 * halves - rail.closed, 0), []
-    for gap in runs(count == 0):
+    return WidthTrack(times, np.maximum(2 * halves - rail.closed, 0), count, np.zeros(len(times), bool))
+
+
+def with_gaps_bridged(track: WidthTrack, longest_bridge_s: float) -> WidthTrack:
+    """A gap is bridged if it is short, or up to 2.5 times as long if the fingers are the same either side of it."""
+    times, width, findings = track.times, track.width.copy(), list(track.findings)
+    for gap in runs(np.isnan(width)):
         ends = [row for row in (gap.start - 1, gap.stop) if 0 <= row < len(times)]
         span = np.ptp(times[[*ends, gap.start, gap.stop - 1]])
         steady = len(ends) == 2 and np.ptp(width[ends]) < _STEADY_M
@@ -79,7 +83,7 @@ def widths(corners: np.ndarray, times: np.ndarray, lens: Lens, rail: Rail, longe
             message = "Neither finger tag can be seen, so the width is unknown and this stretch is cut."
             remedy = "Keep hands and objects off the tags, and keep the tags clean and flat."
             findings.append(Finding("tags_hidden", message, remedy, *seconds(times, gap)))
-    return WidthTrack(width, count, tuple(findings))
+    return replace(track, width=width, bridged=np.isnan(track.width) & np.isfinite(width), findings=tuple(findings))
 
 
 def closings(corners: np.ndarray, lens: Lens) -> int:

@@ -11,6 +11,7 @@ from umi_tools.core.imu import Imu
 
 from . import gpmf, mp4
 from .telemetry import Payload, read_imu, split_dump
+from .timecode import start_time
 from .video import COPY_AGAIN, open_video
 
 _WARPED_LENS_MODES = {"S": "SuperView", "H": "HyperView"}
@@ -20,9 +21,22 @@ _LARGEST_DUMP = 1 << 28
 def _settings(path: Path) -> dict[str, gpmf.Entry]:
     settings: dict[str, gpmf.Entry] = {}
     with contextlib.suppress(gpmf.GpmfError):  # The settings come first; what follows them may be anything.
-        for device in gpmf.devices(mp4.camera_settings(path)):
+        for device in gpmf.devices(mp4.user_data(path, b"GPMF")):
             settings = {entry.key: entry for entry in device} | settings
     return settings
+
+
+def _highlights(path: Path) -> tuple[float, ...]:
+    """Older cameras list them in HMMT after a count; newer ones in GPMF, among highlights that they chose."""
+    listed = mp4.user_data(path, b"HMMT")
+    marks = [listed[at : at + 4] for at in range(4, len(listed), 4)][: int.from_bytes(listed[:4])]
+    with contextlib.suppress(gpmf.GpmfError):
+        for entry in (stream["HLMT"] for stream in gpmf.streams(mp4.user_data(path, b"GPMF")) if "HLMT" in stream):
+            samples = (
+                entry.data[at : at + entry.sample_size] for at in range(0, len(entry.data), entry.sample_size or 1)
+            )
+            marks += [sample[:4] for sample in samples if b"MANL" in sample]
+    return tuple(sorted({int.from_bytes(mark) / 1e3 for mark in marks}))
 
 
 def _check_lens_mode(text: dict[str, str]) -> None:
@@ -51,6 +65,7 @@ def read_clip(path: Path) -> Clip:
         if not rate or frames < 2:
             raise UmiError("unreadable", "It holds less than two frames.", "Film it again.")
         size, payloads = (video.width, video.height), _payloads(container)
+        start_s = start_time(container.metadata | video.metadata, float(rate))
     settings = _settings(path)
     text = {key: entry.text() for key, entry in settings.items()}
     _check_lens_mode(text)
@@ -64,7 +79,8 @@ def read_clip(path: Path) -> Clip:
         findings.append(error.finding)
     with contextlib.suppress(KeyError, gpmf.GpmfError):
         readout_s = settings["SROT"].number() / 1e3
-    return Clip(size, float(rate), frames, imu, text.get("MINF", ""), text.get("CASN", ""), readout_s, tuple(findings))
+    camera = text.get("MINF", ""), text.get("CASN", ""), readout_s
+    return Clip(size, float(rate), frames, imu, *camera, tuple(findings), start_s, _highlights(path))
 
 
 def read_dump(path: Path) -> tuple[str, Imu]:

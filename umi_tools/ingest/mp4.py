@@ -38,11 +38,11 @@ def is_cut_short(path: Path) -> bool:
     return b"moov" not in ends or max(ends[b"moov"], ends.get(b"mdat", 0)) > size
 
 
-def camera_settings(path: Path) -> bytes:
-    """The GPMF in which a GoPro notes its settings, or nothing."""
+def user_data(path: Path, name: bytes) -> bytes:
+    """One of the boxes in which a GoPro notes its settings and highlights, or nothing."""
     start, end = 0, path.stat().st_size
     with path.open("rb") as file:
-        for wanted in (b"moov", b"udta", b"GPMF"):
+        for wanted in (b"moov", b"udta", name):
             start, end = next(((a, min(b, end)) for kind, a, b in _boxes(file, start, end) if kind == wanted), (0, 0))
         file.seek(start)
         return file.read(min(max(end - start, 0), _LARGEST_SETTINGS))

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from umi_tools.calibration.drift import drift
-from umi_tools.calibration.files import Calibration, rail_name, read_calibration, shipped_camera
+from umi_tools.calibration.files import Calibration, read_calibration, shipped_camera
 from umi_tools.calibration.lenses import check_fits
 from umi_tools.core.camera import DELAY, FROM_FILE, Camera
 from umi_tools.core.findings import Finding, UmiError
@@ -44,10 +44,15 @@ class Cameras:
         return as_stored(camera, look)
 
     def rail(self, look: Look) -> Rail | None:
-        return self.filed.rails.get(rail_name(look.clip.serial, look.fingers.numbers)) if look.fingers else None
+        return self.filed.rails.get(rail_key(look))
 
     def drift(self, found: Camera, look: Look) -> tuple[Finding, ...]:
         return drift(found, self.first_guess(look)) if self.filed.cameras else ()
+
+
+def rail_key(look: Look) -> str:
+    left, right = look.fingers.numbers if look.fingers else ("", "")
+    return f"{look.clip.serial or 'unknown'}_tags_{left}_{right}"
 
 
 def as_stored(camera: Camera, look: Look) -> Camera:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from umi_tools.align.episodes import at_rate
+from umi_tools.align.resampling import at_rate
 from umi_tools.core.episode import Episode
 from umi_tools.core.findings import UmiError
 from umi_tools.formats import FORMATS
 from umi_tools.formats.dataset import Dataset
 
-from .session import Entry
+from .entries import Entry
 from .store import key_of
 from .workers import Workers
 
@@ -30,7 +30,7 @@ def _resampled(entry: Entry, fps: float | None) -> list[Episode]:
     filmed_fps = 1 / np.median(np.diff(entry.result.episodes[0].times))
     if fps and fps > 1.05 * filmed_fps:
         message = f"It was filmed at {filmed_fps:.2f} fps, so {fps:g} fps would repeat its frames."
-        raise UmiError("bad_setting", message, f"Use --fps {round(filmed_fps)} or lower.", entry.source)
+        raise UmiError("bad_setting", message, f"Use --fps {round(filmed_fps)} or lower.", entry.sources[0])
     return [at_rate(episode, fps) if fps else episode for episode in entry.result.episodes]
 
 
@@ -47,12 +47,11 @@ def export(entries: list[Entry], name: str, output: Path, fps: float | None, lab
         )
     episodes = [_resampled(entry, fps) for entry in entries]
 
-    def images() -> Iterator[bytes]:
+    def images(camera: int) -> Iterator[bytes]:
         for done, (entry, pieces) in enumerate(zip(entries, episodes, strict=True), 1):
-            assert entry.watched
-            watched = workers.store.result(entry.watched)
-            rows = np.searchsorted(watched.frames, np.concatenate([episode.frames for episode in pieces]))
-            workers.progress(f"Writing {path.name}", done, len(entries))
+            watched = workers.store.result(entry.watched[camera])
+            rows = np.searchsorted(watched.frames, np.concatenate([episode.views[camera].frames for episode in pieces]))
+            workers.progress(f"Writing {path.name}", camera * len(entries) + done, len(entry.watched) * len(entries))
             yield from (watched.images[row] for row in rows)
 
     every = [episode for pieces in episodes for episode in pieces]
@@ -61,5 +60,5 @@ def export(entries: list[Entry], name: str, output: Path, fps: float | None, lab
     def write(new: Path) -> None:
         importlib.import_module(f"umi_tools.formats.{format.module}").write(new, dataset)
 
-    workers.store.write_once(path, key_of([entry.job for entry in entries], fps, labels), write)
+    workers.store.write_once(path, key_of(every, [entry.watched for entry in entries], fps, labels), write)
     return path

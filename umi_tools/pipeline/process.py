@@ -9,11 +9,13 @@ from typing import Any
 
 from umi_tools.calibration.files import as_json
 from umi_tools.core import shipped
+from umi_tools.ingest.encoder_log import find_logs
 from umi_tools.ingest.session import find_footage
 from umi_tools.qa.verdict import Status, score, status
 from umi_tools.report.summary import Row, summary
 from umi_tools.retarget.arm import Robot
 
+from .calibrating import Calibrator
 from .cameras import Cameras
 from .exporting import Labels, export
 from .retargeting import retarget_all
@@ -39,28 +41,31 @@ class Request:
 def process(request: Request, progress: Progress) -> dict[str, Any]:
     """Gives what it writes to summary.json."""
     settings, output = request.settings, request.output
-    cameras = Cameras.load(settings.camera, request.calibration)
+    cameras = Cameras.load(settings.default_camera, request.calibration)
     robot = None if settings.robot.lower() == "none" else shipped.load(Robot, "calibration/robots", settings.robot)
     footage, store = find_footage(request.session), Store(output)
     store.forget_other_versions()
     use_one_thread()
     with closing(Workers(store, request.jobs, progress)) as workers:
-        session = Session(settings, cameras, workers)
-        entries = session.measure(footage)
+        session = Session(settings, Calibrator(cameras, workers), workers)
+        entries = session.measure(footage, find_logs(request.session))
         if robot:
-            entries = retarget_all(entries, robot, settings.base, workers)
+            entries = retarget_all(entries, robot, settings.bases, workers)
     wanted = {Status.ACCEPTED} if request.only_accepted else {Status.ACCEPTED, Status.FLAGGED}
     exported = [entry for entry in entries if status(entry.result) in wanted]
     joints = [joint.name for joint in robot.joints] if robot else []
     labels = Labels(request.task, Path(settings.robot).stem.lower(), joints, settings.images.side)
     datasets = [export(exported, name, output, request.fps, labels, workers) for name in request.formats if exported]
     rows = [
-        Row(e.id, e.source, e.result, status(e.result), score(e.result), status(e.result) in wanted) for e in entries
+        Row(e.id, e.sources, e.result, status(e.result), score(e.result), status(e.result) in wanted) for e in entries
     ]
-    content = summary(rows, session.findings, [path.name for path in datasets], labels.robot)
+    clocks = {
+        camera: {"ahead_s": sync.offset_s, "drift_ppm": 1e6 * sync.drift} for camera, sync in session.rig.syncs.items()
+    }
+    content = summary(rows, session.findings, [path.name for path in datasets], labels.robot, clocks)
     texts = {"summary.json": json.dumps(content, indent=1)}
-    if session.calibration.cameras:
-        texts["calibration.json"] = as_json(session.calibration)
+    if session.calibrator.result.cameras:
+        texts["calibration.json"] = as_json(session.calibrator.result)
     for name, text in texts.items():
         store.write_once(output / name, key_of(text), partial(Path.write_text, data=text))
     return content

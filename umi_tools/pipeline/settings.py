@@ -28,12 +28,20 @@ class Images:
 
 
 @dataclass(frozen=True)
+class Together:
+    together: bool
+    right_gripper: int | None
+    ignore: list[str]
+
+
+@dataclass(frozen=True)
 class Settings:
-    camera: str
+    default_camera: str
     gripper: Gripper
     table_tag: TableTag
     robot: str
-    base: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat] | None
+    bases: list[tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]]
+    cameras: Together
     width: Width
     episodes: Cutting
     images: Images

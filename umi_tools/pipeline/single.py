@@ -9,6 +9,7 @@ from umi_tools.align.episodes import untrusted
 from umi_tools.calibration.files import read_calibration
 from umi_tools.core.episode import PoseTrack, WidthTrack
 from umi_tools.core.findings import Finding
+from umi_tools.gripper.width import with_gaps_bridged
 from umi_tools.ingest import video
 from umi_tools.ingest.euroc import read_recording
 from umi_tools.report.overlay import overlay_size, write_overlay
@@ -59,7 +60,7 @@ def _euroc_poses(folder: Path, settings: Settings, cameras: Cameras) -> PoseTrac
 
 
 def poses_of(path: Path, settings: Settings, calibration: Path | None) -> PoseTrack:
-    cameras = Cameras.load(settings.camera, calibration)
+    cameras = Cameras.load(settings.default_camera, calibration)
     if path.is_dir():
         return _euroc_poses(path, settings, cameras)
     seen, watched = _watched(path, settings, cameras, Wanted(tracks=True))
@@ -70,12 +71,13 @@ def poses_of(path: Path, settings: Settings, calibration: Path | None) -> PoseTr
 
 
 def widths_of(path: Path, settings: Settings, calibration: Path | None) -> tuple[Look, Watched, WidthTrack]:
-    cameras = Cameras.load(settings.camera, calibration)
+    cameras = Cameras.load(settings.default_camera, calibration)
     seen, watched = _watched(path, settings, cameras, Wanted(fingers=True))
     rail = cameras.rail(seen)
     if rail is None and stages.count_closings(watched) >= 2:
         rail = stages.find_rail(watched, watched.lens, settings.gripper)
-    widths = stages.find_widths(watched, watched.lens, settings.gripper, rail, settings.width.longest_bridge_s)
+    widths = stages.find_widths(watched, watched.lens, settings.gripper, rail)
+    widths = with_gaps_bridged(widths, settings.width.longest_bridge_s)
     return seen, watched, widths if rail else replace(widths, findings=(_UNSHUT, *widths.findings))
 
 

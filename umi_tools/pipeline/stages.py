@@ -4,17 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from umi_tools.align.episodes import Cutting, cut_episodes
+from umi_tools.align.episodes import Cutting, cut_episodes, unbroken
 from umi_tools.core import tags
 from umi_tools.core.camera import Camera
-from umi_tools.core.episode import Demonstration, Episode, PoseTrack, WidthTrack
+from umi_tools.core.episode import Demonstration, PoseTrack, View, WidthTrack
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.gripper import Gripper, Rail
 from umi_tools.core.lens import Lens
 from umi_tools.gripper import width
-from umi_tools.retarget.arm import Arm, Robot
-from umi_tools.retarget.following import retarget
-from umi_tools.retarget.placement import place_base
 from umi_tools.slam.mapping import Map, build_map
 from umi_tools.slam.odometry import odometry
 from umi_tools.slam.poses import camera_poses
@@ -54,9 +51,15 @@ def find_rail(watched: Watched, lens: Lens, gripper: Gripper) -> Rail:
     raise UmiError("tags_hidden", message, "Uncover the tags. If they have other numbers, set gripper.tag_pairs.")
 
 
-def find_widths(
-    watched: Watched, lens: Lens, gripper: Gripper, rail: Rail | None, longest_bridge_s: float
-) -> WidthTrack:
+def calibrate_rail(watched: Watched, lens: Lens, gripper: Gripper) -> Rail:
+    rail = find_rail(watched, lens, gripper)
+    if not count_closings(watched):
+        message = "The fingers never open and shut in it, so it cannot calibrate the gripper."
+        raise UmiError("no_gripper_calibration", message, "Film the gripper opening and shutting fully five times.")
+    return rail
+
+
+def find_widths(watched: Watched, lens: Lens, gripper: Gripper, rail: Rail | None) -> WidthTrack:
     """With no calibrated rail, the fingers are taken to shut as designed, or as far as this clip shows."""
     corners, findings = _corners(watched, lens), list[Finding]()
     own = width.measure_rail(corners, lens, gripper)
@@ -65,31 +68,29 @@ def find_widths(
         rail = replace(own, closed=min(own.closed, gripper.closed_separation))
     elif own and (knock := width.knocked(own, rail)):
         rail, findings = replace(own, closed=rail.closed), [knock]
-    track = width.widths(corners, watched.times, lens, rail, longest_bridge_s)
-    return replace(track, findings=(*findings, *track.findings))
+    return replace(width.widths(corners, watched.times, lens, rail), findings=tuple(findings))
 
 
-def join(
+def cut_clip(
     watched: Watched,
     look: Look,
     poses: tuple[PoseTrack, Camera],
-    widths: WidthTrack,
+    widths: WidthTrack | Finding,
     gripper: Gripper,
+    longest_bridge_s: float,
     cutting: Cutting,
 ) -> Demonstration:
-    taken = cut_episodes(poses[0], widths, watched.faults.unusable, np.array(gripper.tool_in_camera), cutting)
-    episodes = tuple(replace(episode, frames=watched.frames[episode.frames]) for episode in taken.episodes)
-    return replace(taken, episodes=episodes, findings=(*look.clip.findings, *watched.faults.findings, *taken.findings))
+    if isinstance(widths, Finding):
+        raise UmiError.of(widths)
+    widths, tool = width.with_gaps_bridged(widths, longest_bridge_s), np.array(gripper.tool_in_camera)
+    taken = cut_episodes(poses[0], widths, watched.frames, watched.faults.unusable, tool, cutting)
+    marks = {"highlights": look.clip.highlights_s, "button": widths.marks_s}.get(cutting.split_at, ())
+    return replace(taken, findings=(*look.clip.findings, *watched.faults.findings, *taken.findings), marks_s=marks)
 
 
-def stand_arm(robot: Robot, height: float | None, *demonstrations: Demonstration) -> np.ndarray:
-    episodes: list[Episode] = [episode for taken in demonstrations for episode in taken.episodes]
-    return place_base(Arm(robot), episodes, height)
-
-
-def follow(taken: Demonstration, robot: Robot, T_world_base: np.ndarray) -> Demonstration:
-    arm = Arm(robot)
-    followed = [retarget(arm, T_world_base, episode) for episode in taken.episodes]
-    findings = (finding for _, findings in followed for finding in findings)
-    episodes = tuple(episode for episode, _ in followed)
-    return replace(taken, episodes=episodes, findings=(*taken.findings, *findings), T_world_base=T_world_base)
+def cut_view(watched: Watched, look: Look, cutting: Cutting) -> Demonstration:
+    """For a camera with no gripper, whose IMU does not matter."""
+    episodes = unbroken(View(watched.times, watched.frames), ~watched.faults.unusable)
+    findings = tuple(finding for finding in watched.faults.findings if finding.code != "imu_gap")
+    marks = look.clip.highlights_s if cutting.split_at == "highlights" else ()
+    return Demonstration(tuple(episodes), findings, look.clip.seconds, marks_s=marks)

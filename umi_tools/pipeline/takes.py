@@ -19,7 +19,7 @@ _REJECTED = Finding(
     "rejected", "Its check_result.txt does not say true.", "To use it, delete that file or write true in it."
 )
 _MAPPING_LONGER_BY = 1.5, 2.5  # Than the median of the others: with the table tag in sight, and without.
-_CALM_RAD_S = 0.25
+_TRIPOD_RAD_S, _CALM_RAD_S = 0.05, 0.25
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,16 @@ class Take:
     video: Video
     look: Look
     role: Role | None
+    start_s: float | None  # On its camera's clock.
+    gripper: int | None  # Its number, by its finger tags.
 
     @property
     def id(self) -> str:
         return self.video.digest[:12]
+
+    @property
+    def camera(self) -> str:
+        return self.look.clip.serial or ("unknown" if self.gripper is None else f"gripper{self.gripper}")
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,8 @@ def gather(
             unusable.append(Unusable(key_of(file.name)[:12], file.name, file.named_role, outcome))
             continue
         look, digest = outcome
+        if look.clip.serial in settings.cameras.ignore:
+            continue
         if file.rejected:
             unusable.append(Unusable(digest[:12], file.name, file.named_role, _REJECTED))
         elif first := takes.get(digest):
@@ -78,8 +86,16 @@ def gather(
                 )
             )
         else:
-            takes[digest] = Take(file.name, Video(file.path.absolute(), digest), look, file.named_role)
+            number = settings.gripper.tag_pairs.index(look.fingers.numbers) if look.fingers else None
+            video = Video(file.path.absolute(), digest)
+            takes[digest] = Take(file.name, video, look, file.named_role, look.clip.start_s, number)
     return list(takes.values()), unusable, findings
+
+
+def _turning(take: Take) -> float:
+    """How fast the camera turns for a good part of the clip; infinite where no IMU tells."""
+    imu = take.look.clip.imu
+    return float(np.percentile(norm(imu.readings[:, :3]), 75)) if imu else np.inf
 
 
 def _fingers_still(look: Look) -> bool:
@@ -91,7 +107,10 @@ def _fingers_still(look: Look) -> bool:
 
 def with_mapping_named(takes: list[Take], tag: int) -> list[Take]:
     """Where no name says so, the mapping clip is a long one that shows the table tag or never grasps."""
-    unnamed = sorted((take for take in takes if take.role is None), key=lambda take: -take.look.clip.seconds)
+    unnamed = sorted(
+        (take for take in takes if take.role is None and _turning(take) > _TRIPOD_RAD_S),
+        key=lambda take: -take.look.clip.seconds,
+    )
     if len(takes) < 2 or any(take.role == Role.MAPPING for take in takes):
         return takes
     for take in sorted(unnamed, key=lambda take: tag not in take.look.tags):
@@ -111,6 +130,4 @@ def with_mapping_named(takes: list[Take], tag: int) -> list[Take]:
 
 def is_gripper_calibration(take: Take, closings: int) -> bool:
     """The fingers shut again and again, in quick succession, on a gripper that is going nowhere."""
-    imu, seconds = take.look.clip.imu, take.look.clip.seconds
-    calm = imu is None or np.percentile(norm(imu.readings[:, :3]), 75) < _CALM_RAD_S
-    return closings >= 2 and seconds / closings < (5 if calm and imu else 1.5)
+    return closings >= 2 and take.look.clip.seconds / closings < (5 if _turning(take) < _CALM_RAD_S else 1.5)

@@ -48,15 +48,16 @@ def watch(source: Video, look: Look, camera: Camera, gripper: Gripper, wanted: W
     masked = gripper.mask(clip.size, list(gripper.outlines)) if look.fingers else None
     tracker = Tracker(camera, clip.imu, clip.fps, masked) if wanted.tracks else None
     follower = Follower(look.fingers, camera.lens) if wanted.fingers and look.fingers else None
-    painter = Painter(gripper, clip.size, side) if side else None
+    painter = Painter(gripper, clip.size, side) if side and wanted.fingers else None
     changes, rows, images = Changes(), [], []
     for frame in video.frames(source.path, look.upside_down):
         corners = follower.corners(frame.luma) if follower else np.full((2, 4, 2), np.nan)
         rows.append((frame.time_s, frame.index, changes.change(frame.luma), frame.damaged, corners))
         if tracker and not frame.damaged:
             tracker.add(frame.time_s, frame.luma)
-        if painter and side:
-            images.append(compress(painter.paint(frame.rgb((side, side)), corners)))
+        if side:
+            rgb = frame.rgb((side, side))
+            images.append(compress(painter.paint(rgb, corners) if painter else rgb))
         report_share(0.9 * frame.index / clip.frames)
     if len(rows) < 2:
         raise UmiError("unreadable", "Its frames cannot be decoded.", video.COPY_AGAIN)

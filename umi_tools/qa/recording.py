@@ -69,7 +69,11 @@ def faults(times: np.ndarray, change: np.ndarray, damaged: np.ndarray, imu: Imu 
                 "damaged_frames", "These frames do not decode cleanly, so they are cut.", remedy, *seconds(times, run)
             )
         )
-    steps = np.diff(times) / np.median(np.diff(times))
+    backwards = np.r_[False, times[1:] <= np.maximum.accumulate(times)[:-1]]
+    for run in runs(backwards):
+        message = "These frames' times run backwards, so they are cut."
+        findings.append(Finding("time_reversed", message, "Use the camera's original file.", *seconds(times, run)))
+    steps = np.diff(np.maximum.accumulate(times)) / np.median(np.diff(times))
     if len(gaps := np.flatnonzero(steps > 1.5)):
         message = f"{(steps[gaps] - 1).sum():.0f} frames are missing, in {len(gaps)} place(s)."
         findings.append(Finding("dropped_frames", message, _CARD, float(times[gaps[0]]), float(times[gaps[-1] + 1])))
@@ -78,4 +82,4 @@ def faults(times: np.ndarray, change: np.ndarray, damaged: np.ndarray, imu: Imu 
         if end - start > _SHORTEST_IMU_GAP_S * (4 if at_an_end else 1):
             message = "The IMU has no samples here, so poses rest on the images alone."
             findings.append(Finding("imu_gap", message, _CARD, start, end))
-    return Faults(frozen | damaged, tuple(findings))
+    return Faults(frozen | damaged | backwards, tuple(findings))

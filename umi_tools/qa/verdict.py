@@ -24,4 +24,4 @@ def score(demonstration: Demonstration) -> float:
     if not demonstration.episodes:
         return 0.0
     kept = sum(episode.seconds for episode in demonstration.episodes) / demonstration.filmed_s
-    return kept * _PER_KIND_OF_FINDING ** len({finding.code for finding in demonstration.findings})
+    return min(kept, 1) * _PER_KIND_OF_FINDING ** len({finding.code for finding in demonstration.findings})

@@ -27,7 +27,7 @@ def _table(episodes: list[dict[str, Any]]) -> Table:
         kept = f"{_kept_s(episode):.1f} of {episode['filmed_s']:.1f} s" if episode["filmed_s"] else ""
         codes = ", ".join(dict.fromkeys(finding["code"] for finding in episode["findings"]))
         table.add_row(
-            Text(episode["sources"][0]),
+            Text("\n".join(episode["sources"])),
             Text(status, _COLOURS[status]),
             kept,
             f"±{sigma:.1f} mm" if sigma else "",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.signal import savgol_filter
 
-from umi_tools.core.episode import Episode
+from umi_tools.core.episode import ToolPath
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import interpolate, inverse
 from umi_tools.core.spans import runs, seconds
@@ -16,7 +16,7 @@ from .arm import Arm
 _SMOOTHING_S = 0.2  # So that pose noise does not pass for acceleration.
 _LEAST_DEXTERITY = 0.01
 _SLOWER = "Move more slowly here, or replay the episode at a lower speed."
-_NEARER = "Keep the task within the arm's workspace, or stand the arm elsewhere with --set base=[X,Y,Z,YAW]."
+_NEARER = "Keep the task within the arm's workspace, or stand the arm elsewhere with --set bases=[[X,Y,Z,YAW]]."
 
 
 @dataclass(frozen=True)
@@ -50,15 +50,15 @@ def _derivatives(times: np.ndarray, joints: np.ndarray, reached: np.ndarray) -> 
     return derivatives
 
 
-def _limits(arm: Arm, episode: Episode, joints: np.ndarray, miss: np.ndarray) -> Iterator[_Limit]:
+def _limits(arm: Arm, tool: ToolPath, joints: np.ndarray, miss: np.ndarray) -> Iterator[_Limit]:
     reached, stroke = miss == 0, arm.robot.gripper.stroke
     yield _Limit("out_of_reach", ~reached, 1e3 * miss, "The arm misses the pose by up to {:.0f} mm.", _NEARER)
     message = f"The fingers open to {{:.0f}} mm, and the robot's to {1e3 * stroke:.0f} mm."
-    yield _Limit("gripper_range", episode.width > stroke, 1e3 * episode.width, message, "Open the gripper less far.")
+    yield _Limit("gripper_range", tool.width > stroke, 1e3 * tool.width, message, "Open the gripper less far.")
     gearing = 1 / np.maximum([arm.dexterity(row) for row in joints], 1e-6)
     message = "The arm is near a singularity: a millimetre of the tool's takes up to {:.0f} mrad of the joints'."
     yield _Limit("singularity", reached & (gearing > 1 / _LEAST_DEXTERITY), gearing, message, _NEARER)
-    speeds, accelerations = _derivatives(episode.times, joints, reached)
+    speeds, accelerations = _derivatives(tool.times, joints, reached)
     torques = np.abs([arm.torques(*row) for row in zip(joints, speeds, accelerations, strict=True)])
     columns = arm.robot.joints, np.degrees(joints.T), np.abs(np.degrees(speeds.T)), torques.T
     for joint, angle, speed, torque in zip(*columns, strict=True):
@@ -72,12 +72,12 @@ def _limits(arm: Arm, episode: Episode, joints: np.ndarray, miss: np.ndarray) ->
         yield _Limit("torque", reached & (torque > joint.torque), torque, message, _SLOWER)
 
 
-def retarget(arm: Arm, T_world_base: np.ndarray, episode: Episode) -> tuple[Episode, list[Finding]]:
-    joints, miss = _follow(arm, inverse(T_world_base) @ episode.T_world_tool)
-    feasible, findings = np.ones(len(episode), bool), []
-    for limit in _limits(arm, episode, joints, miss):
+def retarget(arm: Arm, T_world_base: np.ndarray, tool: ToolPath) -> tuple[ToolPath, list[Finding]]:
+    joints, miss = _follow(arm, inverse(T_world_base) @ tool.T_world_tool)
+    feasible, findings = np.ones(len(tool), bool), []
+    for limit in _limits(arm, tool, joints, miss):
         feasible &= ~limit.broken
         for run in runs(limit.broken):
             message = limit.message.format(limit.values[run].max())
-            findings.append(Finding(limit.code, message, limit.remedy, *seconds(episode.times, run)))
-    return replace(episode, joints=joints, feasible=feasible), findings
+            findings.append(Finding(limit.code, message, limit.remedy, *seconds(tool.times, run)))
+    return replace(tool, joints=joints, feasible=feasible), findings

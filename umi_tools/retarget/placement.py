@@ -1,27 +1,29 @@
 """Where the arm should stand."""
 
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 
-from umi_tools.core.episode import Episode
-from umi_tools.core.geometry import exp, inverse, log, pose, rotate
+from umi_tools.core.episode import ToolPath
+from umi_tools.core.geometry import exp, inverse, log, norm, pose, rotate
 from umi_tools.core.spans import spread
 
 from .arm import Arm
 
-_EPISODES, _POSES = 24, 20
+_POSES = 20
+_LEAST_APART_M = 0.35
 _OUT_OF_REACH = 4.0
 _DISTANCES = 1, 0.85, 1.15, 0.7, 1.3  # As shares of the home pose's.
 _BEARINGS = np.radians([0, -20, 20, -45, 45, -75, 75])
 _COMFORTABLE_DEXTERITY = 0.04
 
 
-def _sampled(episode: Episode) -> tuple[np.ndarray, np.ndarray]:
+def _sampled(tool: ToolPath) -> tuple[np.ndarray, np.ndarray]:
     """A few poses, and the tool's motion at each in its own axes."""
-    rows, poses = spread(len(episode) - 1, _POSES), episode.T_world_tool
+    rows, poses = spread(len(tool) - 1, _POSES), tool.T_world_tool
     steps = inverse(poses[rows]) @ poses[rows + 1]
-    return poses[rows], np.c_[steps[:, :3, 3], log(steps[:, :3, :3])] / np.diff(episode.times)[rows, None]
+    return poses[rows], np.c_[steps[:, :3, 3], log(steps[:, :3, :3])] / np.diff(tool.times)[rows, None]
 
 
 def _strain(arm: Arm, T_base_tool: np.ndarray, twists: np.ndarray) -> float:
@@ -36,9 +38,9 @@ def _strain(arm: Arm, T_base_tool: np.ndarray, twists: np.ndarray) -> float:
     return worst
 
 
-def place_base(arm: Arm, episodes: list[Episode], height: float | None) -> np.ndarray:
-    """T_world_base, upright and behind the gripper. With no height given, level with the lowest pose."""
-    samples = [_sampled(episodes[index]) for index in spread(len(episodes), _EPISODES)]
+def place_base(arm: Arm, tools: list[ToolPath], height: float | None, others: Sequence[np.ndarray] = ()) -> np.ndarray:
+    """T_world_base, upright, behind the gripper and clear of other bases. With no height, at the lowest pose's."""
+    samples = list(map(_sampled, tools))
     poses = np.concatenate([poses for poses, _ in samples])
     middle, home = np.median(poses[:, :3, 3], axis=0), arm.pose(arm.home)
     middle[2] = poses[:, 2, 3].min() if height is None else height
@@ -48,7 +50,8 @@ def place_base(arm: Arm, episodes: list[Episode], height: float | None) -> np.nd
     for bearing, distance in product(_BEARINGS, _DISTANCES):
         R = exp(np.array([0, 0, facing + bearing]))
         base = pose(R, middle - distance * rotate(R, home[:3, 3] * [1, 1, 0]))
-        strain = 0.0
+        crowded = any(norm(base[:2, 3] - other[:2, 3]) < _LEAST_APART_M for other in others)
+        strain = np.inf if crowded else 0.0
         for path, twists in samples:
             strain += _strain(arm, inverse(base) @ path, twists) if strain < least else 0
         if strain < least:

@@ -12,7 +12,7 @@ from umi_tools.core.spans import spread
 
 from .adjustment import adjust, refine
 from .landmarks import Landmarks, landmarks
-from .odometry import Solution
+from .odometry import Solution, checked
 from .recognition import recognise, search
 from .scene import Scene
 from .table_tag import TableTag, anchored
@@ -83,7 +83,7 @@ def settled(solution: Solution, tag: TableTag) -> Solution:
 
 
 def build_map(solution: Solution, tag: TableTag) -> Map:
-    solution = settled(solution, tag)
+    solution = checked(settled(solution, tag))
     scene, findings, world = solution.scene, solution.findings, World.TABLE_TAG
     sure = uncertainty(scene, solution.problem)
     known, _ = landmarks(scene, solution.tracks, sure.points)

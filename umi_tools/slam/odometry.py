@@ -20,7 +20,7 @@ from .tracks import Tracks
 _MOST_KEYFRAMES = 400  # The equations are dense.
 _FEWEST_KEYFRAMES, _FEWEST_SIGHTINGS = 4, 10
 _KNOWN_FOCAL = 0.003
-BETTER_VIEW = "Keep the lens clear, add light, and put textured things in view."
+_MOST_BIAS = 1.0  # m/s^2; several times any working accelerometer's.
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def odometry(tracks: Tracks, imu: Imu | None, camera: Camera) -> Solution:
     tracks, prior = tracks.only(spread(len(tracks.times), _MOST_KEYFRAMES)), camera.resized(tracks.size)
     if (np.bincount(tracks.seen.keyframe) >= _FEWEST_SIGHTINGS).sum() < _FEWEST_KEYFRAMES:
         message = "The clip is under a second long, or too little in it can be tracked."
-        raise UmiError("tracking_lost", message, BETTER_VIEW)
+        raise UmiError("tracking_lost", message, "Keep the lens clear, add light, and put textured things in view.")
     if imu:
         scene, prior = _with_imu(tracks, imu, prior)
     elif guess := images_only.first_guess(tracks, prior):
@@ -62,14 +62,19 @@ def odometry(tracks: Tracks, imu: Imu | None, camera: Camera) -> Solution:
         raise UmiError("tracking_lost", message, "Use the camera's original file, which holds its IMU.")
     scene = adjust(replace(scene, pixel_noise=15), Problem(), 8, tolerance=0.02)
     scene = refine(replace(scene, pixel_noise=4), Problem(prior))
+    return checked(Solution(scene, tracks, Problem(prior)))
+
+
+def checked(solution: Solution) -> Solution:
+    """Raises UmiError if the solution had to stretch belief in either sensor."""
+    scene = solution.scene
+    noisy = scene.pixel_noise >= MOST_PIXEL_NOISE or scene.imu_noise >= MOST_IMU_NOISE
     if (
-        scene.pixel_noise >= MOST_PIXEL_NOISE
-        or scene.imu_noise >= MOST_IMU_NOISE
-        or len(scene.seen) < len(tracks.seen) / 5
+        noisy
+        or len(scene.seen) < len(solution.tracks.seen) / 5
+        or np.abs(scene.states.biases[:, 3:]).max() > _MOST_BIAS
     ):
         message = "No one motion explains what the camera saw and what its IMU felt."
-        remedy = (
-            "Film with stabilisation off and the camera fixed firmly, with still things in view. Do not edit the file."
-        )
+        remedy = "Film unstabilised, with the camera fixed firmly and still things nearby. Do not edit the file."
         raise UmiError("tracking_lost", message, remedy)
-    return Solution(scene, tracks, Problem(prior))
+    return solution

@@ -6,15 +6,17 @@ import numpy as np
 
 from umi_tools.core.camera import Camera
 from umi_tools.core.episode import PoseTrack, World
-from umi_tools.core.findings import Finding
+from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.geometry import norm
 
 from .filling import fill
 from .localisation import localised
 from .mapping import Map, settled
-from .odometry import Solution
+from .odometry import Solution, checked
 from .table_tag import TableTag
 from .uncertainty import uncertainty
 
+_LEAST_DOUBT_M, _LOOSEST_SCALE = 0.01, 0.05
 _NOT_IN_MAP = Finding(
     "not_localised",
     "The mapped scene is not recognised anywhere in this clip. Its motion is kept in a frame of its own, with z up.",
@@ -22,12 +24,21 @@ _NOT_IN_MAP = Finding(
 )
 
 
+def _check_scale(positions: np.ndarray, covariance: np.ndarray) -> None:
+    sigma, travel = np.sqrt(np.trace(covariance[:, 3:, 3:], axis1=1, axis2=2)), norm(positions - positions[0])
+    if np.median(sigma) > _LEAST_DOUBT_M + _LOOSEST_SCALE * travel.mean():
+        message = "The camera moves too evenly for its IMU to say how far, and no map or tag gives a scale."
+        raise UmiError("no_scale", message, "Film a mapping clip with the table tag, or start the take from rest.")
+
+
 def camera_poses(solution: Solution, map: Map | None, tag: TableTag, times: np.ndarray) -> tuple[PoseTrack, Camera]:
     """A pose at each of these times, and the camera as this clip shows it."""
     in_map = localised(solution, map) if map else None
-    solution = in_map or settled(solution, tag)
+    solution = checked(in_map or settled(solution, tag))
     if map and solution.world == World.OWN:
         solution = replace(solution, findings=(*solution.findings, _NOT_IN_MAP))
     sure = uncertainty(solution.scene, solution.problem)
+    if solution.world == World.OWN:
+        _check_scale(solution.scene.states.position, sure.poses)
     covariance = sure.poses + (map.covariance if map and in_map else 0)
     return fill(solution, covariance, times), replace(solution.scene.camera, covariance=sure.camera)

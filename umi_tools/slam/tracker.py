@@ -60,6 +60,8 @@ class Tracker:
         return cv2.erode(usable, margin, borderValue=0)
 
     def add(self, time_s: float, luma: np.ndarray) -> None:
+        if self._last and time_s <= self._last[0]:
+            return
         self._last = time_s, luma
         if time_s - self._flow_s > 1 / _FLOW_HZ - self._slack_s:
             self._step(

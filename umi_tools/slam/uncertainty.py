@@ -30,6 +30,10 @@ def _camera_pose_by_unknowns(scene: Scene) -> np.ndarray:
     by[:, 3:, :3] = -skew(scene.T_world_cam[:, :3, 3] - scene.states.position)
     by[:, :3, 6:9], by[:, 3:, 9:12] = R_cam, R_imu
     by[:, :3, 12], by[:, 3:, 12] = rotate(R_imu, scene.motion[:, 0]), scene.motion[:, 2]
+    if not scene.points.known.any():  # The frame starts at the first camera, wherever on the IMU that really is.
+        first = by[0, :, 6:].copy()
+        by[:, :, 6:] -= first
+        by[:, 3:, 6:] += skew(scene.T_world_cam[:, :3, 3] - scene.T_world_cam[0, :3, 3]) @ first[:3]
     return by
 
 
