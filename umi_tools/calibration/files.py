@@ -12,7 +12,7 @@ import yaml
 from pydantic import FiniteFloat
 
 from umi_tools.core import shipped
-from umi_tools.core.camera import FROM_FILE, LEVER, ROTATION, UNKNOWN, Camera
+from umi_tools.core.camera import FOCAL, FROM_FILE, LEVER, ROTATION, UNKNOWN, Camera
 from umi_tools.core.findings import UmiError
 from umi_tools.core.gripper import Rail
 from umi_tools.core.lens import Lens
@@ -20,6 +20,7 @@ from umi_tools.core.lens import Lens
 from . import foreign
 
 SCHEMA = 1
+ANY_CAMERA = "any"
 _LARGEST_BYTES = 1 << 20
 _REMEDY = "Give umi's calibration.json, or a file from OpenImuCameraCalibrator, ORB-SLAM3, Kalibr or EuRoC."
 _Row = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
@@ -27,16 +28,23 @@ _Row = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
 
 @dataclass(frozen=True)
 class _StoredCamera:
-    lens: Lens
-    T_imu_cam: tuple[_Row, _Row, _Row, _Row]
-    readout_s: FiniteFloat
-    imu_delay_s: FiniteFloat = 0.0
-    imu_gains: tuple[shipped.Positive, ...] = (1.0,) * 6
+    """What is left out was not calibrated."""
+
+    lens: Lens | None = None
+    T_imu_cam: tuple[_Row, _Row, _Row, _Row] | None = None
+    readout_s: FiniteFloat | None = None
+    imu_delay_s: FiniteFloat | None = None
+    imu_gains: tuple[shipped.Positive, ...] | None = None
     source: str = ""
 
-    def camera(self, covariance: np.ndarray) -> Camera:
-        gains = np.array(self.imu_gains).reshape(6)
-        return Camera(self.lens, foreign.rigid(self.T_imu_cam), self.imu_delay_s, self.readout_s, gains, covariance)
+    def fields(self) -> foreign.Fields:
+        fields = {name: value for name, value in vars(self).items() if value is not None and name != "source"}
+        if self.lens and not (
+            min(*self.lens.size, *self.lens.focal) > 0 and np.isfinite(self.lens.packed.reshape(10)).all()
+        ):
+            raise ValueError("a lens needs a positive size and focal length")
+        arrays = {"T_imu_cam": foreign.rigid, "imu_gains": lambda gains: np.reshape(gains, 6)}
+        return fields | {name: convert(fields[name]) for name, convert in arrays.items() if name in fields}
 
 
 @dataclass(frozen=True)
@@ -46,13 +54,23 @@ class Calibration:
 
 
 def shipped_camera(name: str) -> Camera:
-    return shipped.load(_StoredCamera, "calibration/cameras", name).camera(UNKNOWN)
+    try:
+        fields = shipped.load(_StoredCamera, "calibration/cameras", name).fields()
+        defaults: foreign.Fields = {"imu_delay_s": 0.0, "imu_gains": np.ones(6), "covariance": UNKNOWN}
+        return Camera(**defaults | fields)
+    except (TypeError, ValueError) as error:
+        remedy = "Give it a lens, T_imu_cam and readout_s, as in the shipped file."
+        raise UmiError("bad_setting", f"It does not describe a camera: {error}.", remedy, name) from error
+
+
+def _stored(camera: Camera) -> dict[str, Any]:
+    fields, known = asdict(camera), camera.known
+    imu = ["T_imu_cam", "imu_delay_s", "readout_s", "imu_gains"] if known[ROTATION.start] else []
+    return {name: fields[name] for name in ["lens"] * bool(known[FOCAL]) + imu}
 
 
 def as_json(calibration: Calibration) -> str:
-    cameras = {name: asdict(camera) for name, camera in calibration.cameras.items()}
-    for camera in cameras.values():
-        del camera["covariance"]
+    cameras = {name: _stored(camera) for name, camera in calibration.cameras.items()}
     content = {
         "schema": SCHEMA,
         "cameras": cameras,
@@ -61,12 +79,13 @@ def as_json(calibration: Calibration) -> str:
     return json.dumps(content, indent=1, default=np.ndarray.tolist)
 
 
-def _own(content: dict[str, Any], path: Path) -> Calibration:
+def _own(content: dict[str, Any], path: Path, default: Camera) -> Calibration:
     if content["schema"] != SCHEMA:
         message = f"It has schema {content['schema']}, and this umi reads {SCHEMA}."
         raise UmiError("bad_calibration", message, "Upgrade umi.", path)
     cameras = {
-        name: shipped.validated(_StoredCamera, c, path).camera(FROM_FILE) for name, c in content["cameras"].items()
+        name: completed(shipped.validated(_StoredCamera, c, path).fields(), default)
+        for name, c in content["cameras"].items()
     }
     rails = {
         name: Rail(
@@ -80,22 +99,22 @@ def _own(content: dict[str, Any], path: Path) -> Calibration:
     return Calibration(cameras, rails)
 
 
-def _completed(fields: foreign.Fields, default: Camera) -> Calibration:
+def completed(fields: foreign.Fields, default: Camera) -> Camera:
     """What the file leaves out is the default camera's, and as unsure."""
     stated = np.zeros(len(UNKNOWN), bool)
     stated[: ROTATION.start] = "lens" in fields
     stated[ROTATION.start : LEVER.stop] = "T_imu_cam" in fields
-    return Calibration({"": replace(default, covariance=np.where(stated, FROM_FILE, UNKNOWN), **fields)})
+    return replace(default, covariance=np.where(stated, FROM_FILE, UNKNOWN), **fields)
 
 
 def _parsed(text: str, path: Path, default: Camera) -> Calibration:
     if re.search(r"^Camera1?\.fx", text, re.MULTILINE):
-        return _completed(foreign.orb_slam(text), default)
+        return Calibration({ANY_CAMERA: completed(foreign.orb_slam(text), default)})
     # OpenCV's first line is not YAML, and copies of EuRoC's and Kalibr's files often have it.
     content = json.loads(text) if text.lstrip().startswith("{") else yaml.safe_load(text.removeprefix("%YAML:1.0"))
     keys = set(content) if isinstance(content, dict) else set()
     if {"schema", "cameras"} <= keys:
-        return _own(content, path)
+        return _own(content, path, default)
     readers = {
         "intrinsic_type": foreign.open_icc,
         "q_i_c": foreign.open_icc_imu,
@@ -103,7 +122,7 @@ def _parsed(text: str, path: Path, default: Camera) -> Calibration:
         "T_BS": foreign.euroc,
     }
     for key in sorted(keys & set(readers)):
-        return _completed(readers[key](content), default)
+        return Calibration({ANY_CAMERA: completed(readers[key](content), default)})
     raise UmiError("bad_calibration", "It is no camera calibration that umi knows.", _REMEDY, path)
 
 

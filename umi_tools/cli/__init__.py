@@ -6,6 +6,8 @@ import click
 
 from umi_tools.core.findings import UmiError
 
+from .calibrate import calibrate
+from .encoder import encoder
 from .inspect import inspect
 from .process import process
 from .slam import slam
@@ -27,7 +29,9 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, commands=[process, inspect, slam, width], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Commands,
+    commands=[process, inspect, slam, width, calibrate, encoder],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="umi-robot-tools")
 def main() -> None:

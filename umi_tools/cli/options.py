@@ -1,8 +1,10 @@
 """What several commands share."""
 
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -41,3 +43,12 @@ def deliver(lines: Iterable[str], output: Path | None, findings: Iterable[Findin
         file.writelines(f"{line}\n" for line in lines)
     for finding in findings:
         click.echo(str(finding.about(source)), err=True)
+
+
+def show(report: dict[str, Any], as_json: bool) -> None:
+    """A report is its figures, and then its findings."""
+    figures = (
+        f"{name.replace('_', ' ')}: {value}" for name, value in report.items() if name not in ("schema", "findings")
+    )
+    lines = [*figures, *(str(Finding(**finding)) for finding in report["findings"])]
+    click.echo(json.dumps(report, indent=1) if as_json else "\n".join(lines))

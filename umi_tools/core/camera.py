@@ -30,6 +30,11 @@ class Camera:
     imu_gains: np.ndarray  # Gyroscope x, y, z, then accelerometer: what to multiply readings by.
     covariance: np.ndarray
 
+    @property
+    def known(self) -> np.ndarray:
+        """For each parameter: whether a file or footage has said anything of it."""
+        return np.diag(self.covariance) < np.diag(UNKNOWN) / 2
+
     def plus(self, step: np.ndarray) -> "Camera":
         lens = self.lens
         lens = replace(

@@ -41,10 +41,14 @@ def corner_points(size_m: float) -> np.ndarray:
 
 def locate(corners: np.ndarray, lens: Lens, size_m: float) -> np.ndarray:
     """T_cam_tag, from the tag's known size."""
-    rays = lens.rays(corners)
+    return locate_points(corner_points(size_m), lens.rays(corners))
+
+
+def locate_points(points: np.ndarray, rays: np.ndarray) -> np.ndarray:
+    """The pose of something small enough to be faced by a pinhole camera."""
     R_facing_cam = turn_onto(rays.mean(0), np.array([0.0, 0, 1]))
     rays = rays @ R_facing_cam.T
-    view = corner_points(size_m), rays[:, :2] / rays[:, 2:], np.eye(3), None
+    view = points, rays[:, :2] / np.maximum(rays[:, 2:], 0.05), np.eye(3), None
     _, rotvec, position = cv2.solvePnP(*view, flags=cv2.SOLVEPNP_SQPNP)
     rotvec, position = cv2.solvePnPRefineLM(*view, rotvec, position)
     return pose(R_facing_cam.T @ exp(rotvec.ravel()), R_facing_cam.T @ position.ravel())

@@ -31,7 +31,7 @@ _UNSHUT = Finding(
 )
 
 
-def _watched(path: Path, settings: Settings, cameras: Cameras, wanted: Wanted) -> tuple[Look, Watched]:
+def watch_alone(path: Path, settings: Settings, cameras: Cameras, wanted: Wanted) -> tuple[Look, Watched]:
     use_one_thread()
     seen = look(path, settings.gripper)
     return seen, watch(Video(path, ""), seen, cameras.first_guess(seen), settings.gripper, wanted)
@@ -59,20 +59,21 @@ def _euroc_poses(folder: Path, settings: Settings, cameras: Cameras) -> PoseTrac
     return replace(_judged(poses, settings), times=poses.times + recording.zero_s)
 
 
-def poses_of(path: Path, settings: Settings, calibration: Path | None) -> PoseTrack:
+def poses_of(path: Path, settings: Settings, calibration: Path | None, upright: bool = False) -> PoseTrack:
+    """For the image as it is stored or, if `upright`, with the fingers at the bottom."""
     cameras = Cameras.load(settings.default_camera, calibration)
     if path.is_dir():
         return _euroc_poses(path, settings, cameras)
-    seen, watched = _watched(path, settings, cameras, Wanted(tracks=True))
+    seen, watched = watch_alone(path, settings, cameras, Wanted(tracks=True))
     poses, camera = stages.find_poses(watched, seen, cameras.first_guess(seen), None, settings.table_tag)
     findings = *seen.clip.findings, *watched.faults.findings, *poses.findings, *cameras.drift(camera, seen)
-    T_upright_stored = np.diag([-1, -1, 1, 1]) if seen.upside_down else np.eye(4)
+    T_upright_stored = np.diag([-1, -1, 1, 1]) if seen.upside_down and not upright else np.eye(4)
     return _judged(replace(poses, T_world_cam=poses.T_world_cam @ T_upright_stored, findings=findings), settings)
 
 
 def widths_of(path: Path, settings: Settings, calibration: Path | None) -> tuple[Look, Watched, WidthTrack]:
     cameras = Cameras.load(settings.default_camera, calibration)
-    seen, watched = _watched(path, settings, cameras, Wanted(fingers=True))
+    seen, watched = watch_alone(path, settings, cameras, Wanted(fingers=True))
     rail = cameras.rail(seen)
     if rail is None and stages.count_closings(watched) >= 2:
         rail = stages.find_rail(watched, watched.lens, settings.gripper)

@@ -1,0 +1,148 @@
+"""`umi calibrate`."""
+
+import json
+import re
+from functools import partial
+from pathlib import Path
+
+import click
+
+from . import options
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_video = click.argument("video", type=_FILE)
+_output = click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Where to save the result."
+)
+
+
+def _grid(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d\d?)\s*[xX,\xd7]\s*(\d\d?)", text)) or min(map(int, match.groups())) < 3:
+        raise ValueError("write it as in 8x6, with at least 3 each way")
+    return int(match[1]), int(match[2])
+
+
+@click.group()
+def calibrate() -> None:
+    """Calibrate a lens, a gripper, its tip or its encoder, or print tags."""
+
+
+@calibrate.command()
+@click.argument("source", type=click.Path(exists=True, path_type=Path))
+@click.option("--chessboard", type=_grid, metavar="8x6", help="Its inner corners. Default: counted from the images.")
+@click.option("--charuco", type=_grid, metavar="10x8", help="Its squares, if the board is a ChArUco.")
+@click.option("--dictionary", default="4X4_250", show_default=True, help="Of the ChArUco's markers.")
+@_output
+@options.as_json
+def lens(
+    source: Path,
+    chessboard: tuple[int, int] | None,
+    charuco: tuple[int, int] | None,
+    dictionary: str,
+    output: Path | None,
+    as_json: bool,
+) -> None:
+    """The lens, from a video or a folder of images of a board. The result is for --calibration."""
+    from umi_tools.calibration import boards, files
+    from umi_tools.pipeline import bench_calibration
+    from umi_tools.pipeline.settings import load_settings
+
+    if chessboard and charuco:
+        raise click.UsageError("A board is a chessboard or a ChArUco: give one of the two.")
+    options.check_spares(source, output)
+    find = (
+        partial(boards.find_charuco, squares=charuco, dictionary=dictionary)
+        if charuco
+        else partial(boards.find_chessboard, corners=chessboard)
+    )
+    with options.naming(source):
+        report, result = bench_calibration.lens(source, find, load_settings())
+    if output:
+        output.write_text(files.as_json(result))
+    options.show(report, as_json)
+
+
+@calibrate.command()
+@_video
+@_output
+@options.calibration
+@options.assignments
+@options.as_json
+def gripper(
+    video: Path, output: Path | None, calibration: Path | None, assignments: tuple[str, ...], as_json: bool
+) -> None:
+    """The gripper's range, from a video of it opening and shutting. The result is for --calibration."""
+    from umi_tools.calibration import files
+    from umi_tools.pipeline import bench_calibration
+    from umi_tools.pipeline.settings import load_settings
+
+    options.check_spares(video, output)
+    with options.naming(video):
+        report, result = bench_calibration.gripper(video, load_settings(assignments=assignments), calibration)
+    if output:
+        output.write_text(files.as_json(result))
+    options.show(report, as_json)
+
+
+@calibrate.command()
+@_video
+@_output
+@options.calibration
+@options.assignments
+@options.as_json
+def tip(
+    video: Path, output: Path | None, calibration: Path | None, assignments: tuple[str, ...], as_json: bool
+) -> None:
+    """The tool's tip, from a video of the gripper pivoting on it. The result is for --pipeline."""
+    from umi_tools.pipeline import bench_calibration
+    from umi_tools.pipeline.settings import load_settings
+
+    options.check_spares(video, output)
+    with options.naming(video):
+        report = bench_calibration.tip(video, load_settings(assignments=assignments), calibration)
+    if output:
+        output.write_text(f"gripper:\n  tool_in_camera: {report['tool_in_camera']}\n")
+    options.show(report, as_json)
+
+
+@calibrate.command()
+@_video
+@click.argument("log", type=_FILE)
+@_output
+@options.calibration
+@options.assignments
+@options.as_json
+def encoder(
+    video: Path, log: Path, output: Path | None, calibration: Path | None, assignments: tuple[str, ...], as_json: bool
+) -> None:
+    """Counts to metres, from a video of the gripper opening and shutting and the encoder's log of it."""
+    from umi_tools.pipeline import bench_calibration
+    from umi_tools.pipeline.settings import load_settings
+
+    options.check_spares(video, output)
+    options.check_spares(log, output)
+    with options.naming(video):
+        report = bench_calibration.encoder(video, log, load_settings(assignments=assignments), calibration)
+    if output:
+        output.write_text(json.dumps(report, indent=1))
+    options.show(report, as_json)
+
+
+@calibrate.command()
+@click.option("-o", "--output", default="tags.pdf", show_default=True, type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--paper", default="a4", show_default=True, type=click.Choice(["a4", "letter"], case_sensitive=False))
+@options.assignments
+def tags(output: Path, paper: str, assignments: tuple[str, ...]) -> None:
+    """A PDF of the table tag and the finger tags at true size, with a ruler to check it by."""
+    from umi_tools.pipeline.settings import load_settings
+    from umi_tools.report.printable_tags import write_tags
+
+    settings = load_settings(assignments=assignments)
+    wanted = [(settings.table_tag.number, settings.table_tag.size, "table")]
+    for number, pair in enumerate(settings.gripper.tag_pairs):
+        wanted += [
+            (tag, settings.gripper.tag_size, f"gripper {number} {side}")
+            for tag, side in zip(pair, ("left", "right"), strict=True)
+        ]
+    write_tags(output, wanted, paper)
+    click.echo(f"Wrote {output}. Print it at 100%, and measure its ruler: 1% off there is 1% off in every pose.")
