@@ -54,13 +54,17 @@ def refilm(clip, path, images=None, serial=None, imu=lambda times, readings: (ti
     path.parent.mkdir(parents=True, exist_ok=True)
     encode(path, images, **encoding)
     if imu:
-        original = read_clip(clip)
-        times, readings = imu(original.imu.times, original.imu.readings)
-        frame_times = np.arange(len(images)) / float(FPS)
-        payloads = gopro.telemetry(original.model, times, readings[:, :3], readings[:, 3:], frame_times, 1 / 240)
-        camera = SimpleNamespace(serial=serial or original.serial, model=original.model, readout_s=original.readout_s)
-        gopro.add_telemetry(path, camera, payloads, len(images) / float(FPS))
+        add_imu(clip, path, len(images), serial, imu)
     return path
+
+
+def add_imu(clip, path, count, serial, change=lambda times, readings: (times, readings)):
+    original = read_clip(clip)
+    times, readings = change(original.imu.times, original.imu.readings)
+    frame_times = np.arange(count) / float(FPS)
+    payloads = gopro.telemetry(original.model, times, readings[:, :3], readings[:, 3:], frame_times, 1 / 240)
+    camera = SimpleNamespace(serial=serial or original.serial, model=original.model, readout_s=original.readout_s)
+    gopro.add_telemetry(path, camera, payloads, count / float(FPS))
 
 
 def encode(path, images, codec="libx264", pixels="yuv420p", dropped=()):
