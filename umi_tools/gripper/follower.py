@@ -13,7 +13,8 @@ from umi_tools.core.tag_fit import Fit
 
 from .spotting import Fingers, detect
 
-_LEAST_MATCH, _LEAST_VISIBLE = 0.8, 0.6
+_LEAST_MATCH, _LEAST_VISIBLE = 0.85, 0.65
+_MOST_RESIZED, _MOST_RESHAPED = 0.2, 0.45
 _CLEAR, _SLOW = 0.9, 0.05
 _SLIDES = np.arange(-9, 9, 0.12)  # Along the rail, in half tags.
 _DETECT_EVERY = 15  # Frames, while a tag stays missing.
@@ -46,13 +47,19 @@ class _Tag:
         if self._number in detected():
             yield Fit(tags.homography(detected()[self._number], self._lens))
 
+    def _confirmed(self, luma: np.ndarray, guess: Fit) -> Fit | None:
+        """A pattern that may stretch without limit can be laid on almost anything."""
+        fit = tag_fit.fit(luma, self._lens, self._number, guess)
+        if fit is None or fit.match < _LEAST_MATCH or fit.visible < _LEAST_VISIBLE:
+            return None
+        resized, reshaped = np.log(norm(fit.H[:, 2]) / norm(guess.H[:, 2])), np.abs(fit.H - guess.H)[:, :2].max()
+        return fit if abs(resized) < _MOST_RESIZED and reshaped < _MOST_RESHAPED else None
+
     def find(self, luma: np.ndarray, outward: np.ndarray, detected: _Detected) -> np.ndarray:
-        fits = (tag_fit.fit(luma, self._lens, self._number, guess) for guess in self._guesses(luma, outward, detected))
-        good = (fit for fit in fits if fit and fit.match > _LEAST_MATCH and fit.visible > _LEAST_VISIBLE)
-        fit = next((fit for fit in good if _on_own_side(fit.H, outward)), None)
-        slide = (
-            outward @ (unit(fit.H[:, 2]) - unit(self._last.H[:, 2])) * norm(fit.H[:, 2]) if fit and self._last else 0
-        )
+        fits = (self._confirmed(luma, guess) for guess in self._guesses(luma, outward, detected))
+        fit, slide = next((fit for fit in fits if fit and _on_own_side(fit.H, outward)), None), 0.0
+        if fit and self._last:
+            slide = outward @ (unit(fit.H[:, 2]) - unit(self._last.H[:, 2])) * norm(fit.H[:, 2])
         self._last, self._slide = fit, np.outer(slide * outward, [0, 0, 1])
         if fit and min(fit.match, fit.visible) > _CLEAR and abs(slide) < _SLOW:
             self._clear = fit.H
