@@ -58,7 +58,7 @@ def refitted(corners: np.ndarray, fitted_with: Lens, lens: Lens) -> np.ndarray:
     """The corners that a fit would have given with a better lens, which bends the tag's edges differently."""
     grid = np.array([[x, y, 1] for x in (-0.9, -0.3, 0.3, 0.9) for y in (-0.9, -0.3, 0.3, 0.9)])
     rays = lens.rays(fitted_with.project(grid @ homography(corners, fitted_with).mT))
-    rows = np.einsum("...nij,nk->...nijk", skew(rays), grid).reshape(*corners.shape[:-2], -1, 9)
+    rows = np.einsum("...nij,nk->...nijk", skew(rays), grid).reshape(*corners.shape[:-2], 3 * len(grid), 9)
     H = np.linalg.eigh(rows.mT @ rows)[1][..., 0].reshape(*corners.shape[:-2], 3, 3)
     return corners_of(H * np.sign(dot(H[..., 2], rays.mean(-2)))[..., None, None], lens)
 

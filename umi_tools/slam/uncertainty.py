@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import cho_factor, lapack
 
 from umi_tools.core.camera import DELAY, LEVER, ROTATION
+from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import rotate, skew
 
 from .adjustment import in_use
@@ -42,7 +43,11 @@ def uncertainty(scene: Scene, problem: Problem) -> Uncertainty:
     equations = Equations(part, problem)
     H, _, reduced = equations.normal(1e-4)
     free, covariance = np.ix_(*[equations.free()] * 2), np.zeros_like(H)
-    upper = np.triu(lapack.dpotri(cho_factor(H[free])[0])[0])
+    try:
+        upper = np.triu(lapack.dpotri(cho_factor(H[free])[0])[0])
+    except np.linalg.LinAlgError as error:
+        message = "Too little was tracked to fix the camera's motion."
+        raise UmiError("tracking_lost", message, "Add light, and put still, textured things in view.") from error
     covariance[free] = (upper + np.triu(upper, 1).T) * _UNDERSTATED**2
     mount = np.tile(equations.camera[np.r_[ROTATION, LEVER, DELAY]], (len(scene.states), 1))
     unknowns, by = np.c_[equations.states[:, :6], mount], _camera_pose_by_unknowns(scene)
