@@ -122,7 +122,7 @@ def test_the_originals_second_layout_gives_the_same_demonstrations(processed, co
 
 
 def test_an_arm_out_of_reach_is_flagged_and_the_path_is_not_clipped(processed, copied):
-    far = "--set", "bases=[[0, -1.15, 0, -1.57]]"
+    far = "--base", "0,-1.15,0,-1.57"
     output = sample.process(SESSION, copied, *far)
     assert "out_of_reach" in output.findings(DEMO.name) and not output.column(DEMO.name, "robot0_feasible").all()
     assert (output.root["data/robot0_eef_pos"][:] == processed.root["data/robot0_eef_pos"][:]).all()

@@ -10,6 +10,7 @@ from .calibrate import calibrate
 from .encoder import encoder
 from .inspect import inspect
 from .process import process
+from .retarget import retarget
 from .slam import slam
 from .width import width
 
@@ -30,7 +31,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[process, inspect, slam, width, calibrate, encoder],
+    commands=[process, inspect, retarget, slam, width, calibrate, encoder],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="umi-robot-tools")

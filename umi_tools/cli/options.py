@@ -1,7 +1,8 @@
 """What several commands share."""
 
 import json
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import click
 
 from umi_tools.core.findings import Finding, UmiError
+from umi_tools.formats import FORMATS
 
 calibration = click.option(
     "--calibration",
@@ -20,6 +22,41 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, and 
 output_file = click.option(
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Default: standard output."
 )
+
+
+formats = click.option(
+    "--format",
+    "formats",
+    multiple=True,
+    default=["zarr"],
+    type=click.Choice(FORMATS, case_sensitive=False),
+    help="May be given more than once. Default: zarr.",
+)
+
+
+def _base(text: str) -> list[float]:
+    if len(values := [float(part) for part in text.split(",")]) != 4:
+        raise ValueError("write it as X,Y,Z,YAW, in metres and radians")
+    return values
+
+
+def arm(command: Callable[..., None]) -> Callable[..., None]:
+    """Short ways to give the commonest `arm` settings."""
+    for option in (
+        click.option("--fit-width", is_flag=True, help="Narrow openings that are wider than the robot's gripper."),
+        click.option("--retime", is_flag=True, help="Slow each episode as little as the arm needs."),
+        click.option("--base", "bases", multiple=True, type=_base, metavar="X,Y,Z,YAW", help="Where an arm stands."),
+    ):
+        command = option(command)
+    return command
+
+
+def arm_assignments(**given: Any) -> list[str]:
+    return [f"arm.{name}={json.dumps(value)}" for name, value in given.items() if value]
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def check_spares(source: Path, *outputs: Path | None) -> None:

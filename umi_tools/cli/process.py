@@ -1,13 +1,11 @@
 """`umi process`."""
 
 import json
-import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
-
-from umi_tools.formats import FORMATS
 
 from . import options
 
@@ -16,15 +14,9 @@ from . import options
 @click.argument("session", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("-o", "--output", type=click.Path(file_okay=False, path_type=Path), help="Default: SESSION/umi_output.")
 @click.option("--pipeline", default="umi", metavar="NAME|FILE", help="A recipe of settings.")
-@click.option(
-    "--format",
-    "formats",
-    multiple=True,
-    default=["zarr"],
-    type=click.Choice(FORMATS, case_sensitive=False),
-    help="May be given more than once. Default: zarr.",
-)
-@click.option("--robot", metavar="NAME|FILE|none", help="The arm to retarget to. Default: ur5e.")
+@options.formats
+@click.option("--robot", metavar="NAME|URDF|none", help="The arm to retarget to. Default: ur5e.")
+@options.arm
 @options.calibration
 @click.option("--task", default="demonstration", help="What is being demonstrated, in words.")
 @click.option("--fps", type=click.IntRange(1), help="Rows a second. Default: the video's for Zarr, 30 for LeRobot.")
@@ -47,6 +39,7 @@ def process(
     assignments: tuple[str, ...],
     strict: bool,
     as_json: bool,
+    **arm: Any,
 ) -> None:
     """Turn a folder of GoPro clips into a dataset."""
     from rich.console import Console
@@ -57,11 +50,21 @@ def process(
 
     from .progress import progress_bars
 
-    settings, output = load_settings(pipeline, assignments), output or session / "umi_output"
+    settings, output = (
+        load_settings(pipeline, (*assignments, *options.arm_assignments(**arm))),
+        output or session / "umi_output",
+    )
     settings = replace(settings, robot=robot or settings.robot)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     request = run.Request(
-        session, output, settings, calibration, tuple(dict.fromkeys(formats)), task, fps, bool(only), jobs or cores
+        session,
+        output,
+        settings,
+        calibration,
+        tuple(dict.fromkeys(formats)),
+        task,
+        fps,
+        bool(only),
+        jobs or options.cores(),
     )
     with progress_bars() as progress:
         summary = run.process(request, progress)

@@ -85,6 +85,16 @@ class Episode:
 
 
 @dataclass(frozen=True)
+class Replay:
+    """How a robot's arms do a demonstration."""
+
+    T_world_bases: tuple[np.ndarray, ...]
+    slowing: float | None  # How many times longer it must take; None where slowing is no cure.
+    worst_m: float  # Between the joints' forward kinematics and the path, in the rows that are reached.
+    worst_deg: float
+
+
+@dataclass(frozen=True)
 class Demonstration:
     """What became of one take. With no episodes, it failed."""
 
@@ -92,6 +102,6 @@ class Demonstration:
     findings: tuple[Finding, ...]
     filmed_s: float = 0.0
     world: World | None = None
-    T_world_bases: tuple[np.ndarray, ...] = ()  # Of the arms that the joints are for.
+    replay: Replay | None = None
     marks_s: tuple[float, ...] = ()  # Where it is to be split.
     sync_sigma_s: float | None = None  # Between its cameras.

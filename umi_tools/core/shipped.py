@@ -16,13 +16,16 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 _ROOT = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
 
 
+def known(folder: str) -> dict[str, Path]:
+    return {path.stem: path for path in sorted((_ROOT / folder).glob("*.yaml"))}
+
+
 def find(folder: str, name: str) -> Path:
     """The shipped file of this name, or else the user's file at this path."""
-    known = {path.stem: path for path in sorted((_ROOT / folder).glob("*.yaml"))}
-    path = known.get(name.lower(), Path(name))
+    path = known(folder).get(name.lower(), Path(name))
     if not path.is_file():
         message = f"It is neither a file nor one of the {Path(folder).name} that umi knows."
-        raise UmiError("bad_setting", message, f"Name a YAML file, or one of: {', '.join(known)}.", name)
+        raise UmiError("bad_setting", message, f"Name a file, or one of: {', '.join(known(folder))}.", name)
     return path
 
 

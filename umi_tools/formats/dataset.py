@@ -13,7 +13,7 @@ from umi_tools.core.geometry import log, norm
 class Dataset:
     episodes: list[Episode]
     images: Callable[[int], Iterator[bytes]]  # One camera's JPEG XL, for every row. They do not all fit in memory.
-    image_side: int
+    image_shapes: list[tuple[int, int]]  # Height and width, for each camera. A dataset may have none.
     fps: float | None
     task: str
     robot: str

@@ -109,7 +109,8 @@ def _info(dataset: Dataset, whole: _Columns, cameras: list[str], fps: int) -> di
         "splits": {"train": f"0:{len(dataset.episodes)}"},
         "data_path": _DATA,
         "video_path": _VIDEO,
-        "features": features | dict.fromkeys(cameras, video_feature(dataset.image_side, fps)),
+        "features": features
+        | {key: video_feature(shape, fps) for key, shape in zip(cameras, dataset.image_shapes, strict=True)},
     }
 
 
@@ -120,7 +121,7 @@ def write(folder: Path, dataset: Dataset) -> None:
     with pq.ParquetWriter(_file(folder, _DATA), _table(columns[0]).schema) as writer:
         for episode in columns:
             writer.write_table(_table(episode))
-    cameras = [f"observation.images.camera{index}" for index in range(len(dataset.episodes[0].views))]
+    cameras = [f"observation.images.camera{index}" for index in range(len(dataset.image_shapes))]
     pixels = {key: write_video(_file(folder, _VIDEO, key), dataset, index, fps) for index, key in enumerate(cameras)}
     rows = [
         _episode_row(each, {key: pixels[key][n] for key in cameras}, dataset.task, fps)

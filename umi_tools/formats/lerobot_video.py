@@ -18,7 +18,7 @@ def write_video(path: Path, dataset: Dataset, camera: int, fps: int) -> list[np.
     images, samples, random = dataset.images(camera), [], np.random.default_rng(0)
     with av.open(str(path.absolute()), "w") as container:
         stream = container.add_stream("libx264", fps, {"g": "2", "bf": "0", "crf": "15", "preset": "fast"})
-        stream.width = stream.height = dataset.image_side
+        stream.height, stream.width = dataset.image_shapes[camera]
         stream.pix_fmt, row = "yuv420p", 0
         for episode in dataset.episodes:
             pixels = []
@@ -32,9 +32,9 @@ def write_video(path: Path, dataset: Dataset, camera: int, fps: int) -> list[np.
     return samples
 
 
-def video_feature(side: int, fps: int) -> dict[str, Any]:
-    video = {"height": side, "width": side, "codec": "h264", "pix_fmt": "yuv420p", "is_depth_map": False}
+def video_feature(shape: tuple[int, int], fps: int) -> dict[str, Any]:
+    video = {"height": shape[0], "width": shape[1], "codec": "h264", "pix_fmt": "yuv420p", "is_depth_map": False}
     info = {f"video.{key}": value for key, value in (video | {"fps": fps, "channels": 3}).items()} | {
         "has_audio": False
     }
-    return {"dtype": "video", "shape": [side, side, 3], "names": ["height", "width", "channels"], "info": info}
+    return {"dtype": "video", "shape": [*shape, 3], "names": ["height", "width", "channels"], "info": info}

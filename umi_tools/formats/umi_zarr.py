@@ -65,18 +65,17 @@ def write(path: Path, dataset: Dataset) -> None:
     arrays = {f"data/{name}": np.concatenate([c[name] for c in columns]) for name in columns[0]}
     for name, values in (arrays | {"meta/episode_ends": ends}).items():
         root.create_array(name, data=values, chunks=values.shape, compressors=None, config={"write_empty_chunks": True})
-    image, cameras = (dataset.image_side, dataset.image_side, 3), range(len(dataset.episodes[0].views))
-    for camera in cameras:
+    for camera, image in enumerate(dataset.image_shapes):
         root.create_array(
             f"data/camera{camera}_rgb",
-            shape=(int(ends[-1]), *image),
-            chunks=(1, *image),
+            shape=(int(ends[-1]), *image, 3),
+            chunks=(1, *image, 3),
             dtype="u1",
             compressors=_JpegXl(),
         )
     with zipfile.ZipFile(path, "w") as archive:
         for name in sorted(files):
             archive.writestr(zipfile.ZipInfo(name), files[name].to_bytes())
-        for camera in cameras:
+        for camera in range(len(dataset.image_shapes)):
             for row, data in enumerate(dataset.images(camera)):
                 archive.writestr(zipfile.ZipInfo(f"data/camera{camera}_rgb/{row}.0.0.0"), data)

@@ -1,7 +1,7 @@
 """Writes the datasets."""
 
 import importlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,13 +17,15 @@ from .entries import Entry
 from .store import key_of
 from .workers import Workers
 
+Pictures = Callable[[Entry, int, np.ndarray], Iterator[bytes]]  # These frames of one of an entry's cameras.
+
 
 @dataclass(frozen=True)
 class Labels:
     task: str
     robot: str
     joint_names: list[str]
-    image_side: int
+    image_shapes: list[tuple[int, int]]
 
 
 def _resampled(entry: Entry, fps: float | None) -> list[Episode]:
@@ -34,7 +36,15 @@ def _resampled(entry: Entry, fps: float | None) -> list[Episode]:
     return [at_rate(episode, fps) if fps else episode for episode in entry.result.episodes]
 
 
-def export(entries: list[Entry], name: str, output: Path, fps: float | None, labels: Labels, workers: Workers) -> Path:
+def export(
+    entries: list[Entry],
+    name: str,
+    output: Path,
+    fps: float | None,
+    labels: Labels,
+    pictures: Pictures,
+    workers: Workers,
+) -> Path:
     """Every entry must have episodes."""
     format = FORMATS[name]
     path, fps = output / format.file_name, fps or format.fps
@@ -49,16 +59,16 @@ def export(entries: list[Entry], name: str, output: Path, fps: float | None, lab
 
     def images(camera: int) -> Iterator[bytes]:
         for done, (entry, pieces) in enumerate(zip(entries, episodes, strict=True), 1):
-            watched = workers.store.result(entry.watched[camera])
-            rows = np.searchsorted(watched.frames, np.concatenate([episode.views[camera].frames for episode in pieces]))
-            workers.progress(f"Writing {path.name}", camera * len(entries) + done, len(entry.watched) * len(entries))
-            yield from (watched.images[row] for row in rows)
+            workers.progress(
+                f"Writing {path.name}", camera * len(entries) + done, len(labels.image_shapes) * len(entries)
+            )
+            yield from pictures(entry, camera, np.concatenate([episode.views[camera].frames for episode in pieces]))
 
     every = [episode for pieces in episodes for episode in pieces]
-    dataset = Dataset(every, images, labels.image_side, fps, labels.task, labels.robot, labels.joint_names)
+    dataset = Dataset(every, images, labels.image_shapes, fps, labels.task, labels.robot, labels.joint_names)
 
     def write(new: Path) -> None:
         importlib.import_module(f"umi_tools.formats.{format.module}").write(new, dataset)
 
-    workers.store.write_once(path, key_of(every, [entry.watched for entry in entries], fps, labels), write)
+    workers.store.write_once(path, key_of(every, [(entry.id, entry.watched) for entry in entries], fps, labels), write)
     return path

@@ -1,68 +1,98 @@
 """Stands an arm for each gripper, and has the arms follow every demonstration."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
+from pathlib import Path
 
 import numpy as np
 
-from umi_tools.core.episode import Demonstration, Episode, ToolPath, World
+from umi_tools.align.resampling import at_times
+from umi_tools.core import shipped
+from umi_tools.core.episode import Demonstration, Replay, ToolPath, World
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import exp, pose
 from umi_tools.core.spans import spread
-from umi_tools.retarget.arm import Arm, Robot
-from umi_tools.retarget.following import retarget
-from umi_tools.retarget.placement import place_base
+from umi_tools.retarget.arm import Arm
+from umi_tools.retarget.checks import Stand
+from umi_tools.retarget.following import follow
+from umi_tools.retarget.placement import place_arms
+from umi_tools.retarget.robot import Hand, Robot
+from umi_tools.retarget.urdf import from_urdf
 
 from .entries import Entry
+from .settings import ArmSettings
 from .store import Job
 from .workers import Workers
 
 _EPISODES_TO_PLACE_BY = 24
-Base = tuple[float, float, float, float]  # x, y, z, yaw.
+_LARGEST_URDF = 8 << 20
 
 
-def stand_arms(robot: Robot, height: float | None, tools: list[list[ToolPath]]) -> list[np.ndarray]:
-    """`tools` has each episode's."""
-    arm, bases = Arm(robot), list[np.ndarray]()
-    for paths in zip(*tools, strict=True):
-        bases.append(place_base(arm, list(paths), height, bases))
-    return bases
+def load_robot(name: str, settings: ArmSettings) -> Robot:
+    path = shipped.find("calibration/robots", name)
+    if path.suffix.lower() in (".yaml", ".yml"):
+        robot = shipped.load(Robot, "calibration/robots", name)
+    elif path.stat().st_size > _LARGEST_URDF:
+        raise UmiError("bad_robot", f"A URDF is limited to {_LARGEST_URDF >> 20} MB.", "Name the robot's URDF.", path)
+    else:
+        try:
+            robot = from_urdf(path.read_text("utf-8-sig", errors="replace"))
+        except UmiError as error:
+            raise UmiError.of(error.finding.about(path)) from error
+    return replace(robot, gripper=shipped.validated(Hand, asdict(robot.gripper) | settings.gripper, "arm.gripper"))
 
 
-def follow(taken: Demonstration, sources: tuple[str, ...], robot: Robot, bases: list[np.ndarray]) -> Demonstration:
-    arm, episodes, findings = Arm(robot), [], list(taken.findings)
-    for episode in taken.episodes:
-        views = list(episode.views)
-        for index, (tool, base) in enumerate(zip(episode.tools, bases, strict=True)):
-            views[index], found = retarget(arm, base, tool)
-            findings += [finding.about(sources[index]) for finding in found]
-        episodes.append(Episode(tuple(views)))
-    return replace(taken, episodes=tuple(episodes), findings=tuple(findings), T_world_bases=tuple(bases))
+def robot_label(name: str) -> str:
+    return Path(name).stem.lower()
 
 
-def _bases(entries: list[Entry], robot: Robot, given: list[Base]) -> Job[list[np.ndarray]] | list[np.ndarray]:
+def stand_arms(robot: Robot, table: float | None, tools: list[list[ToolPath]]) -> list[Stand]:
+    return place_arms(Arm(robot), tools, table)
+
+
+def follow_all(
+    taken: Demonstration, sources: tuple[str, ...], robot: Robot, stands: list[Stand], settings: ArmSettings
+) -> Demonstration:
+    arm, findings = Arm(robot, settings.payload_kg), list(taken.findings)
+    followed = [
+        follow(arm, stands, episode, at_times, settings.retime, settings.fit_width) for episode in taken.episodes
+    ]
+    for each in followed:
+        findings += [
+            finding.about(source) for source, found in zip(sources, each.findings, strict=False) for finding in found
+        ]
+    lengths = [
+        (each.slowing or np.nan) * episode.seconds for each, episode in zip(followed, taken.episodes, strict=True)
+    ]
+    slowing = sum(lengths) / sum(episode.seconds for episode in taken.episodes)
+    worst = np.max([(each.replay_m, each.replay_deg) for each in followed], axis=0).tolist()
+    replay = Replay(tuple(stand.T_world_base for stand in stands), None if np.isnan(slowing) else slowing, *worst)
+    return replace(taken, episodes=tuple(each.episode for each in followed), findings=tuple(findings), replay=replay)
+
+
+def _stands(entries: list[Entry], robot: Robot, settings: ArmSettings) -> Job[list[Stand]] | list[Stand]:
     world, tools = entries[0].result.world, [episode.tools for entry in entries for episode in entry.result.episodes]
-    if not given or world == World.OWN:
-        height = 0.0 if world == World.TABLE_TAG else None
-        return Job(stand_arms, robot, height, [tools[index] for index in spread(len(tools), _EPISODES_TO_PLACE_BY)])
-    if len(given) != len(tools[0]):
-        message = f"It places {len(given)} arm(s), and the session has {len(tools[0])} gripper(s)."
-        raise UmiError("bad_setting", message, "Give [X,Y,Z,YAW] for each in a list, the right one first.", "bases")
-    return [pose(exp(np.array([0, 0, base[3]])), np.array(base[:3])) for base in given]
+    table = settings.table_height if world == World.TABLE_TAG else None
+    if not settings.bases or world == World.OWN:
+        return Job(stand_arms, robot, table, [tools[index] for index in spread(len(tools), _EPISODES_TO_PLACE_BY)])
+    if len(settings.bases) != len(tools[0]):
+        message = f"It places {len(settings.bases)} arm(s), and there are {len(tools[0])} gripper(s)."
+        raise UmiError("bad_setting", message, "Give it once for each, the right one first.", "--base")
+    return [Stand(pose(exp(np.array([0, 0, base[3]])), np.array(base[:3])), table) for base in settings.bases]
 
 
-def retarget_all(entries: list[Entry], robot: Robot, given: list[Base], workers: Workers) -> list[Entry]:
+def retarget_all(entries: list[Entry], robot: Robot, settings: ArmSettings, workers: Workers, name: str) -> list[Entry]:
     """Demonstrations in one world share their bases. One in a frame of its own gets its own."""
     kept = [entry for entry in entries if entry.result.episodes]
     groups = [[entry for entry in kept if entry.result.world == world] for world in (World.TABLE_TAG, World.MAP)]
     groups = [*filter(None, groups), *([entry] for entry in kept if entry.result.world == World.OWN)]
-    bases = [_bases(group, robot, given) for group in groups]
-    workers.run("Placing arms", {job: 1.0 for job in bases if isinstance(job, Job)})
+    stands = [_stands(group, robot, settings) for group in groups]
+    workers.run(f"Placing the {name}", {job: 1.0 for job in stands if isinstance(job, Job)})
     jobs = {
-        e.id: Job(follow, e.result, e.sources, robot, base)
-        for group, base in zip(groups, bases, strict=True)
-        for e in group
+        entry.id: Job(follow_all, entry.result, entry.sources, robot, stand, settings)
+        for group, stand in zip(groups, stands, strict=True)
+        for entry in group
     }
-    workers.run("Retargeting", dict.fromkeys(jobs.values(), 1.0))
+    workers.run(f"Retargeting to the {name}", dict.fromkeys(jobs.values(), 1.0))
 
     def followed(entry: Entry) -> Entry:
         outcome = workers.outcome(jobs[entry.id])

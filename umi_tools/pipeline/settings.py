@@ -35,12 +35,22 @@ class Together:
 
 
 @dataclass(frozen=True)
+class ArmSettings:
+    bases: list[tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]]
+    table_height: FiniteFloat | None
+    payload_kg: Annotated[FiniteFloat, Field(ge=0)]
+    retime: bool
+    fit_width: bool
+    gripper: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Settings:
     default_camera: str
     gripper: Gripper
     table_tag: TableTag
     robot: str
-    bases: list[tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]]
+    arm: ArmSettings
     cameras: Together
     width: Width
     episodes: Cutting
@@ -73,7 +83,7 @@ def _check_names(content: Any, known: Any, within: str = "") -> None:
         if key not in known:
             names = ", ".join(f"{within}{name}" for name in known)
             raise UmiError("bad_setting", "There is no such setting.", f"Use one of: {names}.", f"{within}{key}")
-        if key != "outlines":
+        if key != "outlines" and known[key]:
             _check_names(content[key], known[key], f"{within}{key}.")
 
 

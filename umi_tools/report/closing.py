@@ -36,7 +36,7 @@ def _table(episodes: list[dict[str, Any]]) -> Table:
     return table
 
 
-def _explained(findings: list[dict[str, Any]]) -> Iterator[Text]:
+def explained(findings: list[dict[str, Any]]) -> Iterator[Text]:
     """The first finding of each kind for each file; summary.json has them all."""
     counts = Counter((finding["source"], finding["code"]) for finding in findings)
     for finding in findings:
@@ -49,7 +49,7 @@ def closing(summary: dict[str, Any], output: Path) -> Iterator[RenderableType]:
     if episodes:
         yield _table(episodes)
         yield ""
-    yield from _explained([*summary["findings"], *(finding for episode in episodes for finding in episode["findings"])])
+    yield from explained([*summary["findings"], *(finding for episode in episodes for finding in episode["findings"])])
     counts, kept = Counter(episode["status"] for episode in episodes), [e for e in episodes if e["segments"]]
     statuses = ", ".join(f"{counts[status]} {status}" for status in _COLOURS)
     yield Text(

@@ -25,10 +25,27 @@ def _base(T: np.ndarray) -> list[float]:
     return np.round([*T[:3, 3], np.arctan2(T[1, 0], T[0, 0])], 6).tolist()
 
 
+def _arm(result: Demonstration) -> dict[str, Any] | None:
+    if result.replay is None:
+        return None
+    feasible = np.concatenate(
+        [np.all([np.asarray(tool.feasible) for tool in episode.tools], axis=0) for episode in result.episodes]
+    )
+    return {
+        "bases": list(map(_base, result.replay.T_world_bases)),
+        "feasible_share": float(feasible.mean()),
+        "slowing": result.replay.slowing and round(result.replay.slowing, 3),
+        "replay_mm": round(1e3 * result.replay.worst_m, 4),
+        "replay_deg": round(result.replay.worst_deg, 4),
+    }
+
+
 def _episode(row: Row, first_index: int) -> dict[str, Any]:
     episodes = row.result.episodes
     sigmas = (
-        np.concatenate([tool.position_sigma for episode in episodes for tool in episode.tools]) if episodes else None
+        np.concatenate([tool.position_sigma for episode in episodes for tool in episode.tools])
+        if episodes
+        else np.full(1, np.nan)
     )
     segments = [
         {"episode_index": index, "start_s": float(episode.times[0]), "end_s": float(episode.times[-1])}
@@ -39,11 +56,11 @@ def _episode(row: Row, first_index: int) -> dict[str, Any]:
         "sources": list(row.sources),
         "status": str(row.status),
         "score": round(row.score, 3),
-        "position_sigma_mm": None if sigmas is None else round(1e3 * float(np.sqrt(np.mean(sigmas**2))), 2),
+        "position_sigma_mm": None if np.isnan(sigmas).any() else round(1e3 * float(np.sqrt(np.mean(sigmas**2))), 2),
         "filmed_s": row.result.filmed_s,
         "world": row.result.world,
         "sync_sigma_ms": row.result.sync_sigma_s and round(1e3 * row.result.sync_sigma_s, 1),
-        "robot_bases": list(map(_base, row.result.T_world_bases)),
+        "arm": _arm(row.result),
         "segments": segments,
         "findings": [asdict(finding.about(finding.source or row.sources[0])) for finding in row.result.findings],
     }

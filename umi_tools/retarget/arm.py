@@ -1,93 +1,91 @@
-"""A robot arm: its file, and its Pinocchio model."""
+"""A robot's kinematics and dynamics, by Pinocchio. Poses are the tool's, in the base's frame."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from functools import cached_property
 
 import numpy as np
 import pinocchio as pin
-from pydantic import Field, FiniteFloat
 
-from umi_tools.core.shipped import Positive
+from umi_tools.core.geometry import exp, norm, pose, transform, unit
 
-_Vector = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
-_REACHED = 1e-6  # Metres and radians.
-_LONGEST_STEP_RAD = 0.3
-_TURN_WEIGHT = np.repeat([1, 0.3], 3)  # Metres that a radian counts as.
+from .robot import Robot, Vector
 
-
-@dataclass(frozen=True)
-class Joint:
-    name: str
-    xyz: _Vector
-    rpy: _Vector
-    range: tuple[FiniteFloat, FiniteFloat]
-    speed: Positive
-    torque: Positive
-    mass: Positive
-    centre: _Vector
-    inertia: tuple[Positive, Positive, Positive]
-    home: FiniteFloat
+TURN_M = 0.3  # Metres that a radian of the tool's counts as.
+_HAND_BODY = 0.45  # The share of a gripper's length that is not fingers.
+_FINGER_RADIUS = 0.005
 
 
-@dataclass(frozen=True)
-class Hand:
-    length: FiniteFloat  # From the flange to the fingertips, along the last joint's axis.
-    stroke: Positive
-    mass: Positive
-    centre: _Vector
-
-
-@dataclass(frozen=True)
-class Robot:
-    source: str
-    joints: Annotated[list[Joint], Field(min_length=6)]
-    gripper: Hand
+def _placed(xyz: Vector, rpy: Vector) -> np.ndarray:
+    return pose(pin.rpy.rpyToMatrix(np.radians(rpy)), np.array(xyz, float))
 
 
 class Arm:
-    """Poses are the tool's, in the base's frame."""
+    def __init__(self, robot: Robot, payload_kg: float = 0.0) -> None:
+        self.robot, joints, hand = robot, robot.joints, robot.gripper
+        self.slides = np.array([joint.slides for joint in joints])
+        self.units = np.where(self.slides, 1, np.pi / 180)  # Of the file's figures.
+        self.home = self.units * [joint.home for joint in joints]
+        self.low, self.high = self.units * np.array([joint.range or (-np.inf, np.inf) for joint in joints]).T
+        self.speeds = self.units * [joint.speed or np.inf for joint in joints]
+        self.accelerations = self.units * [joint.acceleration or np.inf for joint in joints]
+        self.torques = np.array([joint.torque or np.inf for joint in joints], float)
+        self._axes = unit(np.array([joint.axis for joint in joints], float))
+        self._placements = [_placed(joint.xyz, joint.rpy) for joint in joints]
+        self._flange = _placed(hand.xyz, hand.rpy)
+        self._tip = self._flange @ pose(np.eye(3), np.array([0, 0, hand.length]))
+        # One for each segment of the skeleton.
+        self.radii = np.array([joints[0].radius, *(joint.radius for joint in joints), hand.radius, _FINGER_RADIUS])
+        self._build_model(payload_kg)
 
-    def __init__(self, robot: Robot) -> None:
-        self.robot, self.home = robot, np.radians([joint.home for joint in robot.joints])
-        self.speeds = np.radians([joint.speed for joint in robot.joints])
-        self._model, parent, here = pin.Model(), 0, pin.SE3.Identity()
-        for joint in robot.joints:
-            placement = pin.SE3(pin.rpy.rpyToMatrix(np.radians(joint.rpy)), np.array(joint.xyz, float))
-            parent = self._model.addJoint(parent, pin.JointModelRZ(), placement, joint.name)
-            self._model.appendBodyToJoint(
-                parent, pin.Inertia(joint.mass, np.array(joint.centre), np.diag(joint.inertia)), here
+    def _build_model(self, payload_kg: float) -> None:
+        self.model, parent, hand = pin.Model(), 0, self.robot.gripper
+        for joint, axis, placement in zip(self.robot.joints, self._axes, self._placements, strict=True):
+            kind = pin.JointModelPrismaticUnaligned if joint.slides else pin.JointModelRevoluteUnaligned
+            parent = self.model.addJoint(parent, kind(axis), pin.SE3(placement), joint.name)
+            inertia = np.array(joint.inertia, float)[[[0, 3, 4], [3, 1, 5], [4, 5, 2]]]
+            body = pin.Inertia(joint.mass, np.array(joint.centre, float), inertia)
+            self.model.appendBodyToJoint(parent, body, pin.SE3.Identity())
+        for mass, along in ((hand.mass, hand.length / 4), (payload_kg, hand.length)):
+            point = pin.Inertia(mass, np.array([0, 0, along], float), np.zeros((3, 3)))
+            self.model.appendBodyToJoint(parent, point, pin.SE3(self._flange))
+        self._tool = self.model.addFrame(pin.Frame("tool", parent, 0, pin.SE3(self._tip), pin.FrameType.OP_FRAME))
+        self._data = self.model.createData()
+
+    def kinematics(self, joints: np.ndarray) -> tuple[pin.SE3, np.ndarray]:
+        """The tool's pose, and the Jacobian of its velocity and then its spin, in its own axes."""
+        J = pin.computeFrameJacobian(self.model, self._data, joints, self._tool, pin.LOCAL)
+        pin.forwardKinematics(self.model, self._data, joints)
+        return pin.updateFramePlacement(self.model, self._data, self._tool), J
+
+    def torque(self, joints: np.ndarray, speeds: np.ndarray, accelerations: np.ndarray) -> np.ndarray:
+        rows = zip(*map(np.ascontiguousarray, (joints, speeds, accelerations)), strict=True)
+        return np.array([pin.rnea(self.model, self._data, *row).copy() for row in rows])
+
+    def _frames(self, joints: np.ndarray) -> list[np.ndarray]:
+        """Each link's pose, for many rows at once and without Pinocchio, so that a replay also checks the solver."""
+        frames = [np.eye(4)]
+        for values, axis, placement, slides in zip(joints.T, self._axes, self._placements, self.slides, strict=True):
+            motion = values[:, None] * axis
+            frames.append(
+                frames[-1] @ placement @ (pose(np.eye(3), motion) if slides else pose(exp(motion), np.zeros(3)))
             )
-        hand = robot.gripper
-        self._model.appendBodyToJoint(parent, pin.Inertia(hand.mass, np.array(hand.centre), np.zeros((3, 3))), here)
-        tip = pin.SE3(np.eye(3), np.array([0, 0, hand.length]))
-        self._tool = self._model.addFrame(pin.Frame("tool", parent, 0, tip, pin.FrameType.OP_FRAME))
-        self._data = self._model.createData()
+        return frames[1:]
 
-    def pose(self, joints: np.ndarray) -> np.ndarray:
-        pin.framesForwardKinematics(self._model, self._data, joints)
-        return self._data.oMf[self._tool].homogeneous
+    def replay(self, joints: np.ndarray) -> np.ndarray:
+        return self._frames(joints)[-1] @ self._tip
 
-    def jacobian(self, joints: np.ndarray) -> np.ndarray:
-        """The tool's velocity and then its spin, in its own axes."""
-        return pin.computeFrameJacobian(self._model, self._data, joints, self._tool, pin.LOCAL)
+    def skeleton(self, joints: np.ndarray) -> np.ndarray:
+        """For each row: the base, each joint, the flange, the root of the fingers, and their tip."""
+        frames = self._frames(joints)
+        hand = transform(
+            (frames[-1] @ self._flange)[:, None], np.outer([0, _HAND_BODY, 1], [0, 0, self.robot.gripper.length])
+        )
+        return np.concatenate([np.zeros((len(joints), 1, 3)), np.stack([T[:, :3, 3] for T in frames], 1), hand], 1)
 
-    def dexterity(self, joints: np.ndarray) -> float:
-        """The tool's speed for a unit of joint speed, in its worst direction. Zero at a singularity."""
-        return float(np.linalg.svd(_TURN_WEIGHT[:, None] * self.jacobian(joints), compute_uv=False)[-1])
+    @cached_property
+    def reach(self) -> float:
+        return float(norm(np.diff(self.skeleton(self.home[None])[0, 1:], axis=0)).sum())
 
-    def torques(self, joints: np.ndarray, speeds: np.ndarray, accelerations: np.ndarray) -> np.ndarray:
-        return pin.rnea(self._model, self._data, joints, speeds, accelerations).copy()
-
-    def solve(self, target: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, float]:
-        """The joints nearest the target on the start's branch, and the miss in metres, which is 0 if it is reached."""
-        goal, joints, identity = pin.SE3(target), start, np.eye(6)
-        for _ in range(40):
-            J = _TURN_WEIGHT[:, None] * self.jacobian(joints)
-            pin.framesForwardKinematics(self._model, self._data, joints)
-            error = _TURN_WEIGHT * pin.log6(self._data.oMf[self._tool].actInv(goal)).vector
-            miss = float(np.sqrt(error @ error))
-            if miss < _REACHED:
-                return joints, 0.0
-            step = J.T @ np.linalg.solve(J @ J.T + (0.3 * miss**2 + 0.02 * miss + 1e-9) * identity, error)
-            joints = joints + step / max(np.abs(step).max() / _LONGEST_STEP_RAD, 1)
-        return joints, miss
+    def dexterity(self, jacobians: np.ndarray) -> np.ndarray:
+        """The tool's speed in its worst direction for a unit of joint speed, in reaches. Zero at a singularity."""
+        scaled = jacobians * np.repeat([1 / self.reach, 1 / 4], 3)[:, None]
+        return np.linalg.svd(scaled if len(self.home) >= 6 else scaled[..., :3, :], compute_uv=False)[..., -1]

@@ -1,59 +1,118 @@
-"""Where the arm should stand."""
+"""Where each arm should stand: a coarse search all round the work, then a finer one about the best place."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
 from itertools import product
 
 import numpy as np
 
 from umi_tools.core.episode import ToolPath
-from umi_tools.core.geometry import exp, inverse, log, norm, pose, rotate
+from umi_tools.core.geometry import exp, inverse, log, pose, rotate, transform
 from umi_tools.core.spans import spread
 
+from . import checks
 from .arm import Arm
+from .checks import Stand
+from .ik import Solver
 
-_POSES = 20
-_LEAST_APART_M = 0.35
-_OUT_OF_REACH = 4.0
-_DISTANCES = 1, 0.85, 1.15, 0.7, 1.3  # As shares of the home pose's.
-_BEARINGS = np.radians([0, -20, 20, -45, 45, -75, 75])
-_COMFORTABLE_DEXTERITY = 0.04
-
-
-def _sampled(tool: ToolPath) -> tuple[np.ndarray, np.ndarray]:
-    """A few poses, and the tool's motion at each in its own axes."""
-    rows, poses = spread(len(tool) - 1, _POSES), tool.T_world_tool
-    steps = inverse(poses[rows]) @ poses[rows + 1]
-    return poses[rows], np.c_[steps[:, :3, 3], log(steps[:, :3, :3])] / np.diff(tool.times)[rows, None]
+_POSES = 16
+_DISTANCES = 1, 0.85, 1.15, 0.7, 1.3, 1.5  # As shares of the home pose's.
+_BEARINGS = np.radians([0, -20, 20, -45, 45, -80, 80])
+_STEPS = 0.05, 0.05, 0.025, 0.025, 0.012  # As shares of the arm's reach.
+_CANNOT = 4.0
+_COMFORTABLE_DEXTERITY = 0.03
+_Place = tuple[float, float]
 
 
-def _strain(arm: Arm, T_base_tool: np.ndarray, twists: np.ndarray) -> float:
-    """That of the episode's hardest pose, since one such pose spoils it. Bounded, so no episode outvotes the rest."""
-    joints, worst = arm.home, 0.0
-    for target, twist in zip(T_base_tool, twists, strict=True):
-        joints, miss = arm.solve(target, joints)
-        if miss:
-            return _OUT_OF_REACH
-        speed = np.abs(np.linalg.lstsq(arm.jacobian(joints), twist)[0] / arm.speeds).max()
-        worst = max(worst, min(speed, 1.2) ** 2 + min(_COMFORTABLE_DEXTERITY / arm.dexterity(joints), 1.2) ** 2)
-    return worst
+@dataclass(frozen=True)
+class _Sample:
+    times: np.ndarray
+    poses: np.ndarray
+    twists: np.ndarray  # The tool's motion, in its own axes.
+
+    @classmethod
+    def of(cls, tool: ToolPath) -> "_Sample":
+        ahead = min(max(np.searchsorted(tool.times, tool.times[0] + 0.1), 1), len(tool) - 1)
+        rows = spread(len(tool) - ahead, _POSES)
+        steps, spans = (
+            inverse(tool.T_world_tool[rows]) @ tool.T_world_tool[rows + ahead],
+            tool.times[rows + ahead] - tool.times[rows],
+        )
+        return cls(
+            tool.times[rows], tool.T_world_tool[rows], np.c_[steps[:, :3, 3], log(steps[:, :3, :3])] / spans[:, None]
+        )
 
 
-def place_base(arm: Arm, tools: list[ToolPath], height: float | None, others: Sequence[np.ndarray] = ()) -> np.ndarray:
-    """T_world_base, upright, behind the gripper and clear of other bases. With no height, at the lowest pose's."""
-    samples = list(map(_sampled, tools))
-    poses = np.concatenate([poses for poses, _ in samples])
-    middle, home = np.median(poses[:, :3, 3], axis=0), arm.pose(arm.home)
-    middle[2] = poses[:, 2, 3].min() if height is None else height
-    ahead = (poses[:, :2, 2] - poses[:, :2, 1]).mean(0)  # The tool's up also says where ahead is when it points down.
-    facing = np.arctan2(ahead[1], ahead[0]) - np.arctan2(home[1, 3], home[0, 3])
-    best, least = np.eye(4), np.inf
-    for bearing, distance in product(_BEARINGS, _DISTANCES):
-        R = exp(np.array([0, 0, facing + bearing]))
-        base = pose(R, middle - distance * rotate(R, home[:3, 3] * [1, 1, 0]))
-        crowded = any(norm(base[:2, 3] - other[:2, 3]) < _LEAST_APART_M for other in others)
-        strain = np.inf if crowded else 0.0
-        for path, twists in samples:
-            strain += _strain(arm, inverse(base) @ path, twists) if strain < least else 0
-        if strain < least:
-            best, least = base, strain
-    return best
+def _strain(arm: Arm, stand: Stand, sample: _Sample, others: list[np.ndarray]) -> tuple[float, np.ndarray]:
+    """That of the episode's hardest pose, bounded so that no episode outvotes the rest; and the arm's skeleton."""
+    targets = stand.local(sample.poses)
+    solved = Solver(arm).follow(sample.times, targets, Solver(arm).settle(targets[0], arm.home))
+    skeleton = transform(stand.T_world_base, arm.skeleton(solved.joints))
+    breaches = checks.postures(arm, stand, solved, targets)
+    breaches += [checks.between(arm, skeleton, other, solved.miss == 0) for other in others]
+    if breaches := [breach for breach in breaches if breach.rows.any()]:
+        # Millimetres and degrees alike: what matters is that it falls as the arm comes nearer to doing it.
+        spoilt = sum(breach.rows.mean() + breach.values[breach.rows].max() / 100 for breach in breaches)
+        return _CANNOT + 3 * spoilt / (1 + spoilt), skeleton
+    speed = np.abs(rotate(np.linalg.pinv(solved.jacobians), sample.twists) / arm.speeds).max()
+    stiffness = _COMFORTABLE_DEXTERITY / arm.dexterity(solved.jacobians).min()
+    cramped = np.exp(-np.minimum(solved.joints - arm.low, arm.high - solved.joints).min() / 0.15)
+    turn = checks.turn_given_up(arm, solved, targets).max() / 20
+    return float(1.5 * np.tanh(speed**2 / 1.5) + np.tanh(stiffness**2) + cramped / 2 + turn), skeleton
+
+
+class _Search:
+    """A place is an x and a y. The arm faces the middle of the work."""
+
+    def __init__(self, arm: Arm, samples: list[_Sample], others: list[list[np.ndarray]], table: float | None) -> None:
+        self._arm, self._samples, self._others, self._table = arm, samples, others, table
+        self._poses, self._home = np.concatenate([s.poses for s in samples]), arm.replay(arm.home[None])[0, :2, 3]
+        self._middle = np.median(self._poses[:, :2, 3], axis=0)
+        self._strain = cache(self._measure)
+
+    def _stand(self, place: _Place) -> Stand:
+        x, y = self._middle - place
+        height = self._poses[:, 2, 3].min() - 0.05 if self._table is None else self._table
+        yaw = np.arctan2(y, x) - np.arctan2(self._home[1], self._home[0])
+        return Stand(pose(exp(np.array([0, 0, yaw])), np.array([*place, height])), self._table)
+
+    def _measure(self, place: _Place, index: int) -> float:
+        return _strain(self._arm, self._stand(place), self._samples[index], self._others[index])[0]
+
+    def _best(self, places: list[_Place], floor: float) -> _Place:
+        """By the sum of what each episode's strain has above the floor."""
+        least, best = np.inf, places[0]
+        for place in places:
+            total = 0.0
+            for index in range(len(self._samples)):
+                total += max(self._strain(place, index) - floor, 0) if total < least else 0
+            least, best = (total, place) if total < least else (least, best)
+        return best
+
+    def _refined(self, place: _Place, floor: float) -> _Place:
+        for step in self._arm.reach * np.array(_STEPS):
+            x, y = place
+            place = self._best([place, (x + step, y), (x - step, y), (x, y + step), (x, y - step)], floor)
+        return place
+
+    def run(self) -> Stand:
+        ahead = (self._poses[:, :2, 2] - self._poses[:, :2, 1]).mean(0)  # Its up is ahead when it points down.
+        behind = product(_BEARINGS + np.arctan2(-ahead[1], -ahead[0]), np.hypot(*self._home) * np.array(_DISTANCES))
+        grid = [(self._middle[0] + r * np.cos(angle), self._middle[1] + r * np.sin(angle)) for angle, r in behind]
+        place = self._refined(self._best(grid, 0), 0)
+        if any(self._strain(place, index) >= _CANNOT for index in range(len(self._samples))):
+            # Where every episode just fits, the way there leads through places where none quite does.
+            place = self._best([place, self._refined(self._best(grid, _CANNOT), _CANNOT)], 0)
+        return self._stand(place)
+
+
+def place_arms(arm: Arm, episodes: list[list[ToolPath]], table: float | None) -> list[Stand]:
+    """Upright, on the table if there is one, and each clear of those before it."""
+    stands, others = [], [list[np.ndarray]() for _ in episodes]
+    for tools in zip(*episodes, strict=True):
+        samples = list(map(_Sample.of, tools))
+        stands.append(_Search(arm, samples, others, table).run())
+        others = [
+            [*near, _strain(arm, stands[-1], sample, [])[1]] for sample, near in zip(samples, others, strict=True)
+        ]
+    return stands

@@ -1,0 +1,97 @@
+"""Each arm against MuJoCo, by way of a URDF written from its file."""
+
+from dataclasses import replace
+
+import mujoco
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from benchmarks.arms import NAMES, TIMES, episode, followed, load
+from umi_tools.core.findings import UmiError
+from umi_tools.retarget.arm import Arm
+from umi_tools.retarget.urdf import from_urdf
+
+
+def _numbers(values):
+    return " ".join(map(str, np.array(values, float).tolist()))
+
+
+def _link(name, mass, centre, inertia):
+    terms = " ".join(
+        f'i{axes}="{value}"' for axes, value in zip(("xx", "yy", "zz", "xy", "xz", "yz"), inertia, strict=True)
+    )
+    inertial = f'<origin xyz="{_numbers(centre)}"/><mass value="{mass}"/><inertia {terms}/>'
+    return f'<link name="{name}"><inertial>{inertial}</inertial></link>'
+
+
+def urdf(robot, extra=""):
+    parts, parent, hand = ['<link name="base"/>'], "base", robot.gripper
+
+    def joined(name, kind, to, xyz, rpy, more=""):
+        origin = f'<origin xyz="{_numbers(xyz)}" rpy="{_numbers(np.radians(rpy))}"/>'
+        parts.append(
+            f'<joint name="{name}" type="{kind}"><parent link="{to}"/><child link="{name}_"/>{origin}{more}</joint>'
+        )
+        return f"{name}_"
+
+    for joint in robot.joints:
+        unit = 1 if joint.slides else np.pi / 180
+        low, high = np.multiply(joint.range or (0, 0), unit)
+        limit = f'<limit lower="{low}" upper="{high}" effort="{joint.torque}" velocity="{joint.speed * unit}"/>'
+        kind = "prismatic" if joint.slides else "revolute" if joint.range else "continuous"
+        parent = joined(joint.name, kind, parent, joint.xyz, joint.rpy, f'<axis xyz="{_numbers(joint.axis)}"/>{limit}')
+        parts.append(_link(parent, joint.mass, joint.centre, joint.inertia))
+    flange = joined("tool", "fixed", parent, hand.xyz, hand.rpy)
+    parts.append(_link(flange, hand.mass + 1e-9, [0, 0, hand.length / 4], [1e-9] * 3 + [0] * 3))
+    options = '<mujoco><compiler fusestatic="false"/></mujoco>'
+    return f'<robot name="arm">{options}{"".join(parts)}{extra}</robot>'
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_mujoco_reaches_the_path_with_our_joints_and_needs_our_torques(name):
+    arm, rng = load(name), np.random.default_rng(0)
+    model = mujoco.MjModel.from_xml_string(urdf(arm.robot))
+    model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
+    data, poses = (
+        mujoco.MjData(model),
+        arm.replay(arm.home + 0.3 * np.sin(TIMES[:, None] * rng.uniform(0.5, 1, len(arm.home)))),
+    )
+    for target, joints in zip(poses[::20], followed(arm, episode(poses)).episode.tools[0].joints[::20], strict=True):
+        data.qpos, (data.qvel, data.qacc) = joints, rng.normal(size=(2, len(joints)))
+        mujoco.mj_inverse(model, data)
+        R = data.body("tool_").xmat.reshape(3, 3)
+        assert np.linalg.norm(data.body("tool_").xpos + arm.robot.gripper.length * R[:, 2] - target[:3, 3]) < 1e-4
+        assert np.degrees(Rotation.from_matrix(R.T @ target[:3, :3]).magnitude()) < 0.01
+        assert arm.torque(joints[None], data.qvel[None], data.qacc[None])[0] == pytest.approx(
+            data.qfrc_inverse, abs=0.01
+        )
+
+
+def _on_a_rail(robot):
+    rail = replace(
+        robot.joints[0], name="rail", slides=True, axis=(0, 1, 0), range=(-1, 1), speed=1, torque=900, home=0
+    )
+    return replace(robot, joints=[rail, *robot.joints])
+
+
+@pytest.mark.parametrize("robot", [load("ur5e").robot, load("kinova_gen3").robot, _on_a_rail(load("ur5e").robot)])
+def test_a_urdf_gives_the_same_arm_with_a_home_from_which_it_works(robot):
+    original, read = Arm(robot), from_urdf(urdf(robot))
+    arm = Arm(replace(read, gripper=replace(read.gripper, length=robot.gripper.length)))
+    joints = original.home + 0.2 * np.sin(TIMES[:, None] + np.arange(len(arm.home)))
+    assert np.abs(arm.replay(joints) - original.replay(joints)).max() < 1e-6
+    assert arm.speeds == pytest.approx(original.speeds) and arm.high == pytest.approx(original.high)
+    assert followed(arm, episode(original.replay(joints))).episode.tools[0].feasible.all()
+
+
+def test_a_urdfs_fingers_are_not_part_of_the_arm():
+    finger = '<joint name="finger" type="prismatic"><parent link="tool_"/><child link="pad"/>'
+    finger += '<limit lower="0" upper="0.04" effort="1" velocity="1"/></joint><link name="pad"/>'
+    assert len(from_urdf(urdf(load("panda").robot, finger)).joints) == 7
+
+
+@pytest.mark.parametrize("text", ["", "<robot", '<robot name="r"><link name="a"/></robot>'])
+def test_a_wrong_urdf_gets_a_remedy(text):
+    with pytest.raises(UmiError, match="xacro"):
+        from_urdf(text)

@@ -1,0 +1,124 @@
+"""What an arm cannot do of a path, row by row."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from umi_tools.core.findings import Finding
+from umi_tools.core.geometry import angle_between, inverse, transform
+from umi_tools.core.spans import runs, seconds
+
+from . import collision
+from .arm import Arm
+from .ik import Solved
+from .motion import motion
+
+LEAST_DEXTERITY = 0.006
+_MOST_TURN_DEG = 20
+_SLOWER = "Move more slowly here, or slow the episode with --retime."
+_ELSEWHERE = "Keep the task within the arm's workspace, or stand the arm elsewhere with --base X,Y,Z,YAW."
+
+
+@dataclass(frozen=True)
+class Breach:
+    code: str
+    rows: np.ndarray
+    values: np.ndarray  # The worst is the largest.
+    message: str  # With {value} for the worst, and {joint}.
+    remedy: str = _ELSEWHERE
+    joint: str = ""
+
+    def findings(self, times: np.ndarray) -> Iterator[Finding]:
+        for run in runs(self.rows):
+            message = self.message.format(value=self.values[run].max(), joint=self.joint)
+            yield Finding(self.code, message, self.remedy, *seconds(times, run))
+
+
+@dataclass(frozen=True)
+class Stand:
+    T_world_base: np.ndarray
+    table_height: float | None
+
+    def local(self, T_world_tool: np.ndarray) -> np.ndarray:
+        return inverse(self.T_world_base) @ T_world_tool
+
+
+def _colliding(depth: np.ndarray, reached: np.ndarray, what: str) -> Breach:
+    return Breach("collision", reached & (depth > 0), 1e3 * depth, f"The arm goes {{value:.0f}} mm into {what}.")
+
+
+def between(arm: Arm, skeleton: np.ndarray, other: np.ndarray, reached: np.ndarray) -> Breach:
+    return _colliding(collision.with_other(arm, skeleton, other), reached, "the other arm")
+
+
+def turn_given_up(arm: Arm, solved: Solved, targets: np.ndarray) -> np.ndarray:
+    """In degrees."""
+    return np.degrees(angle_between(arm.replay(solved.joints)[:, :3, :3], targets[:, :3, :3])) * (solved.miss == 0)
+
+
+def _postures(arm: Arm, stand: Stand, solved: Solved, targets: np.ndarray) -> Iterator[Breach]:
+    reached, skeleton = solved.miss == 0, arm.skeleton(solved.joints)
+    yield Breach("out_of_reach", ~reached, 1e3 * solved.miss, "The arm misses the pose by up to {value:.1f} mm.")
+    if len(arm.home) < 6:
+        turn = turn_given_up(arm, solved, targets)
+        message = (
+            f"With its few joints the arm is turned {{value:.0f}}° from the pose, and {_MOST_TURN_DEG}° is allowed."
+        )
+        yield Breach(
+            "orientation", turn > _MOST_TURN_DEG, turn, message, "Point the gripper away from where the arm stands."
+        )
+    nearness = LEAST_DEXTERITY / np.maximum(arm.dexterity(solved.jacobians), 1e-6)
+    message = "The arm is {value:.1f} times nearer to a singularity than is allowed."
+    yield Breach("singularity", reached & (nearness > 1), nearness, message)
+    yield _colliding(collision.with_itself(arm, skeleton), reached, "itself")
+    if stand.table_height is not None:
+        yield _colliding(
+            collision.with_table(arm, transform(stand.T_world_base, skeleton), stand.table_height), reached, "the table"
+        )
+    for joint, values in zip(arm.robot.joints, (solved.joints / arm.units).T, strict=True):
+        if joint.range:
+            (low, high), unit = joint.range, " m" if joint.slides else "°"
+            beyond = np.maximum(low - values, values - high)
+            message = f"{{joint}} goes {{value:.3g}}{unit} beyond its range of {low:g}{unit} to {high:g}{unit}."
+            yield Breach("joint_limit", reached & (beyond > 0), beyond, message, joint=joint.name)
+
+
+def postures(arm: Arm, stand: Stand, solved: Solved, targets: np.ndarray) -> list[Breach]:
+    """What no slowing would cure."""
+    return [breach for breach in _postures(arm, stand, solved, targets) if breach.rows.any()]
+
+
+def dynamics(arm: Arm, times: np.ndarray, solved: Solved) -> list[Breach]:
+    reached, breaches = solved.miss == 0, []
+    moving = motion(times, solved.joints, reached)
+    torques = arm.torque(solved.joints, moving.speeds, moving.accelerations)
+    for index, joint in enumerate(arm.robot.joints):
+        length, force = (" m", " N") if joint.slides else ("°", " N m")
+        for code, verb, values, limit, unit in (
+            ("joint_speed", "moves at", moving.speeds / arm.units, joint.speed, f"{length}/s"),
+            (
+                "joint_acceleration",
+                "accelerates at",
+                moving.accelerations / arm.units,
+                joint.acceleration,
+                f"{length}/s²",
+            ),
+            ("torque", "needs", torques, joint.torque, force),
+        ):
+            size = np.abs(values[:, index])
+            if limit and (rows := reached & (size > limit)).any():
+                message = (
+                    f"{{joint}} {verb} {{value:.{0 if limit > 50 else 2}f}}{unit}, and its limit is {limit:g}{unit}."
+                )
+                breaches.append(Breach(code, rows, size, message, _SLOWER, joint.name))
+    return breaches
+
+
+def opening(arm: Arm, width: np.ndarray) -> list[Breach]:
+    stroke = arm.robot.gripper.stroke
+    message = f"The fingers open to {{value:.0f}} mm, and the robot's to {1e3 * stroke:.0f} mm."
+    remedy = "If the object fits the robot's gripper, narrow the openings around it with --fit-width."
+    return (
+        [Breach("gripper_range", rows, 1e3 * width, message, remedy)] if (rows := width > stroke + 0.001).any() else []
+    )

@@ -1,0 +1,39 @@
+"""How deep an arm's links are in each other, the table, or another arm. Links are capsules along its skeleton."""
+
+import numpy as np
+
+from umi_tools.core.geometry import dot, norm
+
+from .arm import Arm
+
+_TOUCH_M = 0.012  # Fingertips touch the table on purpose, and poses are not exact.
+
+
+def _depths(first: np.ndarray, second: np.ndarray, radii: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """For each row and each pair of segments, one from each skeleton."""
+    i, j = pairs.T
+    u, v, w = first[:, i + 1] - first[:, i], second[:, j + 1] - second[:, j], first[:, i] - second[:, j]
+    uu, vv, uv, uw, vw = dot(u, u) + 1e-12, dot(v, v) + 1e-12, dot(u, v), dot(u, w), dot(v, w)
+    s = np.clip((uv * vw - vv * uw) / (uu * vv - uv**2 + 1e-12), 0, 1)
+    t = np.clip((uv * s + vw) / vv, 0, 1)
+    s = np.clip((uv * t - uw) / uu, 0, 1)
+    return radii[i] + radii[j] - norm(w + s[..., None] * u - t[..., None] * v)
+
+
+def with_itself(arm: Arm, skeleton: np.ndarray) -> np.ndarray:
+    along = np.r_[0, norm(np.diff(skeleton[0], axis=0)).cumsum()]
+    # Capsules that are near along the arm always overlap at a bend; the joints' ranges keep the real links apart.
+    pairs = np.argwhere(along[None, :-1] - along[1:, None] > 2 * (arm.radii[:, None] + arm.radii))
+    return _depths(skeleton, skeleton, arm.radii, pairs).max(1, initial=-1)
+
+
+def with_table(arm: Arm, skeleton: np.ndarray, height: float) -> np.ndarray:
+    """`skeleton` is in the world. The links up to the second joint stand on the table."""
+    lowest = np.minimum(skeleton[:, 2:-1, 2], skeleton[:, 3:, 2])
+    return (height + np.r_[arm.radii[2:-1], -_TOUCH_M] - lowest).max(1)
+
+
+def with_other(arm: Arm, skeleton: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The two grippers are not held against each other: the handheld ones were there too."""
+    links = np.arange(len(arm.radii)) < len(arm.radii) - 2
+    return _depths(skeleton, other, arm.radii, np.argwhere(links[:, None] | links)).max(1)
