@@ -44,7 +44,8 @@ def urdf(robot, extra=""):
         parts.append(_link(parent, joint.mass, joint.centre, joint.inertia))
     flange = joined("tool", "fixed", parent, hand.xyz, hand.rpy)
     parts.append(_link(flange, hand.mass + 1e-9, [0, 0, hand.length / 4], [1e-9] * 3 + [0] * 3))
-    options = '<mujoco><compiler fusestatic="false"/></mujoco>'
+    # The FR3's last link, as published, has an inertia that is just short of possible.
+    options = '<mujoco><compiler fusestatic="false" balanceinertia="true"/></mujoco>'
     return f'<robot name="arm">{options}{"".join(parts)}{extra}</robot>'
 
 

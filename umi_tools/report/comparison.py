@@ -47,7 +47,6 @@ def comparison(verdicts: dict[str, dict[str, Any]]) -> Table:
             str(each["feasible_if_slowed"]),
             slowing,
             stopped,
-            bases,
         )
     return table
 
