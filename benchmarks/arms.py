@@ -115,7 +115,7 @@ def recorded(path: str) -> None:
     rows = np.loadtxt(path, delimiter=",", skiprows=1)
     taken = episode(pose(exp(rows[:, 3:6]), rows[:, :3]), rows[:, 6], np.arange(len(rows)) / 59.94)
     for name in NAMES:
-        arm = load(name, payload_kg=0.5)
+        arm = load(name)
         stands = place_arms(arm, [taken.tools], 0.0)
         before, after = (followed(arm, taken, stands, retime, fit_width=retime) for retime in (False, True))
         codes = [sorted({finding.code for finding in each.findings[0]}) for each in (before, after)]

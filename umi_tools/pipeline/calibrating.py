@@ -60,10 +60,10 @@ class Calibrator:
 
     def calibrate_grippers(self, takes: list[Take], watched: dict[str, Job[Watched]], gripper: Gripper) -> None:
         rails = self.result.rails
-        for take in (take for take in takes if take.role == Role.GRIPPER_CALIBRATION):
-            outcome = self.workers.outcome(
-                Job(stages.calibrate_rail, watched[take.id], self.camera(take).lens, gripper)
-            )
+        clips = [take for take in takes if take.role == Role.GRIPPER_CALIBRATION]
+        jobs = [Job(stages.calibrate_rail, watched[take.id], self.camera(take).lens, gripper) for take in clips]
+        self.workers.run("Calibrating grippers", dict.fromkeys(jobs, 1.0))
+        for take, outcome in zip(clips, map(self.workers.outcome, jobs), strict=True):
             if isinstance(outcome, Finding):
                 self.findings.append(outcome.about(take.name))
             else:

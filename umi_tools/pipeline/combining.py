@@ -95,3 +95,14 @@ def finished(taken: Demonstration, cutting: Cutting) -> Demonstration:
     if cutting.split_at == "rests":
         marks = [mark for episode in taken.episodes for mark in rests(episode, cutting.rest_s)]
     return without_short(split(taken, marks), cutting.shortest_s)
+
+
+def remarks(takes: list[Take], entries: list[Entry], cutting: Cutting) -> list[Finding]:
+    """What was given or asked for, and came to nothing."""
+    used = {source for entry in entries for source in entry.sources}
+    unused = Finding("unused", "No gripper's camera filmed a demonstration at this time.", "Nothing need be done.")
+    findings = [unused.about(take.name) for take in takes if take.role == Role.EXTRA_VIEW and take.name not in used]
+    if cutting.split_at in ("highlights", "button") and not any(entry.result.marks_s for entry in entries):
+        message = f"No demonstration has a mark from the {cutting.split_at}, so none was split."
+        findings.append(Finding("no_marks", message, "Mark each take while filming, or set episodes.split_at=rests."))
+    return findings

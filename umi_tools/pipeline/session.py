@@ -12,7 +12,7 @@ from umi_tools.slam.mapping import Map
 
 from . import stages
 from .calibrating import Calibrator
-from .combining import combine, finished
+from .combining import combine, finished, remarks
 from .encoders import with_encoders
 from .entries import Entry
 from .pairing import Rig, find_rig, with_chapters_timed, with_extra_views_named
@@ -53,6 +53,7 @@ class Session:
         self.calibrator.calibrate_grippers(takes, self._watched, settings.gripper)
         clips = self._cut(takes, self._widths(takes, encoder_logs))
         entries = combine(takes, clips, self.rig, settings.cameras.right_gripper)
+        self.findings += remarks(takes, entries, settings.episodes)
         entries = [replace(entry, result=finished(entry.result, settings.episodes)) for entry in entries]
         for file in unusable:
             if file.role in (None, Role.DEMONSTRATION):

@@ -17,6 +17,7 @@ from .motion import motion
 LEAST_DEXTERITY = 0.006
 _MOST_TURN_DEG = 20
 _SLOWER = "Move more slowly here, or slow the episode with --retime."
+_ABOVE = "Keep the gripper higher or steeper. If the table is not at z = 0, set arm.table_height."
 _ELSEWHERE = "Keep the task within the arm's workspace, or stand the arm elsewhere with --base X,Y,Z,YAW."
 
 
@@ -44,8 +45,10 @@ class Stand:
         return inverse(self.T_world_base) @ T_world_tool
 
 
-def _colliding(depth: np.ndarray, reached: np.ndarray, what: str) -> Breach:
-    return Breach("collision", reached & (depth > 0), 1e3 * depth, f"The arm goes {{value:.0f}} mm into {what}.")
+def _colliding(depth: np.ndarray, reached: np.ndarray, what: str, remedy: str = _ELSEWHERE) -> Breach:
+    return Breach(
+        "collision", reached & (depth > 0), 1e3 * depth, f"The arm goes {{value:.0f}} mm into {what}.", remedy
+    )
 
 
 def between(arm: Arm, skeleton: np.ndarray, other: np.ndarray, reached: np.ndarray) -> Breach:
@@ -74,7 +77,10 @@ def _postures(arm: Arm, stand: Stand, solved: Solved, targets: np.ndarray) -> It
     yield _colliding(collision.with_itself(arm, skeleton), reached, "itself")
     if stand.table_height is not None:
         yield _colliding(
-            collision.with_table(arm, transform(stand.T_world_base, skeleton), stand.table_height), reached, "the table"
+            collision.with_table(arm, transform(stand.T_world_base, skeleton), stand.table_height),
+            reached,
+            "the table",
+            _ABOVE,
         )
     for joint, values in zip(arm.robot.joints, (solved.joints / arm.units).T, strict=True):
         if joint.range:

@@ -5,23 +5,36 @@ from functools import cache
 from itertools import product
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from umi_tools.core.episode import ToolPath
 from umi_tools.core.geometry import exp, inverse, log, pose, rotate, transform
 from umi_tools.core.spans import spread
 
 from . import checks
-from .arm import Arm
+from .arm import TURN_M, Arm
 from .checks import Stand
 from .ik import Solver
 
-_POSES = 16
+_POSES, _SPAN_S = 20, 0.1
 _DISTANCES = 1, 0.85, 1.15, 0.7, 1.3, 1.5  # As shares of the home pose's.
 _BEARINGS = np.radians([0, -20, 20, -45, 45, -80, 80])
 _STEPS = 0.05, 0.05, 0.025, 0.025, 0.012  # As shares of the arm's reach.
 _CANNOT = 4.0
+_BRISK = 0.85  # Of a joint's speed. Between the poses that are sampled it may be faster.
 _COMFORTABLE_DEXTERITY = 0.03
 _Place = tuple[float, float]
+
+
+def _outline(tools: list[ToolPath]) -> np.ndarray:
+    """A few rows, in order: some evenly spaced, and then those least like any so far, where an arm is tried most."""
+    poses = np.stack([tool.T_world_tool[:, :3] for tool in tools], 1)
+    places = poses[..., 3].reshape(len(poses), -1)
+    shapes = (poses * [TURN_M / 2, 0, TURN_M, 1]).reshape(len(poses), -1)
+    rows = [*spread(len(poses), _POSES // 3), *places.argmin(0), *places.argmax(0)]
+    while len(rows) < _POSES:
+        rows.append(cdist(shapes, shapes[rows]).min(1).argmax())
+    return np.unique(rows)
 
 
 @dataclass(frozen=True)
@@ -31,20 +44,17 @@ class _Sample:
     twists: np.ndarray  # The tool's motion, in its own axes.
 
     @classmethod
-    def of(cls, tool: ToolPath) -> "_Sample":
-        ahead = min(max(np.searchsorted(tool.times, tool.times[0] + 0.1), 1), len(tool) - 1)
-        rows = spread(len(tool) - ahead, _POSES)
-        steps, spans = (
-            inverse(tool.T_world_tool[rows]) @ tool.T_world_tool[rows + ahead],
-            tool.times[rows + ahead] - tool.times[rows],
-        )
-        return cls(
-            tool.times[rows], tool.T_world_tool[rows], np.c_[steps[:, :3, 3], log(steps[:, :3, :3])] / spans[:, None]
-        )
+    def of(cls, tool: ToolPath, rows: np.ndarray) -> "_Sample":
+        times, poses = tool.times, tool.T_world_tool
+        half = max(round(_SPAN_S / 2 / np.median(np.diff(times))), 1)
+        before, after = np.maximum(rows - half, 0), np.minimum(rows + half, len(tool) - 1)
+        steps = inverse(poses[before]) @ poses[after]
+        twists = np.c_[steps[:, :3, 3], log(steps[:, :3, :3])] / (times[after] - times[before])[:, None]
+        return cls(times[rows], poses[rows], twists)
 
 
-def _strain(arm: Arm, stand: Stand, sample: _Sample, others: list[np.ndarray]) -> tuple[float, np.ndarray]:
-    """That of the episode's hardest pose, bounded so that no episode outvotes the rest; and the arm's skeleton."""
+def _strain(arm: Arm, stand: Stand, sample: _Sample, others: list[np.ndarray], ease: float) -> tuple[float, np.ndarray]:
+    """How hard the episode's hardest pose is, and the arm's skeleton. Mere discomfort counts for at most `ease`."""
     targets = stand.local(sample.poses)
     solved = Solver(arm).follow(sample.times, targets, Solver(arm).settle(targets[0], arm.home))
     skeleton = transform(stand.T_world_base, arm.skeleton(solved.joints))
@@ -58,7 +68,10 @@ def _strain(arm: Arm, stand: Stand, sample: _Sample, others: list[np.ndarray]) -
     stiffness = _COMFORTABLE_DEXTERITY / arm.dexterity(solved.jacobians).min()
     cramped = np.exp(-np.minimum(solved.joints - arm.low, arm.high - solved.joints).min() / 0.15)
     turn = checks.turn_given_up(arm, solved, targets).max() / 20
-    return float(1.5 * np.tanh(speed**2 / 1.5) + np.tanh(stiffness**2) + cramped / 2 + turn), skeleton
+    discomfort = np.mean(np.tanh([speed**2, stiffness**2, cramped, turn]))
+    # An arm that only just manages the sampled poses will miss some between them.
+    marginal = np.tanh(max(2 * cramped - 1, 0) + max(stiffness / 2 - 1, 0))
+    return float((speed > _BRISK) * (1 + np.tanh(speed - _BRISK) / 2) + 1.5 * marginal + ease * discomfort), skeleton
 
 
 class _Search:
@@ -77,7 +90,9 @@ class _Search:
         return Stand(pose(exp(np.array([0, 0, yaw])), np.array([*place, height])), self._table)
 
     def _measure(self, place: _Place, index: int) -> float:
-        return _strain(self._arm, self._stand(place), self._samples[index], self._others[index])[0]
+        return _strain(
+            self._arm, self._stand(place), self._samples[index], self._others[index], 1 / len(self._samples)
+        )[0]
 
     def _best(self, places: list[_Place], floor: float) -> _Place:
         """By the sum of what each episode's strain has above the floor."""
@@ -109,10 +124,11 @@ class _Search:
 def place_arms(arm: Arm, episodes: list[list[ToolPath]], table: float | None) -> list[Stand]:
     """Upright, on the table if there is one, and each clear of those before it."""
     stands, others = [], [list[np.ndarray]() for _ in episodes]
+    outlines = list(map(_outline, episodes))
     for tools in zip(*episodes, strict=True):
-        samples = list(map(_Sample.of, tools))
+        samples = list(map(_Sample.of, tools, outlines))
         stands.append(_Search(arm, samples, others, table).run())
         others = [
-            [*near, _strain(arm, stands[-1], sample, [])[1]] for sample, near in zip(samples, others, strict=True)
+            [*near, _strain(arm, stands[-1], sample, [], 0)[1]] for sample, near in zip(samples, others, strict=True)
         ]
     return stands
