@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -16,6 +17,8 @@ from umi_tools.core.images import shrink
 from . import mp4
 
 COPY_AGAIN = "Copy it from the card again. If the camera lost power, put the card back in: it repairs the file."
+# From version 19, which Python 3.11 cannot have, PyAV takes metadata that is not UTF-8 without being asked.
+_ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 @contextmanager
@@ -25,7 +28,7 @@ def open_video(path: Path) -> Iterator[av.container.InputContainer]:
             cause = "It is not an MP4 video, whatever its name says." if path.stat().st_size else "The file is empty."
             raise UmiError("unreadable", cause, "Copy the clip from the card again, or take this file away.")
         # Naming the format keeps FFmpeg from following a playlist to other files or hosts.
-        with av.open(str(path.absolute()), format="mp4", metadata_errors="replace") as container:
+        with av.open(str(path.absolute()), format="mp4", **_ANY_METADATA) as container:
             if not container.streams.video:
                 raise UmiError("unreadable", "It has no video track.", COPY_AGAIN)
             container.streams.video[0].thread_count = 1
