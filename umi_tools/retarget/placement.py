@@ -121,14 +121,20 @@ class _Search:
         return self._stand(place)
 
 
+def _room_behind(arm: Arm, sample: _Sample) -> np.ndarray:
+    """A stand-in skeleton for an arm that is not placed yet: straight back from its gripper."""
+    length = arm.robot.gripper.length
+    back = np.r_[np.linspace(arm.reach / 2, length, len(arm.radii) - 1), length / 2, 0]
+    return transform(sample.poses[:, None], np.outer(-back, [0, 0, 1]))
+
+
 def place_arms(arm: Arm, episodes: list[list[ToolPath]], table: float | None) -> list[Stand]:
-    """Upright, on the table if there is one, and each clear of those before it."""
-    stands, others = [], [list[np.ndarray]() for _ in episodes]
+    """Upright, on the table if there is one, and clear of each other."""
     outlines = list(map(_outline, episodes))
-    for tools in zip(*episodes, strict=True):
-        samples = list(map(_Sample.of, tools, outlines))
-        stands.append(_Search(arm, samples, others, table).run())
-        others = [
-            [*near, _strain(arm, stands[-1], sample, [], 0)[1]] for sample, near in zip(samples, others, strict=True)
-        ]
+    samples = [list(map(_Sample.of, tools, outlines)) for tools in zip(*episodes, strict=True)]
+    skeletons, stands = [[_room_behind(arm, sample) for sample in own] for own in samples], []
+    for index, own in enumerate(samples):
+        others = [[each[episode] for each in skeletons if each is not skeletons[index]] for episode in range(len(own))]
+        stands.append(_Search(arm, own, others, table).run())
+        skeletons[index] = [_strain(arm, stands[-1], sample, [], 0)[1] for sample in own]
     return stands

@@ -13,8 +13,9 @@ from .adjustment import in_use
 from .equations import Equations, Problem
 from .scene import Scene
 
-# The equations take a track's errors to be independent, and they are not. docs/figures.md checks this factor.
+# The equations take a track's errors to be independent, and they are not. docs/figures.md checks the poses' factor.
 _UNDERSTATED = 1.4
+_POSES_UNDERSTATED = 1.2
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,10 @@ def uncertainty(scene: Scene, problem: Problem) -> Uncertainty:
     except np.linalg.LinAlgError as error:
         message = "Too little was tracked to fix the camera's motion."
         raise UmiError("tracking_lost", message, "Add light, and put still, textured things in view.") from error
-    covariance[free] = (upper + np.triu(upper, 1).T) * _UNDERSTATED**2
+    covariance[free] = upper + np.triu(upper, 1).T
     mount = np.tile(equations.camera[np.r_[ROTATION, LEVER, DELAY]], (len(scene.states), 1))
     unknowns, by = np.c_[equations.states[:, :6], mount], _camera_pose_by_unknowns(scene)
     points = np.full((len(scene.points), 3, 3), np.inf)
     points[used] = reduced.point_covariance * _UNDERSTATED**2
-    poses = by @ covariance[unknowns[:, :, None], unknowns[:, None]] @ by.mT
-    return Uncertainty(poses, covariance[np.ix_(equations.camera, equations.camera)], points)
+    poses = by @ covariance[unknowns[:, :, None], unknowns[:, None]] @ by.mT * _POSES_UNDERSTATED**2
+    return Uncertainty(poses, covariance[np.ix_(equations.camera, equations.camera)] * _UNDERSTATED**2, points)
