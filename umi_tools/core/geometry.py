@@ -62,3 +62,8 @@ def transform(T: np.ndarray, points: np.ndarray) -> np.ndarray:
 def interpolate(t: np.ndarray, times: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Each column of `values` at times t, linearly, and held beyond the ends."""
     return np.stack([np.interp(t, times, column) for column in values.T], -1)
+
+
+def position_sigma(covariance: np.ndarray) -> np.ndarray:
+    """The RMS distance of each 6x6 covariance of a turn and then a shift."""
+    return np.sqrt(np.trace(covariance[:, 3:, 3:], axis1=1, axis2=2))

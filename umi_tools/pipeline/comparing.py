@@ -97,13 +97,14 @@ def compare(request: Request, progress: Progress) -> dict[str, dict[str, Any]]:
     if any(folder and folder.resolve() in (dataset.resolve(), dataset.resolve().parent) for folder in folders.values()):
         raise UmiError("bad_setting", "The output would be written over the source.", "Name another folder.", "-o")
     source, summaries = ZarrSource(dataset, request.source_fps), {}
+    filmed = _entries(source, dataset)
     use_one_thread()
     with (
         tempfile.TemporaryDirectory() as scratch,
         closing(Workers(Store(Path(scratch)), request.jobs, progress)) as workers,
     ):
         for label, robot in robots.items():
-            entries = retarget_all(_entries(source, dataset), robot, request.settings, workers, label)
+            entries = retarget_all(filmed, robot, request.settings, workers, label)
             kept, folder = [entry for entry in entries if entry.result.episodes], folders[label]
             written = _write(folder, kept, robot, label, source, request, workers) if folder and kept else []
             rows = [Row(e.id, e.sources, e.result, status(e.result), score(e.result), True) for e in entries]

@@ -9,6 +9,7 @@ from umi_tools.align.episodes import untrusted
 from umi_tools.calibration.files import read_calibration
 from umi_tools.core.episode import PoseTrack, WidthTrack
 from umi_tools.core.findings import Finding
+from umi_tools.core.geometry import position_sigma
 from umi_tools.gripper.width import with_gaps_bridged
 from umi_tools.ingest import video
 from umi_tools.ingest.euroc import read_recording
@@ -38,9 +39,7 @@ def watch_alone(path: Path, settings: Settings, cameras: Cameras, wanted: Wanted
 
 
 def _judged(poses: PoseTrack, settings: Settings) -> PoseTrack:
-    lost, findings = untrusted(
-        poses, np.sqrt(np.trace(poses.covariance[:, 3:, 3:], axis1=1, axis2=2)), settings.episodes
-    )
+    lost, findings = untrusted(poses, position_sigma(poses.covariance), settings.episodes)
     return replace(poses, lost=lost, findings=(*poses.findings, *findings))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from umi_tools.core.camera import Camera
 from umi_tools.core.episode import PoseTrack, World
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.geometry import norm
+from umi_tools.core.geometry import norm, position_sigma
 
 from .filling import fill
 from .localisation import localised
@@ -25,7 +25,7 @@ _NOT_IN_MAP = Finding(
 
 
 def _check_scale(positions: np.ndarray, covariance: np.ndarray) -> None:
-    sigma, travel = np.sqrt(np.trace(covariance[:, 3:, 3:], axis1=1, axis2=2)), norm(positions - positions[0])
+    sigma, travel = position_sigma(covariance), norm(positions - positions[0])
     if np.median(sigma) > _LEAST_DOUBT_M + _LOOSEST_SCALE * travel.mean():
         message = "The camera moves too evenly for its IMU to say how far, and no map or tag gives a scale."
         raise UmiError("no_scale", message, "Film a mapping clip with the table tag, or start the take from rest.")
