@@ -25,7 +25,7 @@ class Cutting:
     rest_s: Positive
 
 
-def _tool_sigma(poses: PoseTrack, T_world_tool: np.ndarray) -> np.ndarray:
+def tool_sigma(poses: PoseTrack, T_world_tool: np.ndarray) -> np.ndarray:
     arm = T_world_tool[:, :3, 3] - poses.T_world_cam[:, :3, 3]
     by_pose = np.concatenate([-skew(arm), np.broadcast_to(np.eye(3), (len(arm), 3, 3))], -1)
     return np.sqrt(np.trace(by_pose @ poses.covariance @ by_pose.mT, axis1=1, axis2=2))
@@ -55,13 +55,15 @@ def untrusted(poses: PoseTrack, sigma: np.ndarray, cutting: Cutting) -> tuple[np
     return cut, findings
 
 
+def stretches(times: np.ndarray, kept: np.ndarray) -> list[np.ndarray]:
+    """The rows of each stretch that is kept, and in which no frames are missing."""
+    steps = np.diff(times) / np.median(np.diff(times))
+    pieces = np.split(np.arange(len(times)), np.flatnonzero((steps > _LONGEST_STEP) | (steps <= 0)) + 1)
+    return [piece[run] for piece in pieces for run in runs(kept[piece]) if run.stop - run.start > 1]
+
+
 def unbroken(whole: View, kept: np.ndarray) -> list[Episode]:
-    """The stretches of kept rows in which no frames are missing."""
-    steps = np.diff(whole.times) / np.median(np.diff(whole.times))
-    pieces = np.split(np.arange(len(whole)), np.flatnonzero((steps > _LONGEST_STEP) | (steps <= 0)) + 1)
-    return [
-        Episode((whole.rows(piece[run]),)) for piece in pieces for run in runs(kept[piece]) if run.stop - run.start > 1
-    ]
+    return [Episode((whole.rows(rows),)) for rows in stretches(whole.times, kept)]
 
 
 def cut_episodes(
@@ -69,7 +71,7 @@ def cut_episodes(
 ) -> Demonstration:
     """`unusable` marks frames that are cut for reasons reported elsewhere. `tool` is in the camera's frame."""
     times, T_world_tool = poses.times, poses.T_world_cam @ pose(np.eye(3), tool)
-    sigma = _tool_sigma(poses, T_world_tool)
+    sigma = tool_sigma(poses, T_world_tool)
     lost, findings = untrusted(poses, sigma, cutting)
     whole = ToolPath(times, frames, T_world_tool, widths.width, sigma, poses.bridged, widths.bridged)
     episodes = unbroken(whole, ~(lost | unusable) & np.isfinite(widths.width))

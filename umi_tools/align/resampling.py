@@ -25,7 +25,8 @@ def at_times(view: View, t: np.ndarray) -> View:
     R = Slerp(view.times, Rotation.from_matrix(T[:, :3, :3]))(t).as_matrix()
     joints = None if view.joints is None else CubicSpline(view.times, view.joints)(t)
     position, width = CubicSpline(view.times, T[:, :3, 3])(t), np.interp(t, view.times, view.width)
-    return replace(near, T_world_tool=pose(R, position), width=width, joints=joints)
+    hand = None if view.hand_joints is None else CubicSpline(view.times, view.hand_joints)(t)
+    return replace(near, T_world_tool=pose(R, position), width=width, joints=joints, hand_joints=hand)
 
 
 def at_rate(episode: Episode, fps: float) -> Episode:

@@ -7,9 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from umi_tools.core.geometry import inverse, pose
-from umi_tools.core.lens import Lens
-
-from .lenses import from_pinhole
+from umi_tools.core.lens import Lens, from_pinhole
 
 Fields = dict[str, Any]
 _FISHEYE = {"fisheye", "equidistant", "equi", "kannalabrandt8"}

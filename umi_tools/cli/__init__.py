@@ -8,6 +8,7 @@ from umi_tools.core.findings import UmiError
 
 from .calibrate import calibrate
 from .encoder import encoder
+from .hands import hands
 from .inspect import inspect
 from .process import process
 from .retarget import retarget
@@ -31,9 +32,9 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[process, inspect, retarget, slam, width, calibrate, encoder],
+    commands=[process, inspect, retarget, slam, width, hands, calibrate, encoder],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="umi-robot-tools")
 def main() -> None:
-    """Turn handheld-gripper footage into robot-action episodes."""
+    """Turn footage of a handheld gripper or of bare hands into robot-action episodes."""

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import click
 
+from umi_tools.core.findings import naming
+
 from . import options
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -55,7 +57,7 @@ def lens(
         if charuco
         else partial(boards.find_chessboard, corners=chessboard)
     )
-    with options.naming(source):
+    with naming(source):
         report, result = bench_calibration.lens(source, find, load_settings())
     if output:
         output.write_text(files.as_json(result))
@@ -77,7 +79,7 @@ def gripper(
     from umi_tools.pipeline.settings import load_settings
 
     options.check_spares(video, output)
-    with options.naming(video):
+    with naming(video):
         report, result = bench_calibration.gripper(video, load_settings(assignments=assignments), calibration)
     if output:
         output.write_text(files.as_json(result))
@@ -98,7 +100,7 @@ def tip(
     from umi_tools.pipeline.settings import load_settings
 
     options.check_spares(video, output)
-    with options.naming(video):
+    with naming(video):
         report = bench_calibration.tip(video, load_settings(assignments=assignments), calibration)
     if output:
         output.write_text(f"gripper:\n  tool_in_camera: {report['tool_in_camera']}\n")
@@ -121,7 +123,7 @@ def encoder(
 
     options.check_spares(video, output)
     options.check_spares(log, output)
-    with options.naming(video):
+    with naming(video):
         report = bench_calibration.encoder(video, log, load_settings(assignments=assignments), calibration)
     if output:
         output.write_text(json.dumps(report, indent=1))

@@ -2,14 +2,13 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.findings import Finding
 from umi_tools.formats import FORMATS
 
 calibration = click.option(
@@ -64,15 +63,6 @@ def check_spares(source: Path, *outputs: Path | None) -> None:
     for output in outputs:
         if output and output.exists() and output.samefile(source):
             raise click.UsageError(f"{output} is the input. Name another file for the output.")
-
-
-@contextmanager
-def naming(source: Path) -> Iterator[None]:
-    """Errors that name no file are about this one."""
-    try:
-        yield
-    except UmiError as error:
-        raise UmiError.of(error.finding.about(error.finding.source or source)) from error
 
 
 def deliver(lines: Iterable[str], output: Path | None, findings: Iterable[Finding], source: Path) -> None:

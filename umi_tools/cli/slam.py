@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from umi_tools.core.findings import naming
+
 from . import options
 
 
@@ -19,7 +21,7 @@ def slam(source: Path, output: Path | None, calibration: Path | None, assignment
     from umi_tools.report.tables import pose_lines
 
     options.check_spares(source, output)
-    with options.naming(source):
+    with naming(source):
         poses = poses_of(source, load_settings(assignments=assignments), calibration)
     options.deliver(pose_lines(poses), output, poses.findings, source)
     click.echo(f"{(~poses.lost).sum()} of {len(poses.times)} frames have a pose (world: {poses.world}).", err=True)

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from umi_tools.core.findings import naming
+
 from . import options
 
 
@@ -24,7 +26,7 @@ def width(
     from umi_tools.report.tables import width_lines
 
     options.check_spares(video, output, overlay)
-    with options.naming(video):
+    with naming(video):
         seen, watched, widths = widths_of(video, load_settings(assignments=assignments), calibration)
     options.deliver(width_lines(watched.frames, widths), output, widths.findings, video)
     if overlay:

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Protocol
+
+import numpy as np
 
 from .findings import Finding
 from .imu import Imu
@@ -12,6 +15,22 @@ class Role(StrEnum):
     GRIPPER_CALIBRATION = "gripper_calibration"
     DEMONSTRATION = "demonstration"
     EXTRA_VIEW = "extra_view"  # Of a demonstration, by a camera with no gripper.
+
+
+class Picture(Protocol):
+    """One frame of a recording."""
+
+    index: int
+    time_s: float
+
+    @property
+    def damaged(self) -> bool: ...
+
+    @property
+    def luma(self) -> np.ndarray: ...
+
+    def rgb(self, size: tuple[int, int]) -> np.ndarray:
+        """The largest central part of this shape, shrunk to this size."""
 
 
 @dataclass(frozen=True)

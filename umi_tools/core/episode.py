@@ -29,6 +29,19 @@ class PoseTrack:
 
 
 @dataclass(frozen=True)
+class Scenery(Table):
+    """Still points of the world, and when they were in sight."""
+
+    position: np.ndarray
+    first_s: np.ndarray
+    last_s: np.ndarray
+
+    @classmethod
+    def none(cls) -> "Scenery":
+        return cls(np.zeros((0, 3)), np.zeros(0), np.zeros(0))
+
+
+@dataclass(frozen=True)
 class WidthTrack:
     times: np.ndarray
     width: np.ndarray  # NaN where it is unknown.
@@ -57,6 +70,8 @@ class ToolPath(View):
     width_bridged: np.ndarray
     joints: np.ndarray | None = None
     feasible: np.ndarray | None = None
+    hand_joints: np.ndarray | None = None  # Where the tool is a bare hand: (rows, 21, 3) in the world.
+    grasping: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -95,6 +110,16 @@ class Replay:
 
 
 @dataclass(frozen=True)
+class Hands:
+    """How bare hands became the tools."""
+
+    sides: tuple[str, ...]  # For each tool.
+    camera: str  # Where the camera's motion came from.
+    scale: tuple[str, ...]  # And the hands' size.
+    palm_length: float | None = None
+
+
+@dataclass(frozen=True)
 class Demonstration:
     """What became of one take. With no episodes, it failed."""
 
@@ -105,3 +130,4 @@ class Demonstration:
     replay: Replay | None = None
     marks_s: tuple[float, ...] = ()  # Where it is to be split.
     sync_sigma_s: float | None = None  # Between its cameras.
+    hands: Hands | None = None

@@ -1,5 +1,7 @@
 """What went wrong, and what to do about it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 
@@ -34,3 +36,12 @@ class UmiError(Exception):
 
     def __str__(self) -> str:
         return str(self.finding)
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Errors that name no file are about this one."""
+    try:
+        yield
+    except UmiError as error:
+        raise UmiError.of(error.finding.about(error.finding.source or source)) from error

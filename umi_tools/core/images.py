@@ -15,6 +15,15 @@ def shrink(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return image if image.shape[1::-1] == size else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
+def middle_of(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The largest central part of this shape, shrunk to this size."""
+    height, width = image.shape[:2]
+    scale = min(width / size[0], height / size[1])
+    columns, rows = round(size[0] * scale), round(size[1] * scale)
+    left, top = (width - columns) // 2, (height - rows) // 2
+    return shrink(image[top : top + rows, left : left + columns], size)
+
+
 def compress(rgb: np.ndarray) -> bytes:
     return bytes(imagecodecs.jpegxl_encode(rgb, level=JPEG_XL["level"], effort=JPEG_XL["effort"], numthreads=1))
 

@@ -88,3 +88,18 @@ class Lens:
     def upside_down(self) -> "Lens":
         centre = (self.size[0] - 1 - self.centre[0], self.size[1] - 1 - self.centre[1])
         return replace(self, centre=centre, tangential=tuple(-p for p in self.tangential))
+
+
+def from_pinhole(
+    size: tuple[int, int], focal: tuple[float, float], centre: tuple[float, float], opencv: list[float]
+) -> Lens:
+    """`opencv` is k1, k2, p1, p2, k3, or the first few of them."""
+    k1, k2, p1, p2, k3 = [*opencv, *[0.0] * (5 - len(opencv))]
+    corner = norm(np.maximum(centre, np.subtract(size, centre)) / focal)
+    theta = np.linspace(0.001, 1.4, 1000)
+    radius = np.tan(theta) * np.polyval([k3, k2, k1, 1], np.tan(theta) ** 2)
+    inside = np.logical_and.accumulate((radius < corner) & (np.diff(radius, prepend=0) > 0))
+    # Weighed by the share of the image at each radius, which is small in the corners.
+    weights = np.sqrt(radius * np.clip(1.02 - radius / corner, 0, 0.3) ** 2, where=inside, out=0 * radius)
+    zoom, *radial = np.linalg.lstsq(weights[:, None] * theta[:, None] ** [1, 3, 5, 7, 9], weights * radius)[0]
+    return Lens(size, (zoom * focal[0], zoom * focal[1]), centre, tuple(radial / zoom), (p1, p2))

@@ -45,6 +45,10 @@ def _robot(tool: ToolPath) -> dict[str, np.ndarray]:
     }
     if tool.joints is not None and tool.feasible is not None:
         robot |= {"joint_pos": tool.joints.astype(np.float32), "feasible": tool.feasible}
+    if tool.hand_joints is not None:
+        robot["hand_joints"] = tool.hand_joints.astype(np.float32)
+    if tool.grasping is not None:
+        robot["grasping"] = tool.grasping
     return robot
 
 

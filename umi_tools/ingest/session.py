@@ -40,7 +40,7 @@ def _is_dataset(folder: Path) -> bool:
     return (folder / "meta/info.json").exists()
 
 
-def find_footage(session: Path) -> list[Footage]:
+def find_footage(session: Path, needed: bool = True) -> list[Footage]:
     """Every video under the folder, those with the camera's own names first. Links to a file count as copies."""
     found, visited = [], set()
     for parent, folders, files in os.walk(session, followlinks=True):
@@ -53,7 +53,7 @@ def find_footage(session: Path) -> list[Footage]:
         for path in (folder / name for name in files if name.lower().endswith(_SUFFIXES) and name[0] != "."):
             relative = path.relative_to(session)
             found.append(Footage(path, relative.as_posix(), _named_role(relative), _rejected(path)))
-    if not found:
+    if needed and not found:
         remedy = "Copy the camera's .MP4 files into it, or name the folder that holds them."
         raise UmiError("no_footage", "The folder holds no videos.", remedy, session)
     return sorted(found, key=lambda footage: (footage.path.stem == "raw_video", footage.name))

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from umi_tools.core.findings import UmiError
-from umi_tools.core.images import shrink
+from umi_tools.core.images import middle_of
 
 from . import mp4
 
@@ -64,14 +64,7 @@ class Frame:
         return self._plane(0)
 
     def rgb(self, size: tuple[int, int]) -> np.ndarray:
-        """The largest central part of this shape, shrunk to this size."""
-        planes = []
-        for plane in (self.luma, self._plane(1), self._plane(2)):
-            height, width = plane.shape
-            scale = min(width / size[0], height / size[1])
-            columns, rows = round(size[0] * scale), round(size[1] * scale)
-            left, top = (width - columns) // 2, (height - rows) // 2
-            planes.append(shrink(plane[top : top + rows, left : left + columns], size))
+        planes = [middle_of(plane, size) for plane in (self.luma, self._plane(1), self._plane(2))]
         small = av.VideoFrame.from_ndarray(np.stack(planes), format="yuv444p")
         small.colorspace, small.color_range = self._planar.colorspace, self._planar.color_range
         return np.ascontiguousarray(small.to_ndarray(format="rgb24", threads=1))

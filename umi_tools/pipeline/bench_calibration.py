@@ -13,7 +13,7 @@ from umi_tools.calibration.boards import BoardView
 from umi_tools.calibration.files import ANY_CAMERA, Calibration, completed, shipped_camera
 from umi_tools.calibration.lens_fit import fit_lens
 from umi_tools.calibration.pivot import fit_pivot
-from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.findings import Finding, UmiError, naming
 from umi_tools.core.spans import runs, spread
 from umi_tools.gripper.encoder_fusion import fuse
 from umi_tools.ingest import gopro, video
@@ -113,10 +113,8 @@ def tip(path: Path, settings: Settings, calibration: Path | None) -> Report:
 def encoder(path: Path, log_path: Path, settings: Settings, calibration: Path | None) -> Report:
     log, track = read_log(log_path), widths_of(path, settings, calibration)[2]
     measured = replace(track, width=np.where(track.tags > 0, track.width, np.nan), findings=())
-    try:
+    with naming(log_path):
         fusion = fuse(log, [measured], np.full(1, np.nan))
-    except UmiError as error:
-        raise UmiError.of(error.finding.about(log_path)) from error
     counts = (fusion.turns - np.floor(fusion.turns[0])) * log.counts_a_turn
     figures = {"rms_mm": 1e3 * fusion.rms_m, "mm_a_count": 1e3 * np.abs(np.diff(fusion.widths) / np.diff(counts)).max()}
     return _report(

@@ -9,6 +9,7 @@ from umi_tools.core.clip import Role
 from umi_tools.core.episode import PoseTrack
 from umi_tools.core.findings import Finding
 from umi_tools.core.gripper import Gripper, Rail
+from umi_tools.slam.mapping import Map
 
 from . import stages
 from .cameras import Cameras, as_stored, carried_over, rail_key
@@ -18,6 +19,7 @@ from .watching import Watched
 from .workers import Workers
 
 _ATTEMPTS = 3
+_UNUSED_MAP = Finding("unused", "A longer mapping clip is used instead.", "Keep one mapping clip in a session.")
 _NO_RAIL = Finding(
     "no_gripper_calibration",
     "No clip shows how far this gripper shuts, so its widths may all be off by a few millimetres.",
@@ -33,10 +35,10 @@ class Calibrator:
     findings: list[Finding] = field(default_factory=list)
     _upright: dict[str, Camera] = field(default_factory=dict)
 
-    def camera(self, take: Take) -> Camera:
+    def camera(self, take: Take, guess: Camera | None = None) -> Camera:
         """The best that is known of it so far."""
         found = self._upright.get(take.look.clip.camera_name)
-        return carried_over(found) if found else self.cameras.first_guess(take.look)
+        return carried_over(found) if found else guess or self.cameras.first_guess(take.look)
 
     def rail(self, take: Take) -> Rail | None:
         return self.result.rails.get(rail_key(take.look))
@@ -45,6 +47,18 @@ class Calibrator:
         name, camera = take.look.clip.camera_name, camera.resized(take.look.clip.size)
         self._upright[name], self.result.cameras[name] = camera, as_stored(camera, take.look)
         self.findings += [finding.about(take.name) for finding in self.cameras.drift(camera, take.look)]
+
+    def choose_map(self, maps: list[tuple[Take, Job[Map]]]) -> Job[Map] | None:
+        """The longest mapping clip's that worked."""
+        chosen = None
+        for take, job in sorted(maps, key=lambda each: -each[0].look.clip.seconds):
+            outcome = _UNUSED_MAP if chosen else self.workers.outcome(job)
+            findings = [outcome] if isinstance(outcome, Finding) else outcome.findings
+            self.findings += [finding.about(take.name) for finding in (*take.look.clip.findings, *findings)]
+            if not isinstance(outcome, Finding):
+                chosen = job
+                self.adopt(take, outcome.camera)
+        return chosen
 
     def calibrate_cameras(self, takes: list[Take], poses: Callable[[Take], Job[tuple[PoseTrack, Camera]]]) -> None:
         """A camera that did not film the map is calibrated on its longest demonstration that works."""

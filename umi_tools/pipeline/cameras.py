@@ -9,7 +9,7 @@ from umi_tools.calibration.drift import drift
 from umi_tools.calibration.files import Calibration, read_calibration, shipped_camera
 from umi_tools.calibration.lenses import check_fits
 from umi_tools.core.camera import DELAY, FROM_FILE, Camera
-from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.findings import Finding, naming
 from umi_tools.core.gripper import Rail
 
 from .looking import Look
@@ -33,11 +33,9 @@ class Cameras:
         clip, cameras = look.clip, self.filed.cameras
         same_serial = (camera for name, camera in cameras.items() if name.startswith(f"{clip.serial}_"))
         camera = cameras.get(clip.camera_name) or next(same_serial, None) or next(iter(cameras.values()), None)
-        try:
-            if camera:
+        if camera:
+            with naming(self.path):
                 check_fits(camera.lens, clip.size)
-        except UmiError as error:
-            raise UmiError.of(error.finding.about(self.path)) from error
         camera = (camera or self.default).resized(clip.size)
         if clip.readout_s is not None and clip.camera_name not in cameras:
             camera = replace(camera, readout_s=clip.readout_s)

@@ -15,6 +15,7 @@ class Entry:
     sources: tuple[str, ...]  # A clip for each camera.
     result: Demonstration
     watched: tuple[Job[Watched], ...] = ()
+    task: str = ""  # Where the recording names its own.
 
     @classmethod
     def of_clip(cls, id: str, source: str, result: Demonstration, *watched: Job[Watched]) -> "Entry":

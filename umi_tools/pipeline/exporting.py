@@ -47,7 +47,8 @@ def export(
 ) -> Path:
     """Every entry must have episodes."""
     format = FORMATS[name]
-    path, fps = output / format.file_name, fps or format.fps
+    slowest = min(round(1 / np.median(np.diff(entry.result.episodes[0].times))) for entry in entries)
+    path, fps = output / format.file_name, fps or (format.fps and min(format.fps, slowest))
     if path.is_dir() and any(path.iterdir()) and not (path / "meta/umi.json").exists():
         raise UmiError(
             "output_in_use",

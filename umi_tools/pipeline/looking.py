@@ -34,8 +34,10 @@ class Video:
     digest: str
 
 
-def look(path: Path, gripper: Gripper) -> Look:
+def look(path: Path, gripper: Gripper | None) -> Look:
     clip = gopro.read_clip(path)
+    if gripper is None:
+        return Look(clip, None, ())
     seen = [spotting.detect(luma) for luma in video.glimpses(path, _GLIMPSES)]
     fingers = spotting.spot(seen, gripper, clip.size)
     if fingers is None:  # Small or blurred tags are detected only now and then.
@@ -45,11 +47,17 @@ def look(path: Path, gripper: Gripper) -> Look:
     return Look(clip, fingers, tuple(sorted(set().union(*seen))))
 
 
-def identify(path: Path, gripper: Gripper, state: tuple[int, ...]) -> tuple[Look, str]:
+def digest_of(paths: list[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()
+
+
+def identify(path: Path, gripper: Gripper | None, state: tuple[int, ...]) -> tuple[Look, str]:
     """The look and the file's digest. `state` is there for the store's key: both stand until the file changes."""
-    found = look(path, gripper)
-    with path.open("rb") as file:
-        return found, hashlib.file_digest(file, "sha256").hexdigest()
+    return look(path, gripper), digest_of([path])
 
 
 def file_state(path: Path) -> tuple[int, ...]:

@@ -50,12 +50,22 @@ def process(request: Request, progress: Progress) -> dict[str, Any]:
     settings, output = request.settings, request.output
     cameras = Cameras.load(settings.default_camera, request.calibration)
     robot = None if settings.robot.lower() == "none" else load_robot(settings.robot, settings.arm)
-    footage, store = find_footage(request.session), Store(output)
+    footage, store = find_footage(request.session, needed=settings.tool == "gripper"), Store(output)
     store.forget_other_versions()
     use_one_thread()
     with closing(Workers(store, request.jobs, progress)) as workers:
-        session = Session(settings, Calibrator(cameras, workers), workers)
-        entries = session.measure(footage, find_logs(request.session))
+        calibrator, clocks = Calibrator(cameras, workers), {}
+        if settings.tool == "hands":
+            from .egocentric.session import EgocentricSession  # Its libraries are slow to load.
+
+            hands = EgocentricSession(settings, calibrator, workers)
+            entries, findings = hands.measure(request.session, output), hands.findings
+        else:
+            session = Session(settings, calibrator, workers)
+            entries, findings = session.measure(footage, find_logs(request.session)), session.findings
+            clocks = {
+                name: {"ahead_s": s.offset_s, "drift_ppm": 1e6 * s.drift} for name, s in session.rig.syncs.items()
+            }
         if robot:
             entries = retarget_all(entries, robot, settings.arm, workers, robot_label(settings.robot))
     wanted = {Status.ACCEPTED} if request.only_accepted else {Status.ACCEPTED, Status.FLAGGED}
@@ -69,13 +79,10 @@ def process(request: Request, progress: Progress) -> dict[str, Any]:
     rows = [
         Row(e.id, e.sources, e.result, status(e.result), score(e.result), status(e.result) in wanted) for e in entries
     ]
-    clocks = {
-        camera: {"ahead_s": sync.offset_s, "drift_ppm": 1e6 * sync.drift} for camera, sync in session.rig.syncs.items()
-    }
-    content = summary(rows, session.findings, [path.name for path in datasets], labels.robot, clocks)
+    content = summary(rows, findings, [path.name for path in datasets], labels.robot, clocks)
     texts = {"summary.json": json.dumps(content, indent=1)}
-    if session.calibrator.result.cameras:
-        texts["calibration.json"] = as_json(session.calibrator.result)
+    if calibrator.result.cameras:
+        texts["calibration.json"] = as_json(calibrator.result)
     for name, text in texts.items():
         store.write_once(output / name, key_of(text), partial(Path.write_text, data=text))
     return content

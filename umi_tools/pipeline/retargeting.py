@@ -8,7 +8,7 @@ import numpy as np
 from umi_tools.align.resampling import at_times
 from umi_tools.core import shipped
 from umi_tools.core.episode import Demonstration, Replay, ToolPath, World
-from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.findings import Finding, UmiError, naming
 from umi_tools.core.geometry import exp, pose
 from umi_tools.core.spans import spread
 from umi_tools.retarget.arm import Arm
@@ -34,10 +34,8 @@ def load_robot(name: str, settings: ArmSettings) -> Robot:
     elif path.stat().st_size > _LARGEST_URDF:
         raise UmiError("bad_robot", f"A URDF is limited to {_LARGEST_URDF >> 20} MB.", "Name the robot's URDF.", path)
     else:
-        try:
+        with naming(path):
             robot = from_urdf(path.read_text("utf-8-sig", errors="replace"))
-        except UmiError as error:
-            raise UmiError.of(error.finding.about(path)) from error
     return replace(robot, gripper=shipped.validated(Hand, asdict(robot.gripper) | settings.gripper, "arm.gripper"))
 
 

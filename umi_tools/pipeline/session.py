@@ -27,7 +27,6 @@ _NO_MAP = Finding(
     "There is no usable mapping clip, so demonstrations that do not show the table tag are in frames of their own.",
     "Film half a minute all around the workspace with the table tag in view, and name it mapping.mp4.",
 )
-_UNUSED_MAP = Finding("unused", "A longer mapping clip is used instead.", "Keep one mapping clip in a session.")
 
 
 @dataclass
@@ -80,8 +79,7 @@ class Session:
             if take.role == Role.MAPPING:
                 then[take.id] = Job(stages.make_map, job, take.look, camera, settings.table_tag)
         self.workers.run("Tracking and mapping", {then[take.id]: take.look.clip.frames for take in takes})
-        for take in sorted((t for t in takes if t.role == Role.MAPPING), key=lambda take: -take.look.clip.seconds):
-            self._consider_map(take, then[take.id])
+        self._map = self.calibrator.choose_map([(take, then[take.id]) for take in takes if take.role == Role.MAPPING])
 
         def role(take: Take) -> Role:
             closings = self.workers.outcome(then[take.id])
@@ -89,14 +87,6 @@ class Session:
             return Role.GRIPPER_CALIBRATION if calibrates else Role.DEMONSTRATION
 
         return [replace(take, role=take.role or role(take)) for take in takes]
-
-    def _consider_map(self, take: Take, job: Job[Map]) -> None:
-        outcome = _UNUSED_MAP if self._map else self.workers.outcome(job)
-        if not isinstance(outcome, Finding):
-            self._map = job
-            self.calibrator.adopt(take, outcome.camera)
-        findings = [outcome] if isinstance(outcome, Finding) else outcome.findings
-        self.findings += [finding.about(take.name) for finding in (*take.look.clip.findings, *findings)]
 
     def _poses(self, take: Take) -> Job[tuple[PoseTrack, Camera]]:
         camera = self.calibrator.camera(take)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import yaml
 from pydantic import Field, FiniteFloat
@@ -25,6 +25,26 @@ class Width:
 @dataclass(frozen=True)
 class Images:
     side: Annotated[int, Field(ge=32, le=1024, multiple_of=2)]
+    mask_hands: bool
+    blur_faces: bool
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.side, self.side
+
+
+@dataclass(frozen=True)
+class HandSettings:
+    source: Literal["device", "video", "camera"]
+    use: Literal["auto", "right", "left", "both"]
+    palm_length: Annotated[float, Field(ge=0.04, le=0.15)] | None
+    camera: Literal["auto", "slam", "fixed"]
+    camera_pitch: Annotated[float, Field(ge=-1.6, le=1.6)]
+    field_of_view: Annotated[float, Field(ge=20, le=130)] | None
+    model: str | None
+    longest_bridge_s: Annotated[FiniteFloat, Field(ge=0)]
+    idle_s: Annotated[float, Field(gt=1)]
+    overlay: bool
 
 
 @dataclass(frozen=True)
@@ -46,6 +66,7 @@ class ArmSettings:
 
 @dataclass(frozen=True)
 class Settings:
+    tool: Literal["gripper", "hands"]
     default_camera: str
     gripper: Gripper
     table_tag: TableTag
@@ -53,6 +74,7 @@ class Settings:
     arm: ArmSettings
     cameras: Together
     width: Width
+    hands: HandSettings
     episodes: Cutting
     images: Images
 
@@ -101,4 +123,8 @@ def load_settings(pipeline: str = _DEFAULT, assignments: Sequence[str] = ()) -> 
         design = _recipe(folder, str(changes.pop("design", _DEFAULT)))
         content, known = content | {key: _merged(design, changes)}, known | {key: _recipe(folder, _DEFAULT)}
     _check_names(content, known)
-    return shipped.validated(Settings, content, "settings")
+    settings = shipped.validated(Settings, content, "settings")
+    if settings.tool == "gripper" and (settings.images.mask_hands or settings.images.blur_faces):
+        message = "Hands are masked and faces blurred only in footage of bare hands."
+        raise UmiError("bad_setting", message, "Use --pipeline egocentric, or leave the setting out.", "images")
+    return settings

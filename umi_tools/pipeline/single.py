@@ -13,9 +13,8 @@ from umi_tools.core.geometry import position_sigma
 from umi_tools.gripper.width import with_gaps_bridged
 from umi_tools.ingest import video
 from umi_tools.ingest.euroc import read_recording
-from umi_tools.report.overlay import overlay_size, write_overlay
-from umi_tools.slam.odometry import odometry
-from umi_tools.slam.poses import camera_poses
+from umi_tools.report.overlay import overlay_size, with_tags_drawn, write_mp4
+from umi_tools.slam.survey import survey
 from umi_tools.slam.tracker import Tracker
 
 from . import stages
@@ -52,9 +51,7 @@ def _euroc_poses(folder: Path, settings: Settings, cameras: Cameras) -> PoseTrac
     tracker = Tracker(camera, recording.imu, 1 / np.median(np.diff(recording.times)), None)
     for time_s, luma in zip(recording.times, recording.lumas(), strict=True):
         tracker.add(time_s, luma)
-    poses, _ = camera_poses(
-        odometry(tracker.finish(), recording.imu, camera), None, settings.table_tag, recording.times
-    )
+    poses = survey(tracker.finish(), recording.imu, camera, None, settings.table_tag, recording.times).poses
     return replace(_judged(poses, settings), times=poses.times + recording.zero_s)
 
 
@@ -85,4 +82,4 @@ def draw_widths(path: Path, seen: Look, watched: Watched, widths: WidthTrack, de
     size = overlay_size(seen.clip.size)
     images = (frame.rgb(size) for frame in video.frames(path, seen.upside_down))
     corners = (watched.corners + 0.5) * size[1] / seen.clip.size[1] - 0.5
-    write_overlay(destination, images, corners, widths, seen.clip.fps)
+    write_mp4(destination, with_tags_drawn(images, corners, widths), seen.clip.fps)

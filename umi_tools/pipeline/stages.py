@@ -14,7 +14,7 @@ from umi_tools.core.lens import Lens
 from umi_tools.gripper import width
 from umi_tools.slam.mapping import Map, build_map
 from umi_tools.slam.odometry import odometry
-from umi_tools.slam.poses import camera_poses
+from umi_tools.slam.survey import survey
 from umi_tools.slam.table_tag import TableTag
 
 from .looking import Look
@@ -30,7 +30,8 @@ def find_poses(
     watched: Watched, look: Look, camera: Camera, map: Map | None, tag: TableTag
 ) -> tuple[PoseTrack, Camera]:
     assert watched.tracks
-    return camera_poses(odometry(watched.tracks, look.clip.imu, camera), map, tag, watched.times)
+    found = survey(watched.tracks, look.clip.imu, camera, map, tag, watched.times)
+    return found.poses, found.camera
 
 
 def count_closings(watched: Watched) -> int:

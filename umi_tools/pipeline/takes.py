@@ -62,7 +62,8 @@ def gather(
     footage: list[Footage], settings: Settings, workers: Workers
 ) -> tuple[list[Take], list[Unusable], list[Finding]]:
     footage = _once_each(footage)
-    jobs = [Job(identify, file.path.absolute(), settings.gripper, file_state(file.path)) for file in footage]
+    gripper = settings.gripper if settings.tool == "gripper" else None
+    jobs = [Job(identify, file.path.absolute(), gripper, file_state(file.path)) for file in footage]
     workers.run("Reading clips", dict.fromkeys(jobs, 1.0))
     takes: dict[str, Take] = {}
     unusable, findings = [], []

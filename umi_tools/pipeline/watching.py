@@ -1,10 +1,12 @@
 """The one pass over a video, which feeds everything that needs its frames."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from umi_tools.core.camera import Camera
+from umi_tools.core.clip import Clip, Picture
 from umi_tools.core.findings import UmiError
 from umi_tools.core.gripper import Gripper
 from umi_tools.core.images import compress
@@ -40,28 +42,45 @@ class Watched:
     images: list[bytes]
 
 
-def watch(source: Video, look: Look, camera: Camera, gripper: Gripper, wanted: Wanted) -> Watched:
-    clip, side = look.clip, wanted.image_side
+def watch_stream(
+    frames: Iterable[Picture],
+    clip: Clip,
+    lens: Lens,
+    tracker: Tracker | None,
+    see: Callable[[Picture], np.ndarray | None],
+) -> Watched:
+    """`see` is shown each frame before the tracker is, and gives its image for the dataset."""
     if clip.seconds > LONGEST_S:
         message = f"It is {clip.seconds / 60:.0f} minutes long, and the limit is {LONGEST_S // 60}."
         raise UmiError("too_long", message, "Stop the camera between demonstrations.")
+    changes, rows, images = Changes(), [], []
+    for frame in frames:
+        if (rgb := see(frame)) is not None:
+            images.append(compress(rgb))
+        rows.append((frame.time_s, frame.index, changes.change(frame.luma), frame.damaged))
+        if tracker and not frame.damaged:
+            tracker.add(frame.time_s, frame.luma)
+        report_share(0.9 * frame.index / clip.frames)
+    if len(rows) < 2 or all(row[-1] for row in rows):
+        raise UmiError("unreadable", "Its frames cannot be decoded.", video.COPY_AGAIN)
+    times, numbers, change, damaged = map(np.array, zip(*rows, strict=True))
+    found = faults(times, change, damaged, clip.imu)
+    tracks = tracker.finish().blind_at(times[found.unusable]) if tracker else None
+    return Watched(times, numbers, found, np.zeros((0, 2, 4, 2)), lens, tracks, images)
+
+
+def watch(source: Video, look: Look, camera: Camera, gripper: Gripper, wanted: Wanted) -> Watched:
+    clip, side, corners = look.clip, wanted.image_side, []
     masked = gripper.mask(clip.size, list(gripper.outlines)) if look.fingers else None
     tracker = Tracker(camera, clip.imu, clip.fps, masked) if wanted.tracks else None
     follower = Follower(look.fingers, camera.lens) if wanted.fingers and look.fingers else None
     painter = Painter(gripper, clip.size, side) if side and wanted.fingers else None
-    changes, rows, images = Changes(), [], []
-    for frame in video.frames(source.path, look.upside_down):
-        corners = follower.corners(frame.luma) if follower else np.full((2, 4, 2), np.nan)
-        rows.append((frame.time_s, frame.index, changes.change(frame.luma), frame.damaged, corners))
-        if tracker and not frame.damaged:
-            tracker.add(frame.time_s, frame.luma)
-        if side:
-            rgb = frame.rgb((side, side))
-            images.append(compress(painter.paint(rgb, corners) if painter else rgb))
-        report_share(0.9 * frame.index / clip.frames)
-    if len(rows) < 2:
-        raise UmiError("unreadable", "Its frames cannot be decoded.", video.COPY_AGAIN)
-    times, frames, change, damaged, corners = map(np.array, zip(*rows, strict=True))
-    found = faults(times, change, damaged, clip.imu)
-    tracks = tracker.finish().blind_at(times[found.unusable]) if tracker else None
-    return Watched(times, frames, found, corners, camera.lens, tracks, images)
+
+    def see(frame: Picture) -> np.ndarray | None:
+        corners.append(follower.corners(frame.luma) if follower else np.full((2, 4, 2), np.nan))
+        if not side:
+            return None
+        return painter.paint(frame.rgb((side, side)), corners[-1]) if painter else frame.rgb((side, side))
+
+    watched = watch_stream(video.frames(source.path, look.upside_down), clip, camera.lens, tracker, see)
+    return replace(watched, corners=np.array(corners))

@@ -7,6 +7,7 @@ import numpy as np
 
 from umi_tools.core.episode import Demonstration
 from umi_tools.core.findings import Finding
+from umi_tools.core.spans import runs, seconds
 
 SCHEMA = 1
 
@@ -40,6 +41,19 @@ def _arm(result: Demonstration) -> dict[str, Any] | None:
     }
 
 
+def _hands(result: Demonstration) -> dict[str, Any] | None:
+    if result.hands is None:
+        return None
+    grasps = [
+        {"hand": side, "grasp_s": start if hold.start else None, "release_s": end if hold.stop < len(tool) else None}
+        for episode in result.episodes
+        for side, tool in zip(result.hands.sides, episode.tools, strict=True)
+        for hold in runs(np.asarray(tool.grasping))
+        for start, end in [seconds(tool.times, hold)]
+    ]
+    return asdict(result.hands) | {"grasps": grasps}
+
+
 def _episode(row: Row, first_index: int) -> dict[str, Any]:
     episodes = row.result.episodes
     sigmas = (
@@ -61,6 +75,7 @@ def _episode(row: Row, first_index: int) -> dict[str, Any]:
         "world": row.result.world,
         "sync_sigma_ms": row.result.sync_sigma_s and round(1e3 * row.result.sync_sigma_s, 1),
         "arm": _arm(row.result),
+        "hands": _hands(row.result),
         "segments": segments,
         "findings": [asdict(finding.about(finding.source or row.sources[0])) for finding in row.result.findings],
     }

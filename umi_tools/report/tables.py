@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from umi_tools.core.episode import PoseTrack, WidthTrack
+from umi_tools.core.hand import SIDES, HandTrack, pinch
 
 _FACTS = {
     "model": "{}",
@@ -29,6 +30,15 @@ def width_lines(frames: np.ndarray, widths: WidthTrack) -> Iterator[str]:
     yield "frame,width,tags"
     for frame, width, tags in zip(frames, widths.width, widths.tags, strict=True):
         yield f"{frame},{'' if np.isnan(width) else f'{width:.6f}'},{tags}"
+
+
+def hand_lines(frames: np.ndarray, hands: list[HandTrack], widths: list[np.ndarray]) -> Iterator[str]:
+    yield "frame,hand,x,y,z,width"
+    values = [np.c_[pinch(hand.joints), width] for hand, width in zip(hands, widths, strict=True)]
+    for row, frame in enumerate(frames):
+        for side, each in zip(SIDES, values, strict=True):
+            if np.isfinite(each[row]).all():
+                yield ",".join([str(frame), side, *(f"{value:.4f}" for value in each[row])])
 
 
 def inspection_lines(files: list[dict[str, Any]]) -> Iterator[str]:

@@ -10,13 +10,14 @@ from umi_tools.core.episode import World
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import inverse, norm, pose, transform
 from umi_tools.core.images import shrink
+from umi_tools.core.lens import Lens
 from umi_tools.core.shipped import Positive, TagNumber
 from umi_tools.core.spans import spread
 
 from .adjustment import adjust
 from .odometry import Solution
 from .scene import DOWN, Points
-from .tracks import Sightings
+from .tracks import Sightings, Tracks
 
 _MOST_KEYFRAMES, _FEWEST_KEYFRAMES = 60, 3
 _CORNER_SIGMA_PX, _PRINT_SIGMA_M = 0.08, 5e-5
@@ -31,8 +32,8 @@ class TableTag:
     size: Positive
 
 
-def _corners(solution: Solution, number: int) -> Sightings:
-    tracks, lens, parts = solution.tracks, solution.scene.camera.lens, [Sightings.none()]
+def _corners(tracks: Tracks, lens: Lens, number: int) -> Sightings:
+    parts = [Sightings.none()]
     factor = 2 if tracks.size[1] > 800 else 1
     for keyframe in spread(len(tracks.times), _MOST_KEYFRAMES):
         image = tracks.image(keyframe)
@@ -49,9 +50,20 @@ def _corners(solution: Solution, number: int) -> Sightings:
     return Sightings.joined(parts)
 
 
+def tag_poses(tracks: Tracks, lens: Lens, tag: TableTag) -> tuple[np.ndarray, np.ndarray]:
+    """The times of the keyframes that show the tag, and T_cam_tag from each alone."""
+    seen = _corners(tracks, lens, tag.number)
+    poses = [tags.locate(corners, lens, tag.size) for corners in seen.pixels.reshape(-1, 4, 2)]
+    return tracks.times[seen.keyframe[::4]], np.reshape(poses, (-1, 4, 4))
+
+
 def anchored(solution: Solution, tag: TableTag) -> Solution | None:
     """None where the tag was not seen well enough. The result still needs adjusting."""
-    seen, scene, square = _corners(solution, tag.number), solution.scene, tags.corner_points(tag.size)
+    seen, scene, square = (
+        _corners(solution.tracks, solution.scene.camera.lens, tag.number),
+        solution.scene,
+        tags.corner_points(tag.size),
+    )
     if len(seen) < 4 * _FEWEST_KEYFRAMES:
         return None
     # Each view alone says where the camera is over the tag; together they give a first frame and scale.

@@ -42,7 +42,7 @@ class Tracker:
         self._flow_size = _halved(self._size, _TALLEST_FLOW_PX)
         self._scale = np.divide(self._size, self._flow_size)
         self._camera, self._imu, self._slack_s = camera.resized(self._size), imu, 0.5 / fps
-        self._usable = self._usable_area(masked)
+        self._usable = self._ever_usable = self._usable_area(masked)
         self._stuck = np.zeros_like(self._usable)  # For how many more keyframes each place is left alone.
         self._live = self._started(np.zeros(self._size[::-1], np.uint8), np.zeros((0, 2)), 0)
         self._points, self._flow_s, self._turn = 0, -np.inf, np.eye(3)
@@ -58,6 +58,10 @@ class Tracker:
             usable[shrink(masked, self._flow_size) > 0] = 0
         margin = np.ones((2 * int((patches.RADIUS + 3) / self._scale[0]) + 1,) * 2, np.uint8)
         return cv2.erode(usable, margin, borderValue=0)
+
+    def avoid(self, mask: np.ndarray) -> None:
+        """Leave this part of the image alone, in place of the last that was given. The mask may have any size."""
+        self._usable = self._ever_usable * (cv2.resize(mask, self._flow_size) == 0)
 
     def add(self, time_s: float, luma: np.ndarray) -> None:
         if self._last and time_s <= self._last[0]:
@@ -77,10 +81,7 @@ class Tracker:
     def finish(self) -> Tracks:
         if self._last and self._last[0] > self._times[-1]:
             self._step(*self._last, keyframe=True)
-        seen = Sightings.joined(self._seen)
-        seen = seen.rows(seen.times_seen() > 1)
-        seen = replace(seen, point=np.unique(seen.point, return_inverse=True)[1])
-        return Tracks(self._size, np.array(self._times), seen.by_point(), self._jpegs)
+        return Tracks(self._size, np.array(self._times), Sightings.joined(self._seen), self._jpegs).renumbered()
 
     def _step(self, time_s: float, luma: np.ndarray, keyframe: bool) -> None:
         image = shrink(luma, self._size)

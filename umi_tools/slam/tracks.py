@@ -46,5 +46,10 @@ class Tracks:
         seen = replace(seen, keyframe=np.searchsorted(keyframes, seen.keyframe))
         return Tracks(self.size, self.times[keyframes], seen, [self.jpegs[k] for k in keyframes])
 
+    def renumbered(self) -> "Tracks":
+        """Without the points that are seen only once."""
+        seen = self.seen.rows(self.seen.times_seen() > 1)
+        return replace(self, seen=replace(seen, point=np.unique(seen.point, return_inverse=True)[1]).by_point())
+
     def blind_at(self, times: np.ndarray) -> "Tracks":
         return replace(self, seen=self.seen.rows(~np.isin(self.times, times)[self.seen.keyframe]))

@@ -1,0 +1,36 @@
+"""`umi hands`."""
+
+from pathlib import Path
+
+import click
+
+from umi_tools.core.findings import naming
+
+from . import options
+
+
+@click.command()
+@click.argument("video", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@options.output_file
+@click.option(
+    "--overlay", type=click.Path(dir_okay=False, path_type=Path), help="Also write an MP4 that shows the hands."
+)
+@options.calibration
+@options.assignments
+def hands(
+    video: Path, output: Path | None, overlay: Path | None, calibration: Path | None, assignments: tuple[str, ...]
+) -> None:
+    """Each hand's pinch point and width in each frame of a video, in the camera's frame, as CSV."""
+    from umi_tools.pipeline.egocentric.single import hands_of
+    from umi_tools.pipeline.settings import load_settings
+    from umi_tools.report.tables import hand_lines
+
+    options.check_spares(video, output, overlay)
+    with naming(video):
+        found = hands_of(video, load_settings("egocentric", assignments), calibration, overlay)
+    options.deliver(hand_lines(found.frames, found.hands, found.widths), output, found.findings, video)
+    right, left = (hand.known.sum() for hand in found.hands)
+    scale = " and ".join(found.scale)
+    click.echo(
+        f"Of {len(found.frames)} frames, {right} have the right hand and {left} the left (scale: {scale}).", err=True
+    )

@@ -1,0 +1,33 @@
+"""A hand's 21 joints, in MediaPipe's order: the wrist, then four for each finger from the thumb on, base to tip."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .table import Table
+
+SIDES = "right", "left"
+WRIST, THUMB_TIP, INDEX_KNUCKLE, INDEX_TIP, MIDDLE_KNUCKLE, LITTLE_KNUCKLE = 0, 4, 5, 8, 9, 17
+KNUCKLES = [5, 9, 13, 17]
+BONES = np.array([(joint - 1 if joint % 4 != 1 else WRIST, joint) for joint in range(1, 21)])
+
+
+def pinch(joints: np.ndarray) -> np.ndarray:
+    return (joints[..., THUMB_TIP, :] + joints[..., INDEX_TIP, :]) / 2
+
+
+@dataclass(frozen=True)
+class HandTrack(Table):
+    """One hand, with a row for every frame of a clip."""
+
+    joints: np.ndarray  # (frames, 21, 3) in the camera's frame; NaN where the hand is not known.
+    sigma: np.ndarray  # The predicted error of the pinch, in metres.
+    bridged: np.ndarray
+
+    @classmethod
+    def unseen(cls, frames: int) -> "HandTrack":
+        return cls(np.full((frames, 21, 3), np.nan), np.full(frames, np.nan), np.zeros(frames, bool))
+
+    @property
+    def known(self) -> np.ndarray:
+        return np.isfinite(self.joints).all((1, 2))

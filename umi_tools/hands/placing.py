@@ -1,0 +1,53 @@
+"""From one hand's sightings to its joints, in metres, for every frame that can be given them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from umi_tools.core.geometry import inverse, norm, transform
+from umi_tools.core.hand import HandTrack, pinch
+from umi_tools.core.lens import Lens
+from umi_tools.core.spans import runs
+
+from .sightings import Sightings
+from .size import Size
+from .skeleton import Run, fit, proportions
+
+_OUTSIDE_TRUST = 0.3  # In a joint that is guessed beyond the image's edge.
+_WINDOW, _OVERLAP = 600, 60  # Frames that are fitted at once, which bounds memory.
+_SHORTEST_RUN = 4
+_RANGE_SIGMA, _BRIDGED_SIGMA_M = 0.06, 0.015
+
+
+def _covered(times: np.ndarray, rows: np.ndarray, longest_bridge_s: float) -> np.ndarray:
+    covered = np.isin(np.arange(len(times)), rows)
+    for gap in runs(~covered):
+        if gap.start and gap.stop < len(times):
+            covered[gap] = times[gap.stop] - times[gap.start] <= longest_bridge_s
+    return covered & np.r_[True, times[1:] > np.maximum.accumulate(times)[:-1]]
+
+
+def place(
+    seen: Sightings, lens: Lens, times: np.ndarray, T_world_cam: np.ndarray, size: Size, longest_bridge_s: float
+) -> HandTrack:
+    """A frame whose pose is NaN gets no joints."""
+    posed = np.isfinite(T_world_cam).all((1, 2))
+    seen = seen.rows(posed[seen.row])
+    if len(seen) < _SHORTEST_RUN:
+        return HandTrack.unseen(len(times))
+    inside, lengths = lens.sees(seen.rays), proportions(seen)
+    trust = np.where(inside, 1, _OUTSIDE_TRUST) * (seen.presence**2 * np.maximum(inside.mean(1), 0.1))[:, None]
+    total, weight = np.zeros((len(times), 21, 3)), np.zeros(len(times))
+    for run in runs(_covered(times, seen.row, longest_bridge_s) & posed):
+        for start in range(run.start, max(run.stop - _OVERLAP, run.start + 1), _WINDOW - _OVERLAP):
+            rows = slice(start, min(start + _WINDOW, run.stop))
+            if (within := (seen.row >= start) & (seen.row < rows.stop)).sum() >= _SHORTEST_RUN:
+                part = replace(seen.rows(within), row=seen.row[within] - start)
+                joints = fit(Run(times[rows], T_world_cam[rows], part, trust[within]), lengths, size.drawn_m)
+                taper = np.bartlett(len(joints) + 2)[1:-1] ** 2
+                total[rows] += taper[:, None, None] * joints
+                weight[rows] += taper
+    drawn = transform(inverse(T_world_cam)[:, None], total / np.where(weight, weight, np.nan)[:, None, None])
+    middle, bridged = pinch(drawn), (weight > 0) & ~np.isin(np.arange(len(times)), seen.row)
+    sigma = np.hypot(norm(middle) * np.hypot(_RANGE_SIGMA, size.sigma), _BRIDGED_SIGMA_M * bridged)
+    return HandTrack(middle[:, None] + (drawn - middle[:, None]) * size.palm_m / size.drawn_m, sigma, bridged)

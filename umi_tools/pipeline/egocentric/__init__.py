@@ -1,0 +1,1 @@
+"""The stages for bare hands. Start at session.py."""

@@ -1,0 +1,86 @@
+"""The recordings of an egocentric session: plain videos, and what other recorders saved."""
+
+import os
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from umi_tools.core.camera import FROM_FILE, Camera
+from umi_tools.core.clip import Clip, Picture
+from umi_tools.core.findings import UmiError
+from umi_tools.core.lens import from_pinhole
+from umi_tools.hands.networks import MEMBERS
+from umi_tools.ingest import video
+from umi_tools.ingest.devices import DEVICES
+from umi_tools.ingest.devices.capture import Capture
+
+from ..cameras import Cameras
+from ..looking import Look, Video, digest_of
+from ..settings import HandSettings
+
+_MODEL = (
+    "Download hand_landmarker.task from https://ai.google.dev/edge/mediapipe/solutions/vision/hand_landmarker,"
+    " and name it in UMI_HAND_MODEL or with --set hands.model=FILE."
+)
+
+
+@dataclass(frozen=True)
+class Film:
+    source: Video
+    clip: Clip
+    camera: Camera
+    device: str | None = None
+    capture: Capture | None = None
+
+    def pictures(self) -> Iterator[Picture]:
+        path = self.source.path
+        return DEVICES[self.device].pictures(path, self.capture) if self.device else video.frames(path)
+
+
+def plain_film(source: Video, look: Look, cameras: Cameras, settings: HandSettings) -> Film:
+    """Distance is in proportion to the focal length, so it is never guessed."""
+    camera, size = cameras.first_guess(look), look.clip.size
+    if settings.field_of_view and not cameras.path:
+        focal = size[0] / 2 / np.tan(np.radians(settings.field_of_view) / 2)
+        camera = replace(camera, lens=from_pinhole(size, (focal, focal), (size[0] / 2 - 0.5, size[1] / 2 - 0.5), []))
+    elif not cameras.path and not look.clip.imu:
+        remedy = "Give --calibration (`umi calibrate lens` makes one), or --set hands.field_of_view=DEGREES across."
+        raise UmiError("no_lens", "It has no IMU to calibrate its lens by, and no calibration was given.", remedy)
+    return Film(source, look.clip, camera)
+
+
+def read_films(device: str, path: Path, cameras: Cameras, state: list[tuple[int, ...]]) -> list[Film]:
+    """`state` is there for the store's key."""
+    try:
+        captures, source = DEVICES[device].read(path), Video(path, digest_of(DEVICES[device].files(path)))
+        if not all(
+            len(c.times) > 1 and np.isfinite(c.T_world_cam).all() and (np.diff(c.times) > 0).all() for c in captures
+        ):
+            raise ValueError("it needs two or more poses, all numbers, at times that increase")
+    except (OSError, KeyError, ValueError, TypeError, zipfile.BadZipFile) as error:
+        message = f"It is not a whole {device} recording: {' '.join(str(error).split()).rstrip('.')}."
+        raise UmiError(
+            "unreadable", message, "Export it again; docs/hands.md lists the files that are read."
+        ) from error
+    films = []
+    for capture in captures:
+        lens = capture.lens or cameras.default.lens
+        clip = Clip(lens.size, 1 / float(np.median(np.diff(capture.times))), len(capture.times), None)
+        camera = replace(cameras.default, lens=lens, covariance=FROM_FILE)
+        if cameras.path and capture.lens and device == "dexcap":  # Its files do not hold their lens.
+            camera = cameras.first_guess(Look(clip, None, ()))
+        films.append(Film(source, replace(clip, findings=capture.findings), camera, device, capture))
+    return films
+
+
+def hand_model(settings: HandSettings) -> Video:
+    if not (name := settings.model or os.environ.get("UMI_HAND_MODEL")):
+        raise UmiError("no_hand_model", "Finding hands needs MediaPipe's hand model, which umi does not ship.", _MODEL)
+    path = Path(name).expanduser().absolute()
+    if not (path.is_file() and zipfile.is_zipfile(path) and all(zipfile.Path(path, m).exists() for m in MEMBERS)):
+        cause = "It is not MediaPipe's hand model." if path.exists() else "The hand model is not there."
+        raise UmiError("no_hand_model", cause, _MODEL, name)
+    return Video(path, digest_of([path]))

@@ -1,0 +1,50 @@
+"""The one pass over a recording of hands."""
+
+import zipfile
+from dataclasses import dataclass
+
+import numpy as np
+
+from umi_tools.core.clip import Picture
+from umi_tools.hands.following import HandFollower
+from umi_tools.hands.networks import Networks
+from umi_tools.hands.painting import FaceBlur, hand_mask
+from umi_tools.hands.sightings import Sightings
+from umi_tools.slam.tracker import Tracker
+
+from ..looking import Video
+from ..settings import Images
+from ..watching import Watched, watch_stream
+from .films import Film
+
+_ENOUGH_FOCAL_PX = 560  # For the network's crop of a hand at arm's length.
+_MASK_MARGIN, _MASK_SHRINK = 1.6, 4
+
+
+@dataclass(frozen=True)
+class HandsWatched(Watched):
+    hands: Sightings  # Their rays are by `lens`.
+
+
+def watch_hands(film: Film, model: Video | None, track: bool, images: Images | None) -> HandsWatched:
+    """With no model, hands are not looked for."""
+    lens, follower = film.camera.lens, None
+    width, height = (int(side * min(_ENOUGH_FOCAL_PX / lens.focal[0], 1)) // 2 * 2 for side in lens.size)
+    coarse = lens.resized((width // _MASK_SHRINK, height // _MASK_SHRINK))
+    if model:
+        with zipfile.ZipFile(model.path) as bundle:
+            follower = HandFollower(Networks(bundle), lens.resized((width, height)))
+    tracker = Tracker(film.camera, film.clip.imu, film.clip.fps, None) if track else None
+    faces = FaceBlur() if images and images.blur_faces else None
+
+    def see(frame: Picture) -> np.ndarray | None:
+        hands = follower.add(frame.rgb((width, height))) if follower else []
+        if tracker:
+            tracker.avoid(hand_mask(hands, coarse, _MASK_MARGIN))
+        if faces and images:
+            faces.look(frame.luma)
+            return faces.blurred(frame.rgb(images.size))
+        return frame.rgb(images.size) if images else None
+
+    watched = watch_stream(film.pictures(), film.clip, lens, tracker, see)
+    return HandsWatched(**vars(watched), hands=follower.finish() if follower else Sightings.none())
