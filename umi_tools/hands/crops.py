@@ -11,7 +11,8 @@ from umi_tools.core.lens import Lens
 
 _CELL_PX = 8  # The lens is followed exactly at this spacing, and linearly between.
 _STEADY_JOINTS = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
-_HAND_MARGIN, _HAND_SHIFT = 2.0, 0.1  # As the network was trained.
+# MediaPipe's margin is 2. With less the network draws a half-hidden hand too small; with more it strays to the other.
+_HAND_MARGIN, _HAND_SHIFT = 2.15, 0.1
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from .grip import width_of
 from .skeleton import size_of
 
 _USUAL_PALM_M, _PALMS_SIGMA, _RULER_SIGMA = 0.087, 0.08, 0.02
-_SHARE, _SHARE_SIGMA = 0.775, 0.15  # docs/hands.md says where these come from.
+_SHARE, _SHARE_SIGMA = 0.865, 0.12  # docs/hands.md says where these come from.
 _TOUCH_SIGMA, _TOUCHES_SIGMA, _TAG_SIGMA = 0.1, 0.03, 0.03
 _BACK_OF_HAND_M = 0.015
 _SLOW_RAD_S, _BESIDE_RAD, _LATELY_S, _FEWEST_POINTS = 0.35, 0.07, 2.5, 3

@@ -16,8 +16,8 @@ _SIZING, _PALMS_A_SIZE = [1, 2, 3, 4, 5, 8, 9, 16, 23], 5.8  # The links that ar
 # The last two bones of each finger are hidden too often to be measured, so they have an adult's lengths, in palms.
 _OUTER, _OUTER_LENGTHS = [6, 7, 10, 11, 14, 15, 18, 19], [0.28, 0.24, 0.31, 0.25, 0.29, 0.25, 0.22, 0.21]
 # Sigmas, in palms: of a joint across its ray, of a link's depth, and of a link's length.
-_ACROSS, _ALONG, _ALONG_A_LENGTH, _STRETCH = 0.03, 0.03, 0.1, 0.02
-_RANGE, _TIPS_APART = 0.1, 0.05  # Of the pinch's distance, and of its two tips' difference in distance.
+_ACROSS, _ALONG, _ALONG_A_LENGTH, _STRETCH = 0.02, 0.03, 0.1, 0.02
+_RANGE, _TIPS_APART = 0.2, 0.05  # Of the pinch's distance, and of its two tips' difference in distance.
 _HAND_M_S2, _FINGERS_M_S2 = 2.0, 2.0
 _ITERATIONS, _DAMPING = 8, 1e3
 _Term = tuple[sparse.csr_array, np.ndarray, np.ndarray]  # A matrix, what it should give, and how nearly.
