@@ -7,11 +7,17 @@ import click
 from umi_tools.core.findings import UmiError
 
 from .calibrate import calibrate
+from .check import check
+from .diff import diff
 from .encoder import encoder
+from .export import export
 from .hands import hands
 from .inspect import inspect
 from .process import process
+from .quality import quality
+from .report import report
 from .retarget import retarget
+from .review import review
 from .slam import slam
 from .width import width
 
@@ -32,7 +38,22 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[process, inspect, retarget, slam, width, hands, calibrate, encoder],
+    commands=[
+        process,
+        inspect,
+        review,
+        report,
+        export,
+        check,
+        quality,
+        diff,
+        retarget,
+        slam,
+        width,
+        hands,
+        calibrate,
+        encoder,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="umi-robot-tools")

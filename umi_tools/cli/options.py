@@ -1,7 +1,7 @@
 """What several commands share."""
 
+import functools
 import json
-import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ calibration = click.option(
 )
 assignments = click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change one setting.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else, to standard output.")
+no_images = click.option("--no-images", is_flag=True, help="Leave the images out.")
 output_file = click.option(
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Default: standard output."
 )
@@ -31,6 +32,72 @@ formats = click.option(
     type=click.Choice(FORMATS, case_sensitive=False),
     help="May be given more than once. Default: zarr.",
 )
+
+
+def _pair(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (equals and key.strip()):
+        raise ValueError("write it as KEY=VALUE")
+    return key.strip(), value
+
+
+def metadata(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives the command `notes` and `sheet`."""
+
+    @functools.wraps(command)
+    def with_notes(
+        task: tuple[str, ...], operator: str | None, rig: str | None, note: tuple[tuple[str, str], ...], **rest: Any
+    ) -> None:
+        from umi_tools.ingest.metadata import notes_of
+
+        command(
+            notes=notes_of({"task": task, "operator": operator or "", "rig": rig or ""} | dict(note), "--note"), **rest
+        )
+
+    wrapped: Callable[..., None] = with_notes
+    for option in (
+        click.option(
+            "--metadata",
+            "sheet",
+            type=click.Path(exists=True, dir_okay=False, path_type=Path),
+            help="A CSV sheet with a row for each clip, or a YAML file.",
+        ),
+        click.option(
+            "--note", multiple=True, type=_pair, metavar="KEY=VALUE", help="Any other metadata, such as success=yes."
+        ),
+        click.option("--rig", help="Default: the cameras' serial numbers."),
+        click.option("--operator", help="Who did it."),
+        click.option(
+            "--task", multiple=True, help="What is being demonstrated, in words. Repeat it for other phrasings."
+        ),
+    ):
+        wrapped = option(wrapped)
+    return wrapped
+
+
+def source(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds to the command's `assignments` what a dataset from elsewhere does not say of itself."""
+
+    @functools.wraps(command)
+    def with_hints(
+        source_fps: float | None, topic: tuple[tuple[str, str], ...], assignments: tuple[str, ...], **rest: Any
+    ) -> None:
+        topics = {f"topics.{role}": [name for other, name in topic if other == role] for role, _ in topic}
+        command(assignments=(*assignments, *assigned("source", fps=source_fps, **topics)), **rest)
+
+    rate = click.option(
+        "--source-fps",
+        type=click.FloatRange(0.1, 10000),
+        help="Of a source with no timestamps, or the rate to read a bag at.",
+    )
+    named = click.option(
+        "--topic",
+        multiple=True,
+        type=_pair,
+        metavar="ROLE=TOPIC",
+        help="Of a bag: images, poses, joints, widths or actions. Repeat it for each.",
+    )
+    return rate(named(with_hints))
 
 
 def _base(text: str) -> list[float]:
@@ -50,12 +117,13 @@ def arm(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def arm_assignments(**given: Any) -> list[str]:
-    return [f"arm.{name}={json.dumps(value)}" for name, value in given.items() if value]
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def assigned(section: str, **given: Any) -> list[str]:
+    """Options as settings, but for those that were not given."""
+    return [
+        f"{section}.{name}={json.dumps(value)}"
+        for name, value in given.items()
+        if value not in (None, (), []) and value is not False
+    ]
 
 
 def check_spares(source: Path, *outputs: Path | None) -> None:

@@ -18,7 +18,7 @@ from . import options
 @click.option("--robot", metavar="NAME|URDF|none", help="The arm to retarget to. Default: ur5e.")
 @options.arm
 @options.calibration
-@click.option("--task", default="demonstration", help="What is being demonstrated, in words.")
+@options.metadata
 @click.option("--fps", type=click.IntRange(1), help="Rows a second. Default: the video's for Zarr, 30 for LeRobot.")
 @click.option("--only", type=click.Choice(["accepted"]), help="Leave flagged demonstrations out of the dataset.")
 @click.option("--jobs", type=click.IntRange(1), help="Clips at a time. Default: one for each core.")
@@ -32,7 +32,8 @@ def process(
     formats: tuple[str, ...],
     robot: str | None,
     calibration: Path | None,
-    task: str,
+    notes: dict[str, tuple[str, ...]],
+    sheet: Path | None,
     fps: int | None,
     only: str | None,
     jobs: int | None,
@@ -41,17 +42,18 @@ def process(
     as_json: bool,
     **arm: Any,
 ) -> None:
-    """Turn a folder of GoPro clips into a dataset."""
+    """Turn a folder of footage into a dataset."""
     from rich.console import Console
 
     from umi_tools.pipeline import process as run
     from umi_tools.pipeline.settings import load_settings
+    from umi_tools.pipeline.workers import cores
     from umi_tools.report.closing import closing
 
     from .progress import progress_bars
 
     settings, output = (
-        load_settings(pipeline, (*assignments, *options.arm_assignments(**arm))),
+        load_settings(pipeline, (*assignments, *options.assigned("arm", **arm))),
         output or session / "umi_output",
     )
     settings = replace(settings, robot=robot or settings.robot)
@@ -61,10 +63,11 @@ def process(
         settings,
         calibration,
         tuple(dict.fromkeys(formats)),
-        task,
         fps,
         bool(only),
-        jobs or options.cores(),
+        jobs or cores(),
+        notes,
+        sheet,
     )
     with progress_bars() as progress:
         summary = run.process(request, progress)

@@ -20,12 +20,7 @@ from . import options
     help="Give several to compare them, or `all`. Default: ur5e.",
 )
 @options.arm
-@click.option(
-    "--source-fps",
-    type=click.FloatRange(0.1, 10000),
-    default=60000 / 1001,
-    help="Of a dataset with no timestamps. Default: 59.94.",
-)
+@options.source
 @click.option(
     "-o",
     "--output",
@@ -40,7 +35,6 @@ from . import options
 def retarget(
     source: Path,
     robots: tuple[str, ...],
-    source_fps: float,
     output: Path | None,
     formats: tuple[str, ...],
     jobs: int | None,
@@ -49,22 +43,23 @@ def retarget(
     as_json: bool,
     **arm: Any,
 ) -> None:
-    """Can this arm do what was filmed? SOURCE is an output folder or a UMI Zarr dataset."""
+    """Can this arm do what was filmed? SOURCE is an output folder or a dataset."""
     from rich.console import Console
 
     from umi_tools.core import shipped
     from umi_tools.pipeline import comparing
     from umi_tools.pipeline.settings import load_settings
+    from umi_tools.pipeline.workers import cores
     from umi_tools.report.closing import explained
     from umi_tools.report.comparison import base_lines, comparison, verdict
 
     from .progress import progress_bars
 
-    settings = load_settings(assignments=(*assignments, *options.arm_assignments(**arm)))
+    settings = load_settings(assignments=(*assignments, *options.assigned("arm", **arm)))
     robots = tuple(
         name for given in robots for name in (shipped.known("calibration/robots") if given == "all" else [given])
     )
-    request = comparing.Request(source, robots, settings.arm, source_fps, output, formats, jobs or options.cores())
+    request = comparing.Request(source, robots, settings, output, formats, jobs or cores())
     with progress_bars() as progress:
         summaries = comparing.compare(request, progress)
     verdicts = {name: verdict(summary) for name, summary in summaries.items()}

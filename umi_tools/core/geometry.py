@@ -1,5 +1,7 @@
 """Rotations as 3x3 matrices and poses as 4x4, with any leading batch axes. `T_a_b` takes points from b to a."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -67,3 +69,13 @@ def interpolate(t: np.ndarray, times: np.ndarray, values: np.ndarray) -> np.ndar
 def position_sigma(covariance: np.ndarray) -> np.ndarray:
     """The RMS distance of each 6x6 covariance of a turn and then a shift."""
     return np.sqrt(np.trace(covariance[:, 3:, 3:], axis1=1, axis2=2))
+
+
+def base_pose(base: Sequence[float]) -> np.ndarray:
+    """From x, y, z and yaw."""
+    return pose(exp(np.array([0, 0, base[3]])), np.array(base[:3], float))
+
+
+def base_numbers(T: np.ndarray) -> tuple[float, float, float, float]:
+    x, y, z, yaw = np.round([*T[:3, 3], np.arctan2(T[1, 0], T[0, 0])], 6).tolist()
+    return x, y, z, yaw

@@ -39,7 +39,13 @@ def _merged(group: Group, entries: dict[str, Entry]) -> Entry:
         [Part(entry.result, clock) for entry, (_, clock) in zip(own, group.clips, strict=True)], group.seconds
     )
     sources, watched = tuple(entry.sources[0] for entry in own), tuple(job for entry in own for job in entry.watched)
-    entry = Entry(key_of(sorted(entry.id for entry in own))[:12], sources, result, watched)
+    entry = Entry(
+        key_of(sorted(entry.id for entry in own))[:12],
+        sources,
+        result,
+        watched,
+        tuple(clip for entry in own for clip in entry.clips),
+    )
     worlds = [entry.result.world for entry in own if entry.result.world]
     return entry.failing(_APART) if len(worlds) > 1 and (World.OWN in worlds or len(set(worlds)) > 1) else entry
 

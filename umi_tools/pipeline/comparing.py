@@ -2,29 +2,33 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from umi_tools.core.episode import Demonstration, World
+from umi_tools.core.episode import Demonstration
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import transform
+from umi_tools.core.records import Record, Source
 from umi_tools.core.spans import spread
-from umi_tools.formats.zarr_reader import ZarrSource
-from umi_tools.qa.verdict import score, status
+from umi_tools.formats import FORMATS
+from umi_tools.qa.verdict import verdict
 from umi_tools.report.arm_picture import Drawn, draw_arm
-from umi_tools.report.summary import Row, summary
+from umi_tools.report.summary import summary
 from umi_tools.retarget.arm import Arm
 from umi_tools.retarget.robot import Robot
 
+from .datasets.curating import reviewed
+from .datasets.on_arms import check_has_poses, followed_card, for_robot, world_of
+from .datasets.planning import plan
+from .datasets.selecting import Chosen
+from .datasets.sources import open_source
+from .datasets.writing import check_replaceable, write_dataset
 from .entries import Entry
-from .exporting import Labels, export
+from .replacing import replacing
 from .retargeting import load_robot, retarget_all, robot_label
-from .settings import ArmSettings
+from .settings import Settings
 from .store import Store
 from .workers import Progress, Workers, use_one_thread
 
@@ -35,30 +39,20 @@ _DRAWN_EPISODES = 30
 class Request:
     source: Path
     robots: tuple[str, ...]
-    settings: ArmSettings
-    source_fps: float
-    output: Path | None
-    formats: tuple[str, ...]
-    jobs: int
+    settings: Settings
+    output: Path | None = None
+    formats: tuple[str, ...] = ("zarr",)
+    jobs: int = 1
 
 
-def _filmed(dataset: Path) -> dict[int, dict[str, Any]]:
-    """What our summary beside a dataset says of each episode, if there is one."""
-    try:
-        content = json.loads(dataset.with_name("summary.json").read_text())
-        ours = content["episodes"] if dataset.name in content["datasets"] else []
-        return {segment["episode_index"]: entry for entry in ours for segment in entry["segments"]}
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        return {}
-
-
-def _entries(source: ZarrSource, dataset: Path) -> list[Entry]:
-    filmed, entries = _filmed(dataset), []
-    for index, episode in enumerate(source.episodes):
-        known, robots = filmed.get(index, {}), len(episode.tools)
+def _entries(source: Source) -> list[Entry]:
+    entries, robots = [], source.layout.robots
+    for index, card in enumerate(source.cards):
         names = [f"episode {index}" + f" robot{robot}" * (robots > 1) for robot in range(robots)]
-        result = Demonstration((episode,), (), episode.seconds, World(known.get("world", World.TABLE_TAG)))
-        entries.append(Entry(f"episode_{index}", tuple(known.get("sources", names)), result))
+        episode = source.load(index).episode
+        result = Demonstration((episode,), (), episode.seconds, world_of(card))
+        sources = card.sources if len(card.sources) >= robots else tuple(names)
+        entries.append(Entry(f"episode_{index}", sources, result, tasks=card.tasks, metadata=card.metadata))
     return entries
 
 
@@ -73,42 +67,55 @@ def _picture(path: Path, entries: list[Entry], robot: Robot, label: str) -> None
     draw_arm(path, label, drawn, [(joint.name, "m" if joint.slides else "°", joint.range) for joint in robot.joints])
 
 
-def _write(
-    folder: Path, entries: list[Entry], robot: Robot, label: str, source: ZarrSource, request: Request, workers: Workers
-) -> list[str]:
-    def pictures(entry: Entry, camera: int, frames: np.ndarray) -> Iterator[bytes]:
-        return source.images(camera, int(entry.id.removeprefix("episode_")), frames)
+def _write(folder: Path, entries: list[Entry], source: Source, request: Request, progress: Progress) -> list[str]:
+    def load(index: int) -> Record:
+        return replace(source.load(index), episode=entries[index].result.episodes[0], goals=None, packets=None)
 
-    folder.mkdir(parents=True, exist_ok=True)
-    shapes = [source.image_shape(camera) for camera in range(source.cameras)]
-    labels = Labels(source.task, label, [joint.name for joint in robot.joints], shapes)
-    _picture(folder / "arm.png", entries, robot, label)
-    return [export(entries, name, folder, None, labels, pictures, workers).name for name in request.formats]
+    followed, rules = replace(source, load=load), request.settings.quality
+    chosen = [
+        Chosen(followed, index, followed_card(replace(card, split=card.split or "train"), entry.result, rules))
+        for index, (card, entry) in enumerate(zip(source.cards, entries, strict=True))
+        if entry.result.episodes
+    ]
+    for format in request.formats:
+        path = folder / FORMATS[format].name
+        check_replaceable(path, format)
+        with replacing(path) as new:
+            write_dataset(
+                new, path, chosen, plan([followed], format, None, request.settings, None, source.eval_share), progress
+            )
+    return [FORMATS[format].name for format in request.formats]
 
 
 def compare(request: Request, progress: Progress) -> dict[str, dict[str, Any]]:
     """A summary for each arm. With an output folder, several arms each get a folder in it."""
-    inside = request.source / "dataset.zarr.zip"
-    dataset = inside if inside.exists() else request.source
-    robots = {robot_label(name): load_robot(name, request.settings) for name in request.robots}
+    settings = request.settings
+    robots = {robot_label(name): load_robot(name, settings.arm) for name in request.robots}
     folders = {
         label: request.output and (request.output / label if len(robots) > 1 else request.output) for label in robots
     }
-    if any(folder and folder.resolve() in (dataset.resolve(), dataset.resolve().parent) for folder in folders.values()):
+    source, summaries = reviewed(open_source(request.source, settings, images=bool(request.output))), {}
+    dataset = Path(source.name).resolve()
+    if any(folder and folder.resolve() in (dataset, dataset.parent) for folder in folders.values()):
         raise UmiError("bad_setting", "The output would be written over the source.", "Name another folder.", "-o")
-    source, summaries = ZarrSource(dataset, request.source_fps), {}
-    filmed = _entries(source, dataset)
+    check_has_poses(source)
+    filmed = _entries(source)
     use_one_thread()
     with (
         tempfile.TemporaryDirectory() as scratch,
         closing(Workers(Store(Path(scratch)), request.jobs, progress)) as workers,
     ):
         for label, robot in robots.items():
-            entries = retarget_all(filmed, robot, request.settings, workers, label)
-            kept, folder = [entry for entry in entries if entry.result.episodes], folders[label]
-            written = _write(folder, kept, robot, label, source, request, workers) if folder and kept else []
-            rows = [Row(e.id, e.sources, e.result, status(e.result), score(e.result), True) for e in entries]
-            summaries[label] = summary(rows, [], written, label, {})
+            entries = retarget_all(filmed, robot, settings.arm, workers, label)
+            kept, folder, written = [entry for entry in entries if entry.result.episodes], folders[label], []
+            if folder and kept:
+                folder.mkdir(parents=True, exist_ok=True)
+                _picture(folder / "arm.png", kept, robot, label)
+                written = _write(
+                    folder, entries, replace(source, layout=for_robot(source.layout, robot, label)), request, progress
+                )
+            rows = [replace(entry, verdict=verdict(entry.result, {}, settings.quality)).row(True) for entry in entries]
+            summaries[label] = summary(rows, list(source.findings), written, label, {})
             if folder and kept:
                 (folder / "summary.json").write_text(json.dumps(summaries[label], indent=1))
     return summaries

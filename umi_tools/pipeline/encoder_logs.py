@@ -11,7 +11,7 @@ from umi_tools.ingest import encoder_port
 from umi_tools.ingest.encoder_log import SCHEMA, read_log
 from umi_tools.qa.encoder_health import figures, health
 
-from .store import replacing
+from .replacing import replacing
 
 
 def check(path: Path) -> dict[str, Any]:

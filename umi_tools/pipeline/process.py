@@ -1,25 +1,36 @@
 """`umi process`, from end to end."""
 
 import json
-from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from umi_tools.calibration.files import as_json
+from umi_tools.core.findings import Finding
+from umi_tools.formats import FORMATS
 from umi_tools.ingest.encoder_log import find_logs
+from umi_tools.ingest.metadata import Notes, read_metadata
 from umi_tools.ingest.session import find_footage
-from umi_tools.qa.verdict import Status, score, status
-from umi_tools.report.summary import Row, summary
+from umi_tools.qa.insights import insights
+from umi_tools.qa.verdict import Status
+from umi_tools.report.pages import report_page
+from umi_tools.report.summary import summary
+from umi_tools.retarget.robot import Robot
 
 from .calibrating import Calibrator
 from .cameras import Cameras
+from .datasets.from_entries import source_of
+from .datasets.on_arms import for_robot
+from .datasets.planning import plan
+from .datasets.selecting import merged, split_of
+from .datasets.writing import check_replaceable, write_dataset
+from .decisions import read_decisions
 from .entries import Entry
-from .exporting import Labels, export
+from .judging import examine, judged, with_notes
+from .locking import locked
+from .replacing import restore
 from .retargeting import load_robot, retarget_all, robot_label
 from .session import Session
 from .settings import Settings
@@ -32,17 +43,96 @@ class Request:
     session: Path
     output: Path
     settings: Settings
-    calibration: Path | None
-    formats: tuple[str, ...]
-    task: str
-    fps: float | None
-    only_accepted: bool
-    jobs: int
+    calibration: Path | None = None
+    formats: tuple[str, ...] = ("zarr",)
+    fps: float | None = None
+    only_accepted: bool = False
+    jobs: int = 1
+    notes: Notes = field(default_factory=dict)
+    sheet: Path | None = None
 
 
-def _pictures(store: Store, entry: Entry, camera: int, frames: np.ndarray) -> Iterator[bytes]:
-    watched = store.result(entry.watched[camera])
-    return (watched.images[row] for row in np.searchsorted(watched.frames, frames))
+def _measure(
+    request: Request, calibrator: Calibrator, workers: Workers
+) -> tuple[list[Entry], list[Finding], dict[str, Any]]:
+    """The demonstrations, the findings about the session, and its cameras' clocks."""
+    if request.settings.tool == "hands":
+        from .egocentric.session import EgocentricSession  # Its libraries are slow to load.
+
+        hands = EgocentricSession(request.settings, calibrator, workers)
+        return hands.measure(request.session, request.output), hands.findings, {}
+    session = Session(request.settings, calibrator, workers)
+    entries = session.measure(find_footage(request.session), find_logs(request.session))
+    clocks = {
+        name: {"ahead_s": sync.offset_s, "drift_ppm": 1e6 * sync.drift} for name, sync in session.rig.syncs.items()
+    }
+    return entries, session.findings, clocks
+
+
+def _is_exported(entry: Entry, only_accepted: bool) -> bool:
+    decision, status = entry.metadata.get("decision"), entry.verdict and entry.verdict.status
+    return (
+        status != Status.FAILED
+        and decision != "reject"
+        and bool(decision or not only_accepted or status == Status.ACCEPTED)
+    )
+
+
+def _export(
+    entries: list[Entry],
+    request: Request,
+    robot: Robot | None,
+    calibration: str | None,
+    store: Store,
+    progress: Progress,
+) -> list[str]:
+    settings = request.settings
+    source = source_of(entries, entries[0].sources[0], settings, calibration, store)
+    source = replace(source, layout=for_robot(source.layout, robot, robot_label(settings.robot))) if robot else source
+    share = settings.export.eval_share or 0
+    chosen = merged([source], share)[0]
+    for format in request.formats:
+        path = request.output / FORMATS[format].name
+        planned = plan([source], format, request.fps, settings, settings.images.output_size, share)
+        key = key_of(
+            planned, source.cards, source.provenance, [(entry.result.episodes, entry.watched) for entry in entries]
+        )
+        store.write_once(path, key, partial(write_dataset, path=path, chosen=chosen, plan=planned, progress=progress))
+    return [FORMATS[format].name for format in request.formats]
+
+
+def _process(request: Request, cameras: Cameras, robot: Robot | None, progress: Progress) -> dict[str, Any]:
+    settings, output, store = request.settings, request.output, Store(request.output)
+    metadata = read_metadata(request.session, request.sheet, request.notes)
+    read_decisions(output)  # So that a spoilt file is found before the long part.
+    store.tidy()
+    with closing(Workers(store, request.jobs, progress)) as workers:
+        calibrator = Calibrator(cameras, workers)
+        entries, findings, clocks = _measure(request, calibrator, workers)
+        examined = examine(entries, settings, workers)
+        if robot:
+            entries = retarget_all(entries, robot, settings.arm, workers, robot_label(settings.robot))
+    entries, unmatched = with_notes(entries, metadata, read_decisions(output))
+    entries, members = judged(entries, examined, settings)
+    entries.sort(key=lambda entry: split_of(entry.id, settings.export.eval_share or 0) == "eval")
+    exported = [entry for entry in entries if _is_exported(entry, request.only_accepted)]
+    calibration = as_json(calibrator.result) if calibrator.result.cameras else None
+    datasets = _export(exported, request, robot, calibration, store, progress) if exported else []
+    rows = [entry.row(_is_exported(entry, request.only_accepted)) for entry in entries]
+    content = summary(rows, [*findings, *unmatched], datasets, robot_label(settings.robot), clocks)
+    content["insights"] = insights(members, settings.quality.zone)
+    page = report_page(request.session.resolve().name, content, {id: each.portrait for id, each in examined.items()})
+    # The summary goes last: with it there, the run is whole.
+    for name, text in {
+        "calibration.json": calibration,
+        "report.html": page,
+        "summary.json": json.dumps(content, indent=1),
+    }.items():
+        if text:
+            store.write_once(
+                output / name, key_of(text), partial(Path.write_text, data=text, encoding="utf-8", errors="replace")
+            )
+    return content
 
 
 def process(request: Request, progress: Progress) -> dict[str, Any]:
@@ -50,39 +140,11 @@ def process(request: Request, progress: Progress) -> dict[str, Any]:
     settings, output = request.settings, request.output
     cameras = Cameras.load(settings.default_camera, request.calibration)
     robot = None if settings.robot.lower() == "none" else load_robot(settings.robot, settings.arm)
-    footage, store = find_footage(request.session, needed=settings.tool == "gripper"), Store(output)
-    store.forget_other_versions()
+    find_footage(request.session, needed=settings.tool == "gripper")
+    output.mkdir(parents=True, exist_ok=True)
     use_one_thread()
-    with closing(Workers(store, request.jobs, progress)) as workers:
-        calibrator, clocks = Calibrator(cameras, workers), {}
-        if settings.tool == "hands":
-            from .egocentric.session import EgocentricSession  # Its libraries are slow to load.
-
-            hands = EgocentricSession(settings, calibrator, workers)
-            entries, findings = hands.measure(request.session, output), hands.findings
-        else:
-            session = Session(settings, calibrator, workers)
-            entries, findings = session.measure(footage, find_logs(request.session)), session.findings
-            clocks = {
-                name: {"ahead_s": s.offset_s, "drift_ppm": 1e6 * s.drift} for name, s in session.rig.syncs.items()
-            }
-        if robot:
-            entries = retarget_all(entries, robot, settings.arm, workers, robot_label(settings.robot))
-    wanted = {Status.ACCEPTED} if request.only_accepted else {Status.ACCEPTED, Status.FLAGGED}
-    exported = [entry for entry in entries if status(entry.result) in wanted]
-    joints = [joint.name for joint in robot.joints] if robot else []
-    shapes = [(settings.images.side, settings.images.side) for entry in exported[:1] for _ in entry.watched]
-    labels, pictures = Labels(request.task, robot_label(settings.robot), joints, shapes), partial(_pictures, store)
-    datasets = [
-        export(exported, name, output, request.fps, labels, pictures, workers) for name in request.formats if exported
-    ]
-    rows = [
-        Row(e.id, e.sources, e.result, status(e.result), score(e.result), status(e.result) in wanted) for e in entries
-    ]
-    content = summary(rows, findings, [path.name for path in datasets], labels.robot, clocks)
-    texts = {"summary.json": json.dumps(content, indent=1)}
-    if calibrator.result.cameras:
-        texts["calibration.json"] = as_json(calibrator.result)
-    for name, text in texts.items():
-        store.write_once(output / name, key_of(text), partial(Path.write_text, data=text))
-    return content
+    with locked(output, output / ".umi-lock"):
+        for format in (format for format in request.formats if not FORMATS[format].suffixes):
+            restore(output / FORMATS[format].name)
+            check_replaceable(output / FORMATS[format].name, format)
+        return _process(request, cameras, robot, progress)

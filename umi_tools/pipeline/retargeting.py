@@ -9,7 +9,7 @@ from umi_tools.align.resampling import at_times
 from umi_tools.core import shipped
 from umi_tools.core.episode import Demonstration, Replay, ToolPath, World
 from umi_tools.core.findings import Finding, UmiError, naming
-from umi_tools.core.geometry import exp, pose
+from umi_tools.core.geometry import base_pose
 from umi_tools.core.spans import spread
 from umi_tools.retarget.arm import Arm
 from umi_tools.retarget.checks import Stand
@@ -23,7 +23,7 @@ from .settings import ArmSettings
 from .store import Job
 from .workers import Workers
 
-_EPISODES_TO_PLACE_BY = 24
+EPISODES_TO_PLACE_BY = 24
 _LARGEST_URDF = 8 << 20
 
 
@@ -67,15 +67,24 @@ def follow_all(
     return replace(taken, episodes=tuple(each.episode for each in followed), findings=tuple(findings), replay=replay)
 
 
+def given_stands(settings: ArmSettings, world: World | None, arms: int) -> list[Stand]:
+    """Those that the user named. They mean nothing in a demonstration's own frame."""
+    if not settings.bases or world == World.OWN:
+        return []
+    if len(settings.bases) != arms:
+        message = f"It places {len(settings.bases)} arm(s), and there are {arms} gripper(s)."
+        raise UmiError("bad_setting", message, "Give it once for each, the right one first.", "--base")
+    return [
+        Stand(base_pose(base), settings.table_height if world == World.TABLE_TAG else None) for base in settings.bases
+    ]
+
+
 def _stands(entries: list[Entry], robot: Robot, settings: ArmSettings) -> Job[list[Stand]] | list[Stand]:
     world, tools = entries[0].result.world, [episode.tools for entry in entries for episode in entry.result.episodes]
-    table = settings.table_height if world == World.TABLE_TAG else None
-    if not settings.bases or world == World.OWN:
-        return Job(stand_arms, robot, table, [tools[index] for index in spread(len(tools), _EPISODES_TO_PLACE_BY)])
-    if len(settings.bases) != len(tools[0]):
-        message = f"It places {len(settings.bases)} arm(s), and there are {len(tools[0])} gripper(s)."
-        raise UmiError("bad_setting", message, "Give it once for each, the right one first.", "--base")
-    return [Stand(pose(exp(np.array([0, 0, base[3]])), np.array(base[:3])), table) for base in settings.bases]
+    table, some = settings.table_height if world == World.TABLE_TAG else None, spread(len(tools), EPISODES_TO_PLACE_BY)
+    return given_stands(settings, world, len(tools[0])) or Job(
+        stand_arms, robot, table, [tools[index] for index in some]
+    )
 
 
 def retarget_all(entries: list[Entry], robot: Robot, settings: ArmSettings, workers: Workers, name: str) -> list[Entry]:

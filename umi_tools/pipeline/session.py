@@ -14,7 +14,7 @@ from . import stages
 from .calibrating import Calibrator
 from .combining import combine, finished, remarks
 from .encoders import with_encoders
-from .entries import Entry
+from .entries import Entry, Filmed
 from .pairing import Rig, find_rig, with_chapters_timed, with_extra_views_named
 from .settings import Settings
 from .store import Job
@@ -64,16 +64,16 @@ class Session:
 
     def _watch_and_map(self, takes: list[Take]) -> list[Take]:
         """Gives the takes back, each with a role."""
-        settings, side, then = self.settings, self.settings.images.side, dict[str, Job]()
+        settings, size, then = self.settings, self.settings.images.stored_size, dict[str, Job]()
         wanted: dict[Role | None, Wanted] = {
             Role.MAPPING: Wanted(tracks=True),
             Role.GRIPPER_CALIBRATION: Wanted(fingers=True),
-            Role.EXTRA_VIEW: Wanted(image_side=side),
+            Role.EXTRA_VIEW: Wanted(image_size=size),
         }
         for take in takes:
             camera = self.calibrator.camera(take)
             job = Job(
-                watch, take.video, take.look, camera, settings.gripper, wanted.get(take.role, Wanted(True, True, side))
+                watch, take.video, take.look, camera, settings.gripper, wanted.get(take.role, Wanted(True, True, size))
             )
             self._watched[take.id], then[take.id] = job, Job(stages.count_closings, job)
             if take.role == Role.MAPPING:
@@ -122,5 +122,6 @@ class Session:
             result = self.workers.outcome(job)
             if isinstance(result, Finding):
                 result = Demonstration((), (*take.look.clip.findings, result), take.look.clip.seconds)
-            entries[take.id] = Entry.of_clip(take.id, take.name, result, self._watched[take.id])
+            clip = Filmed(take.video.digest, self.calibrator.camera(take).lens, take.look.clip.serial, take.start_s)
+            entries[take.id] = Entry.of_clip(take.id, take.name, result, self._watched[take.id], clip=clip)
         return entries

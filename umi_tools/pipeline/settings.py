@@ -1,5 +1,6 @@
 """A run's settings: the shipped recipe, then the user's, then each --set."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -9,11 +10,16 @@ from pydantic import Field, FiniteFloat
 
 from umi_tools.align.episodes import Cutting
 from umi_tools.core import shipped
+from umi_tools.core.convention import parse
 from umi_tools.core.findings import UmiError
 from umi_tools.core.gripper import Gripper
+from umi_tools.formats.readers.base import Hints
+from umi_tools.qa.verdict import Quality
 from umi_tools.slam.table_tag import TableTag
 
 _DEFAULT = "umi"
+_USUAL_SIDE = 224
+_Side = Annotated[int, Field(ge=32, le=2048, multiple_of=2)]
 _DESIGNS = {"gripper": "calibration/grippers", "table_tag": "calibration/tags"}
 
 
@@ -25,12 +31,35 @@ class Width:
 @dataclass(frozen=True)
 class Images:
     side: Annotated[int, Field(ge=32, le=1024, multiple_of=2)]
+    size: tuple[_Side, _Side] | None
+    fov: Annotated[float, Field(ge=20, le=150)] | None
+    mirrors: Literal["keep", "mask", "swap"]
+    level: Annotated[int, Field(ge=50, le=100)]
     mask_hands: bool
     blur_faces: bool
 
     @property
-    def size(self) -> tuple[int, int]:
-        return self.side, self.side
+    def output_size(self) -> tuple[int, int]:
+        return self.size or (self.side, self.side)
+
+    @property
+    def asked_size(self) -> tuple[int, int] | None:
+        """A finished dataset keeps its own size, unless another is named."""
+        return self.output_size if self.size or self.side != _USUAL_SIDE else None
+
+    @property
+    def stored_size(self) -> tuple[int, int]:
+        """What is kept of each frame. A narrow field of view needs more than it gives."""
+        zoom = min(max(1.5 / math.tan(math.radians(self.fov) / 2), 1), 4) if self.fov else 1
+        return round(self.output_size[0] * zoom / 2) * 2, round(self.output_size[1] * zoom / 2) * 2
+
+
+@dataclass(frozen=True)
+class Export:
+    action: str | None
+    eval_share: Annotated[float, Field(ge=0, lt=1)] | None
+    stroke: shipped.Positive | None
+    codec: Literal["jpegxl", "blosc"]
 
 
 @dataclass(frozen=True)
@@ -77,6 +106,9 @@ class Settings:
     hands: HandSettings
     episodes: Cutting
     images: Images
+    quality: Quality
+    export: Export
+    source: Hints
 
 
 def _merged(old: Any, new: Any) -> Any:
@@ -105,7 +137,7 @@ def _check_names(content: Any, known: Any, within: str = "") -> None:
         if key not in known:
             names = ", ".join(f"{within}{name}" for name in known)
             raise UmiError("bad_setting", "There is no such setting.", f"Use one of: {names}.", f"{within}{key}")
-        if key != "outlines" and known[key]:
+        if key not in ("outlines", "penalties") and known[key]:
             _check_names(content[key], known[key], f"{within}{key}.")
 
 
@@ -127,4 +159,5 @@ def load_settings(pipeline: str = _DEFAULT, assignments: Sequence[str] = ()) -> 
     if settings.tool == "gripper" and (settings.images.mask_hands or settings.images.blur_faces):
         message = "Hands are masked and faces blurred only in footage of bare hands."
         raise UmiError("bad_setting", message, "Use --pipeline egocentric, or leave the setting out.", "images")
+    parse(settings.export.action or "")
     return settings

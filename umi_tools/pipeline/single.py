@@ -10,6 +10,7 @@ from umi_tools.calibration.files import read_calibration
 from umi_tools.core.episode import PoseTrack, WidthTrack
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import position_sigma
+from umi_tools.core.gripper import Rail
 from umi_tools.gripper.width import with_gaps_bridged
 from umi_tools.ingest import video
 from umi_tools.ingest.euroc import read_recording
@@ -18,7 +19,7 @@ from umi_tools.slam.survey import survey
 from umi_tools.slam.tracker import Tracker
 
 from . import stages
-from .cameras import Cameras
+from .cameras import Cameras, rail_key
 from .looking import Look, Video, look
 from .settings import Settings
 from .watching import Wanted, Watched, watch
@@ -67,10 +68,12 @@ def poses_of(path: Path, settings: Settings, calibration: Path | None, upright: 
     return _judged(replace(poses, T_world_cam=poses.T_world_cam @ T_upright_stored, findings=findings), settings)
 
 
-def widths_of(path: Path, settings: Settings, calibration: Path | None) -> tuple[Look, Watched, WidthTrack]:
+def widths_of(
+    path: Path, settings: Settings, calibration: Path | None, rails: dict[str, Rail] | None = None
+) -> tuple[Look, Watched, WidthTrack]:
     cameras = Cameras.load(settings.default_camera, calibration)
     seen, watched = watch_alone(path, settings, cameras, Wanted(fingers=True))
-    rail = cameras.rail(seen)
+    rail = (rails or {}).get(rail_key(seen)) or cameras.rail(seen)
     if rail is None and stages.count_closings(watched) >= 2:
         rail = stages.find_rail(watched, watched.lens, settings.gripper)
     widths = stages.find_widths(watched, watched.lens, settings.gripper, rail)

@@ -2,10 +2,8 @@
 
 import hashlib
 import shutil
-import tempfile
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
 from pathlib import Path
@@ -16,6 +14,7 @@ import numpy as np
 from umi_tools.core.findings import Finding, UmiError
 
 from . import encoding
+from .replacing import PARTIAL, replacing
 
 T = TypeVar("T")
 
@@ -52,17 +51,6 @@ class Job(Generic[T]):
         self.key = f"{stage.__name__}-{key_of(arguments)}"
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Gives a place to write a file or a folder, which takes the path's place only once it is whole."""
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
-        new = Path(scratch, path.name)
-        yield new
-        if new.is_dir() and path.is_dir():
-            path.rename(Path(scratch, f"old-{path.name}"))
-        new.replace(path)
-
-
 @dataclass(frozen=True)
 class _Failure:
     finding: Finding
@@ -73,8 +61,9 @@ class Store:
         self._folder = output / ".umi-cache" / _code_version()
         self._folder.mkdir(parents=True, exist_ok=True)
 
-    def forget_other_versions(self) -> None:
-        for folder in set(self._folder.parent.iterdir()) - {self._folder}:
+    def tidy(self) -> None:
+        """Forgets other versions' results, and what a killed run left half written."""
+        for folder in {*self._folder.parent.iterdir(), *self._folder.glob(f"{PARTIAL}*")} - {self._folder}:
             shutil.rmtree(folder, ignore_errors=True)
 
     def has(self, job: Job) -> bool:

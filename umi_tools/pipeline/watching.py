@@ -1,6 +1,6 @@
 """The one pass over a video, which feeds everything that needs its frames."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from umi_tools.core.camera import Camera
 from umi_tools.core.clip import Clip, Picture
 from umi_tools.core.findings import UmiError
 from umi_tools.core.gripper import Gripper
-from umi_tools.core.images import compress
+from umi_tools.core.images import as_jpeg_xl
 from umi_tools.core.lens import Lens
 from umi_tools.gripper.follower import Follower
 from umi_tools.gripper.painting import Painter
@@ -28,7 +28,7 @@ LONGEST_S = 20 * 60
 class Wanted:
     tracks: bool = False
     fingers: bool = False
-    image_side: int | None = None
+    image_size: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,9 @@ class Watched:
     lens: Lens  # That the corners were fitted with.
     tracks: Tracks | None
     images: list[bytes]
+
+    def pictures(self, frames: np.ndarray) -> Iterator[bytes]:
+        return (self.images[row] for row in np.searchsorted(self.frames, frames))
 
 
 def watch_stream(
@@ -56,7 +59,7 @@ def watch_stream(
     changes, rows, images = Changes(), [], []
     for frame in frames:
         if (rgb := see(frame)) is not None:
-            images.append(compress(rgb))
+            images.append(as_jpeg_xl(rgb))
         rows.append((frame.time_s, frame.index, changes.change(frame.luma), frame.damaged))
         if tracker and not frame.damaged:
             tracker.add(frame.time_s, frame.luma)
@@ -70,17 +73,17 @@ def watch_stream(
 
 
 def watch(source: Video, look: Look, camera: Camera, gripper: Gripper, wanted: Wanted) -> Watched:
-    clip, side, corners = look.clip, wanted.image_side, []
+    clip, size, corners = look.clip, wanted.image_size, []
     masked = gripper.mask(clip.size, list(gripper.outlines)) if look.fingers else None
     tracker = Tracker(camera, clip.imu, clip.fps, masked) if wanted.tracks else None
     follower = Follower(look.fingers, camera.lens) if wanted.fingers and look.fingers else None
-    painter = Painter(gripper, clip.size, side) if side and wanted.fingers else None
+    painter = Painter(gripper, clip.size, size) if size and wanted.fingers else None
 
     def see(frame: Picture) -> np.ndarray | None:
         corners.append(follower.corners(frame.luma) if follower else np.full((2, 4, 2), np.nan))
-        if not side:
+        if not size:
             return None
-        return painter.paint(frame.rgb((side, side)), corners[-1]) if painter else frame.rgb((side, side))
+        return painter.paint(frame.rgb(size), corners[-1]) if painter else frame.rgb(size)
 
     watched = watch_stream(video.frames(source.path, look.upside_down), clip, camera.lens, tracker, see)
     return replace(watched, corners=np.array(corners))

@@ -1,6 +1,7 @@
 """Runs jobs side by side. Each worker is a process of its own, so a crash costs only the job that caused it."""
 
 import multiprocessing
+import os
 import signal
 import traceback
 from collections.abc import Mapping
@@ -26,6 +27,10 @@ class Progress(Protocol):
 def report_share(share: float) -> None:
     if _share_done is not None:
         _share_done.value = min(share, 1)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def use_one_thread() -> None:

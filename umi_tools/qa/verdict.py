@@ -1,10 +1,23 @@
-"""One word and one number for a demonstration."""
+"""One word and one number for a demonstration, with what went into the number."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from math import prod
+from typing import Annotated
+
+from pydantic import Field
 
 from umi_tools.core.episode import Demonstration
+from umi_tools.core.findings import Finding
+from umi_tools.core.records import Card
+from umi_tools.core.shipped import Positive
 
-_PER_KIND_OF_FINDING = 0.7
+Factor = Annotated[float, Field(ge=0, le=1)]
+ARM_CODES = {
+    *("out_of_reach", "joint_limit", "singularity", "collision", "orientation", "other_branch"),
+    *("joint_speed", "joint_acceleration", "torque", "gripper_range"),
+}
 
 
 class Status(StrEnum):
@@ -13,15 +26,57 @@ class Status(StrEnum):
     FAILED = "failed"
 
 
-def status(demonstration: Demonstration) -> Status:
-    if not demonstration.episodes:
-        return Status.FAILED
-    return Status.FLAGGED if demonstration.findings else Status.ACCEPTED
+@dataclass(frozen=True)
+class Quality:
+    pause_s: Positive
+    jerk: Positive
+    retry_within: Positive
+    length_ratio: Annotated[float, Field(gt=1)]
+    end_within: Positive
+    darkest: Factor
+    least_sharpness: Factor
+    zone: Annotated[float, Field(ge=0.01, le=10)]
+    penalty: Factor
+    penalties: dict[str, Factor]
 
 
-def score(demonstration: Demonstration) -> float:
-    """The share of the take that is kept, lowered for each kind of finding."""
-    if not demonstration.episodes:
-        return 0.0
-    kept = sum(episode.seconds for episode in demonstration.episodes) / demonstration.filmed_s
-    return min(kept, 1) * _PER_KIND_OF_FINDING ** len({finding.code for finding in demonstration.findings})
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    parts: dict[str, float]  # The score is their product.
+
+    @property
+    def score(self) -> float:
+        return round(prod(self.parts.values()), 3)
+
+
+def _penalties(codes: Iterable[str], rules: Quality) -> dict[str, float]:
+    return {code: rules.penalties.get(code, rules.penalty) for code in codes}
+
+
+def verdict(taken: Demonstration, manner: dict[str, float], rules: Quality) -> Verdict:
+    """`manner` has the small factors that rank demonstrations with no findings."""
+    if not taken.episodes:
+        return Verdict(Status.FAILED, {"kept": 0.0})
+    left_out = sum(
+        f.end_s - f.start_s for f in taken.findings if f.code == "idle" and f.end_s and f.start_s is not None
+    )
+    kept = min(sum(episode.seconds for episode in taken.episodes) / (taken.filmed_s - left_out), 1)
+    parts = {"kept": round(kept, 3)} | manner | _penalties((finding.code for finding in taken.findings), rules)
+    return Verdict(Status.FLAGGED if taken.findings else Status.ACCEPTED, parts)
+
+
+def rejudged(
+    card: Card,
+    findings: Iterable[Finding],
+    rules: Quality,
+    without: Iterable[str] = (),
+    manner: dict[str, float] | None = None,
+) -> Card:
+    """With these findings too, and without those of the codes that they replace."""
+    codes = tuple(
+        dict.fromkeys([*(code for code in card.findings if code not in without), *(f.code for f in findings)])
+    )
+    parts = {name: factor for name, factor in card.score_parts.items() if name not in without} | (manner or {})
+    found = Verdict(Status.FLAGGED if codes else Status.ACCEPTED, _penalties(codes, rules) | parts)
+    return replace(card, status=found.status, score=found.score, score_parts=found.parts, findings=codes)

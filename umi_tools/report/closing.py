@@ -20,8 +20,8 @@ def _kept_s(episode: dict[str, Any]) -> float:
 
 def _table(episodes: list[dict[str, Any]]) -> Table:
     table = Table(box=None, header_style="bold", pad_edge=False)
-    for title in ("Demonstration", "Status", "Kept", "Error", "Findings"):
-        table.add_column(title, overflow="fold", justify="right" if title in ("Kept", "Error") else "left")
+    for title in ("Demonstration", "Status", "Score", "Kept", "Error", "Findings"):
+        table.add_column(title, overflow="fold", justify="right" if title in ("Score", "Kept", "Error") else "left")
     for episode in episodes:
         sigma, status = episode["position_sigma_mm"], episode["status"]
         kept = f"{_kept_s(episode):.1f} of {episode['filmed_s']:.1f} s" if episode["filmed_s"] else ""
@@ -29,6 +29,7 @@ def _table(episodes: list[dict[str, Any]]) -> Table:
         table.add_row(
             Text("\n".join(episode["sources"])),
             Text(status, _COLOURS[status]),
+            f"{episode['score']:.2f}",
             kept,
             f"±{sigma:.1f} mm" if sigma else "",
             codes,
@@ -44,7 +45,7 @@ def explained(findings: list[dict[str, Any]]) -> Iterator[Text]:
             yield Text(f"- {Finding(**finding)}" + (f" ({count - 1} more like it)" if count > 1 else ""))
 
 
-def closing(summary: dict[str, Any], output: Path) -> Iterator[RenderableType]:
+def closing(summary: dict[str, Any], output: Path | None) -> Iterator[RenderableType]:
     episodes = summary["episodes"]
     if episodes:
         yield _table(episodes)
@@ -55,11 +56,18 @@ def closing(summary: dict[str, Any], output: Path) -> Iterator[RenderableType]:
     yield Text(
         f"Kept {len(kept)} of {len(episodes)} demonstrations, {sum(map(_kept_s, kept)):.1f} s ({statuses}).", "bold"
     )
-    if flagged := sum(episode["status"] == "flagged" for episode in kept):
-        yield Text(f"{flagged} flagged went into the dataset. Trainers ignore flags: --only accepted leaves them out.")
+    if output is None:
+        return
+    if rejected := sum(episode["metadata"].get("decision") == "reject" for episode in episodes):
+        yield Text(f"{rejected} rejected in review stayed out of the dataset.")
+    if flagged := sum(episode["status"] == "flagged" and "decision" not in episode["metadata"] for episode in kept):
+        yield Text(
+            f"{flagged} flagged went into the dataset. Trainers ignore flags:"
+            " --only accepted leaves them out, and `umi review` shows them."
+        )
     if not episodes:
         yield Text("No clip is a demonstration. Add them to the folder, and run the command again.", "red")
     if not kept:
         yield Text("No dataset was written.", "red")
-    for name in (*summary["datasets"], "summary.json"):
+    for name in (*summary["datasets"], "report.html", "summary.json"):
         yield Text(f"  {output / name}")

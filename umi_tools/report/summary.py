@@ -7,6 +7,7 @@ import numpy as np
 
 from umi_tools.core.episode import Demonstration
 from umi_tools.core.findings import Finding
+from umi_tools.core.geometry import base_numbers
 from umi_tools.core.spans import runs, seconds
 
 SCHEMA = 1
@@ -20,10 +21,7 @@ class Row:
     status: str
     score: float
     exported: bool
-
-
-def _base(T: np.ndarray) -> list[float]:
-    return np.round([*T[:3, 3], np.arctan2(T[1, 0], T[0, 0])], 6).tolist()
+    notes: dict[str, Any]  # More keys of its entry.
 
 
 def _arm(result: Demonstration) -> dict[str, Any] | None:
@@ -33,7 +31,7 @@ def _arm(result: Demonstration) -> dict[str, Any] | None:
         [np.all([np.asarray(tool.feasible) for tool in episode.tools], axis=0) for episode in result.episodes]
     )
     return {
-        "bases": list(map(_base, result.replay.T_world_bases)),
+        "bases": [list(base_numbers(T)) for T in result.replay.T_world_bases],
         "feasible_share": float(feasible.mean()),
         "slowing": result.replay.slowing and round(result.replay.slowing, 3),
         "replay_mm": round(1e3 * result.replay.worst_m, 4),
@@ -70,6 +68,7 @@ def _episode(row: Row, first_index: int) -> dict[str, Any]:
         "sources": list(row.sources),
         "status": str(row.status),
         "score": round(row.score, 3),
+        **row.notes,
         "position_sigma_mm": None if np.isnan(sigmas).any() else round(1e3 * float(np.sqrt(np.mean(sigmas**2))), 2),
         "filmed_s": row.result.filmed_s,
         "world": row.result.world,

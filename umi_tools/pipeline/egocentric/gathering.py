@@ -124,8 +124,10 @@ def gather_recordings(
         if capture and not capture.lens and finds_hands:
             failed.append(_failed(each.id, each.name, _NO_IMAGES))
             continue
-        images = settings.images if each.use == Use.DEMONSTRATION else None
-        job = Job(watch_hands, each.film, model() if finds_hands else None, not capture, images)
+        size = settings.images.stored_size if each.use == Use.DEMONSTRATION else None
+        job = Job(
+            watch_hands, each.film, model() if finds_hands else None, not capture, size, settings.images.blur_faces
+        )
         recordings.append(replace(each, finds_hands=finds_hands, watched=None if capture and not capture.lens else job))
     workers.run("Finding hands", {each.watched: each.film.clip.frames for each in recordings if each.watched})
     return _with_mapping_found(recordings, workers), failed, findings

@@ -14,7 +14,7 @@ from umi_tools.slam.mapping import Map
 
 from ..calibrating import Calibrator
 from ..combining import finished
-from ..entries import Entry
+from ..entries import Entry, Filmed
 from ..settings import Settings
 from ..stages import make_map
 from ..store import Job
@@ -153,8 +153,15 @@ class EgocentricSession:
             watched: list[Job] = [recording.watched] if recording.watched else []
             if watched and each.hands and settings.images.mask_hands:
                 watched = [Job(stages.with_hands_masked, recording.watched, each.hands, each.head)]
-            entry = Entry.of_clip(recording.id, recording.name, result, *watched)
-            entries.append(replace(entry, task=recording.film.capture.task if recording.film.capture else ""))
+            film = recording.film
+            clip = Filmed(
+                film.source.digest,
+                (head if isinstance(head, stages.Head) else film).camera.lens,
+                film.clip.serial,
+                film.clip.start_s,
+            )
+            entry = Entry.of_clip(recording.id, recording.name, result, *watched, clip=clip)
+            entries.append(replace(entry, tasks=(film.capture.task,) if film.capture and film.capture.task else ()))
         self.workers.run(
             "Masking hands", {job: 1.0 for entry in entries if entry.result.episodes for job in entry.watched}
         )

@@ -11,7 +11,7 @@ from umi_tools.core.episode import Demonstration, Hands, PoseTrack, Scenery, Too
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import inverse, pose, position_sigma, transform
 from umi_tools.core.hand import SIDES, HandTrack
-from umi_tools.core.images import compress, decompress
+from umi_tools.core.images import as_jpeg_xl, as_rgb
 from umi_tools.core.spans import runs
 from umi_tools.hands import grip
 from umi_tools.hands.painting import hand_mask
@@ -143,7 +143,7 @@ def cut_hands(
 
 def with_hands_masked(watched: HandsWatched, hands: list[HandTrack], head: Head) -> Watched:
     images = []
-    for row, rgb in enumerate(map(decompress, watched.images)):
+    for row, rgb in enumerate(map(as_rgb, watched.images)):
         rays = [hand.joints[row] for hand in hands if np.isfinite(hand.joints[row]).all()]
         rgb[
             hand_mask(
@@ -151,5 +151,5 @@ def with_hands_masked(watched: HandsWatched, hands: list[HandTrack], head: Head)
             )
             > 0
         ] = 0
-        images.append(compress(rgb))
+        images.append(as_jpeg_xl(rgb))
     return replace(watched, images=images, tracks=None)

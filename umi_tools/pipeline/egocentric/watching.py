@@ -13,7 +13,6 @@ from umi_tools.hands.sightings import Sightings
 from umi_tools.slam.tracker import Tracker
 
 from ..looking import Video
-from ..settings import Images
 from ..watching import Watched, watch_stream
 from .films import Film
 
@@ -26,7 +25,9 @@ class HandsWatched(Watched):
     hands: Sightings  # Their rays are by `lens`.
 
 
-def watch_hands(film: Film, model: Video | None, track: bool, images: Images | None) -> HandsWatched:
+def watch_hands(
+    film: Film, model: Video | None, track: bool, size: tuple[int, int] | None, blur_faces: bool = False
+) -> HandsWatched:
     """With no model, hands are not looked for."""
     lens, follower = film.camera.lens, None
     width, height = (int(side * min(_ENOUGH_FOCAL_PX / lens.focal[0], 1)) // 2 * 2 for side in lens.size)
@@ -35,16 +36,16 @@ def watch_hands(film: Film, model: Video | None, track: bool, images: Images | N
         with zipfile.ZipFile(model.path) as bundle:
             follower = HandFollower(Networks(bundle), lens.resized((width, height)))
     tracker = Tracker(film.camera, film.clip.imu, film.clip.fps, None) if track else None
-    faces = FaceBlur() if images and images.blur_faces else None
+    faces = FaceBlur() if size and blur_faces else None
 
     def see(frame: Picture) -> np.ndarray | None:
         hands = follower.add(frame.rgb((width, height))) if follower else []
         if tracker:
             tracker.avoid(hand_mask(hands, coarse, _MASK_MARGIN))
-        if faces and images:
+        if faces and size:
             faces.look(frame.luma)
-            return faces.blurred(frame.rgb(images.size))
-        return frame.rgb(images.size) if images else None
+            return faces.blurred(frame.rgb(size))
+        return frame.rgb(size) if size else None
 
     watched = watch_stream(film.pictures(), film.clip, lens, tracker, see)
     return HandsWatched(**vars(watched), hands=follower.finish() if follower else Sightings.none())

@@ -1,0 +1,42 @@
+"""`umi check`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from umi_tools.core.findings import Finding
+
+from . import options
+
+
+@click.command()
+@click.argument("dataset", type=click.Path(exists=True, path_type=Path))
+@options.no_images
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@options.source
+@options.assignments
+@options.as_json
+def check(dataset: Path, no_images: bool, strict: bool, assignments: tuple[str, ...], as_json: bool) -> None:
+    """Look for faults in anyone's dataset. Exits with 1 if there are any."""
+    from umi_tools.pipeline.datasets import checking
+    from umi_tools.pipeline.settings import load_settings
+
+    from .progress import progress_bars
+
+    with progress_bars() as progress:
+        report = checking.check(dataset, load_settings(assignments=assignments), not no_images, progress)
+    lines = [
+        f"{kind} {each['code']}: {Finding(**each)}"
+        for kind, key in (("Fault", "findings"), ("Warning", "warnings"))
+        for each in report[key]
+    ]
+    if "rows" in report:
+        lines.append(
+            f"{report['format']}: {report['episodes']} episodes, {report['rows']} rows. Actions: {report['action']}."
+        )
+    counts = ", ".join(f"{count} {code}" for code, count in report["counts"].items())
+    lines.append(("Passed" if report["passed"] else "Failed") + (f" ({counts})." if counts else "."))
+    click.echo(json.dumps(report, indent=1) if as_json else "\n".join(lines))
+    if not report["passed"] or (strict and report["warnings"]):
+        raise SystemExit(1)

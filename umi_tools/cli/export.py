@@ -1,0 +1,94 @@
+"""`umi export`."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from umi_tools.formats import FORMATS
+
+from . import options
+
+
+def _size(text: str) -> list[int]:
+    if not (match := re.fullmatch(r"(\d+)(?:\s*[xX,\xd7]\s*(\d+))?", text.strip())):
+        raise ValueError("write it as in 320x240")
+    return [int(match[1]), int(match[2] or match[1])]
+
+
+def _share(text: str) -> float:
+    if not 0 <= (share := float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)) < 1:
+        raise ValueError("write it as in 15% or 0.15")
+    return share
+
+
+@click.command()
+@click.argument("sources", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(path_type=Path),
+    help="The dataset: a folder, or a .zip, .hdf5 or .mcap file.",
+)
+@click.option("--format", type=click.Choice(FORMATS, case_sensitive=False), help="Default: the preset's, or else zarr.")
+@click.option(
+    "--action",
+    "--preset",
+    metavar="PRESET|WORDS",
+    help="umi, act, openvla, openpi, or words such as delta,tool,6d,binary.",
+)
+@click.option("--fps", type=click.IntRange(1), help="Rows a second. Default: the source's, and at most 30 for LeRobot.")
+@click.option("--robot", metavar="NAME|URDF", help="Retarget to this arm first.")
+@options.arm
+@click.option("--size", type=_size, metavar="WxH", help="Of the images.")
+@click.option("--fov", type=float, help="Rectify the images to this many degrees from top to bottom.")
+@click.option("--mirrors", type=click.Choice(["keep", "mask", "swap"]))
+@click.option(
+    "--codec", type=click.Choice(["jpegxl", "blosc"]), help="Of a Zarr dataset's images. Plain zarr opens blosc."
+)
+@options.no_images
+@click.option("--append", is_flag=True, help="Add to the dataset that is there, keeping its conventions and its split.")
+@click.option("--eval-share", type=_share, metavar="10%", help="Hold this share of demonstrations out for evaluation.")
+@click.option("--only", type=click.Choice(["accepted"]), help="Leave out flagged episodes that no review has accepted.")
+@click.option("--min-score", type=click.FloatRange(0, 1))
+@click.option("--drop-worst", type=_share, default="0", metavar="15%", help="Leave out the lowest scores.")
+@click.option(
+    "--where",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Or KEY!=VALUE: metadata, task, status, finding, split, source or id.",
+)
+@click.option("--dry-run", is_flag=True, help="Say what the filters would cost, and write nothing.")
+@options.metadata
+@options.source
+@options.assignments
+@options.as_json
+def export(sources: tuple[Path, ...], output: Path, assignments: tuple[str, ...], as_json: bool, **given: Any) -> None:
+    """Write one dataset from any number of output folders and datasets."""
+    from umi_tools.pipeline.datasets import exporting
+    from umi_tools.pipeline.datasets.selecting import Filter
+    from umi_tools.pipeline.settings import load_settings
+
+    from .progress import progress_bars
+
+    sections = {
+        "export": ("action", "eval_share", "codec"),
+        "images": ("size", "fov", "mirrors"),
+        "arm": ("bases", "retime", "fit_width"),
+    }
+    named = [
+        each
+        for section, keys in sections.items()
+        for each in options.assigned(section, **{key: given.pop(key) for key in keys})
+    ]
+    rules = Filter(bool(given.pop("only")), given.pop("min_score"), given.pop("where"), given.pop("drop_worst"))
+    images, settings = not given.pop("no_images"), load_settings(assignments=(*assignments, *named))
+    with progress_bars() as progress:
+        report = exporting.export(
+            exporting.Request(sources, output, settings=settings, rules=rules, images=images, **given), progress
+        )
+    options.show(report, as_json)
+    if report["flagged"] and not as_json:
+        click.echo("Trainers ignore flags: --only accepted leaves flagged episodes out.")

@@ -1,0 +1,52 @@
+"""`umi quality`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from . import options
+
+
+@click.command()
+@click.argument("source", type=click.Path(exists=True, path_type=Path))
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write a report.html here.")
+@options.no_images
+@options.metadata
+@options.source
+@options.assignments
+@options.as_json
+def quality(
+    source: Path,
+    output: Path | None,
+    no_images: bool,
+    notes: dict[str, tuple[str, ...]],
+    sheet: Path | None,
+    assignments: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Flag and rank the episodes of any dataset, as `umi process` does its own."""
+    from rich.console import Console
+
+    from umi_tools.ingest.metadata import read_metadata
+    from umi_tools.pipeline.datasets.assessing import assess
+    from umi_tools.pipeline.settings import load_settings
+    from umi_tools.report.closing import closing
+
+    from .progress import progress_bars
+
+    options.check_spares(source, output)
+    with progress_bars() as progress:
+        summary = assess(
+            source,
+            load_settings(assignments=assignments),
+            read_metadata(None, sheet, notes),
+            not no_images,
+            output,
+            progress,
+        )
+    console = Console(stderr=as_json, highlight=False)
+    for part in closing(summary, None):
+        console.print(part, soft_wrap=not hasattr(part, "columns"))
+    if as_json:
+        click.echo(json.dumps(summary, indent=1))

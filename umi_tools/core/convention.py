@@ -1,0 +1,100 @@
+"""What the numbers in a state and an action mean."""
+
+import re
+from dataclasses import asdict, dataclass
+
+from .findings import UmiError
+
+_WORDS = {
+    "space": ("pose", "joints"),
+    "mode": ("absolute", "delta", "relative"),
+    "frame": ("world", "base", "tool"),
+    "rotation": ("rotvec", "euler", "quaternion", "6d", "6d_rows"),
+    "angles": ("radians", "degrees"),
+    "width": ("metres", "normalised", "binary", "percent"),
+    "one_is": ("open", "closed"),
+    "first": ("right_first", "left_first"),
+}
+_SPELLINGS = {
+    "meters": "metres",
+    "normalized": "normalised",
+    "quat": "quaternion",
+    "axis_angle": "rotvec",
+    "joint": "joints",
+}
+_LONGEST_CHUNK = 200
+
+
+@dataclass(frozen=True)
+class Convention:
+    space: str = "pose"
+    mode: str = "absolute"
+    frame: str = "world"
+    rotation: str = "rotvec"
+    angles: str = "radians"
+    width: str = "metres"
+    one_is: str = "open"
+    first: str = "right_first"
+    chunk: int = 1  # The rows ahead that a relative action holds.
+
+    def __str__(self) -> str:
+        """The name, which `parse` reads."""
+        usual, words = asdict(Convention()), asdict(self)
+        always = ["space", "mode", "width", *["frame", "rotation"] * (self.space == "pose")]
+        named = [str(words[key]) for key in _WORDS if key in always or words[key] != usual[key]]
+        return ",".join([*named, *[f"chunk={self.chunk}"] * (self.mode == "relative")])
+
+    @property
+    def of_state(self) -> "Convention":
+        """A state is absolute, and never only open or closed."""
+        frame, width = (
+            "base" if self.frame == "base" else "world",
+            "normalised" if self.width == "binary" else self.width,
+        )
+        return Convention(self.space, "absolute", frame, self.rotation, self.angles, width, self.one_is, self.first)
+
+
+@dataclass(frozen=True)
+class Preset:
+    format: str
+    action: str
+    fps: int | None
+
+
+# docs/actions.md cites the source that each was checked against.
+PRESETS = {
+    "umi": Preset("zarr", "relative,tool,6d_rows,metres,chunk=16", None),
+    "act": Preset("aloha", "joints,absolute,normalised,left_first", 50),
+    "openvla": Preset("rlds", "delta,base,euler,binary", 10),
+    "openpi": Preset("lerobot21", "joints,absolute,normalised,closed,left_first", 20),
+}
+
+
+def parse(name: str) -> Convention:
+    """A preset's name, or words in any order."""
+    text, given = name.strip().lower(), dict[str, str | int]()
+
+    def refuse(message: str) -> UmiError:
+        choices = "; ".join("|".join(words) for words in _WORDS.values())
+        return UmiError("bad_setting", message, f"Use {', '.join(PRESETS)}, or words from: {choices}; chunk=N.", name)
+
+    for word in filter(None, re.split(r"[\s,]+", PRESETS[text].action if text in PRESETS else text)):
+        word = _SPELLINGS.get(word, word)
+        chunk = re.fullmatch(r"chunk=(\d{1,4})", word)
+        key = "chunk" if chunk else next((key for key, words in _WORDS.items() if word in words), None)
+        if key is None or key in given:
+            raise refuse(f"`{word}` contradicts an earlier word." if key else f"`{word}` is no part of a convention.")
+        given[key] = int(chunk[1]) if chunk else word
+    found = Convention(**{"chunk": 16 if given.get("mode") == "relative" else 1} | given)  # type: ignore[arg-type]
+    problems = {
+        "An absolute pose cannot be in the tool's own frame.": found.mode == "absolute" and found.frame == "tool",
+        "Joints have no frame and no form of rotation.": found.space == "joints" and {"frame", "rotation"} & set(given),
+        "Only a relative action has a chunk.": found.mode != "relative" and "chunk" in given,
+        f"A chunk has 1 to {_LONGEST_CHUNK} rows.": not 0 < found.chunk <= _LONGEST_CHUNK,
+        "A width in metres grows as the gripper opens.": found.width == "metres" and found.one_is == "closed",
+        "Only joints, Euler angles and rotation vectors have degrees.": found.angles == "degrees"
+        and found.rotation not in ("euler", "rotvec"),
+    }
+    if problem := next((problem for problem, present in problems.items() if present), None):
+        raise refuse(problem)
+    return found

@@ -1,0 +1,59 @@
+"""MCAP that umi wrote, whose attachments hold the columns."""
+
+import io
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from mcap.data_stream import ReadDataStream
+from mcap.exceptions import McapError
+from mcap.reader import SeekingReader
+from mcap.records import Attachment
+
+from umi_tools.core.images import Image
+from umi_tools.core.records import Columns
+
+from ..manifest import checked, layout_of
+from ..ros_mcap import MANIFEST, TYPES
+from .base import Reader
+
+_RECORD_HEAD = 9
+
+
+def _attachments(path: Path) -> dict[str, tuple[int, int]]:
+    """Each one's place and time."""
+    with path.open("rb") as file:
+        try:
+            summary = SeekingReader(file).get_summary()
+        except McapError as error:
+            raise ValueError(f"{path.name} is damaged or cut short") from error
+    return {each.name: (each.offset, each.log_time) for each in summary.attachment_indexes} if summary else {}
+
+
+def is_ours(path: Path) -> bool:
+    return path.is_file() and path.suffix.lower() == ".mcap" and MANIFEST in _attachments(path)
+
+
+class OwnMcap(Reader):
+    format = "mcap"
+
+    def _attached(self, name: str) -> bytes:
+        with self.path.open("rb") as file:
+            file.seek(self._attachments[name][0] + _RECORD_HEAD)
+            return Attachment.read(ReadDataStream(file)).data
+
+    def open(self) -> None:
+        self._attachments = _attachments(self.path)
+        self.manifest = checked(json.loads(self._attached(MANIFEST)))
+        self.count, self.layout = len(self._attachments) - 1, layout_of(self.manifest)
+
+    def columns(self, episode: int) -> Columns:
+        return dict(np.load(io.BytesIO(self._attached(f"episode_{episode}.npz")), allow_pickle=False))
+
+    def images(self, episode: int, camera: int) -> Iterator[Image]:
+        start, end = (self._attachments.get(f"episode_{index}.npz", (0, None))[1] for index in (episode, episode + 1))
+        with self.path.open("rb") as file:
+            topic = f"/{list(self.layout.cameras)[camera]}/compressed"
+            for _, _, message in SeekingReader(file).iter_messages([topic], start, end):
+                yield bytes(TYPES.deserialize_cdr(message.data, "sensor_msgs/msg/CompressedImage").data)  # type: ignore[attr-defined]

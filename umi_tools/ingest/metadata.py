@@ -1,0 +1,116 @@
+"""What people noted of a session and its clips: task, operator, rig, success, and anything else."""
+
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import yaml
+
+from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.sheets import plain_name, read_sheet
+
+Notes = dict[str, tuple[str, ...]]  # Only a task has several values: its phrasings.
+_CLIP = "file", "filename", "file_name", "clip", "video", "source", "id", "episode"
+_SHEETS, _RESERVED = ("metadata.csv", "episodes.csv", "session.csv"), {"decision", "status", "split", "finding"}
+_YES = {"true", "yes", "y", "1", "1.0", "x", "ok", "success", "pass", "wahr", "vrai", "\u2713"}
+_NO = {"false", "no", "n", "0", "0.0", "fail", "failed", "failure", "falsch", "faux"}
+_LARGEST_BYTES = 4 << 20
+
+
+def notes_of(given: dict[str, Any], where: object) -> Notes:
+    notes: Notes = {}
+    for name, value in given.items():
+        key = plain_name(str(name))
+        key = "task" if key.rstrip("0123456789").rstrip("_") in ("task", "tasks") else key
+        parts = value if isinstance(value, list | tuple) else [value]
+        if not all(isinstance(part, str) for part in parts):
+            raise UmiError("bad_metadata", f"{name} is neither text nor a list of texts.", "Correct it.", where)
+        if not (values := tuple(filter(None, (part.strip() for part in parts)))):
+            continue
+        if key == "success":
+            if values[0].lower() not in _YES | _NO:
+                raise UmiError(
+                    "bad_metadata", f"Success is `{values[0]}`.", "Write yes or no, or leave it empty.", where
+                )
+            values = (str(values[0].lower() in _YES).lower(),)
+        key = f"noted_{key}" if key in _RESERVED else key
+        notes[key] = tuple(dict.fromkeys((*notes.get(key, ()), *values))) if key == "task" else (", ".join(values),)
+    return notes
+
+
+def _names(source: str) -> set[str]:
+    """Every end of its path, with its suffix and without, and the folder of one of the original's raw_video.mp4."""
+    parts = PurePosixPath(source.casefold()).parts
+    ends = {"/".join(parts[start:]) for start in range(len(parts))}
+    return ends | {end.rpartition(".")[0] for end in ends} | {*parts[-2:-1] * parts[-1].startswith("raw_video")}
+
+
+@dataclass(frozen=True)
+class Metadata:
+    session: Notes = field(default_factory=dict)
+    clips: list[tuple[str, Notes, str]] = field(default_factory=list)  # Each with where it was said.
+
+    def assigned(self, demonstrations: dict[str, tuple[str, ...]]) -> tuple[dict[str, Notes], list[Finding]]:
+        """The notes for each id, given each one's sources."""
+        notes, findings, owners = {id: Notes() for id in demonstrations}, [], dict[str, set[str]]()
+        for id, sources in demonstrations.items():
+            for name in {id, *(name for source in sources for name in _names(source))}:
+                owners.setdefault(name, set()).add(id)
+        for name, own, where in self.clips:
+            if len(ids := owners.get(name.strip().casefold().replace("\\", "/"), set())) == 1:
+                notes[min(ids)] |= own
+            else:
+                message = f"`{name}` names {len(ids) or 'no'} demonstrations, so its notes are not used."
+                findings.append(
+                    Finding(
+                        "metadata_unmatched",
+                        message,
+                        "Give the clip's name, with its folder if two share it.",
+                        source=where,
+                    )
+                )
+        return {id: self.session | own for id, own in notes.items()}, findings
+
+
+def _from_sheet(path: Path) -> list[tuple[str, Notes, str]]:
+    sheet = read_sheet(
+        path, lambda names: bool(names & {*_CLIP}) and len(names - {""}) > 1, f"a column named {_CLIP[0]}, and another"
+    )
+    key, clips, said = next(name for name in _CLIP if name in sheet.names), [], dict[tuple[str, str], tuple[str, ...]]()
+    for line, row in sheet.rows:
+        cells = {name: cell for name, cell in zip(sheet.names, row, strict=False) if name}
+        name, where = cells.pop(key), f"{path.name}, line {line}"
+        clips.append((name, notes_of(cells, where), where))
+        for column, values in clips[-1][1].items():
+            if name and said.setdefault((name.casefold(), column), values) != values:
+                raise UmiError("bad_metadata", f"{name} has another {column} on an earlier line.", "Keep one.", where)
+    return clips
+
+
+def _from_yaml(path: Path) -> Metadata:
+    try:
+        if path.stat().st_size > _LARGEST_BYTES:
+            raise yaml.YAMLError(f"it is beyond the limit of {_LARGEST_BYTES >> 20} MB")
+        content = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}  # All as text, so that rig 007 is not 7.
+        content = {plain_name(name): value for name, value in content.items()}
+        clips = [(name, notes_of(own, path), path.name) for name, own in (content.pop("episodes", None) or {}).items()]
+    except (yaml.YAMLError, AttributeError) as error:
+        message = f"It is not a YAML mapping of names to text: {' '.join(str(error).split())}."
+        raise UmiError("bad_metadata", message, "Correct it; docs/quality.md has an example.", path) from error
+    return Metadata(notes_of(content, path), clips)
+
+
+def read_metadata(session: Path | None, named: Path | None, given: Notes) -> Metadata:
+    """Options outrank a file's word on the whole session, and a file's word on one clip outranks both."""
+    found = {path.name.lower(): path for path in session.iterdir()} if session else {}
+    paths = [found[name] for name in ("session.yaml", "session.yml", *_SHEETS * (not named)) if name in found] + [
+        named
+    ] * bool(named)
+    parts = [
+        _from_yaml(path) if path.suffix.lower() in (".yaml", ".yml") else Metadata({}, _from_sheet(path))
+        for path in filter(None, paths)
+    ]
+    return Metadata(
+        {key: value for part in parts for key, value in part.session.items()} | given,
+        [clip for part in parts for clip in part.clips],
+    )
