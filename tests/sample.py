@@ -1,7 +1,6 @@
 """The simulated sample, its truth, and ways to spoil its clips."""
 
 import json
-import subprocess
 import sys
 from fractions import Fraction
 from functools import cache
@@ -12,9 +11,11 @@ import av
 import imagecodecs.numcodecs
 import numpy as np
 import zarr
+from click.testing import CliRunner
 from scipy.spatial.transform import Rotation
 
 from benchmarks.simulator import gopro
+from umi_tools.cli import main
 from umi_tools.ingest.gopro import read_clip
 
 ROOT = Path(__file__).parents[1] / "data_samples"
@@ -25,12 +26,22 @@ DEMO, OTHER_DEMO = SESSION / "raw_videos/GX010043.MP4", SESSION / "raw_videos/GX
 FPS = Fraction(30000, 1001)
 
 
+COMMAND = [sys.executable, "-c", "from umi_tools.cli import main; main()"]
+
+
 def umi(*arguments, status=0):
-    command = [sys.executable, "-c", "from umi_tools.cli import main; main()", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert "Traceback" not in done.stderr, done.stderr
-    assert done.returncode == status, done.stdout + done.stderr
+    """An exception that a user would see as a traceback fails the test."""
+    done = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == status, done.output
     return done
+
+
+def told(*arguments, status=0):
+    return json.loads(umi(*arguments, "--json", status=status).stdout)
+
+
+def codes(findings):
+    return {finding["code"] for finding in findings}
 
 
 @cache

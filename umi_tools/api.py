@@ -22,7 +22,7 @@ from .pipeline.datasets.curating import reviewed
 from .pipeline.datasets.selecting import Filter
 from .pipeline.datasets.sources import open_source
 from .pipeline.settings import Settings, load_settings
-from .pipeline.workers import cores
+from .pipeline.workers import cores, quiet
 
 PathLike = str | os.PathLike[str]
 
@@ -52,10 +52,6 @@ class Episode:
         if camera not in (*self.cameras, *range(len(self.cameras))):
             raise UmiError("bad_setting", f"There is no camera {camera}.", f"Use one of: {', '.join(self.cameras)}.")
         return self._images(self.cameras.index(camera) if isinstance(camera, str) else camera)
-
-
-def _quiet(title: str, done: float, total: float) -> None:
-    """A program's progress is its own business."""
 
 
 def _existing(path: PathLike) -> Path:
@@ -104,7 +100,7 @@ def process(
     request = processing.Request(
         folder, place, rules, filed, _formats(formats), fps, False, jobs or cores(), _notes(task, metadata)
     )
-    return processing.process(request, _quiet)
+    return processing.process(request, quiet)
 
 
 def _episode(card: Card, record: Record, source: Source) -> Episode:
@@ -151,7 +147,7 @@ def retarget(
     request = comparing.Request(
         _existing(source), (os.fspath(robot),), rules, place, _formats(formats), jobs or cores()
     )
-    return next(iter(comparing.compare(request, _quiet).values()))
+    return next(iter(comparing.compare(request, quiet).values()))
 
 
 def export(
@@ -185,4 +181,4 @@ def export(
         images,
         append,
     )
-    return exporting.export(request, _quiet)
+    return exporting.export(request, quiet)

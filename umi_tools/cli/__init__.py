@@ -6,6 +6,7 @@ import click
 
 from umi_tools.core.findings import UmiError
 
+from .batch import batch
 from .calibrate import calibrate
 from .check import check
 from .diff import diff
@@ -41,6 +42,7 @@ class _Commands(click.Group):
     commands=[
         process,
         inspect,
+        batch,
         review,
         report,
         export,

@@ -13,12 +13,12 @@ from . import options
 @options.assignments
 @options.as_json
 def inspect(path: Path, assignments: tuple[str, ...], as_json: bool) -> None:
-    """Say what a clip, a telemetry file or a folder of them holds."""
+    """Say what a card, a clip or a telemetry file holds, and what will go wrong with it."""
     from umi_tools.pipeline import inspection
     from umi_tools.pipeline.settings import load_settings
     from umi_tools.report.tables import inspection_lines
 
-    files = inspection.inspect(path, load_settings(assignments=assignments))
-    click.echo(json.dumps({"schema": 1, "files": files}, indent=1) if as_json else "\n".join(inspection_lines(files)))
-    if not any(file["usable"] for file in files):
+    found = inspection.inspect(path, load_settings(assignments=assignments))
+    click.echo(json.dumps(found, indent=1) if as_json else "\n".join(inspection_lines(found)))
+    if not any(file["usable"] for file in found["files"]):
         raise SystemExit(1)

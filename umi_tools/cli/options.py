@@ -140,6 +140,17 @@ def deliver(lines: Iterable[str], output: Path | None, findings: Iterable[Findin
         click.echo(str(finding.about(source)), err=True)
 
 
+def tell(parts: Iterable[Any], content: dict[str, Any], as_json: bool) -> None:
+    """Tables and lines for a person. With --json they go to standard error, and `content` to standard output."""
+    from rich.console import Console
+
+    console = Console(stderr=as_json, highlight=False)
+    for part in parts:
+        console.print(part, soft_wrap=not hasattr(part, "columns"))
+    if as_json:
+        click.echo(json.dumps(content, indent=1))
+
+
 def show(report: dict[str, Any], as_json: bool) -> None:
     """A report is its figures, and then its findings."""
     figures = (

@@ -19,6 +19,8 @@ def progress_bars() -> Iterator[Progress]:
         def show(title: str, done: float, total: float) -> None:
             if title not in tasks:
                 tasks[title] = display.add_task(title)
+            elif done < display.tasks[tasks[title]].completed:  # The next session of a batch.
+                display.reset(tasks[title])
             display.update(tasks[title], completed=done, total=total)
 
         yield show

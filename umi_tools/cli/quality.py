@@ -1,6 +1,5 @@
 """`umi quality`."""
 
-import json
 from pathlib import Path
 
 import click
@@ -26,8 +25,6 @@ def quality(
     as_json: bool,
 ) -> None:
     """Flag and rank the episodes of any dataset, as `umi process` does its own."""
-    from rich.console import Console
-
     from umi_tools.ingest.metadata import read_metadata
     from umi_tools.pipeline.datasets.assessing import assess
     from umi_tools.pipeline.settings import load_settings
@@ -45,8 +42,4 @@ def quality(
             output,
             progress,
         )
-    console = Console(stderr=as_json, highlight=False)
-    for part in closing(summary, None):
-        console.print(part, soft_wrap=not hasattr(part, "columns"))
-    if as_json:
-        click.echo(json.dumps(summary, indent=1))
+    options.tell(closing(summary, None), summary, as_json)

@@ -37,8 +37,6 @@ def report(
     as_json: bool,
 ) -> None:
     """Yield, cost and drift by operator, rig and day, over every output folder in FOLDERS."""
-    from rich.console import Console
-
     from umi_tools.pipeline.team import team_report
     from umi_tools.qa.yields import Terms
     from umi_tools.report import team_tables
@@ -59,7 +57,4 @@ def report(
             "replace",
             newline="",
         )
-    for part in team_tables.printed(found):
-        Console(stderr=as_json, highlight=False).print(part)
-    if as_json:
-        click.echo(json.dumps(found, indent=1))
+    options.tell(team_tables.printed(found), found, as_json)

@@ -1,6 +1,7 @@
 """One video file, as its headers describe it."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Protocol
 
@@ -8,6 +9,11 @@ import numpy as np
 
 from .findings import Finding
 from .imu import Imu
+
+
+def clock_text(start_s: float) -> str:
+    """A camera's clock knows no time zone."""
+    return datetime.fromtimestamp(start_s, UTC).strftime("%Y-%m-%dT%H:%M:%S")
 
 
 class Role(StrEnum):

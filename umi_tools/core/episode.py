@@ -92,6 +92,10 @@ class Episode:
         return self.views[0].times
 
     @property
+    def fps(self) -> float:
+        return 1 / float(np.median(np.diff(self.times)))
+
+    @property
     def seconds(self) -> float:
         return float(self.times[-1] - self.times[0])
 

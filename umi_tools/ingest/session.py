@@ -1,13 +1,16 @@
 """Finds a session's videos: straight off the card, or in either of the original UMI's layouts."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from umi_tools.core.clip import Role
-from umi_tools.core.findings import UmiError
+from umi_tools.core.findings import Finding, UmiError
+
+from .walking import shown, walk
 
 _SUFFIXES = (".mp4", ".mov")
+_OTHER_SUFFIXES = (".avi", ".mkv", ".webm", ".m4v", ".mts", ".360", ".insv", ".vrs")
+_MOST_VIDEOS = 10_000
 _NAMES = {"mapping": Role.MAPPING, "gripper_calibration": Role.GRIPPER_CALIBRATION, "demo_": Role.DEMONSTRATION}
 
 
@@ -35,25 +38,28 @@ def _rejected(video: Path) -> bool:
     return not verdict.read_text("utf-8-sig", errors="replace").strip().lower().startswith("true")
 
 
-def _is_dataset(folder: Path) -> bool:
-    """A LeRobot dataset holds videos that are not footage."""
-    return (folder / "meta/info.json").exists()
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES
+
+
+def other_videos(session: Path) -> list[Finding]:
+    unread = Finding("unused", "umi reads only .mp4 and .mov videos.", "Use the camera's original file, or convert it.")
+    paths = (
+        folder / name for folder, _, files in walk(session) for name in files if name.lower().endswith(_OTHER_SUFFIXES)
+    )
+    return [unread.about(shown(path, session)) for path in paths]
 
 
 def find_footage(session: Path, needed: bool = True) -> list[Footage]:
     """Every video under the folder, those with the camera's own names first. Links to a file count as copies."""
-    found, visited = [], set()
-    for parent, folders, files in os.walk(session, followlinks=True):
-        folder = Path(parent)
-        if folder.resolve() in visited or _is_dataset(folder):
-            folders.clear()
-            continue
-        visited.add(folder.resolve())
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for path in (folder / name for name in files if name.lower().endswith(_SUFFIXES) and name[0] != "."):
-            relative = path.relative_to(session)
-            found.append(Footage(path, relative.as_posix(), _named_role(relative), _rejected(path)))
-    if needed and not found:
+    paths = [folder / name for folder, _, files in walk(session) for name in files if is_video(folder / name)]
+    if needed and not paths:
         remedy = "Copy the camera's .MP4 files into it, or name the folder that holds them."
         raise UmiError("no_footage", "The folder holds no videos.", remedy, session)
+    if len(paths) > _MOST_VIDEOS:
+        message = f"It holds {len(paths)} videos, and the limit for a session is {_MOST_VIDEOS}."
+        raise UmiError("too_large", message, "Give each session a folder, and use `umi batch`.", session)
+    found = (
+        Footage(path, shown(path, session), _named_role(path.relative_to(session)), _rejected(path)) for path in paths
+    )
     return sorted(found, key=lambda footage: (footage.path.stem == "raw_video", footage.name))

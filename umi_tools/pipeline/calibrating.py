@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from umi_tools.calibration.files import Calibration
 from umi_tools.core.camera import Camera
 from umi_tools.core.clip import Role
-from umi_tools.core.episode import PoseTrack
+from umi_tools.core.episode import PoseTrack, World
 from umi_tools.core.findings import Finding
 from umi_tools.core.gripper import Gripper, Rail
 from umi_tools.slam.mapping import Map
@@ -19,7 +19,9 @@ from .watching import Watched
 from .workers import Workers
 
 _ATTEMPTS = 3
-_UNUSED_MAP = Finding("unused", "A longer mapping clip is used instead.", "Keep one mapping clip in a session.")
+_UNUSED_MAP = Finding(
+    "unused", "It has no table tag to tie it to the mapping clip that is used.", "Film the tag in each."
+)
 _NO_RAIL = Finding(
     "no_gripper_calibration",
     "No clip shows how far this gripper shuts, so its widths may all be off by a few millimetres.",
@@ -48,16 +50,21 @@ class Calibrator:
         self._upright[name], self.result.cameras[name] = camera, as_stored(camera, take.look)
         self.findings += [finding.about(take.name) for finding in self.cameras.drift(camera, take.look)]
 
-    def choose_map(self, maps: list[tuple[Take, Job[Map]]]) -> Job[Map] | None:
-        """The longest mapping clip's that worked."""
-        chosen = None
-        for take, job in sorted(maps, key=lambda each: -each[0].look.clip.seconds):
-            outcome = _UNUSED_MAP if chosen else self.workers.outcome(job)
+    def choose_maps(self, maps: list[tuple[Take, Job[Map]]]) -> list[Job[Map]]:
+        """The longest first. Several can serve only if each has the table tag, which is what ties them together."""
+        chosen, worlds = list[Job[Map]](), set[World]()
+        outcomes = [(take, job, self.workers.outcome(job)) for take, job in maps]
+        for take, job, outcome in sorted(
+            outcomes, key=lambda each: (getattr(each[2], "world", None) != World.TABLE_TAG, -each[0].look.clip.seconds)
+        ):
+            if isinstance(outcome, Map) and worlds and worlds | {outcome.world} != {World.TABLE_TAG}:
+                outcome = _UNUSED_MAP
             findings = [outcome] if isinstance(outcome, Finding) else outcome.findings
             self.findings += [finding.about(take.name) for finding in (*take.look.clip.findings, *findings)]
-            if not isinstance(outcome, Finding):
-                chosen = job
-                self.adopt(take, outcome.camera)
+            if isinstance(outcome, Map):
+                chosen, worlds = [*chosen, job], worlds | {outcome.world}
+                if take.look.clip.camera_name not in self._upright:
+                    self.adopt(take, outcome.camera)
         return chosen
 
     def calibrate_cameras(self, takes: list[Take], poses: Callable[[Take], Job[tuple[PoseTrack, Camera]]]) -> None:

@@ -30,7 +30,8 @@ from .replacing import replacing
 from .retargeting import load_robot, retarget_all, robot_label
 from .settings import Settings
 from .store import Store
-from .workers import Progress, Workers, use_one_thread
+from .worker import use_one_thread
+from .workers import Progress, Workers
 
 _DRAWN_EPISODES = 30
 

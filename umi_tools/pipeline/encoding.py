@@ -1,4 +1,4 @@
-"""Results as a ZIP of JSON, arrays and bytes. Unlike a pickle, reading one runs nothing."""
+"""Results as a ZIP of JSON, arrays and bytes, after any images. Unlike a pickle, reading one runs nothing."""
 
 import json
 import sys
@@ -6,26 +6,33 @@ import zipfile
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
+from umi_tools.core.blobs import Blobs
 
-def _flattened(value: Any, archive: zipfile.ZipFile) -> Any:
-    kind, member = f"{type(value).__module__}:{type(value).__name__}", str(len(archive.filelist))
-    if isinstance(value, np.ndarray):
-        with archive.open(member, "w", force_zip64=True) as file:
-            np.save(file, value, allow_pickle=False)
-        return {"array": member}
+
+def _flattened(value: Any, members: list[np.ndarray], file: BinaryIO) -> Any:
+    kind = f"{type(value).__module__}:{type(value).__name__}"
+    if isinstance(value, Blobs):
+        edges = np.array(value.edges) - value.edges[0] + file.tell()
+        file.writelines(value)
+        return {"blobs": _flattened(edges, members, file)}
     if isinstance(value, bytes):
-        archive.writestr(member, value)
-        return {"bytes": member}
+        return {"bytes": _flattened(np.frombuffer(value, np.uint8), members, file)}
+    if isinstance(value, np.ndarray):
+        members.append(value)
+        return {"array": str(len(members) - 1)}
     if isinstance(value, Enum):
         return {"class": kind, "fields": {"value": value.value}}
     if is_dataclass(value):
-        return {"class": kind, "fields": {f.name: _flattened(getattr(value, f.name), archive) for f in fields(value)}}
+        return {
+            "class": kind,
+            "fields": {f.name: _flattened(getattr(value, f.name), members, file) for f in fields(value)},
+        }
     if isinstance(value, list | tuple):
-        return {type(value).__name__: [_flattened(item, archive) for item in value]}
+        return {type(value).__name__: [_flattened(item, members, file) for item in value]}
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -34,8 +41,10 @@ def _rebuilt(tree: Any, archive: zipfile.ZipFile) -> Any:
         case {"array": member}:
             with archive.open(member) as file:
                 return np.lib.format.read_array(file, allow_pickle=False)
-        case {"bytes": member}:
-            return archive.read(member)
+        case {"bytes": array}:
+            return _rebuilt(array, archive).tobytes()
+        case {"blobs": edges}:
+            return Blobs(Path(str(archive.filename)).open("rb"), _rebuilt(edges, archive))
         case {"list": items}:
             return [_rebuilt(item, archive) for item in items]
         case {"tuple": items}:
@@ -50,8 +59,14 @@ def _rebuilt(tree: Any, archive: zipfile.ZipFile) -> Any:
 
 
 def save(path: Path, value: Any) -> None:
-    with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("tree.json", json.dumps(_flattened(value, archive)))
+    members: list[np.ndarray] = []
+    with path.open("wb") as file:
+        tree = json.dumps(_flattened(value, members, file))
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr("tree.json", tree)
+            for name, array in enumerate(members):
+                with archive.open(str(name), "w", force_zip64=True) as member:
+                    np.save(member, array, allow_pickle=False)
 
 
 def load(path: Path) -> Any:

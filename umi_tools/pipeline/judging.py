@@ -1,8 +1,8 @@
 """Gives a run's demonstrations their notes, their quality findings and their verdicts."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
 
+from umi_tools.core.clip import clock_text
 from umi_tools.core.episode import World
 from umi_tools.core.findings import Finding
 from umi_tools.core.records import DEFAULT_TASK
@@ -31,8 +31,8 @@ def with_notes(
         own, known = dict(notes[entry.id]), {}
         if serials := sorted({clip.serial for clip in entry.clips} - {""}):
             known["rig"] = "+".join(serials)
-        if entry.clips and (start_s := entry.clips[0].start_s):  # The camera's clock knows no time zone.
-            known["started"] = datetime.fromtimestamp(start_s, UTC).strftime("%Y-%m-%dT%H:%M:%S")
+        if entry.clips and (start_s := entry.clips[0].start_s):
+            known["started"] = clock_text(start_s)
         tasks = own.pop("task", entry.tasks or (DEFAULT_TASK,))
         known |= {key: values[0] for key, values in own.items()}
         return replace(

@@ -11,7 +11,7 @@ from umi_tools.gripper import spotting
 from umi_tools.gripper.spotting import Fingers
 from umi_tools.ingest import gopro, video
 
-_GLIMPSES = 10
+_GLIMPSES, _QUICK_GLIMPSES = 10, 3
 _SEARCH_STRIDE, _SEARCH_FRAMES = 10, 300
 
 
@@ -34,13 +34,13 @@ class Video:
     digest: str
 
 
-def look(path: Path, gripper: Gripper | None) -> Look:
+def look(path: Path, gripper: Gripper | None, quickly: bool = False) -> Look:
     clip = gopro.read_clip(path)
     if gripper is None:
         return Look(clip, None, ())
-    seen = [spotting.detect(luma) for luma in video.glimpses(path, _GLIMPSES)]
+    seen = [spotting.detect(luma) for luma in video.glimpses(path, _QUICK_GLIMPSES if quickly else _GLIMPSES)]
     fingers = spotting.spot(seen, gripper, clip.size)
-    if fingers is None:  # Small or blurred tags are detected only now and then.
+    if fingers is None and not quickly:  # Small or blurred tags are detected only now and then.
         frames = islice(video.frames(path), 0, _SEARCH_FRAMES, _SEARCH_STRIDE)
         seen += [spotting.detect(frame.luma) for frame in frames]
         fingers = spotting.spot(seen, gripper, clip.size)

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from umi_tools.align import sound
-from umi_tools.align.clocks import ClockMap, Listen, Sync, synchronise
+from umi_tools.align.clocks import ClockMap, Link, Listen, Sync, synchronise
 from umi_tools.core.clip import Role
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.ingest.sound import read_sound
@@ -20,6 +20,7 @@ from .takes import Take
 from .workers import Workers
 
 _CHAPTER = re.compile(r"G[HX](\d\d)(\d{4})\.MP4", re.IGNORECASE)
+_RESET_S = 12 * 3600
 _LEAST_SHARE = 0.25  # Of the shortest clip. Less is the end of one take meeting the start of the next.
 
 
@@ -104,6 +105,32 @@ def _are_partners(first: list[Take], second: list[Take], sync: Sync) -> bool:
     return not same_gripper and len({link.first for link in sync.links}) >= len(first) / 2
 
 
+def clock_spells(takes: list[Take]) -> list[np.ndarray]:
+    """The indices of a camera's clips, in order of time, split wherever its clock may have been reset."""
+    return np.split(np.arange(len(takes)), np.flatnonzero(np.diff(_spans(takes)[:, 0]) > _RESET_S) + 1)
+
+
+def _matching(first: list[Take], second: list[Take]) -> dict[Job[Sync | None], tuple[np.ndarray, np.ndarray]]:
+    return {
+        Job(
+            match_clocks, _spans(first)[a], _spans(second)[b], [first[i].video for i in a], [second[i].video for i in b]
+        ): (a, b)
+        for a, b in product(clock_spells(first), clock_spells(second))
+    }
+
+
+def _joined(outcomes: list[tuple[Sync | Finding | None, np.ndarray, np.ndarray]]) -> Sync | Finding | None:
+    """What was heard outranks what only lines up, and a clip keeps the first partners that it is given."""
+    found = [(sync, a, b) for sync, a, b in outcomes if isinstance(sync, Sync)]
+    found.sort(key=lambda each: (-sum(link.clock.heard for link in each[0].links), -len(each[0].links)))
+    links: list[Link] = []
+    for sync, a, b in found:
+        own = [replace(link, first=int(a[link.first]), second=int(b[link.second])) for link in sync.links]
+        firsts, seconds = {link.first for link in links}, {link.second for link in links}
+        links += [link for link in own if link.first not in firsts and link.second not in seconds]
+    return replace(found[0][0], links=tuple(links)) if found else outcomes[0][0]
+
+
 def find_rig(takes: list[Take], workers: Workers) -> tuple[Rig, list[Finding]]:
     cameras = defaultdict(list)
     for take in sorted(takes, key=lambda take: take.start_s or 0):
@@ -113,12 +140,11 @@ def find_rig(takes: list[Take], workers: Workers) -> tuple[Rig, list[Finding]]:
     if len(ranked) < 2 or not any(take.look.fingers for take in cameras[ranked[0]]):
         return Rig(), []
     first, *others = ranked
-    videos = {camera: [take.video for take in clips] for camera, clips in cameras.items()}
-    jobs = {c: Job(match_clocks, _spans(cameras[first]), _spans(cameras[c]), videos[first], videos[c]) for c in others}
-    workers.run("Matching clocks", dict.fromkeys(jobs.values(), 1.0))
+    jobs = {camera: _matching(cameras[first], cameras[camera]) for camera in others}
+    workers.run("Matching clocks", {job: 1.0 for each in jobs.values() for job in each})
     syncs, findings = {}, []
-    for camera, job in jobs.items():
-        outcome = workers.outcome(job)
+    for camera, each in jobs.items():
+        outcome = _joined([(workers.outcome(job), *spells) for job, spells in each.items()])
         if isinstance(outcome, Sync) and _are_partners(cameras[first], cameras[camera], outcome):
             syncs[camera] = outcome
             continue

@@ -12,7 +12,7 @@ from umi_tools.core.findings import Finding
 from umi_tools.formats import FORMATS
 from umi_tools.ingest.encoder_log import find_logs
 from umi_tools.ingest.metadata import Notes, read_metadata
-from umi_tools.ingest.session import find_footage
+from umi_tools.ingest.session import find_footage, other_videos
 from umi_tools.qa.insights import insights
 from umi_tools.qa.verdict import Status
 from umi_tools.report.pages import report_page
@@ -35,7 +35,8 @@ from .retargeting import load_robot, retarget_all, robot_label
 from .session import Session
 from .settings import Settings
 from .store import Store, key_of
-from .workers import Progress, Workers, use_one_thread
+from .worker import use_one_thread
+from .workers import Progress, Workers
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,12 @@ def _is_exported(entry: Entry, only_accepted: bool) -> bool:
     )
 
 
+def _mixed_rates(entries: list[Entry]) -> list[Finding]:
+    rates = sorted({round(entry.result.episodes[0].fps) for entry in entries})
+    message = f"Demonstrations were filmed at {' and '.join(map(str, rates))} fps, so all are brought to one rate."
+    return [Finding("mixed_modes", message, "Use one video mode throughout.")] * (len(rates) > 1)
+
+
 def _export(
     entries: list[Entry],
     request: Request,
@@ -89,11 +96,19 @@ def _export(
     settings = request.settings
     source = source_of(entries, entries[0].sources[0], settings, calibration, store)
     source = replace(source, layout=for_robot(source.layout, robot, robot_label(settings.robot))) if robot else source
+    slowest = source.layout.fps if _mixed_rates(entries) else None
     share = settings.export.eval_share or 0
     chosen = merged([source], share)[0]
     for format in request.formats:
         path = request.output / FORMATS[format].name
-        planned = plan([source], format, request.fps, settings, settings.images.output_size, share)
+        planned = plan(
+            [source],
+            format,
+            request.fps or (FORMATS[format].fps is None and slowest) or None,
+            settings,
+            settings.images.output_size,
+            share,
+        )
         key = key_of(
             planned, source.cards, source.provenance, [(entry.result.episodes, entry.watched) for entry in entries]
         )
@@ -106,7 +121,7 @@ def _process(request: Request, cameras: Cameras, robot: Robot | None, progress: 
     metadata = read_metadata(request.session, request.sheet, request.notes)
     read_decisions(output)  # So that a spoilt file is found before the long part.
     store.tidy()
-    with closing(Workers(store, request.jobs, progress)) as workers:
+    with closing(Workers(store, request.jobs, progress, settings.run.patience_s)) as workers:
         calibrator = Calibrator(cameras, workers)
         entries, findings, clocks = _measure(request, calibrator, workers)
         examined = examine(entries, settings, workers)
@@ -119,7 +134,13 @@ def _process(request: Request, cameras: Cameras, robot: Robot | None, progress: 
     calibration = as_json(calibrator.result) if calibrator.result.cameras else None
     datasets = _export(exported, request, robot, calibration, store, progress) if exported else []
     rows = [entry.row(_is_exported(entry, request.only_accepted)) for entry in entries]
-    content = summary(rows, [*findings, *unmatched], datasets, robot_label(settings.robot), clocks)
+    content = summary(
+        rows,
+        [*findings, *unmatched, *other_videos(request.session), *_mixed_rates(exported)],
+        datasets,
+        robot_label(settings.robot),
+        clocks,
+    )
     content["insights"] = insights(members, settings.quality.zone)
     page = report_page(request.session.resolve().name, content, {id: each.portrait for id, each in examined.items()})
     # The summary goes last: with it there, the run is whole.

@@ -37,7 +37,7 @@ class Session:
     findings: list[Finding] = field(default_factory=list)
     rig: Rig = field(default_factory=Rig)
     _watched: dict[str, Job[Watched]] = field(default_factory=dict)
-    _map: Job[Map] | None = None
+    _maps: list[Job[Map]] = field(default_factory=list)
 
     def measure(self, footage: list[Footage], encoder_logs: dict[int, Path]) -> list[Entry]:
         settings = self.settings
@@ -59,7 +59,7 @@ class Session:
                 entries.append(Entry.of_clip(file.id, file.name, Demonstration((), (file.finding,))))
             else:
                 self.findings.append(file.finding.about(file.name))
-        self.findings += [*self.calibrator.findings, *([_NO_MAP] if demonstrations and not self._map else [])]
+        self.findings += [*self.calibrator.findings, *([_NO_MAP] if demonstrations and not self._maps else [])]
         return sorted(entries, key=lambda entry: entry.sources)
 
     def _watch_and_map(self, takes: list[Take]) -> list[Take]:
@@ -79,7 +79,7 @@ class Session:
             if take.role == Role.MAPPING:
                 then[take.id] = Job(stages.make_map, job, take.look, camera, settings.table_tag)
         self.workers.run("Tracking and mapping", {then[take.id]: take.look.clip.frames for take in takes})
-        self._map = self.calibrator.choose_map([(take, then[take.id]) for take in takes if take.role == Role.MAPPING])
+        self._maps = self.calibrator.choose_maps([(take, then[take.id]) for take in takes if take.role == Role.MAPPING])
 
         def role(take: Take) -> Role:
             closings = self.workers.outcome(then[take.id])
@@ -90,7 +90,7 @@ class Session:
 
     def _poses(self, take: Take) -> Job[tuple[PoseTrack, Camera]]:
         camera = self.calibrator.camera(take)
-        return Job(stages.find_poses, self._watched[take.id], take.look, camera, self._map, self.settings.table_tag)
+        return Job(stages.find_poses, self._watched[take.id], take.look, camera, self.settings.table_tag, *self._maps)
 
     def _widths(self, takes: list[Take], encoder_logs: dict[int, Path]) -> dict[str, WidthTrack | Finding]:
         known, gripper = self.calibrator, self.settings.gripper

@@ -94,6 +94,11 @@ class ArmSettings:
 
 
 @dataclass(frozen=True)
+class Run:
+    patience_s: Annotated[FiniteFloat, Field(ge=5)]
+
+
+@dataclass(frozen=True)
 class Settings:
     tool: Literal["gripper", "hands"]
     default_camera: str
@@ -109,6 +114,7 @@ class Settings:
     quality: Quality
     export: Export
     source: Hints
+    run: Run
 
 
 def _merged(old: Any, new: Any) -> Any:

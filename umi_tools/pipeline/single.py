@@ -23,7 +23,7 @@ from .cameras import Cameras, rail_key
 from .looking import Look, Video, look
 from .settings import Settings
 from .watching import Wanted, Watched, watch
-from .workers import use_one_thread
+from .worker import use_one_thread
 
 _UNSHUT = Finding(
     "no_gripper_calibration",
@@ -52,7 +52,7 @@ def _euroc_poses(folder: Path, settings: Settings, cameras: Cameras) -> PoseTrac
     tracker = Tracker(camera, recording.imu, 1 / np.median(np.diff(recording.times)), None)
     for time_s, luma in zip(recording.times, recording.lumas(), strict=True):
         tracker.add(time_s, luma)
-    poses = survey(tracker.finish(), recording.imu, camera, None, settings.table_tag, recording.times).poses
+    poses = survey(tracker.finish(), recording.imu, camera, (), settings.table_tag, recording.times).poses
     return replace(_judged(poses, settings), times=poses.times + recording.zero_s)
 
 
@@ -62,7 +62,7 @@ def poses_of(path: Path, settings: Settings, calibration: Path | None, upright: 
     if path.is_dir():
         return _euroc_poses(path, settings, cameras)
     seen, watched = watch_alone(path, settings, cameras, Wanted(tracks=True))
-    poses, camera = stages.find_poses(watched, seen, cameras.first_guess(seen), None, settings.table_tag)
+    poses, camera = stages.find_poses(watched, seen, cameras.first_guess(seen), settings.table_tag)
     findings = *seen.clip.findings, *watched.faults.findings, *poses.findings, *cameras.drift(camera, seen)
     T_upright_stored = np.diag([-1, -1, 1, 1]) if seen.upside_down and not upright else np.eye(4)
     return _judged(replace(poses, T_world_cam=poses.T_world_cam @ T_upright_stored, findings=findings), settings)

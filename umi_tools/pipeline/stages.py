@@ -26,11 +26,9 @@ def make_map(watched: Watched, look: Look, camera: Camera, tag: TableTag) -> Map
     return build_map(odometry(watched.tracks, look.clip.imu, camera), tag)
 
 
-def find_poses(
-    watched: Watched, look: Look, camera: Camera, map: Map | None, tag: TableTag
-) -> tuple[PoseTrack, Camera]:
+def find_poses(watched: Watched, look: Look, camera: Camera, tag: TableTag, *maps: Map) -> tuple[PoseTrack, Camera]:
     assert watched.tracks
-    found = survey(watched.tracks, look.clip.imu, camera, map, tag, watched.times)
+    found = survey(watched.tracks, look.clip.imu, camera, maps, tag, watched.times)
     return found.poses, found.camera
 
 

@@ -38,7 +38,7 @@ def key_of(*values: Any) -> str:
 
 
 @cache
-def _code_version() -> str:
+def code_version() -> str:
     """A digest of the source, which unlike a version number cannot be forgotten."""
     return key_of([path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))])[:12]
 
@@ -58,16 +58,16 @@ class _Failure:
 
 class Store:
     def __init__(self, output: Path) -> None:
-        self._folder = output / ".umi-cache" / _code_version()
-        self._folder.mkdir(parents=True, exist_ok=True)
+        self.folder = output.absolute() / ".umi-cache" / code_version()
+        self.folder.mkdir(parents=True, exist_ok=True)
 
     def tidy(self) -> None:
         """Forgets other versions' results, and what a killed run left half written."""
-        for folder in {*self._folder.parent.iterdir(), *self._folder.glob(f"{PARTIAL}*")} - {self._folder}:
+        for folder in {*self.folder.parent.iterdir(), *self.folder.glob(f"{PARTIAL}*")} - {self.folder}:
             shutil.rmtree(folder, ignore_errors=True)
 
     def has(self, job: Job) -> bool:
-        return (self._folder / job.key).exists()
+        return (self.folder / job.key).exists()
 
     def compute(self, job: Job) -> Any:
         try:
@@ -78,13 +78,13 @@ class Store:
         return result
 
     def _save(self, key: str, value: Any) -> None:
-        with replacing(self._folder / key) as path:
+        with replacing(self.folder / key) as path:
             encoding.save(path, value)
 
     def result(self, job: Job[T]) -> T:
         """Raises the UmiError that the stage raised."""
         try:
-            result = encoding.load(self._folder / job.key)
+            result = encoding.load(self.folder / job.key)
         except (FileNotFoundError, zipfile.BadZipFile):
             result = self.compute(job)
         if isinstance(result, _Failure):
@@ -97,7 +97,7 @@ class Store:
         def receipt() -> Path:
             files = sorted(path.rglob("*")) if path.is_dir() else [path] * path.exists()
             states = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file()]
-            return self._folder / f"written-{key_of(key, states)}"
+            return self.folder / f"written-{key_of(key, states)}"
 
         if not receipt().exists():
             with replacing(path) as new:

@@ -20,6 +20,7 @@ _REJECTED = Finding(
 )
 _MAPPING_LONGER_BY = 1.5, 2.5  # Than the median of the others: with the table tag in sight, and without.
 _TRIPOD_RAD_S, _CALM_RAD_S = 0.05, 0.25
+_LONGEST_CALIBRATION_S = 30
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,9 @@ def gather(
             continue
         look, digest = outcome
         if look.clip.serial in settings.cameras.ignore:
+            findings.append(
+                Finding("unused", "Its camera is in cameras.ignore.", "Nothing need be done.", source=file.name)
+            )
             continue
         if file.rejected:
             unusable.append(Unusable(digest[:12], file.name, file.named_role, _REJECTED))
@@ -106,6 +110,20 @@ def _fingers_still(look: Look) -> bool:
     return all(np.ptp(side) < 0.01 * look.clip.size[0] for side in places if len(side))
 
 
+def _is_another_map(take: Take, takes: list[Take], tag: int) -> bool:
+    usual_s = np.median(
+        [other.look.clip.seconds for other in takes if other is not take and not _fingers_still(other.look)] or [np.inf]
+    )
+    long = take.look.clip.seconds > _MAPPING_LONGER_BY[0] * usual_s
+    return bool(
+        take.role is None
+        and long
+        and tag in take.look.tags
+        and _fingers_still(take.look)
+        and _turning(take) > _TRIPOD_RAD_S
+    )
+
+
 def with_mapping_named(takes: list[Take], tag: int) -> list[Take]:
     """Where no name says so, the mapping clip is a long one that shows the table tag or never grasps."""
     unnamed = sorted(
@@ -113,7 +131,7 @@ def with_mapping_named(takes: list[Take], tag: int) -> list[Take]:
         key=lambda take: -take.look.clip.seconds,
     )
     if len(takes) < 2 or any(take.role == Role.MAPPING for take in takes):
-        return takes
+        return [replace(take, role=Role.MAPPING) if _is_another_map(take, takes, tag) else take for take in takes]
     for take in sorted(unnamed, key=lambda take: tag not in take.look.tags):
         longer_by = take.look.clip.seconds / np.median(
             [other.look.clip.seconds for other in takes if other is not take]
@@ -125,8 +143,18 @@ def with_mapping_named(takes: list[Take], tag: int) -> list[Take]:
             or (only_tagged and longer_by > _MAPPING_LONGER_BY[0])
             or (still and longer_by > _MAPPING_LONGER_BY[1])
         ):
-            return [replace(other, role=Role.MAPPING) if other is take else other for other in takes]
+            # A mapping clip that was filmed again is much like the first.
+            return [
+                replace(other, role=Role.MAPPING) if other is take or _is_another_map(other, takes, tag) else other
+                for other in takes
+            ]
     return takes
+
+
+def calmest(takes: list[Take]) -> Take | None:
+    """Of one gripper's clips, the likeliest to calibrate it."""
+    calm = [take for take in takes if _turning(take) < _CALM_RAD_S and take.look.clip.seconds < _LONGEST_CALIBRATION_S]
+    return min(calm, key=_turning, default=None)
 
 
 def is_gripper_calibration(take: Take, closings: int) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from umi_tools.core.blobs import Blobs
 from umi_tools.core.camera import Camera
 from umi_tools.core.clip import Clip, Picture
 from umi_tools.core.findings import UmiError
@@ -19,7 +20,7 @@ from umi_tools.slam.tracker import Tracker
 from umi_tools.slam.tracks import Tracks
 
 from .looking import Look, Video
-from .workers import report_share
+from .worker import report_share
 
 LONGEST_S = 20 * 60
 
@@ -39,7 +40,7 @@ class Watched:
     corners: np.ndarray  # Of the finger tags: (frames, 2, 4, 2), NaN where not found.
     lens: Lens  # That the corners were fitted with.
     tracks: Tracks | None
-    images: list[bytes]
+    images: Blobs
 
     def pictures(self, frames: np.ndarray) -> Iterator[bytes]:
         return (self.images[row] for row in np.searchsorted(self.frames, frames))
@@ -56,7 +57,7 @@ def watch_stream(
     if clip.seconds > LONGEST_S:
         message = f"It is {clip.seconds / 60:.0f} minutes long, and the limit is {LONGEST_S // 60}."
         raise UmiError("too_long", message, "Stop the camera between demonstrations.")
-    changes, rows, images = Changes(), [], []
+    changes, rows, images = Changes(), [], Blobs()
     for frame in frames:
         if (rgb := see(frame)) is not None:
             images.append(as_jpeg_xl(rgb))

@@ -7,9 +7,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from umi_tools.core.episode import PoseTrack, WidthTrack
+from umi_tools.core.findings import Finding
 from umi_tools.core.hand import SIDES, HandTrack, pinch
 
 _FACTS = {
+    "role": "{}",
     "model": "{}",
     "size": "{0[0]}x{0[1]}",
     "fps": "{:g} fps",
@@ -41,8 +43,20 @@ def hand_lines(frames: np.ndarray, hands: list[HandTrack], widths: list[np.ndarr
                 yield ",".join([str(frame), side, *(f"{value:.4f}" for value in each[row])])
 
 
-def inspection_lines(files: list[dict[str, Any]]) -> Iterator[str]:
-    for file in files:
+def inspection_lines(found: dict[str, Any]) -> Iterator[str]:
+    for file in found["files"]:
         facts = ", ".join(form.format(file[key]) for key, form in _FACTS.items() if file.get(key))
         yield f"{file['file']}: {facts if file['usable'] else 'cannot be used'}"
         yield from (f"  {finding['code']}: {finding['message']} {finding['remedy']}" for finding in file["findings"])
+    for name, camera in found["cameras"].items():
+        grippers, clock = (
+            "".join(f", on gripper {number}" for number in camera["grippers"]),
+            " to ".join(camera["clock"]),
+        )
+        yield (
+            f"Camera {name}: {camera['clips']} clip(s), {' and '.join(camera['modes'])}{grippers},"
+            f" clock {clock or 'unknown'}"
+        )
+    yield from (f"{finding['code']}: {Finding(**finding)}" for finding in found["findings"])
+    troubles = len(found["findings"]) + sum(bool(file["findings"]) for file in found["files"])
+    yield f"{troubles} thing(s) to look at before leaving." if troubles else "Nothing looks wrong."

@@ -1,5 +1,6 @@
 """From a clip's tracks to its poses, in the best frame that it can be given."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -49,15 +50,15 @@ def _scenery(scene: Scene, covariance: np.ndarray) -> Scenery:
     return Scenery(position, times[seen.keyframe[first]], times[seen.keyframe[first + counts - 1]]).rows(sure)
 
 
-def surveyed(solution: Solution, map: Map | None, tag: TableTag, times: np.ndarray) -> Survey:
-    """With a pose at each of these times."""
-    in_map = localised(solution, map) if map else None
+def surveyed(solution: Solution, maps: Sequence[Map], tag: TableTag, times: np.ndarray) -> Survey:
+    """With a pose at each of these times, in the first map that is recognised."""
+    map, in_map = next(((map, found) for map in maps if (found := localised(solution, map))), (None, None))
     solution = checked(in_map or settled(solution, tag))
-    if map and solution.world == World.OWN:
+    if maps and solution.world == World.OWN:
         solution = replace(solution, findings=(*solution.findings, _NOT_IN_MAP))
     sure = uncertainty(solution.scene, solution.problem)
     if solution.world == World.OWN:
         _check_scale(solution.scene.states.position, sure.poses)
-    covariance = sure.poses + (map.covariance if map and in_map else 0)
+    covariance = sure.poses + (map.covariance if map else 0)
     camera = replace(solution.scene.camera, covariance=sure.camera)
     return Survey(fill(solution, covariance, times), camera, _scenery(solution.scene, sure.points))

@@ -1,5 +1,6 @@
 """A clip's poses, whatever its length. A long one is solved in overlapping windows, so time grows linearly."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -65,17 +66,17 @@ def _whole(windows: list[_Window], times: np.ndarray) -> Survey:
 
 
 def survey(
-    tracks: Tracks, imu: Imu | None, camera: Camera, map: Map | None, tag: TableTag, times: np.ndarray
+    tracks: Tracks, imu: Imu | None, camera: Camera, maps: Sequence[Map], tag: TableTag, times: np.ndarray
 ) -> Survey:
     count = round(len(tracks.times) / _WINDOW)
     if count < 2:
-        return surveyed(odometry(tracks, imu, camera), map, tag, times)
+        return surveyed(odometry(tracks, imu, camera), maps, tag, times)
     windows: list[_Window] = []
     for keyframes in np.array_split(np.arange(len(tracks.times) - _OVERLAP), count):
         part = tracks.only(np.arange(keyframes[0], keyframes[-1] + _OVERLAP + 1)).renumbered()
         rows = np.flatnonzero((times >= part.times[0]) & (times <= part.times[-1]))
         try:
-            window = _Window(rows, surveyed(odometry(part, imu, camera), map, tag, times[rows]))
+            window = _Window(rows, surveyed(odometry(part, imu, camera), maps, tag, times[rows]))
         except UmiError as error:
             failure = error
             continue

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from umi_tools.core.blobs import Blobs
 from umi_tools.core.camera import Camera
 from umi_tools.core.geometry import exp, norm
 from umi_tools.core.images import shrink
@@ -48,7 +49,7 @@ class Tracker:
         self._points, self._flow_s, self._turn = 0, -np.inf, np.eye(3)
         self._flow_image = np.zeros(0)
         self._times: list[float] = []
-        self._seen, self._jpegs = [Sightings.none()], list[bytes]()
+        self._seen, self._jpegs = [Sightings.none()], Blobs()
         self._last: tuple[float, np.ndarray] | None = None
 
     def _usable_area(self, masked: np.ndarray | None) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from umi_tools.core.blobs import Blobs
 from umi_tools.core.table import Table
 
 
@@ -32,7 +33,7 @@ class Tracks:
     size: tuple[int, int]  # Of the images that were tracked, which may be smaller than the video's.
     times: np.ndarray  # Of the keyframes.
     seen: Sightings
-    jpegs: list[bytes]  # The keyframes, smoothed for patches.
+    jpegs: Blobs | list[bytes]  # The keyframes, smoothed for patches.
 
     @property
     def points(self) -> int:

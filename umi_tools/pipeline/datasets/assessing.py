@@ -12,7 +12,8 @@ from umi_tools.report.pages import report_page
 from ..examining import examine_record
 from ..replacing import replacing
 from ..settings import Settings
-from ..workers import Progress, use_one_thread
+from ..worker import use_one_thread
+from ..workers import Progress
 from .curating import curated, member_of, with_verdicts
 from .sources import open_source
 

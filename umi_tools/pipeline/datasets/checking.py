@@ -24,7 +24,8 @@ from umi_tools.qa.stored_actions import ActionFit
 from umi_tools.qa.stored_whole import Leaks, stale_statistics
 
 from ..settings import Settings
-from ..workers import Progress, use_one_thread
+from ..worker import use_one_thread
+from ..workers import Progress
 from .meanings import Meaning, meaning_of
 from .sources import dataset_in, image_skew
 

@@ -16,7 +16,8 @@ from umi_tools.ingest.metadata import Notes, read_metadata
 from ..locking import locked
 from ..replacing import replacing, restore
 from ..settings import Settings
-from ..workers import Progress, use_one_thread
+from ..worker import use_one_thread
+from ..workers import Progress
 from .curating import curated, filter_cost
 from .planning import plan
 from .selecting import Filter, filtered, merged

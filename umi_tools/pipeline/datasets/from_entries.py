@@ -48,13 +48,13 @@ def source_of(entries: list[Entry], name: str, settings: Settings, calibration: 
     """Every entry must have episodes. `calibration` is the text of calibration.json."""
     pieces = [(entry, piece, episode) for entry in entries for piece, episode in enumerate(entry.result.episodes)]
     key, used = key_of(calibration)[:12] if calibration else None, asdict(settings)
-    used["hands"]["model"] = None  # A path, which says nothing elsewhere.
+    del used["hands"]["model"], used["run"], used["source"]  # These do not shape the data.
     provenance: dict[str, Any] = {
         "settings": {key_of(used)[:12]: used},
         "calibrations": {key: json.loads(calibration)} if calibration else {},
     }
     cameras = {f"camera{index}": settings.images.stored_size[::-1] for index in range(len(entries[0].watched))}
-    rates = [1 / float(np.median(np.diff(entry.result.episodes[0].times))) for entry in entries]
+    rates = [entry.result.episodes[0].fps for entry in entries]
 
     def load(index: int) -> Record:
         return Record(pieces[index][2], partial(_pictures, store, pieces[index][0]))

@@ -132,7 +132,7 @@ def open_original(path: Path, settings: Settings, images: bool) -> Source:
         return Record(pieces[index].episode, pictures)
 
     cameras = {"camera0": settings.images.output_size[::-1]} if filmed and images else {}
-    fps = 1 / float(np.median(np.diff(pieces[0].episode.times))) if pieces else 1
+    fps = pieces[0].episode.fps if pieces else 1
     return Source(
         str(path), Layout(cameras, fps), cards, load, findings=tuple(f.about(f.source or path) for f in findings)
     )

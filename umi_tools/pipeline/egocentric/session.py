@@ -53,7 +53,7 @@ class EgocentricSession:
     calibrator: Calibrator
     workers: Workers
     findings: list[Finding] = field(default_factory=list)
-    _map: Job[Map] | None = None
+    _maps: list[Job[Map]] = field(default_factory=list)
 
     def measure(self, folder: Path, output: Path) -> list[Entry]:
         recordings, failed, self.findings = gather_recordings(
@@ -79,13 +79,13 @@ class EgocentricSession:
             if each.take
         ]
         self.workers.run("Mapping", {job: 1.0 for _, job in jobs})
-        self._map = self.calibrator.choose_map(jobs)
+        self._maps = self.calibrator.choose_maps(jobs)
 
     def _head(self, each: Recording) -> Job[stages.Head]:
         if capture := each.film.capture:
             return Job(stages.given_head, each.film, capture.times, capture.T_world_cam, "device")
         rules = self.settings.table_tag, self.settings.hands
-        return Job(stages.find_head, each.watched, each.film, each.camera(self.calibrator), self._map, *rules)
+        return Job(stages.find_head, each.watched, each.film, each.camera(self.calibrator), *rules, *self._maps)
 
     def _size(self, recordings: list[Recording], heads: dict[str, Job[stages.Head]]) -> Size:
         """A session has one person's hands."""

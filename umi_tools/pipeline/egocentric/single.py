@@ -13,7 +13,7 @@ from umi_tools.hands.size import hand_size
 from ..cameras import Cameras
 from ..looking import Video, look
 from ..settings import Settings
-from ..workers import use_one_thread
+from ..worker import use_one_thread
 from . import stages
 from .films import hand_model, plain_film
 from .overlays import draw_hands
@@ -45,7 +45,7 @@ def hands_of(path: Path, settings: Settings, calibration: Path | None, overlay: 
     findings = list(watched.faults.findings)
     if film.clip.imu:
         try:
-            head = stages.find_head(watched, film, film.camera, None, settings.table_tag, rules)
+            head = stages.find_head(watched, film, film.camera, settings.table_tag, rules)
         except UmiError as error:
             if not (calibration or rules.field_of_view):
                 raise

@@ -6,6 +6,7 @@ import numpy as np
 
 from umi_tools.align.episodes import Cutting, tool_sigma, untrusted
 from umi_tools.align.working import at_work
+from umi_tools.core.blobs import Blobs
 from umi_tools.core.camera import Camera
 from umi_tools.core.episode import Demonstration, Hands, PoseTrack, Scenery, ToolPath, World
 from umi_tools.core.findings import Finding, UmiError
@@ -49,14 +50,14 @@ def given_head(film: Film, times: np.ndarray, T_world_cam: np.ndarray, source: s
 
 
 def find_head(
-    watched: HandsWatched, film: Film, camera: Camera, map: Map | None, tag: TableTag, settings: HandSettings
+    watched: HandsWatched, film: Film, camera: Camera, tag: TableTag, settings: HandSettings, *maps: Map
 ) -> Head:
     assert watched.tracks
     if settings.camera == "fixed" or (settings.camera == "auto" and is_still(watched.tracks)):
         poses = fixed_poses(watched.tracks, film.clip.imu, camera, tag, settings.camera_pitch, watched.times)
         return Head(poses, camera, Scenery.none(), "fixed")
     try:
-        found = survey(watched.tracks, film.clip.imu, camera, map, tag, watched.times)
+        found = survey(watched.tracks, film.clip.imu, camera, maps, tag, watched.times)
     except UmiError as error:
         raise UmiError.of(replace(error.finding, remedy=error.finding.remedy + _FIXED)) from error
     return Head(found.poses, found.camera.resized(film.clip.size), found.scenery, "slam")
@@ -142,7 +143,7 @@ def cut_hands(
 
 
 def with_hands_masked(watched: HandsWatched, hands: list[HandTrack], head: Head) -> Watched:
-    images = []
+    images = Blobs()
     for row, rgb in enumerate(map(as_rgb, watched.images)):
         rays = [hand.joints[row] for hand in hands if np.isfinite(hand.joints[row]).all()]
         rgb[

@@ -1,0 +1,93 @@
+"""How time and memory grow. Each figure is a ratio between two runs that this makes.
+
+python -m benchmarks.scale export            1,000 synthetic episodes against 100, in every format
+python -m benchmarks.scale cores SESSION     every core against one
+python -m benchmarks.scale demonstrations    twenty of the sample's demonstrations against two
+python -m benchmarks.scale sessions A B      session B against session A, such as one with a longer mapping clip
+python -m benchmarks.scale help              `umi --help` against starting Python
+"""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from umi_tools.formats import FORMATS
+
+from . import synthetic
+
+_SAMPLE = Path(__file__).parents[1] / "data_samples/session"
+# In a small process of its own, since a child's peak memory starts from its parent's.
+_ACCOUNT = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+    " used = resource.getrusage(resource.RUSAGE_CHILDREN); print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"
+)
+
+
+def cost(*command: object) -> tuple[float, float, float]:
+    """Seconds, CPU seconds, and the largest process's megabytes."""
+    start = time.perf_counter()
+    cpu_s, megabytes = subprocess.check_output([sys.executable, "-c", _ACCOUNT, *map(str, command)]).split()
+    return time.perf_counter() - start, float(cpu_s), float(megabytes)
+
+
+def compare(label: str, small: tuple[float, ...], large: tuple[float, ...]) -> None:
+    parts = (
+        f"{name} {b / a:.2f}x ({a:.3g} to {b:.3g} {unit})"
+        for name, unit, a, b in zip(("time", "CPU", "memory"), ("s", "s", "MB"), small, large, strict=True)
+    )
+    print(f"{label}: {', '.join(parts)}", flush=True)
+
+
+def export(scratch: Path, *formats: str) -> None:
+    sources = [
+        synthetic.write(scratch / f"{count}.zarr.zip", synthetic.source(range(count), fps=15)) for count in (100, 1000)
+    ]
+    for format in formats or FORMATS:
+        compare(
+            format,
+            *(
+                cost("umi", "export", source, "-o", scratch / f"{format}-{source.stem}", "--format", format)
+                for source in sources
+            ),
+        )
+
+
+def cores(scratch: Path, session: str) -> None:
+    together, alone = (
+        cost("umi", "process", session, "-o", scratch / str(len(jobs)), *jobs) for jobs in ([], ["--jobs", 1])
+    )
+    compare("one core against all", together, alone)
+
+
+def sessions(scratch: Path, *folders: str) -> None:
+    compare(
+        "sessions",
+        *(cost("umi", "process", folder, "-o", scratch / f"out{index}") for index, folder in enumerate(folders)),
+    )
+
+
+def demonstrations(scratch: Path) -> None:
+    many = Path(shutil.copytree(_SAMPLE, scratch / "many"))
+    for copy in range(18):
+        clip = (many / f"raw_videos/GX01004{3 + copy % 2}.MP4").read_bytes()
+        # An empty box at the end makes it another file.
+        (many / f"raw_videos/GX0101{copy:02}.MP4").write_bytes(clip + b"\0\0\0\x0cfree" + copy.to_bytes(4))
+    sessions(scratch, str(_SAMPLE), str(many))
+
+
+def help_(scratch: Path) -> None:
+    compare(
+        "umi --help against python",
+        *(min(cost(*command) for _ in range(5)) for command in ([sys.executable, "-c", ""], ["umi", "--help"])),
+    )
+
+
+if __name__ == "__main__":
+    runs = {run.__name__.rstrip("_"): run for run in (export, cores, demonstrations, sessions, help_)}
+    if not sys.argv[1:] or sys.argv[1] not in runs:
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as folder:
+        runs[sys.argv[1]](Path(folder), *sys.argv[2:])

@@ -1,0 +1,61 @@
+"""Finds the sessions under a folder."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .devices import DEVICES
+from .session import is_video
+from .walking import walk
+
+_MARKS = {"session.yaml", "session.yml", "raw_videos", "demos", "encoder"}
+_CARD = re.compile(r"dcim|\d{3}gopro|(mapping|(gripper|hand)[ _-]calibration).*")
+_CAMERA = re.compile(
+    r"((cam(era)?|card|sd|gopro|gripper)[ _-]?([a-z]?\d*|left|right)|left|right)([ _-](cam(era)?|card|hand))?"
+)
+
+
+@dataclass
+class _Found:
+    sessions: list[Path] = field(default_factory=list)
+    loose: list[Path] = field(default_factory=list)
+    sure: bool = False  # Something says outright that there is a session here.
+
+
+def _has_recordings(folder: Path, files: list[str], hands: bool) -> bool:
+    paths = [folder / name for name in files]
+    return any(map(is_video, paths)) or (
+        hands and any(d.holds(path) for d in DEVICES.values() for path in (folder, *paths))
+    )
+
+
+def _under(folder: Path, listed: dict[Path, tuple[list[str], list[str]]], is_root: bool, hands: bool) -> _Found:
+    folders, files = listed.get(folder, ([], []))
+    names, own = {name.lower() for name in (*folders, *files)}, _has_recordings(folder, files, hands)
+    inside = {name: found for name in folders if (found := _under(folder / name, listed, False, hands)).sessions}
+    if not own and not inside:
+        return _Found()
+    parts = [
+        name for name in inside if _CARD.fullmatch(name.lower()) or (not is_root and _CAMERA.fullmatch(name.lower()))
+    ]
+    parts = parts if sum(inside[name].sure for name in parts) < 2 else []
+    others = [found for name, found in inside.items() if name not in parts]
+    mapped = any(name.startswith("mapping") for name in names)
+    if (
+        names & _MARKS
+        or not others
+        or ((own or parts) and (mapped or not is_root) and not any(found.sure for found in others))
+    ):
+        return _Found([folder], sure=bool(names & _MARKS) or mapped or any(found.sure for found in inside.values()))
+    loose = [path for name in files if is_video(path := folder / name)]
+    return _Found(
+        [s for found in inside.values() for s in found.sessions],
+        [*loose, *(p for f in inside.values() for p in f.loose)],
+        True,
+    )
+
+
+def find_sessions(root: Path, hands: bool) -> tuple[list[Path], list[Path]]:
+    """And the videos that lie beside sessions, in none of them."""
+    found = _under(root, {folder: (folders, files) for folder, folders, files in walk(root)}, True, hands)
+    return found.sessions, found.loose

@@ -1,0 +1,47 @@
+"""The table that ends a batch."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from .closing import explained
+
+_COUNTS = "accepted", "flagged", "failed"
+
+
+def batch_closing(report: dict[str, Any]) -> Iterator[RenderableType]:
+    rows, table = report["sessions"], Table(box=None, header_style="bold", pad_edge=False)
+    for title in ("Session", *map(str.title, _COUNTS), "Kept", "Findings"):
+        table.add_column(title, overflow="fold")
+    for row in rows:
+        codes = ", ".join(dict.fromkeys(finding["code"] for finding in row["findings"]))
+        table.add_row(
+            Text(row["session"], "" if row["output"] else "red"),
+            *(str(row[key]) for key in _COUNTS),
+            f"{row['kept_s'] / 60:.1f} min",
+            codes,
+        )
+    yield from (table, "")
+    lost = [
+        f | {"source": f"{row['session']}: {f['source'] or ''}".rstrip(": ")}
+        for row in rows
+        if not row["output"]
+        for f in row["findings"]
+    ]
+    yield from explained([*report["findings"], *lost, *(report["merged"] or {"findings": []})["findings"]])
+    totals = ", ".join(f"{sum(row[key] for row in rows)} {key}" for key in _COUNTS)
+    yield Text(
+        (
+            f"{sum(bool(row['output']) for row in rows)} of {len(rows)} sessions gave a dataset ({totals})."
+            " Each has a report.html."
+        ),
+        "bold",
+    )
+    if report["merged"] and report["merged"]["dataset"]:
+        yield Text(
+            f"Merged {report['merged']['episodes']} episodes, {report['merged']['flagged']} of them flagged,"
+            f" into {report['merged']['dataset']}."
+        )
