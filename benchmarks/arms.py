@@ -18,7 +18,7 @@ from umi_tools.align.resampling import at_times
 from umi_tools.core import shipped
 from umi_tools.core.episode import Episode, ToolPath
 from umi_tools.core.geometry import exp, pose
-from umi_tools.pipeline.workers import use_one_thread
+from umi_tools.pipeline.worker import use_one_thread
 from umi_tools.retarget import checks
 from umi_tools.retarget.arm import Arm
 from umi_tools.retarget.following import Followed, follow

@@ -52,10 +52,10 @@ def plain_film(source: Video, look: Look, cameras: Cameras, settings: HandSettin
     return Film(source, look.clip, camera)
 
 
-def read_films(device: str, path: Path, cameras: Cameras, state: list[tuple[int, ...]]) -> list[Film]:
-    """`state` is there for the store's key."""
+def read_captures(device: str, path: Path, state: list[tuple[int, ...]]) -> tuple[str, list[Capture]]:
+    """And their files' digest. `state` is there for the store's key."""
     try:
-        captures, source = DEVICES[device].read(path), Video(path, digest_of(DEVICES[device].files(path)))
+        captures = DEVICES[device].read(path)
         if not all(
             len(c.times) > 1 and np.isfinite(c.T_world_cam).all() and (np.diff(c.times) > 0).all() for c in captures
         ):
@@ -65,6 +65,10 @@ def read_films(device: str, path: Path, cameras: Cameras, state: list[tuple[int,
         raise UmiError(
             "unreadable", message, "Export it again; docs/hands.md lists the files that are read."
         ) from error
+    return digest_of(DEVICES[device].files(path)), captures
+
+
+def device_films(device: str, source: Video, captures: list[Capture], cameras: Cameras) -> list[Film]:
     films = []
     for capture in captures:
         lens = capture.lens or cameras.default.lens

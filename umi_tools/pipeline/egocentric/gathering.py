@@ -15,12 +15,12 @@ from umi_tools.ingest.session import find_footage
 from ..calibrating import Calibrator
 from ..cameras import Cameras
 from ..entries import Entry
-from ..looking import file_state
+from ..looking import Video, file_state
 from ..settings import Settings
 from ..store import Job, key_of
 from ..takes import Take, gather
 from ..workers import Workers
-from .films import Film, hand_model, plain_film, read_films
+from .films import Film, device_films, hand_model, plain_film, read_captures
 from .watching import HandsWatched, watch_hands
 
 _HANDLESS = 0.15  # The share of a mapping clip's frames that may show a hand.
@@ -55,17 +55,17 @@ def _from_devices(
     folder: Path, found: list[tuple[str, Path]], cameras: Cameras, workers: Workers
 ) -> list[Recording | Entry]:
     jobs = {
-        path: Job(read_films, device, path.absolute(), cameras, list(map(file_state, DEVICES[device].files(path))))
+        path: Job(read_captures, device, path.absolute(), list(map(file_state, DEVICES[device].files(path))))
         for device, path in found
     }
     workers.run("Reading recordings", dict.fromkeys(jobs.values(), 1.0))
     recordings: dict[str, Recording | Entry] = {}
-    for path, job in jobs.items():
+    for device, path in found:
         name = path.relative_to(folder).as_posix() if path != folder else folder.resolve().name
-        if isinstance(films := workers.outcome(job), Finding):
-            recordings[name] = _failed(key_of(name)[:12], name, films)
+        if isinstance(read := workers.outcome(jobs[path]), Finding):
+            recordings[name] = _failed(key_of(name)[:12], name, read)
             continue
-        for part, film in enumerate(films):
+        for part, film in enumerate(device_films(device, Video(path.absolute(), read[0]), read[1], cameras)):
             id = key_of(film.source.digest, part)[:12]
             if first := recordings.get(id):
                 copy = Finding(
