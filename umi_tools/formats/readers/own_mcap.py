@@ -55,5 +55,5 @@ class OwnMcap(Reader):
         start, end = (self._attachments.get(f"episode_{index}.npz", (0, None))[1] for index in (episode, episode + 1))
         with self.path.open("rb") as file:
             topic = f"/{list(self.layout.cameras)[camera]}/compressed"
-            for _, _, message in SeekingReader(file).iter_messages([topic], start, end):
+            for _, _, message in SeekingReader(file).iter_messages([topic], starting_at=start, ending_before=end):
                 yield bytes(TYPES.deserialize_cdr(message.data, "sensor_msgs/msg/CompressedImage").data)  # type: ignore[attr-defined]

@@ -15,7 +15,7 @@ from umi_tools.core.images import as_rgb
 from umi_tools.core.lens import Lens
 from umi_tools.core.records import Card, Columns
 from umi_tools.formats.columns import ACTION, STATE, coders, digest_of, motions, replay_error
-from umi_tools.formats.manifest import cards_of, convention_of
+from umi_tools.formats.manifest import convention_of
 from umi_tools.formats.readers import open_reader, reading
 from umi_tools.formats.readers.base import INDICES, Reader
 from umi_tools.formats.statistics import Statistics
@@ -27,7 +27,7 @@ from ..settings import Settings
 from ..worker import use_one_thread
 from ..workers import Progress
 from .meanings import Meaning, meaning_of
-from .sources import dataset_in, image_skew
+from .sources import dataset_in, image_skew, listed_cards
 
 # These may be meant, so they fail the check only with --strict.
 WARNINGS = {
@@ -38,7 +38,6 @@ WARNINGS = {
     "rate_assumed",
     "no_width",
     "repeated_frames",
-    "never_moves",
 }
 _DRIFT_RAD, _DRIFT_M = 0.01, 0.002
 _MOST_OF_A_KIND = 20
@@ -77,7 +76,7 @@ def _drift(calibrations: dict[str, Any]) -> Iterator[Finding]:
 class _Checker:
     def __init__(self, reader: Reader, settings: Settings, images: bool) -> None:
         self.reader, self.meaning = reader, meaning_of(reader, settings.arm)
-        self.cards = cards_of(reader.manifest) if reader.manifest else []
+        self.cards = listed_cards(reader) if reader.manifest else []
         self.cameras = (
             list(reader.layout.cameras.items())
             if images and not any(f.code == "missing_video" for f in reader.faults)
@@ -140,22 +139,28 @@ class _Checker:
             )
 
 
+def _as_fault(finding: Finding) -> Finding:
+    """What cannot be read, in a dataset that opens, is not as its schema says."""
+    return replace(finding, code="schema") if finding.code == "bad_dataset" else finding
+
+
 def _findings(
     path: Path, settings: Settings, images: bool, progress: Progress, report: dict[str, Any]
 ) -> Iterator[Finding]:
     reader = open_reader(dataset_in(path), settings.source)
     report |= {"format": reader.format, "episodes": reader.count}
     yield from (fault for fault in reader.faults if images or fault.code != "missing_video")
-    with reading(path):
-        checker = _Checker(reader, settings, images)
-        if checker.cards and len(checker.cards) != reader.count:
-            raise ValueError(f"it has {reader.count} episodes, and its manifest lists {len(checker.cards)}")
+    try:
+        with reading(path):
+            checker = _Checker(reader, settings, images)
+    except UmiError as error:
+        raise UmiError.of(_as_fault(error.finding)) from error
     for index in range(reader.count):
         try:
             with reading(path):
                 yield from (finding.about(reader.name(index)) for finding in checker.episode(index))
         except UmiError as error:
-            yield replace(error.finding, code="schema", source=reader.name(index))
+            yield _as_fault(error.finding).about(reader.name(index))
         progress("Checking", index + 1, reader.count)
     report |= {"rows": checker.rows, "action": reader.manifest.get("action") or checker.actions.description()}
     with reading(path):

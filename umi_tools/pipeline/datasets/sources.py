@@ -62,11 +62,15 @@ def _from_summary(card: Card, entry: dict[str, Any], piece: int) -> Card:
     )
 
 
+def listed_cards(reader: Reader) -> list[Card]:
+    if len(cards := cards_of(reader.manifest)) != reader.count:
+        raise ValueError(f"it has {reader.count} episodes, and its manifest lists {len(cards)}")
+    return cards
+
+
 def _cards(reader: Reader, meaning: Meaning, summary: dict[str, Any]) -> list[Card]:
     if reader.manifest:
-        if len(cards := cards_of(reader.manifest)) != reader.count:
-            raise ValueError(f"it has {reader.count} episodes, and its manifest lists {len(cards)}")
-        return cards
+        return listed_cards(reader)
     filmed = {
         s["episode_index"]: (entry, piece)
         for entry in summary.get("episodes", ())

@@ -40,12 +40,11 @@ def draw_hands(path: Path, film: Film, hands: list[HandTrack], head: Head, blur_
 def write_overlays(
     folder: Path, drawn: list[tuple[Recording, Job, Job[Head]]], blur_faces: bool, workers: Workers
 ) -> None:
-    folder.mkdir(exist_ok=True)
-    for done, (recording, hands_job, head_job) in enumerate(drawn):
-        workers.progress("Drawing overlays", done, len(drawn))
+    for done, (recording, hands_job, head_job) in enumerate(drawn, 1):
         hands, head = workers.outcome(hands_job), workers.outcome(head_job)
         if recording.watched and not isinstance(hands, Finding) and not isinstance(head, Finding):
             draw = partial(draw_hands, film=recording.film, hands=hands, head=head, blur_faces=blur_faces)
             path = folder / f"{Path(recording.name).stem}_{recording.id}.mp4"
+            folder.mkdir(exist_ok=True)
             workers.store.write_once(path, key_of(hands_job, blur_faces), draw)
-    workers.progress("Drawing overlays", len(drawn), len(drawn))
+        workers.progress("Drawing overlays", done, len(drawn))

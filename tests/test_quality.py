@@ -1,0 +1,129 @@
+"""What is said of an episode, of a set of them, and of a team's work."""
+
+import csv
+import json
+from dataclasses import replace
+from datetime import datetime, timedelta
+from math import prod
+
+import cv2
+import pytest
+
+from benchmarks import quality, synthetic
+from umi_tools.core.findings import UmiError
+from umi_tools.core.records import Record
+from umi_tools.ingest.metadata import read_metadata
+
+from .sample import codes, told
+
+NOON = datetime(2026, 3, 14, 12)
+
+
+def test_planted_faults_are_found_in_500_paths_and_clean_ones_are_left_alone():
+    planted, right = quality.measure(3)
+    assert planted.total() == 500 and right[""] >= 0.97 * planted[""]
+    assert right.total() - right[""] >= 0.95 * (planted.total() - planted[""])
+
+
+def test_dark_and_blurred_images_rank_last_and_the_score_shows_why(tmp_path):
+    made = synthetic.source(range(8), side=224, fps=4)
+    spoilers = {2: lambda image: image // 12, 5: lambda image: cv2.GaussianBlur(image, (0, 0), 6)}
+
+    def load(index):
+        record = made.load(index)
+        return Record(record.episode, lambda *where: map(spoilers.get(index, lambda same: same), record.images(*where)))
+
+    path = synthetic.write(tmp_path / "set.zarr.zip", replace(made, load=load), "zarr", "export.codec=blosc")
+    entries = told("quality", path)["episodes"]
+    assert [codes(entry["findings"]) for entry in entries] == [
+        set(),
+        set(),
+        {"dark"},
+        set(),
+        set(),
+        {"blur"},
+        set(),
+        set(),
+    ]
+    assert all(entry["score"] == pytest.approx(prod(entry["score_parts"].values()), abs=1e-3) for entry in entries)
+    assert not told("quality", path, "--set", "quality.least_sharpness=0.01")["episodes"][5]["findings"]
+
+
+def test_a_slow_operator_a_tired_one_a_copy_and_a_gap_in_coverage_are_noticed(tmp_path):
+    made, paces = synthetic.source(range(49), 0), [1] * 24 + [0.65] * 12 + [0.7] * 12 + [1]
+    seeds = [*range(48), 0]
+    made = replace(made, load=lambda n: Record(synthetic.demonstration(seeds[n], "", 15, paces[n]), None))
+    rows = [f"take{n},{'Ana' if n < 36 else 'Bo'},{NOON + timedelta(minutes=n)}" for n in range(48)]
+    (tmp_path / "day.csv").write_text("\n".join(["clip,operator,started", *rows]))
+    path = synthetic.write(tmp_path / "set.zarr.zip", made)
+    found = told("quality", path, "--metadata", tmp_path / "day.csv")["insights"]
+    assert found["near_duplicates"] == [["take0", "take48"]]
+    assert [remark[:29] for remark in found["fatigue"]] == ["Late on 2026-03-14, Ana takes"]
+    assert any(remark.startswith("Bo takes") and "longer" in remark for remark in found["operator_differences"])
+    grasps = found["coverage"]["grasps"]
+    assert 40 < sum(map(sum, grasps["counts"])) <= 49 and bool(grasps["film_next"])
+
+
+SHEET = [["File", "Task", "Operator", "Success"], ["GX01.MP4", "put it, gently", "José", "yes"], ["gx02", "", "", "0"]]
+
+
+@pytest.mark.parametrize(
+    ("separator", "encoding"), [(",", "utf-8"), (";", "cp1252"), ("\t", "utf-16"), (",", "utf-8-sig")]
+)
+def test_a_sheet_as_people_save_it(tmp_path, separator, encoding):
+    with (tmp_path / "Metadata.CSV").open("w", encoding=encoding, newline="") as file:
+        csv.writer(file, delimiter=separator).writerows([["Shift of Monday"], [], *SHEET, [""] * 4, ["GX09", "x"]])
+    (tmp_path / "session.yaml").write_text("Operator: Bo\nrig: 007\ntask: [tidy, clear up]")
+    notes, unmatched = read_metadata(tmp_path, None, {}).assigned({"a": ("DCIM/GX01.MP4",), "b": ("GX02.MP4",)})
+    assert notes == {
+        "a": {"task": ("put it, gently",), "operator": ("José",), "rig": ("007",), "success": ("true",)},
+        "b": {"task": ("tidy", "clear up"), "operator": ("Bo",), "rig": ("007",), "success": ("false",)},
+    }
+    assert ["GX09" in finding.message for finding in unmatched] == [True]
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [("file,success\na,maybe", "line 2"), ("file,task\na,put it, gently", "quotes"), ("file,rig\na,1\nA,2", "earlier")],
+)
+def test_an_ambiguous_sheet_is_refused(tmp_path, text, says):
+    (tmp_path / "metadata.csv").write_text(text)
+    with pytest.raises(UmiError, match=says):
+        read_metadata(tmp_path, None, {})
+
+
+def _shift(folder, operator, statuses, apart_s, day, focal):
+    entries = [
+        {
+            "id": f"{folder.name}{n}",
+            "status": status,
+            "filmed_s": 10,
+            "findings": [{"code": {"flagged": "pause", "failed": "tracking_lost"}[status]}]
+            if status != "accepted"
+            else [],
+            "metadata": {"operator": operator, "rig": "A", "started": str(NOON + timedelta(day, n * apart_s))},
+        }
+        for n, status in enumerate(statuses)
+    ]
+    lens = {"size": [960, 720], "focal": [focal] * 2, "centre": [480, 360]}
+    folder.mkdir()
+    (folder / "summary.json").write_text(json.dumps({"schema": 1, "episodes": entries}))
+    (folder / "calibration.json").write_text(json.dumps({"cameras": {"C1": {"lens": lens}}, "rails": {}}))
+
+
+def test_a_teams_yield_cost_certification_and_drift(tmp_path):
+    formula = '=HYPERLINK("x") <i>'
+    _shift(tmp_path / "monday", "Ana", ["accepted"] * 9 + ["failed"], 72, 0, 300)
+    _shift(tmp_path / "tuesday", formula, ["accepted"] * 6 + ["flagged"] * 4, 360, 1, 310)
+    steps = [{"id": "tuesday0", "decision": "reject"}, {"id": "tuesday9", "decision": "recovery"}]
+    (tmp_path / "tuesday/review.json").write_text(json.dumps({"schema": 1, "steps": steps}))
+    report = told("report", tmp_path, "--hourly-rate", "18", "-o", tmp_path / "r.csv", "-o", tmp_path / "r.html")
+    ana, other = (report["by"]["operator"][name] for name in ("Ana", formula))
+    assert [ana[key] for key in ("usable_an_hour", "pass_rate", "cost_each", "certified")] == [45, 0.9, 0.4, True]
+    assert [other[key] for key in ("usable_an_hour", "cost_each", "certified", "to_review")] == [6, 3, False, 3]
+    assert report["total"]["losses"] == {"pause": 3, "tracking_lost": 1, "rejected_in_review": 1}
+    assert [each["drifted"] for each in report["drift"]] == [False, True] and len(report["by"]["day"]) == 2
+    assert told("report", tmp_path, "--certify-rate", "5", "--certify-pass", "0.6")["total"]["certified"]
+    with (tmp_path / "r.csv").open(encoding="utf-8-sig") as file:
+        assert f"'{formula}" in [row["name"] for row in csv.DictReader(file)]
+    assert formula not in (tmp_path / "r.html").read_text()
