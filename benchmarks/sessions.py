@@ -1,7 +1,6 @@
 """Runs `umi process` on a simulated session and holds the result against the targets.
 
-Run it as `python -m benchmarks.sessions CASE`, on Linux, with `umi` on PATH.
-Sessions are rendered once
+Run it as `python -m benchmarks.sessions CASE`, on Linux, with `umi` on PATH. Sessions are rendered once
 (about five CPU minutes each) and kept in the user's cache folder. Options after `--` go to `umi process`.
 Exits 1 where a target is missed. The targets hold for any seed, not only the first.
 """
@@ -33,6 +32,7 @@ class Case:
     simulate: str
     at_most: dict[str, float]
     kept_share: float = 0.99
+    options: str = ""
 
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -62,6 +62,12 @@ CASES = {
     "unsynced": Case("bimanual --clock-error 41.3", _PAIR, 0.98),
     "faults": Case(
         "faults --fps 30", _SOUND | {"missed_faults": 0, "false_alarms": 0, "faults_ranked_above_clean": 0}, 0.95
+    ),
+    "ego": Case(
+        "ego --fps 30",
+        {"position_mm": 40, "aligned_mm": 25, "width_mm": 15, "stray_episodes": 0},
+        0.75,
+        "--pipeline egocentric --calibration {session}/intrinsics.json --set hands.palm_length=0.086",
     ),
     "full_size": Case("desk --width 2704 --crf 19", _PRECISE | {"cpu_per_decode": 2.2, "peak_mb": 1500}),
 }
@@ -146,8 +152,8 @@ def measure(case: Case, seed: int, options: list[str]) -> dict[str, float]:
     folder = rendered(case.simulate, seed)
     with tempfile.TemporaryDirectory() as scratch:
         session, out = Path(shutil.copytree(folder / "session", f"{scratch}/session")), Path(scratch, "out")
-        start = time.perf_counter()
-        cpu_s, peak_mb = run_and_account(["umi", "process", session, "-o", out, *options])
+        own, start = [part.format(session=session) for part in case.options.split()], time.perf_counter()
+        cpu_s, peak_mb = run_and_account(["umi", "process", session, "-o", out, *own, *options])
         wall_s = time.perf_counter() - start
         truth = json.loads((folder / "truth.json").read_text())
         result = score(truth, out / "dataset.zarr.zip")

@@ -1,10 +1,17 @@
+import os
+
 import pytest
+from filelock import FileLock
 
 from . import sample
 
 
 @pytest.fixture(scope="session")
 def processed(tmp_path_factory):
-    """The sample, in both formats. Tests that change an output work on a copy."""
-    options = "--format", "zarr", "--format", "lerobot", "--task", "move the block"
-    return sample.process(sample.SESSION, tmp_path_factory.mktemp("sample"), *options)
+    """The sample, in both formats, made once for all of xdist's workers. Tests that change it work on a copy."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "processed"
+    with FileLock(folder.with_suffix(".lock")):
+        if not (folder / "summary.json").exists():
+            sample.umi("process", sample.SESSION, "-o", folder, *sample.OPTIONS)
+    return sample.Output(folder)

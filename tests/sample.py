@@ -24,8 +24,7 @@ MAPPING = SESSION / "raw_videos/mapping.mp4"
 CALIBRATION = SESSION / "raw_videos/gripper_calibration/GX010042.MP4"
 DEMO, OTHER_DEMO = SESSION / "raw_videos/GX010043.MP4", SESSION / "raw_videos/GX010044.MP4"
 FPS = Fraction(30000, 1001)
-
-
+OPTIONS = "--format", "zarr", "--format", "lerobot", "--task", "move the block"  # Those of `processed`.
 COMMAND = [sys.executable, "-c", "from umi_tools.cli import main; main()"]
 
 
@@ -52,6 +51,13 @@ def whole_truth():
 def truth(clip):
     found = next(each for each in whole_truth()["clips"] if each["file"] == clip.name)
     return {key: np.array(value) if isinstance(value, list) else value for key, value in found.items()}
+
+
+def copy_of(clip, path, mark=0):
+    """With a mark, an empty box at its end makes it another file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(clip.read_bytes() + (b"\0\0\0\x0cfree" + mark.to_bytes(4)) * bool(mark))
+    return path
 
 
 def frames(clip):
@@ -81,6 +87,7 @@ def add_imu(clip, path, count, serial, change=lambda times, readings: (times, re
 def encode(path, images, codec="libx264", pixels="yuv420p", dropped=()):
     with av.open(str(path), "w", format="mp4") as container:
         options = {"preset": "ultrafast", "crf": "19", "g": "30", "bf": "0", "x265-params": "log-level=none"}
+        container.metadata["location"] = "+48.8584+002.2945/"  # As a camera with GPS notes it.
         stream = container.add_stream(codec, FPS, options)
         stream.height, stream.width, stream.pix_fmt = *images[0].shape[:2], pixels
         for number, image in enumerate(images):

@@ -14,9 +14,7 @@ from benchmarks.simulator import stamp
 from benchmarks.simulator.score import score
 
 from . import sample
-from .sample import DEMO, OTHER_DEMO, SESSION, umi
-
-_SAME_OPTIONS = "--format", "zarr", "--format", "lerobot", "--task", "move the block"
+from .sample import DEMO, OPTIONS, OTHER_DEMO, SESSION, umi
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +91,7 @@ def _states(folder):
 
 def test_a_second_run_redoes_nothing_and_footage_is_untouched(copied):
     before = _states(copied) | _states(SESSION)
-    printed = umi("process", SESSION, "-o", copied, "--json", *_SAME_OPTIONS).stdout
+    printed = umi("process", SESSION, "-o", copied, "--json", *OPTIONS).stdout
     assert _states(copied) | _states(SESSION) == before
     assert json.load(io.StringIO(printed)) == json.loads((copied / "summary.json").read_text())
 

@@ -137,5 +137,10 @@ def test_an_unreadable_file_gets_its_cause_and_a_remedy(card, name, cause):
     assert f"{name}: {finding['message']} {finding['remedy']}" in card.printed
 
 
+def test_no_gps_position_leaves_the_footage(card):
+    written = [path.read_bytes() for path in card.folder.iterdir() if path.is_file()]
+    assert len(written) > 3 and not any(b"48.858" in content for content in written)
+
+
 def test_the_closing_table_says_how_to_leave_flagged_episodes_out(card):
     assert "--only accepted" in card.printed and "dataset.zarr.zip" in card.printed

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from .core.findings import Finding, UmiError
 
 if TYPE_CHECKING:
-    from .api import Episode, export, load_episodes, process, retarget
+    from .api import Episode, export, load_episodes, process, retarget_dataset
 
-__all__ = ["Episode", "Finding", "UmiError", "export", "load_episodes", "process", "retarget"]
+__all__ = ["Episode", "Finding", "UmiError", "export", "load_episodes", "process", "retarget_dataset"]
 
 
 def __getattr__(name: str) -> Any:

@@ -132,7 +132,7 @@ def load_episodes(
     return (_episode(card, opened.load(index), opened) for index, card in wanted)
 
 
-def retarget(
+def retarget_dataset(
     source: PathLike,
     robot: PathLike = "ur5e",
     output: PathLike | None = None,

@@ -1,9 +1,11 @@
 """`umi batch`: many sessions, on this machine or on a Ray cluster. Either way each goes through `process`."""
 
 import errno
+import sys
 import traceback
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -110,9 +112,10 @@ def batch(request: Request, progress: Progress) -> dict[str, Any]:
         results = _locally(requests, progress)
     rows: dict[int, Row] = {}
     progress("Sessions", 0, len(requests))
-    for index, row in results:
-        rows[index] = {"session": shown(sessions[index], root if sessions[index] != root else root.parent)} | row
-        progress("Sessions", len(rows), len(requests))
+    with redirect_stdout(sys.stderr):  # Ray prints its news of lost workers.
+        for index, row in results:
+            rows[index] = {"session": shown(sessions[index], root if sessions[index] != root else root.parent)} | row
+            progress("Sessions", len(rows), len(requests))
     ordered = [rows[index] for index in range(len(requests))]
     outputs = tuple(Path(row["output"]) for row in ordered if row["output"])
     merged = _merge(request, outputs, progress) if request.merge and outputs else None

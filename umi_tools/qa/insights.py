@@ -66,6 +66,7 @@ def _coverage(members: list[Member], kind: str, size: float) -> dict[str, Any] |
         (z for z in product(xs, ys) if counts[z] < usual / 2), key=lambda z: (counts[z], norm(z - (low + high) / 2))
     )
     return {
+        "zone": size,
         "x": [round((x + 0.5) * size, 4) for x in xs],
         "y": [round((y + 0.5) * size, 4) for y in ys],
         "counts": [[counts[x, y] for x in xs] for y in ys],

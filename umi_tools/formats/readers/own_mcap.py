@@ -2,8 +2,12 @@
 
 import io
 import json
+import mmap
+import struct
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from mcap.data_stream import ReadDataStream
@@ -21,13 +25,20 @@ from .base import Reader
 _RECORD_HEAD = 9
 
 
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    """Mapped, so that a damaged length asks for no more memory than the file has."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+        try:
+            yield mapped
+        except (McapError, struct.error, OverflowError) as error:
+            raise ValueError(f"{path.name} is damaged or cut short") from error
+
+
 def _attachments(path: Path) -> dict[str, tuple[int, int]]:
     """Each one's place and time."""
-    with path.open("rb") as file:
-        try:
-            summary = SeekingReader(file).get_summary()
-        except McapError as error:
-            raise ValueError(f"{path.name} is damaged or cut short") from error
+    with _opened(path) as file:
+        summary = SeekingReader(file).get_summary()
     return {each.name: (each.offset, each.log_time) for each in summary.attachment_indexes} if summary else {}
 
 
@@ -39,7 +50,7 @@ class OwnMcap(Reader):
     format = "mcap"
 
     def _attached(self, name: str) -> bytes:
-        with self.path.open("rb") as file:
+        with _opened(self.path) as file:
             file.seek(self._attachments[name][0] + _RECORD_HEAD)
             return Attachment.read(ReadDataStream(file)).data
 
@@ -53,7 +64,7 @@ class OwnMcap(Reader):
 
     def images(self, episode: int, camera: int) -> Iterator[Image]:
         start, end = (self._attachments.get(f"episode_{index}.npz", (0, None))[1] for index in (episode, episode + 1))
-        with self.path.open("rb") as file:
+        with _opened(self.path) as file:
             topic = f"/{list(self.layout.cameras)[camera]}/compressed"
             for _, _, message in SeekingReader(file).iter_messages([topic], starting_at=start, ending_before=end):
                 yield bytes(TYPES.deserialize_cdr(message.data, "sensor_msgs/msg/CompressedImage").data)  # type: ignore[attr-defined]

@@ -36,7 +36,7 @@ function drawCoverage() {
   if (!kinds.length) return byId("coverage").append("There are no grasps in a frame that the demonstrations share.");
   for (const [kind, grid] of kinds) {
     const place = byId("coverage").appendChild(element("div", ""));
-    const trace = { type: "heatmap", x: grid.x, y: grid.y, z: grid.counts, zmin: 0, xgap: 2, ygap: 2, texttemplate: "%{z}", showscale: false, colorscale: [[0, "#f1f3f6"], [1, "#1558b0"]] };
+    const trace = { type: "heatmap", x0: grid.x[0], dx: grid.zone, y0: grid.y[0], dy: grid.zone, z: grid.counts, zmin: 0, xgap: 2, ygap: 2, texttemplate: "%{z}", showscale: false, colorscale: [[0, "#f1f3f6"], [1, "#1558b0"]] };
     const title = { text: `${kind[0].toUpperCase()}${kind.slice(1)}, seen from above (m)`, font: { size: 13 } };
     Plotly.newPlot(place, [trace], { height: 190, margin: { l: 50, r: 5, t: 28, b: 25 }, title, xaxis: { showgrid: false, zeroline: false }, yaxis: { showgrid: false, zeroline: false } }, PLOT);
   }
