@@ -18,7 +18,7 @@ def test_the_manuals_example_runs(processed, tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out.count("(224, 224, 3)") == 2
     episodes = list(umi_tools.load_episodes("for_openvla"))
     assert [episode.tasks for episode in episodes] == [("move the block",)] * 2
-    assert episodes[0].joints.shape[1:] == (1, 7) and episodes[0].times[1] == pytest.approx(0.1)
+    assert episodes[0].joints.shape[1:] == (1, 7) and episodes[0].times[1] == pytest.approx(6 / 59.94, rel=1e-5)
 
 
 def test_a_failure_is_an_error_with_a_remedy(tmp_path):

@@ -7,13 +7,16 @@ import shutil
 import subprocess
 import tty
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import mpy_cross
 import numpy as np
 import pytest
+import serial
 
 from umi_tools.ingest.encoder_log import read_log
+from umi_tools.ingest.encoder_port import stream
 
 from .sample import umi
 
@@ -126,3 +129,10 @@ def test_a_stream_is_recorded(tmp_path):
     log = read_log(tmp_path / "streamed.csv")
     assert log.counts_a_turn == 1 << 14 and len(log.runs) == 1 and not log.unreadable_lines
     assert np.median(np.diff(log.runs[0].times)) == pytest.approx(0.005)
+
+
+def test_a_stream_leaves_out_what_a_board_logged_before_it_read_the_command():
+    samples = [b"%d,7\n" % (5000 * row) for row in range(50)]
+    with serial.serial_for_url("loop://", timeout=1) as board:
+        board.write(b"".join([b"#start,1\n", *samples[:12], b"#start,1\n", *samples]))
+        assert list(islice(stream(board), 50)) == samples

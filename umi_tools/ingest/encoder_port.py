@@ -4,12 +4,14 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 
 import serial
 
 from umi_tools.core.findings import UmiError
 
 _BAUD, _PATIENCE_S = 115200, 10
+_SETTLING_LINES = 40  # The board reads a character of a command for each sample.
 
 
 @contextmanager
@@ -48,6 +50,16 @@ def ask(connection: serial.Serial, command: str, answer: bytes) -> None:
             connection.readline()
             return
     raise _silent(connection)
+
+
+def stream(connection: serial.Serial) -> Iterator[bytes]:
+    """The lines of one run. A board that has just been powered starts by itself, and again on reading the command."""
+    ask(connection, "restart", b"#start")
+    heard, first = lines(connection), list[bytes]()
+    while len(first) < _SETTLING_LINES:
+        line = next(heard)
+        first = [] if line.startswith(b"#start") else [*first, line]
+    return chain(first, heard)
 
 
 def fetch(connection: serial.Serial) -> bytes:

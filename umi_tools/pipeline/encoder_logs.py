@@ -45,11 +45,11 @@ def fetch_board(port: str, output: Path, erase: bool) -> None:
 def record(port: str, output: Path, seconds: float) -> None:
     """Appends what the board streams, until the time is up or the user stops it."""
     with encoder_port.connected(port) as connection:
-        encoder_port.ask(connection, "restart", b"#start")
+        lines = encoder_port.stream(connection)
         end = time.monotonic() + seconds
         with output.open("ab", buffering=0) as file:
             file.write(b"#start,%d\n" % SCHEMA)
-            for line in encoder_port.lines(connection):
+            for line in lines:
                 file.write(line)
                 if time.monotonic() > end:
                     return
