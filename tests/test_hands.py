@@ -7,7 +7,12 @@ import os
 import numpy as np
 import pytest
 
-from umi_tools.hands.size import hand_size, size_on_table
+from umi_tools.core.geometry import transform
+from umi_tools.core.hand import pinch
+from umi_tools.core.lens import Lens
+from umi_tools.hands.placing import place
+from umi_tools.hands.sightings import Sightings
+from umi_tools.hands.size import Size, hand_size, size_on_table
 from umi_tools.hands.skeleton import size_of
 
 from . import recordings, sample
@@ -81,3 +86,15 @@ def test_a_hand_beside_the_tag_is_measured_and_outweighs_the_usual_size():
     size = hand_size(None, [measured], [])
     assert size.sources == ("tag",) and size.drawn_m == pytest.approx(measured, rel=0.03)
     assert size.sigma < hand_size(0.09, [], []).sigma < hand_size(None, [], []).sigma
+
+
+def test_a_long_clip_is_fitted_in_windows_that_leave_no_seam():
+    rows = np.abs(np.arange(700) % (2 * recordings.ROWS - 2) - recordings.ROWS + 1)  # Back and forth.
+    head, times = recordings.HEAD[rows], np.arange(700) / 30
+    true = transform(np.linalg.inv(head)[:, None], recordings.JOINTS[rows])
+    far, sure = np.linalg.norm(true, axis=2), np.ones(700)
+    seen = Sightings(np.arange(700), 0 * rows, true / far[..., None], np.log(far / far[:, :1]), sure, sure)
+    palm, lens = float(np.median(size_of(true))), Lens((1600, 1200), (600, 600), (800, 600))
+    hand = place(seen, lens, times, head, Size(palm, palm, 0.02, ("tag",)), 0.3)
+    errors = pinch(hand.joints) - pinch(true)
+    assert np.linalg.norm(errors, axis=1).max() < 0.02 and np.abs(np.diff(errors[530:610], axis=0)).max() < 0.003

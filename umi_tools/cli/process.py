@@ -15,22 +15,28 @@ if TYPE_CHECKING:
 
 def processing(command: Callable[..., None]) -> Callable[..., None]:
     """The options that say how a session is processed."""
-    for option in reversed((
-        click.option("--pipeline", default="umi", metavar="NAME|FILE", help=("A recipe of settings: umi,"
-" egocentric, or a file.")),
+    each: list[Callable] = [
+        click.option(
+            "--pipeline",
+            default="umi",
+            metavar="NAME|FILE",
+            help="A recipe of settings: umi, egocentric, or a file.",
+        ),
         options.formats,
         click.option("--robot", metavar="NAME|URDF|none", help="The arm to retarget to. Default: ur5e."),
         options.arm,
         options.calibration,
         options.metadata,
         click.option("--fps", type=click.IntRange(1), help="Rows a second. Default: the video's, or 30 for LeRobot."),
-        click.option("--only", type=click.Choice(["accepted"]), help=("Leave flagged demonstrations"
-" out of the dataset.")),
+        click.option(
+            "--only", type=click.Choice(["accepted"]), help="Leave flagged demonstrations out of the dataset."
+        ),
         click.option("--jobs", type=click.IntRange(1), help="Clips at a time. Default: one for each core."),
         options.assignments,
         click.option("--strict", is_flag=True, help="Exit with 1 if any demonstration fails."),
         options.as_json,
-    )):  # fmt: skip
+    ]
+    for option in reversed(each):
         command = option(command)
     return command
 

@@ -67,8 +67,8 @@ def dataset_card(manifest: Manifest, path: str) -> str:
     }
     return "\n".join([
         "---\ntask_categories:\n- robotics\n---\n",
-        (f"# {_text(path)}\n\nWritten by umi {manifest['umi_version']}."
-" Its manifest says where each episode came from.\n"),
+        f"# {_text(path)}\n",
+        f"Written by umi {manifest['umi_version']}. Its manifest says where each episode came from.\n",
         "| | |\n|---|---|",
         *(f"| {name} | {_text(value)} |" for name, value in facts.items() if value),
         "\n## Tasks\n",

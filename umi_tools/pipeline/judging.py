@@ -7,7 +7,7 @@ from umi_tools.core.episode import World
 from umi_tools.core.findings import Finding
 from umi_tools.core.records import DEFAULT_TASK
 from umi_tools.ingest.metadata import Metadata
-from umi_tools.qa.insights import Member
+from umi_tools.qa.members import Member
 from umi_tools.qa.peers import Peer, judge
 from umi_tools.qa.verdict import Status, verdict
 

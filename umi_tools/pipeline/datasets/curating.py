@@ -7,7 +7,8 @@ from umi_tools.core.episode import World
 from umi_tools.core.findings import Finding
 from umi_tools.core.records import Card, Source
 from umi_tools.ingest.metadata import Metadata
-from umi_tools.qa.insights import Member, cost
+from umi_tools.qa.filter_cost import cost
+from umi_tools.qa.members import Member
 from umi_tools.qa.peers import Judged, Peer, judge
 from umi_tools.qa.signals import Signals
 from umi_tools.qa.verdict import Quality, rejudged

@@ -1,0 +1,56 @@
+"""The original UMI's image options."""
+
+import cv2
+import numpy as np
+import pytest
+
+import umi_tools
+from benchmarks import synthetic
+from umi_tools.core.lens import Lens
+from umi_tools.gripper.treatment import Treatment, Wanted
+from umi_tools.pipeline.settings import load_settings
+
+from .sample import umi
+
+FISHEYE = Lens((2704, 2028), (796.0, 796.0), (1360.0, 1005.0), (-0.03, 0.005, 0.0, 0.0))
+
+
+def _first_image(source):
+    return next(next(umi_tools.load_episodes(source)).images()).astype(int)
+
+
+def _exported(source, folder, *options):
+    umi("export", source, "-o", folder / "set.zarr.zip", "--codec", "blosc", "--fps", 2, *options)
+    return _first_image(folder / "set.zarr.zip")
+
+
+@pytest.mark.parametrize("point", [(0.0, 0.0), (0.9, 0.5), (-1.0, -0.7)])
+def test_a_rectified_image_is_a_pinhole_cameras(point):
+    stored = np.zeros((600, 600, 3), np.uint8)
+    seen = FISHEYE.resized((600, 600)).project(np.array([*point, 1]))
+    cv2.circle(stored, np.round(16 * seen).astype(int).tolist(), 48, (255, 255, 255), -1, cv2.LINE_AA, 4)
+    image = Treatment(Wanted((320, 240), 90, "keep"), (600, 600), FISHEYE, load_settings().gripper)(stored)
+    spot = cv2.moments(image[..., 0])
+    found = spot["m10"] / spot["m00"], spot["m01"] / spot["m00"]
+    assert found == pytest.approx((159.5 + 120 * point[0], 119.5 + 120 * point[1]), abs=0.5)
+
+
+def test_mirrors_are_masked_or_swapped_and_the_rest_is_kept(processed, tmp_path):
+    kept = _first_image(processed.folder)
+    masked, swapped = (_exported(processed.folder, tmp_path, "--mirrors", way) for way in ("mask", "swap"))
+    mirrors = (masked != kept).any(2)
+    assert 0.01 < mirrors.mean() < 0.2 and not mirrors[:, 90:134].any() and not masked[mirrors].any()
+    assert np.array_equal(swapped[mirrors], kept[:, ::-1][mirrors])
+    assert np.array_equal(swapped[:, 90:134], kept[:, 90:134])
+
+
+def test_another_size_is_the_middle_and_a_field_of_view_is_narrower(processed, tmp_path):
+    kept = _first_image(processed.folder)
+    assert np.array_equal(_exported(processed.folder, tmp_path, "--size", "224x168"), kept[28:196])
+    narrow = _exported(processed.folder, tmp_path, "--size", "32x32", "--fov", 21)
+    assert np.abs(narrow - kept[96:128, 96:128]).mean() < 0.3 * np.abs(narrow - kept[::7, ::7]).mean()
+
+
+def test_with_no_lens_nothing_is_rectified(tmp_path):
+    source = synthetic.write(tmp_path / "in.zarr.zip", synthetic.source(range(1), fps=5))
+    assert "lens is not known" in umi("export", source, "-o", tmp_path / "out.zip", "--fov", 85, status=2).stderr
