@@ -8,7 +8,9 @@ import cv2
 import numpy as np
 import pytest
 import yaml
+from click.testing import CliRunner
 
+from umi_tools.cli import main
 from umi_tools.ingest.gopro import read_clip
 
 from . import sample
@@ -103,3 +105,9 @@ def test_an_output_never_replaces_footage(tmp_path):
     (tmp_path / "a.mp4").write_bytes(b"footage")
     umi("width", tmp_path / "a.mp4", "--overlay", tmp_path / "a.mp4", status=2)
     assert (tmp_path / "a.mp4").read_bytes() == b"footage"
+
+
+def test_a_terminal_that_cannot_show_a_name_gets_its_escape(tmp_path):
+    sample.copy_of(DEMO, tmp_path / "Łukasz.mp4")
+    done = CliRunner(charset="latin-1").invoke(main, ["inspect", str(tmp_path)], catch_exceptions=False)
+    assert "\\u0141ukasz.mp4" in done.stdout

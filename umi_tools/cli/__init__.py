@@ -1,5 +1,7 @@
 """The `umi` command. Each subcommand imports its stages only when it runs, so that --help is quick."""
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -61,3 +63,5 @@ class _Commands(click.Group):
 @click.version_option(package_name="umi-robot-tools")
 def main() -> None:
     """Turn footage of a handheld gripper or of bare hands into robot-action episodes."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show must not end a run.
+        sys.stdout.reconfigure(errors="backslashreplace")

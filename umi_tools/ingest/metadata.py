@@ -25,7 +25,7 @@ def notes_of(given: dict[str, Any], where: object) -> Notes:
         parts = value if isinstance(value, list | tuple) else [value]
         if not all(isinstance(part, str) for part in parts):
             raise UmiError("bad_metadata", f"{name} is neither text nor a list of texts.", "Correct it.", where)
-        if not (values := tuple(filter(None, (part.strip() for part in parts)))):
+        if not (values := tuple(filter(None, (part.replace("\xa0", " ").strip() for part in parts)))):
             continue
         if key == "success":
             if values[0].lower() not in _YES | _NO:
