@@ -13,7 +13,8 @@ from umi_tools.core.spans import runs, seconds
 _CARD = "Use a card rated V30 or faster, and let the camera cool."
 _STILL_GREY_LEVELS, _FLAT_GREY_LEVELS = 0.05, 6.0
 _SETTLING_GREY_LEVELS = 0.3  # An encoder goes on sharpening a repeated image for a few frames.
-_TURNING_RAD_S, _SHORTEST_FREEZE_S = 0.05, 0.06
+_LEAP_GREY_LEVELS, _LEAP_OVER_NEXT = 2.0, 3.0
+_TURNING_RAD_S, _TREMOR_RAD_S, _SHORTEST_FREEZE_S = 0.05, 0.005, 0.06
 _SHORTEST_IMU_GAP_S = 0.05
 
 
@@ -41,13 +42,17 @@ class Faults:
 
 
 def _frozen(times: np.ndarray, change: np.ndarray, imu: Imu) -> np.ndarray:
-    """The image stands still while the gyroscope turns."""
+    """Any two of: the image stands still, the gyroscope turns, and the image then leaps to catch up."""
     frozen = np.zeros(len(times), bool)
     rates = imu.mean(times - 0.02, times + 0.02)[:, :3]
     turning = norm(rates) > _TURNING_RAD_S + np.percentile(norm(rates), 2)
     for run in runs(change < _SETTLING_GREY_LEVELS):
-        still = (change[run] < _STILL_GREY_LEVELS) & turning[run]
-        frozen[run] = still.mean() > 0.3 and times[run.stop - 1] - times[run.start - 1] > _SHORTEST_FREEZE_S
+        still, turns = np.mean(change[run] < _STILL_GREY_LEVELS) > 0.3, turning[run].mean() > 0.3
+        after = change[run.stop : run.stop + 4]
+        leaps = len(after) > 1 and after[0] > max(_LEAP_OVER_NEXT * np.median(after[1:]), _LEAP_GREY_LEVELS)
+        held = turns or norm(rates[run].std(0)) > _TREMOR_RAD_S  # On a tripod, a leap is the light or a keyframe.
+        lasts = times[run.stop - 1] - times[run.start - 1] > _SHORTEST_FREEZE_S
+        frozen[run] = held and lasts and sum((still, turns, leaps)) >= 2
     return frozen
 
 
