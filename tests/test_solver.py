@@ -10,6 +10,7 @@ from umi_tools.core.camera import DELAY, GAINS, PARAMETERS
 from umi_tools.core.geometry import exp, transform
 from umi_tools.core.imu import Imu
 from umi_tools.slam import inertial, schur
+from umi_tools.slam.normal import Normal
 from umi_tools.slam.reprojection import SEEN_PARAMETERS, reproject
 from umi_tools.slam.scene import DOWN, Points, Scene, States
 from umi_tools.slam.tracks import Sightings
@@ -85,3 +86,17 @@ def test_eliminating_the_points_changes_nothing(scene):
     reduced = schur.reduce(seen, fit, weights, np.tile(100 * np.eye(3), (8, 1, 1)), np.zeros((8, 3)), 3, 0)
     step = np.linalg.solve(reduced.H + 100 * np.eye(kept), -reduced.g)
     _assert_close(np.r_[step, reduced.point_steps(step[:18].reshape(3, 6), step[18:]).ravel()], expected, 1e-6)
+
+
+def test_held_unknowns_neither_move_nor_vary(scene):
+    rng, seen, fit = np.random.default_rng(1), scene.seen, reproject(scene, scene.seen, by_pose=True)
+    reduced = schur.reduce(seen, fit, np.ones(len(seen)), np.tile(100 * np.eye(3), (8, 1, 1)), np.zeros((8, 3)), 3, 0)
+    every, errors, by = np.arange(25), rng.normal(size=40), rng.normal(0, 100, (40, 25))
+    H, g, free = by.T @ by + 1e-4 * np.eye(25), by.T @ errors, every % 4 != 1
+    H[:18, :18] += reduced.H
+    g[:18] += reduced.g
+    covariance = np.zeros_like(H)
+    covariance[np.ix_(free, free)] = np.linalg.inv(H[np.ix_(free, free)])
+    normal = Normal(free, reduced, [(every[None], errors[None], by[None])], damping=0)
+    _assert_close(normal.step(), -covariance @ g, 1e-9)
+    _assert_close(normal.into_covariances(every)[0], covariance, 1e-9)

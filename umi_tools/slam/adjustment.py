@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from umi_tools.core.geometry import norm
 
@@ -24,19 +23,22 @@ def in_use(scene: Scene) -> tuple[Scene, np.ndarray]:
     return replace(scene, points=points.rows(used), seen=replace(seen, point=renumbered)), used
 
 
+def _stepped(equations: Equations, damping: float) -> Scene | None:
+    try:
+        normal, reduced = equations.normal(damping)
+    except np.linalg.LinAlgError:
+        return None
+    step = normal.step()
+    return equations.stepped(step, reduced) if np.isfinite(step).all() else None
+
+
 def adjust(scene: Scene, problem: Problem, iterations: int, tolerance: float = 1e-3) -> Scene:
     """Stops early once a step lowers the cost by less than `tolerance` of it."""
     part, used = in_use(scene)
     current, damping = Equations(part, problem), 0.1
-    free = current.free()
     for _ in range(iterations):
-        H, g, reduced = current.normal(damping)
-        step = np.zeros_like(g)
-        try:
-            step[free] = -cho_solve(cho_factor(H[free][:, free], check_finite=False), g[free], check_finite=False)
-        except np.linalg.LinAlgError:
-            step[:] = np.nan
-        trial = Equations(current.stepped(step, reduced), problem) if np.isfinite(step).all() else None
+        stepped = _stepped(current, damping)
+        trial = Equations(stepped, problem) if stepped else None
         gain = 1 - trial.cost / max(current.cost, 1e-12) if trial else -1
         current, damping = (trial, max(damping / 5, 0.02)) if trial and gain > 0 else (current, max(30 * damping, 10))
         if abs(gain) < tolerance:

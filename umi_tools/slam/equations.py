@@ -8,6 +8,7 @@ from umi_tools.core.camera import DELAY, GAINS, PARAMETERS, Camera
 from umi_tools.core.geometry import dot, exp, norm, rotate, unit
 
 from . import inertial, schur
+from .normal import Normal, Term
 from .reprojection import SEEN_PARAMETERS, reproject
 from .scene import Scene
 
@@ -52,8 +53,7 @@ class Equations:
         if scene.imu:
             self._add_links()
 
-    def _camera_terms(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """Terms are batches of: the unknowns involved, errors in sigmas, and their derivatives."""
+    def _camera_terms(self) -> list[Term]:
         scene, prior = self.scene, self._problem.camera
         down = unit(scene.gravity)
         # Turning gravity about itself does nothing, so that is held.
@@ -66,7 +66,7 @@ class Equations:
             terms.append((self.camera[None], (whiten @ scene.camera.minus(prior))[None], whiten[None]))
         return terms
 
-    def _bias_terms(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    def _bias_terms(self) -> list[Term]:
         first = self.scene.states.rows(slice(None, None, _KEYFRAMES_A_BIAS))
         walk = _BIAS_WALK * np.sqrt(np.diff(first.times))[:, None]
         pairs, by_pair = np.c_[self._biases[:-1], self._biases[1:]], np.c_[-np.eye(6), np.eye(6)] / walk[..., None]
@@ -83,14 +83,14 @@ class Equations:
         weight = (1 + misfit[:, None]) ** -0.25
         self._terms.append((unknowns, links.errors * weight, links.by_step * weight[..., None]))
 
-    def free(self) -> np.ndarray:
+    def _free(self) -> np.ndarray:
         free, problem = np.ones(self._size, bool), self._problem
         free[self.states[: problem.held]] = False
         free[self.states[0, :6]] &= self.scene.points.known.any()
         free[self.camera] = problem.camera is not None
         free[self._biases] = free[self._gravity] = bool(self.scene.imu) and not problem.held
         free[self.states[:, 6:]] &= bool(self.scene.imu)
-        return np.flatnonzero(free)
+        return free
 
     def _from_first_camera(self) -> tuple[np.ndarray, np.ndarray]:
         """For each point, the first keyframe that sees it, and the way from there to the point."""
@@ -113,7 +113,7 @@ class Equations:
             self.scene.points.known[:, None], position + shifts, position - offsets + travel + rotate(exp(turn), moved)
         )
 
-    def normal(self, damping: float) -> tuple[np.ndarray, np.ndarray, schur.Reduced]:
+    def normal(self, damping: float) -> tuple[Normal, schur.Reduced]:
         scene = self.scene
         # Without parallax nothing fixes a point's range: let one step change it by about its own size.
         reluctance = (1e-4 + damping) / np.square(norm(self._from_first_camera()[1]))
@@ -122,14 +122,7 @@ class Equations:
         reduced = schur.reduce(
             scene.seen, self._fit, weights, H_points, self._pull, len(self.states), self._problem.held
         )
-        H, g, count = np.zeros((self._size, self._size)), np.zeros(self._size), len(reduced.g)
-        H[:count, :count], g[:count] = reduced.H, reduced.g
-        for unknowns, errors, by in self._terms:
-            np.add.at(H, (unknowns[:, :, None], unknowns[:, None]), by.mT @ by)
-            np.add.at(g, unknowns, rotate(by.mT, errors))
-        H[np.diag_indices_from(H)] *= 1 + 1e-6 * damping
-        H[np.diag_indices_from(H)] += 1e-4 + damping
-        return H, g, reduced
+        return Normal(self._free(), reduced, self._terms, damping), reduced
 
     def stepped(self, step: np.ndarray, reduced: schur.Reduced) -> Scene:
         scene, states, change = self.scene, self.scene.states, step[self.states]

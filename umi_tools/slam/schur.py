@@ -103,8 +103,9 @@ def reduce(
     _sum_for_poses(seen.keyframe, seen.point, weights, fit.by_pose, others, covariance, first_free, blocks, with_others)
     poses = 6 * keyframes
     system = np.zeros((poses + count, poses + count + 1))
-    half = blocks.transpose(0, 2, 1, 3).reshape(poses, poses)
-    system[:poses, :poses], system[:poses, poses:] = half + half.T, with_others.reshape(poses, -1)
+    for k in range(keyframes):  # A row at a time, which needs no copy of the whole.
+        system[6 * k : 6 * k + 6, :poses] = (blocks[k] + blocks[:, k].mT).transpose(1, 0, 2).reshape(6, poses)
+    system[:poses, poses:] = with_others.reshape(poses, -1)
     if count:
         system[poses:, :poses] = system[:poses, poses:-1].T
         system[poses:, poses:] = (fit.by_camera * weights[:, None, None]).reshape(-1, count).T @ others.reshape(

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, lapack
 
 from umi_tools.core.camera import DELAY, LEVER, ROTATION
 from umi_tools.core.findings import UmiError
@@ -42,17 +41,14 @@ def _camera_pose_by_unknowns(scene: Scene) -> np.ndarray:
 def uncertainty(scene: Scene, problem: Problem) -> Uncertainty:
     part, used = in_use(scene)
     equations = Equations(part, problem)
-    H, _, reduced = equations.normal(1e-4)
-    free, covariance = np.ix_(*[equations.free()] * 2), np.zeros_like(H)
     try:
-        upper = np.triu(lapack.dpotri(cho_factor(H[free])[0])[0])
+        normal, reduced = equations.normal(1e-4)
     except np.linalg.LinAlgError as error:
         message = "Too little was tracked to fix the camera's motion."
         raise UmiError("tracking_lost", message, "Add light, and put still, textured things in view.") from error
-    covariance[free] = upper + np.triu(upper, 1).T
     mount = np.tile(equations.camera[np.r_[ROTATION, LEVER, DELAY]], (len(scene.states), 1))
-    unknowns, by = np.c_[equations.states[:, :6], mount], _camera_pose_by_unknowns(scene)
+    unknowns, camera = normal.into_covariances(np.c_[equations.states[:, :6], mount], equations.camera)
+    by = _camera_pose_by_unknowns(scene)
     points = np.full((len(scene.points), 3, 3), np.inf)
     points[used] = reduced.point_covariance * _UNDERSTATED**2
-    poses = by @ covariance[unknowns[:, :, None], unknowns[:, None]] @ by.mT * _POSES_UNDERSTATED**2
-    return Uncertainty(poses, covariance[np.ix_(equations.camera, equations.camera)] * _UNDERSTATED**2, points)
+    return Uncertainty(by @ unknowns @ by.mT * _POSES_UNDERSTATED**2, camera * _UNDERSTATED**2, points)
