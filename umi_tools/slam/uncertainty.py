@@ -47,8 +47,8 @@ def uncertainty(scene: Scene, problem: Problem) -> Uncertainty:
         message = "Too little was tracked to fix the camera's motion."
         raise UmiError("tracking_lost", message, "Add light, and put still, textured things in view.") from error
     mount = np.tile(equations.camera[np.r_[ROTATION, LEVER, DELAY]], (len(scene.states), 1))
-    unknowns, camera = normal.into_covariances(np.c_[equations.states[:, :6], mount], equations.camera)
-    by = _camera_pose_by_unknowns(scene)
+    unknowns, by = np.c_[equations.states[:, :6], mount], _camera_pose_by_unknowns(scene)
+    covariance, camera = normal.into_covariances(unknowns, equations.camera)
     points = np.full((len(scene.points), 3, 3), np.inf)
     points[used] = reduced.point_covariance * _UNDERSTATED**2
-    return Uncertainty(by @ unknowns @ by.mT * _POSES_UNDERSTATED**2, camera * _UNDERSTATED**2, points)
+    return Uncertainty(by @ covariance @ by.mT * _POSES_UNDERSTATED**2, camera * _UNDERSTATED**2, points)
