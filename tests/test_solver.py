@@ -9,8 +9,8 @@ from umi_tools.calibration.files import shipped_camera
 from umi_tools.core.camera import DELAY, GAINS, PARAMETERS
 from umi_tools.core.geometry import exp, transform
 from umi_tools.core.imu import Imu
-from umi_tools.slam import inertial, schur
-from umi_tools.slam.normal import Normal
+from umi_tools.slam import imu_preintegration, schur
+from umi_tools.slam.normal_equations import Normal
 from umi_tools.slam.reprojection import SEEN_PARAMETERS, reproject
 from umi_tools.slam.scene import DOWN, Points, Scene, States
 from umi_tools.slam.tracks import Sightings
@@ -60,7 +60,9 @@ def test_reprojection_derivatives(scene):
 
 
 def test_inertial_derivatives(scene):
-    scene = replace(scene, states=inertial.integrate(scene, scene.states.rows(np.zeros(3, int)), scene.states.times)[0])
+    scene = replace(
+        scene, states=imu_preintegration.integrate(scene, scene.states.rows(np.zeros(3, int)), scene.states.times)[0]
+    )
     steps = STEP * np.eye(15)
     changes = [_nudged(scene, step, 0) for step in steps[:9]] + [_nudged(scene, step, 1) for step in steps[:9]]
     changes += [_nudged(scene, step, 0) for step in steps[9:]]
@@ -68,8 +70,8 @@ def test_inertial_derivatives(scene):
     changes += [replace(scene, gravity=exp(step) @ DOWN) for step in STEP * np.eye(3)[:2]]
     for index, changed in enumerate(changes):
         _assert_close(
-            inertial.links(scene).by_step[0, :, index],
-            _slope(lambda s: inertial.links(s).errors[0], scene, changed),
+            imu_preintegration.links(scene).by_step[0, :, index],
+            _slope(lambda s: imu_preintegration.links(s).errors[0], scene, changed),
             0.01,
         )
 

@@ -15,8 +15,8 @@ from umi_tools.gripper.width import with_gaps_bridged
 from umi_tools.ingest import video
 from umi_tools.ingest.euroc import read_recording
 from umi_tools.report.overlay import overlay_size, with_tags_drawn, write_mp4
-from umi_tools.slam.survey import survey
 from umi_tools.slam.tracker import Tracker
+from umi_tools.slam.windows import survey
 
 from . import stages
 from .cameras import Cameras, rail_key

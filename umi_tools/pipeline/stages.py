@@ -14,8 +14,8 @@ from umi_tools.core.lens import Lens
 from umi_tools.gripper import width
 from umi_tools.slam.mapping import Map, build_map
 from umi_tools.slam.odometry import odometry
-from umi_tools.slam.survey import survey
 from umi_tools.slam.table_tag import TableTag
+from umi_tools.slam.windows import survey
 
 from .looking import Look
 from .watching import Watched

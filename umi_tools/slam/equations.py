@@ -7,8 +7,8 @@ import numpy as np
 from umi_tools.core.camera import DELAY, GAINS, PARAMETERS, Camera
 from umi_tools.core.geometry import dot, exp, norm, rotate, unit
 
-from . import inertial, schur
-from .normal import Normal, Term
+from . import imu_preintegration, schur
+from .normal_equations import Normal, Term
 from .reprojection import SEEN_PARAMETERS, reproject
 from .scene import Scene
 
@@ -74,7 +74,7 @@ class Equations:
         return [start, (pairs, np.diff(first.biases, axis=0) / walk, by_pair)]
 
     def _add_links(self) -> None:
-        links = inertial.links(self.scene)
+        links = imu_preintegration.links(self.scene)
         shared = np.tile(np.r_[self.camera[GAINS], self._gravity], (len(links.errors), 1))
         unknowns = np.c_[self.states[:-1], self.states[1:], self._biases[self._group[:-1]], shared]
         misfit = dot(links.errors, links.errors) / _IMU_OUTLIER

@@ -10,10 +10,10 @@ from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import angle_between, norm
 from umi_tools.core.spans import spread
 
-from .adjustment import adjust, refine
+from .bundle_adjustment import adjust, refine
 from .landmarks import Landmarks, landmarks
 from .odometry import Solution, checked
-from .recognition import recognise, search
+from .place_recognition import recognise, search
 from .scene import Scene
 from .table_tag import TableTag, anchored
 from .tracks import Sightings

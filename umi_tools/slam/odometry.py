@@ -10,10 +10,10 @@ from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.imu import Imu
 from umi_tools.core.spans import spread
 
-from . import first_guess, images_only
-from .adjustment import MOST_IMU_NOISE, MOST_PIXEL_NOISE, adjust, refine
+from . import inertial_initialisation, visual_initialisation
+from .bundle_adjustment import MOST_IMU_NOISE, MOST_PIXEL_NOISE, adjust, refine
 from .equations import Problem
-from .rough import Turns
+from .imu_alignment import Turns
 from .scene import Scene
 from .tracks import Tracks
 
@@ -45,7 +45,7 @@ def _with_imu(tracks: Tracks, imu: Imu, given: Camera) -> tuple[Scene, Camera]:
     # A search moves the camera only where the footage clearly wants it, and only as far as its nearest grid point.
     jump = prior.minus(given) / 3
     prior = replace(prior, covariance=prior.covariance + np.diag(np.minimum(np.abs(jump), 0.05) ** 2))
-    return first_guess.first_guess(tracks, imu, camera, bias), prior
+    return inertial_initialisation.first_guess(tracks, imu, camera, bias), prior
 
 
 def odometry(tracks: Tracks, imu: Imu | None, camera: Camera) -> Solution:
@@ -55,7 +55,7 @@ def odometry(tracks: Tracks, imu: Imu | None, camera: Camera) -> Solution:
         raise UmiError("tracking_lost", message, "Keep the lens clear, add light, and put textured things in view.")
     if imu:
         scene, prior = _with_imu(tracks, imu, prior)
-    elif guess := images_only.first_guess(tracks, prior):
+    elif guess := visual_initialisation.first_guess(tracks, prior):
         scene, tracks = guess, tracks.only(np.flatnonzero(np.isin(tracks.times, guess.states.times)))
     else:
         message = "It has no IMU, and the camera never travels far enough for the images alone to show how."

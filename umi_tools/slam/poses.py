@@ -10,10 +10,10 @@ from umi_tools.core.episode import PoseTrack, Scenery, World
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import norm, position_sigma
 
-from .filling import fill
-from .localisation import localised
+from .interpolation import fill
 from .mapping import Map, settled
 from .odometry import Solution, checked
+from .relocalisation import localised
 from .scene import Scene
 from .table_tag import TableTag
 from .uncertainty import uncertainty

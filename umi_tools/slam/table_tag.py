@@ -14,7 +14,7 @@ from umi_tools.core.lens import Lens
 from umi_tools.core.shipped import Positive, TagNumber
 from umi_tools.core.spans import spread
 
-from .adjustment import adjust
+from .bundle_adjustment import adjust
 from .odometry import Solution
 from .scene import DOWN, Points
 from .tracks import Sightings, Tracks

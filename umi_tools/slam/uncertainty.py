@@ -8,7 +8,7 @@ from umi_tools.core.camera import DELAY, LEVER, ROTATION
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import rotate, skew
 
-from .adjustment import in_use
+from .bundle_adjustment import in_use
 from .equations import Equations, Problem
 from .scene import Scene
 

@@ -19,10 +19,10 @@ from umi_tools.hands.painting import hand_mask
 from umi_tools.hands.placing import place
 from umi_tools.hands.sightings import Sightings, by_side
 from umi_tools.hands.size import Size, hand_size, size_on_table, sizes_by_touch
-from umi_tools.slam.fixed import fixed_poses, is_still
+from umi_tools.slam.fixed_camera import fixed_poses, is_still
 from umi_tools.slam.mapping import Map
-from umi_tools.slam.survey import survey
 from umi_tools.slam.table_tag import TableTag, tag_poses
+from umi_tools.slam.windows import survey
 
 from ..settings import HandSettings
 from ..watching import Watched

@@ -6,7 +6,7 @@ import numpy as np
 
 from umi_tools.core.geometry import norm
 
-from . import inertial
+from . import imu_preintegration
 from .equations import Equations, Problem
 from .reprojection import reproject
 from .scene import Scene
@@ -61,7 +61,7 @@ def with_measured_noise(scene: Scene) -> Scene:
         noise = 1.15 * np.median(errors) / _MEDIAN_OF_UNIT_ERRORS
         scene = replace(scene, pixel_noise=float(np.clip(noise, 0.5, MOST_PIXEL_NOISE)))
     if scene.imu:
-        typical = np.sqrt(np.median(np.square(inertial.links(scene).errors).mean(1)))
+        typical = np.sqrt(np.median(np.square(imu_preintegration.links(scene).errors).mean(1)))
         scene = replace(scene, imu_noise=float(np.clip(scene.imu_noise * typical / 0.7, 1, MOST_IMU_NOISE)))
     return scene
 

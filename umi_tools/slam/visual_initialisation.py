@@ -8,7 +8,7 @@ from umi_tools.core.camera import Camera
 from umi_tools.core.geometry import inverse, norm, pose
 
 from . import estimators
-from .adjustment import adjust
+from .bundle_adjustment import adjust
 from .equations import Problem
 from .scene import DOWN, Points, Scene, States
 from .tracks import Sightings, Tracks

@@ -7,10 +7,10 @@ import numpy as np
 from umi_tools.core.geometry import angle_between, dot, inverse, norm, pose, unit
 from umi_tools.core.spans import spread
 
-from .adjustment import adjust, refine
+from .bundle_adjustment import adjust, refine
 from .mapping import Map
 from .odometry import Solution
-from .recognition import Recognition, recognise, search
+from .place_recognition import Recognition, recognise, search
 from .scene import Scene
 from .tracks import Sightings
 

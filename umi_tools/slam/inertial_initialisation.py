@@ -13,7 +13,7 @@ from umi_tools.core.camera import Camera
 from umi_tools.core.geometry import norm, rotate, unit
 from umi_tools.core.imu import Imu
 
-from . import epipolar, inertial
+from . import epipolar, imu_preintegration
 from .scene import DOWN, Points, Scene, States
 from .tracks import Tracks
 from .triangulation import USUAL_RANGE_M, triangulate
@@ -38,7 +38,7 @@ def _matrix(term: _Term, count: int) -> sparse.csr_array:
 def _inertial_term(scene: Scene, gained: States) -> _Term:
     times, index = scene.states.times, np.arange(len(gained))
     span, covariance = np.diff(times), np.zeros((len(gained), 3, 3))
-    noise = inertial.noise(scene, times[:-1], times[1:])
+    noise = imu_preintegration.noise(scene, times[:-1], times[1:])
     covariance[:, :2, :2], covariance[:, 2, 2] = noise[:, 1:, 1:], _GRAVITY_WALK**2 * span + 9.81**2 * noise[:, 0, 0]
     onward = np.tile(np.eye(3), (len(span), 1, 1))
     onward[:, 0, 1], onward[:, 1, 2], onward[:, 0, 2] = span, span, span**2 / 2
@@ -65,8 +65,8 @@ def first_guess(tracks: Tracks, imu: Imu, camera: Camera, gyroscope_bias: np.nda
     still, biases = np.zeros((count, 3)), np.tile(np.r_[gyroscope_bias, 0, 0, 0], (count, 1))
     states = States(tracks.times, np.tile(np.eye(3), (count, 1, 1)), still, still, biases)
     scene = Scene(camera, imu, states, np.zeros(3), Points.unknown(tracks.points), tracks.seen)
-    gained = inertial.integrate(scene, states.rows(slice(-1)), tracks.times[1:])[0]
-    R = inertial.chain(gained.R[None])[0]
+    gained = imu_preintegration.integrate(scene, states.rows(slice(-1)), tracks.times[1:])[0]
+    R = imu_preintegration.chain(gained.R[None])[0]
     gained = replace(gained, position=rotate(R[:-1], gained.position), velocity=rotate(R[:-1], gained.velocity))
     scene = replace(scene, states=replace(states, R=R))
     felt, seen = _inertial_term(scene, gained), _visual_term(scene)

@@ -12,7 +12,7 @@ from umi_tools.core.imu import Imu
 from umi_tools.core.spans import spread
 
 from . import epipolar
-from .inertial import chain
+from .imu_preintegration import chain
 from .tracks import Tracks
 
 _MOST_PAIRS, _FEWEST_PAIRS = 40, 5

@@ -8,7 +8,7 @@ from umi_tools.core.episode import PoseTrack
 from umi_tools.core.geometry import dot, exp, interpolate, pose
 from umi_tools.core.spans import runs
 
-from . import inertial
+from . import imu_preintegration
 from .odometry import Solution
 from .scene import Scene
 
@@ -23,8 +23,8 @@ _BATCH = 512
 def _by_imu(scene: Scene, times: np.ndarray, link: np.ndarray) -> np.ndarray:
     """Integrate from the keyframe before, and spread what that misses at the next one smoothly over the interval."""
     first, second = scene.states.rows(slice(-1)), scene.states.rows(slice(1, None))
-    missed = inertial.mismatch(inertial.integrate(scene, first, second.times)[0], second)[link]
-    reached = inertial.integrate(scene, first.rows(link), times)[0]
+    missed = imu_preintegration.mismatch(imu_preintegration.integrate(scene, first, second.times)[0], second)[link]
+    reached = imu_preintegration.integrate(scene, first.rows(link), times)[0]
     span = (second.times - first.times)[link, None]
     s = (times - first.times[link])[:, None] / span
     position = reached.position - s * s * ((3 - 2 * s) * missed[:, 1] + (s - 1) * span * missed[:, 2])
@@ -48,7 +48,7 @@ def _contradicted(solution: Solution, blind: np.ndarray) -> np.ndarray:
         disputed[run] = np.ptp(times[run]) > _LONGEST_DISPUTE_S
     if not scene.imu:
         return blind[1:] | blind[:-1]
-    errors = inertial.links(scene).errors
+    errors = imu_preintegration.links(scene).errors
     return disputed[1:] | disputed[:-1] | (dot(errors, errors) > _CONTRADICTION)
 
 
