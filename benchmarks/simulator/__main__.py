@@ -11,11 +11,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from .chores import CHORES
 from .recorder import Job, record, write_encoder_log
 from .scenarios import SCENARIOS, plan
 
+_TAKES = {fault or "clean": fault for scenario in SCENARIOS.values() for fault in scenario.faults}
 
-def main() -> None:
+
+def main(arguments: list[str] | None = None) -> None:
+    """Render the session that these arguments describe, or else those of the command line."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenario", choices=SCENARIOS)
     parser.add_argument("out", type=Path)
@@ -23,14 +27,19 @@ def main() -> None:
     parser.add_argument("--width", type=int, default=1352, help="pixels; a GoPro records 2704")
     parser.add_argument("--fps", type=int, choices=(30, 60), default=60, help="29.97 or 59.94")
     parser.add_argument("--crf", type=int, default=21, help="H.264 quality; higher is smaller")
+    parser.add_argument("--takes", nargs="+", choices=_TAKES, help="demonstrations in place of the scenario's list")
     parser.add_argument("--demos", type=int, help="how many; the scenario's list repeats")
     parser.add_argument("--mapping-seconds", type=float)
     parser.add_argument("--clock-error", type=float, default=0.0, help="seconds that the second camera's clock is off")
     parser.add_argument("--flat", action="store_true", help="leave the files as they come off the card")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    args = parser.parse_args()
+    args = parser.parse_args(arguments)
 
     scenario = SCENARIOS[args.scenario]
+    if args.takes:
+        scenario = replace(scenario, faults=tuple(_TAKES[name] for name in args.takes))
+    if scenario.grippers > 1 and any(fault in CHORES for fault in scenario.faults):
+        parser.error("a chore is done with one gripper: choose a scenario that has one")
     scenario = replace(
         scenario,
         faults=(scenario.faults * 60)[: args.demos or len(scenario.faults)],

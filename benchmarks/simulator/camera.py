@@ -32,6 +32,7 @@ class Camera:
     accel_bias: np.ndarray
     accel_gain: np.ndarray
     clock_error_s: float
+    tilt: np.ndarray | None = None  # Of an add-on lens against the sensor; no radial model fits it.
 
     @classmethod
     def random(cls, rng: np.random.Generator, width: int, clock_error_s: float = 0.0) -> "Camera":
@@ -84,13 +85,17 @@ class Camera:
             "intrinsics": lens,
         }
 
-    def radius(self, theta):
+    def radius(self, theta: np.ndarray | float) -> np.ndarray:
         """Distance from the image centre, in pixels, of a ray `theta` off the axis."""
         return self.focal * theta * np.polyval([*self.distortion[::-1], 1], theta**2)
 
     def rays(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Unit rays through pixels; pixel centres are at whole numbers."""
         dx, dy = np.broadcast_arrays(x - self.centre[0], y - self.centre[1])
+        if self.tilt is not None:
+            keystone = 1 + (self.tilt[0] * dx + self.tilt[1] * dy) / self.focal
+            dx = dx * keystone
+            dy = dy * keystone
         r = np.maximum(np.hypot(dx, dy), 1e-9)
         table = np.linspace(0, IMAGE_CIRCLE_RAD + 0.1, 20000)
         theta = np.interp(r, self.radius(table), table)

@@ -5,17 +5,22 @@ A state is (x, y, z, yaw, pitch, roll, width) of the tool centre point; pitch > 
 """
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 OPEN_WIDTH = 0.080
 OBJECT_WIDTH = 0.050
 _AXES = {name: i for i, name in enumerate(("x", "y", "z", "yaw", "pitch", "roll", "width"))}
 _LOOK_ALONG_Y = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
+_SETTLE_S = 0.3
+
+Prop = Literal["block", "carton", "front"]  # The front is the cabinet's.
 
 
-def pose(position, rotation=None) -> np.ndarray:
+def pose(position: ArrayLike, rotation: ArrayLike | None = None) -> np.ndarray:
     """Stack positions (..., 3) and rotation matrices (..., 3, 3) into 4x4 transforms."""
     position = np.asarray(position, float)
     out = np.zeros((*position.shape[:-1], 4, 4))
@@ -25,15 +30,22 @@ def pose(position, rotation=None) -> np.ndarray:
     return out
 
 
+def _minimum_jerk(t: np.ndarray, begin: float, seconds: float) -> np.ndarray:
+    """The share of a move that is done at times t, with a last axis of one."""
+    s = np.clip((t - begin) / seconds, 0, 1)
+    return (s**3 * (10 - 15 * s + 6 * s**2))[..., None]
+
+
 class Track:
     """One tool's motion, built move by move."""
 
-    def __init__(self, rng: np.random.Generator, start, pace: float = 1.0):
+    def __init__(self, rng: np.random.Generator, start: ArrayLike, pace: float = 1.0):
         self.start = np.array(start, float)
         self.state = self.start.copy()
         self.pace = pace
         self.end = 0.0
         self.moves: list[tuple[float, float, np.ndarray]] = []
+        self.rests: list[tuple[float, float]] = []
         self.hertz = np.exp(rng.uniform(np.log(0.3), np.log(10), (14, 6)))
         self.phase = rng.uniform(0, 2 * np.pi, (14, 6))
         self.amplitude = np.array([3e-4] * 3 + [2.5e-3] * 3) / self.hertz**1.3
@@ -51,23 +63,30 @@ class Track:
     def wait(self, seconds: float) -> None:
         self.end += seconds
 
-    def states(self, t) -> np.ndarray:
+    def rest(self, seconds: float) -> None:
+        """Wait with no tremor, as when the gripper is set down."""
+        self.rests.append((self.end, self.end + seconds))
+        self.wait(seconds)
+
+    def states(self, t: np.ndarray | float) -> np.ndarray:
         t = np.asarray(t, float)
         out = np.tile(self.start, (*t.shape, 1))
         for begin, seconds, step in self.moves:
-            s = np.clip((t - begin) / seconds, 0, 1)
-            out += (s**3 * (10 - 15 * s + 6 * s**2))[..., None] * step
+            out += _minimum_jerk(t, begin, seconds) * step
         waves = np.sin(2 * np.pi * self.hertz * t[..., None, None] + self.phase)
-        out[..., :6] += (self.amplitude * waves).sum(-2)
+        tremor = (self.amplitude * waves).sum(-2)
+        for begin, end in self.rests:
+            tremor *= 1 - _minimum_jerk(t, begin - _SETTLE_S, _SETTLE_S) + _minimum_jerk(t, end, _SETTLE_S)
+        out[..., :6] += tremor
         return out
 
-    def poses(self, t) -> np.ndarray:
+    def poses(self, t: np.ndarray | float) -> np.ndarray:
         """T_world_tcp at times t; z points along the fingers and y down, as in the camera."""
         s = self.states(t)
         angles = np.stack([s[..., 3], -s[..., 4], s[..., 5]], -1)
         return pose(s[..., :3], Rotation.from_euler("ZXY", angles).as_matrix() @ _LOOK_ALONG_Y)
 
-    def widths(self, t) -> np.ndarray:
+    def widths(self, t: np.ndarray | float) -> np.ndarray:
         return self.states(t)[..., 6]
 
 
@@ -78,6 +97,8 @@ class Performance:
     track: Track
     held: tuple[float, float] | None = None
     contacts: list[float] = field(default_factory=list)
+    prop: Prop = "block"  # What is held.
+    board_passes_s: float | None = None  # When a board that is carried past is in front of the gripper.
 
 
 def mapping_scan(rng: np.random.Generator, seconds: float, camera_is_tool: bool = False) -> Performance:
@@ -101,6 +122,16 @@ def mapping_scan(rng: np.random.Generator, seconds: float, camera_is_tool: bool 
                 break
     visit(1.8, 0, -0.24, 0.18, 0, 1.0)
     track.wait(0.9)
+    return Performance(track)
+
+
+def hasty_scan(rng: np.random.Generator) -> Performance:
+    """A beginner's mapping clip: it starts with a wait, then waves over the tag from one spot."""
+    track = Track(rng, [0, -0.22, 0.15, 0, 1.0, 0, OPEN_WIDTH])
+    track.wait(3.0)
+    for side in (1, -1) * 4:
+        track.move(0.9, 0.3, x=0.07 * side, z=0.17 + rng.normal(0, 0.02), yaw=0.5 * side, pitch=rng.uniform(0.7, 1.0))
+    track.wait(0.6)
     return Performance(track)
 
 

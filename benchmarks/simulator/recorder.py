@@ -1,5 +1,6 @@
 """Films one clip of a take, and writes down what was true."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from fractions import Fraction
@@ -9,7 +10,7 @@ import cv2
 import numpy as np
 from scipy.signal import lfilter
 
-from . import gopro, stamp, textures
+from . import gopro, stamp, textures, wear
 from .camera import T_CAM_TCP
 from .gripper import GripperView
 from .hand import HandView
@@ -19,7 +20,13 @@ from .scenarios import Clip, Scenario, Take
 from .scene import Box, Room
 
 WORLD_ZERO = datetime(2026, 3, 14, 10, 30)
-FAULT_SPANS = {"lens_covered": (2.4, 2.9), "tags_covered": (2.0, 3.2), "frozen": (5.2, 5.7), "imu_gap": (5.2, 5.6)}
+FAULT_SPANS = {
+    "lens_covered": (2.4, 2.9),
+    "lens_covered_late": (3.3, 3.8),  # While the block is carried, at an ordinary pace.
+    "tags_covered": (2.0, 3.2),
+    "frozen": (5.2, 5.7),
+    "imu_gap": (5.2, 5.6),
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class Job:
         """The same stream for every camera of the take."""
         return np.random.default_rng([self.seed, purpose, self.take.clips[0].index])
 
-    def during(self, fault: str, t):
+    def during(self, fault: str, t: np.ndarray) -> np.ndarray:
         begin, end = FAULT_SPANS[fault]
         return (self.take.fault == fault and self.clip.gripper == 0) & (t >= begin) & (t < end)
 
@@ -47,18 +54,27 @@ class Job:
 
 
 def _boxes(job: Job, room: Room) -> list[Box]:
-    rng, take = job.take_rng(2), job.take
-    boxes = room.fixed + room.loose_items(rng)
+    rng = job.take_rng(2)
+    take = job.take
+    shift = job.scenario.table_shift
+    furniture = room.with_table_moved(*shift) if shift and take.role == "demo" else room.fixed
+    boxes = furniture + room.loose_items(rng)
+    if job.scenario.cabinet:
+        boxes.append(room.cabinet_body())
+        if all(performance.prop != "front" for performance in take.performances.values()):
+            boxes.append(room.cabinet_front())
     if take.role != "demo":
         return [*boxes, room.table_tag()]
     for g, performance in take.performances.items():
         boxes.append(room.carried_object(performance, g))
+        if performance.board_passes_s is not None:
+            boxes.append(room.passing_board(performance.board_passes_s))
         if g != job.clip.gripper:
             boxes += room.gripper_and_arm(performance.track)
     return [*boxes, room.passer_by(rng)] if job.scenario.passer_by else boxes
 
 
-def _frames(job: Job, times: np.ndarray, rng: np.random.Generator):
+def _frames(job: Job, times: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
     scenario, camera = job.scenario, job.clip.camera
     width, height = camera.size
     track = job.take.performances[job.clip.gripper].track
@@ -74,14 +90,18 @@ def _frames(job: Job, times: np.ndarray, rng: np.random.Generator):
     grain = cv2.GaussianBlur(rng.normal(0, 2 * scenario.noise, (height + 64, width + 64)), (0, 0), 0.6)
     grain = np.repeat(np.round(grain).astype(np.int8)[..., None], 3, 2)
     light = 1 - (job.take.role == "demo") * job.take_rng(3).uniform(0, scenario.light_change)
+    lighting = wear.Lighting(job.take_rng(7), camera.size, camera.readout_s) if scenario.worn else None
     for index, t in enumerate(times):
         if not job.during("frozen", t):
             gain = light * (1 + 0.06 * np.sin(0.9 * t + job.clip.index))
-            image = lens.see(job.T_world_cam, t, scenario.exposure_s, 0.03 if job.during("lens_covered", t) else gain)
+            covered = job.during("lens_covered", t) or job.during("lens_covered_late", t)
+            image = lens.see(job.T_world_cam, t, scenario.exposure_s, 0.03 if covered else gain)
             if gripper:
                 gripper.draw(image, float(track.widths(t)), gain, bool(job.during("tags_covered", t)))
             if hand:
                 hand.draw(image, np.linalg.inv(job.T_world_cam(t)) @ track.poses(t), float(track.widths(t)), gain, lens)
+            if lighting:
+                image = lighting.apply(image, t)
             x, y = rng.integers(64, size=2)
             image = cv2.max(cv2.GaussianBlur(image, (3, 3), 0.6), (stamp.BLACK,) * 3)
             image = cv2.add(image, grain[y : y + height, x : x + width], dtype=cv2.CV_8U)
@@ -115,6 +135,9 @@ def record(job: Job) -> dict:
     imu_t = np.arange(rng.uniform(0, 1 / camera.imu_hz), seconds + 0.02, 1 / camera.imu_hz)
     imu_t = imu_t[~job.during("imu_gap", clip.first_frame_s + imu_t)]
     gyro, accel = camera.imu(rng, job.T_world_cam, clip.first_frame_s + imu_t - camera.imu_lag_s)
+    if job.scenario.worn:
+        contacts = take.performances[clip.gripper].contacts
+        gyro, accel = wear.rattle(rng, camera.serial, clip.first_frame_s + imu_t, gyro, accel, contacts)
     gopro.add_telemetry(
         job.path, camera, gopro.telemetry(camera.model, imu_t, gyro, accel, frame_t, job.scenario.exposure_s), seconds
     )
@@ -129,7 +152,7 @@ def record(job: Job) -> dict:
         "gripper": clip.gripper,
         "fault": take.fault,
         "fault_span_s": span and [take.start_s + t for t in span],
-        "camera": asdict(camera),
+        "camera": {name: value for name, value in asdict(camera).items() if value is not None},
         "time_s": take.start_s + times,
         "T_world_cam": job.T_world_cam(times),
         "T_world_tcp": track.poses(times),

@@ -6,18 +6,25 @@ import numpy as np
 
 from . import motion
 from .camera import Camera
+from .chores import CHORES
 from .motion import Performance
+
+_STRONG_GYRO_BIAS = 0.05 * np.array([2, -2, 1]) / 3  # rad/s
 
 
 @dataclass(frozen=True)
 class Scenario:
-    faults: tuple[str, ...]  # One demonstration each; "" is a clean one.
+    faults: tuple[str, ...]  # One demonstration each: a fault or a chore; "" is a clean one.
     grippers: int = 1
     egocentric: bool = False
     bare_room: bool = False
     passer_by: bool = False
     encoder: bool = False
     other_camera: bool = False
+    cabinet: bool = False
+    hasty_map: bool = False
+    worn: bool = False
+    table_shift: tuple[float, float, float] | None = None  # x, y and yaw in degrees, before the demonstrations.
     pace: float = 1.0
     exposure_s: float = 1 / 240
     noise: float = 2.0
@@ -42,6 +49,13 @@ SCENARIOS = {
     ),
     "other_camera": Scenario(("",) * 4, other_camera=True),
     "ego": Scenario(("",) * 4, egocentric=True, mapping_s=18.0),
+    "kitchen": Scenario(("drawer", "door", "carton", "toss"), cabinet=True, exposure_s=1 / 120),
+    "roaming": Scenario(("", "far_side", "errand", "fiddle"), hasty_map=True, bare_room=True, exposure_s=1 / 120),
+    "worn": Scenario(("",) * 3, worn=True, exposure_s=1 / 120, noise=3.0),
+    "bumped": Scenario(("",) * 3, table_shift=(0.025, -0.017, 2.0)),
+    "nudged": Scenario(("",) * 3, table_shift=(0.0033, -0.0023, 0.0)),
+    "awkward": Scenario(("straight_drawer", "rest", "pure_turn", "gyro_bias"), cabinet=True, exposure_s=1 / 120),
+    "covered": Scenario(("", "lens_covered_late", "", "lens_covered_late")),
 }
 
 
@@ -77,6 +91,8 @@ def plan(scenario: Scenario, seed: int, width: int, clock_error_s: float) -> lis
     cameras = [Camera.random(rng, width, clock_error_s * g) for g in range(scenario.grippers)]
     if scenario.other_camera:
         cameras = [camera.as_other_model(rng) for camera in cameras]
+    if scenario.worn:
+        cameras = [replace(camera, tilt=rng.choice([-0.002, 0.002], 2)) for camera in cameras]
     if scenario.egocentric:
         cameras = [
             replace(camera, focal=1.5 * camera.focal, serial=camera.serial.replace("C344", "C347", 1))
@@ -94,11 +110,12 @@ def plan(scenario: Scenario, seed: int, width: int, clock_error_s: float) -> lis
             index = sum(len(t.clips) for t in takes) + len(take.clips)
             number = 1 + sum(g in t.performances for t in takes)
             first = rng.uniform(-0.25, 0.1)
+            camera = replace(cameras[g], gyro_bias=_STRONG_GYRO_BIAS) if fault == "gyro_bias" else cameras[g]
             take.clips.append(
                 Clip(
                     index,
                     f"GX01{40 * ((g ^ swap) + 1) + number:04}.MP4",
-                    cameras[g],
+                    camera,
                     g,
                     g ^ swap,
                     first,
@@ -108,18 +125,21 @@ def plan(scenario: Scenario, seed: int, width: int, clock_error_s: float) -> lis
         takes.append(take)
         return take
 
-    scan = motion.mapping_scan(rng, scenario.mapping_s, scenario.egocentric)
+    if scenario.hasty_map:
+        scan = motion.hasty_scan(rng)
+    else:
+        scan = motion.mapping_scan(rng, scenario.mapping_s, scenario.egocentric)
     record("mapping", {swap: scan}).head = scan.track if scenario.egocentric else None
     for g, lane in enumerate([] if scenario.egocentric else lanes):
         record("gripper_calibration", {g: motion.open_and_close(rng, lane)})
     for fault in scenario.faults:
-        take = record(
-            "demo",
-            {
+        if fault in CHORES:
+            performances = {0: CHORES[fault](rng)}
+        else:
+            performances = {
                 g: motion.pick_and_place(rng, lane, reach, scenario.pace * rng.uniform(0.9, 1.1), fault, tilt)
                 for g, lane in enumerate(lanes)
-            },
-            fault,
-        )
+            }
+        take = record("demo", performances, fault)
         take.head = motion.watching_head(rng, take.performances[0].track) if scenario.egocentric else None
     return takes

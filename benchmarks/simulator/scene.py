@@ -1,16 +1,18 @@
 """A room with a table, built from textured boxes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from . import textures
+from .chores import FRONT_CENTRE, FRONT_SIZE
 from .motion import OBJECT_WIDTH, Performance, Track, pose
 
 TABLE_TAG_ID, TABLE_TAG_SIZE = 13, 0.16
 _FLOOR = -0.75
+_BOARD_SPEED = 0.3  # m/s
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,11 @@ def _standing(x: float, y: float, base: float, height: float, yaw: float = 0.0) 
     return pose([x, y, base + height / 2], Rotation.from_euler("z", yaw).as_matrix())
 
 
+def _is_at_table(box: Box) -> bool:
+    x, y = box.poses(np.zeros(1))[0, :2, 3]
+    return abs(x) < 0.75 and abs(y) < 0.55
+
+
 class Room:
     """The furniture that stays put (the first box is the room itself) and the things that do not."""
 
@@ -34,6 +41,7 @@ class Room:
         rng = np.random.default_rng([seed, 1])
         self.images: list[np.ndarray] = []
         self.prints = [self._add(textures.printed(rng)) for _ in range(28)]
+        self.front = self.prints[7]
         self.white = self._add(textures.painted(rng, [222, 222, 218]))
         self.orange = self._add(textures.painted(rng, [235, 105, 30], 4))
         self.dark = self._add(textures.painted(rng, [45, 50, 68], 7))
@@ -75,10 +83,27 @@ class Room:
     def _printed(self, rng: np.random.Generator) -> tuple[int, ...]:
         return tuple(rng.choice(self.prints, 6))
 
-    def _item(self, rng: np.random.Generator, xs, ys, base: float, scale: float) -> Box:
+    def _item(
+        self, rng: np.random.Generator, xs: tuple[float, float], ys: tuple[float, float], base: float, scale: float
+    ) -> Box:
         size = rng.uniform(0.4, 1, 3) * scale
         where = _standing(rng.uniform(*xs), rng.uniform(*ys), base, size[2], rng.uniform(0, np.pi))
         return Box(tuple(size), self._printed(rng), where)
+
+    def with_table_moved(self, x: float, y: float, yaw_deg: float) -> list[Box]:
+        """The fixed boxes, with the table and what stands on it moved from where they were mapped."""
+        shift = pose([x, y, 0], Rotation.from_euler("z", yaw_deg, degrees=True).as_matrix())
+        walls, *furniture = self.fixed
+        moved = [replace(box, placement=shift @ box.placement) if _is_at_table(box) else box for box in furniture]
+        return [walls, *moved]
+
+    def cabinet_body(self) -> Box:
+        x, y, _ = FRONT_CENTRE
+        return Box((1.0, 0.5, 1.5), (self.white,) * 6, _standing(x, y + 0.27, _FLOOR, 1.5))
+
+    def cabinet_front(self) -> Box:
+        """The front while it is shut."""
+        return Box(FRONT_SIZE, (self.front,) * 6, pose(FRONT_CENTRE))
 
     def table_tag(self) -> Box:
         side = TABLE_TAG_SIZE * 8 / 6
@@ -98,14 +123,26 @@ class Room:
         ]
 
     def carried_object(self, performance: Performance, look: int) -> Box:
-        track, held = performance.track, performance.held or (2.4, 2.4)
-        x, y, _, yaw = track.states(held[0])[:4]
-        T_tcp_object = np.linalg.inv(track.poses(held[0])) @ _standing(x, y, 0, 0.09, yaw)
-        return Box(
-            (OBJECT_WIDTH, OBJECT_WIDTH, 0.09),
-            (self.prints[look],) * 6,
-            lambda t: track.poses(np.clip(t, *held)) @ T_tcp_object,
-        )
+        """The performance's prop, which moves with the tool while it is held."""
+        track = performance.track
+        grasped, released = performance.held or (2.4, 2.4)
+        x, y, _, yaw = track.states(grasped)[:4]
+        faces = (self.prints[look],) * 6
+        at_rest = {
+            "block": Box((OBJECT_WIDTH, OBJECT_WIDTH, 0.09), faces, _standing(x, y, 0, 0.09, yaw)),
+            "carton": Box((0.42, 0.06, 0.36), faces, _standing(x, y + 0.03, 0, 0.36, yaw)),
+            "front": self.cabinet_front(),
+        }[performance.prop]
+        T_tcp_object = np.linalg.inv(track.poses(grasped)) @ at_rest.placement
+        return replace(at_rest, placement=lambda t: track.poses(np.clip(t, grasped, released)) @ T_tcp_object)
+
+    def passing_board(self, passes_s: float) -> Box:
+        """A printed board that is carried slowly along the table, and is over its middle at `passes_s`."""
+
+        def placement(t: np.ndarray) -> np.ndarray:
+            return pose(np.outer(t - passes_s, [_BOARD_SPEED, 0, 0]) + np.array([0, -0.12, 0.4]))
+
+        return Box((0.9, 0.02, 0.6), (self.prints[9],) * 6, placement)
 
     def gripper_and_arm(self, track: Track) -> list[Box]:
         """Another gripper, as a camera beside it sees it."""
@@ -115,7 +152,11 @@ class Room:
             ((0.07, 0.025, 0.13), self.orange, (0, -0.01, -0.085)),
             ((0.08, 0.08, 0.45), self.dark, (0, 0.03, -0.48)),
         ]
-        return [Box(size, (look,) * 6, lambda t, at=at: track.poses(t) @ pose(at)) for size, look, at in parts]
+
+        def mounted(at: tuple[float, float, float]) -> Callable[[np.ndarray], np.ndarray]:
+            return lambda t: track.poses(t) @ pose(at)
+
+        return [Box(size, (look,) * 6, mounted(at)) for size, look, at in parts]
 
     def passer_by(self, rng: np.random.Generator) -> Box:
         phase = rng.uniform(0, 6)
