@@ -7,7 +7,9 @@ wrong image counts as an error. Poses are compared in the table tag's frame, as 
 import argparse
 import json
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import imagecodecs.numcodecs
 import numpy as np
@@ -22,7 +24,8 @@ WRONG_MM, WRONG_DEG = 20.0, 5.0
 _UR5E_DH = [(0.1625, 0, 90), (0, -0.425, 0), (0, -0.3922, 0), (0.1333, 0, 90), (0.0997, 0, -90), (0.0996, 0, 0)]
 
 
-def _open(path: Path) -> zarr.Group:
+def _open(path: Path) -> Any:
+    """The root group, untyped because zarr's types cannot say which members are arrays."""
     imagecodecs.numcodecs.register_codecs(verbose=False)
     return zarr.open_group(zarr.storage.ZipStore(path, mode="r") if path.is_file() else path, mode="r")
 
@@ -68,12 +71,27 @@ def _joint_replay_mm(joints: np.ndarray, tool: np.ndarray) -> np.ndarray:
     return 1e3 * np.linalg.norm((system @ np.linalg.lstsq(system, gap)[0] - gap).reshape(-1, 3), axis=1)
 
 
-def score(truth: dict, dataset: Path) -> dict[str, float]:
+def _overconfidence(error_mm: np.ndarray, sigma_mm: np.ndarray) -> float:
+    """The RMS error over the RMS claimed, in the rows that claim one: a negative sigma is an unknown one."""
+    claims = sigma_mm >= 0
+    return float(np.sqrt(np.mean(error_mm[claims] ** 2) / np.mean(sigma_mm[claims] ** 2)))
+
+
+def score(truth: dict, dataset: Path, adrift: Collection[int] = ()) -> dict[str, float]:
+    """Errors and counts by name. The episodes in `adrift`, in worlds of their own, are judged by their shape alone.
+
+    `overconfident_by` is that of the worst episode, and is left out where no row has an error bar.
+    """
     clips, root = truth["clips"], _open(dataset)
     data, ends = root["data"], root["meta/episode_ends"][:]
     robots = 1 + max(clip["gripper"] for clip in clips)
-    errors, kept_s, swapped, strays, seen = defaultdict(list), 0.0, 0, 0, set()
-    for begin, end in zip([0, *ends[:-1]], ends, strict=True):
+    errors = defaultdict(list)
+    kept_s = 0.0
+    swapped = 0
+    strays = 0
+    seen: set[tuple[int, int]] = set()
+    overconfidence = []
+    for episode, (begin, end) in enumerate(zip([0, *ends[:-1]], ends, strict=True)):
         cameras = [_sources(data[f"camera{r}_rgb"][begin:end]) for r in range(robots)]
         shown = [np.array(clips[clip]["time_s"])[frames] for clip, frames in cameras]
         (first, frames), steps = cameras[0], np.diff(shown[0])
@@ -92,23 +110,29 @@ def score(truth: dict, dataset: Path) -> dict[str, float]:
                 Rotation.from_rotvec(data[f"robot{r}_eef_rot_axis_angle"][begin:end]).as_matrix(),
             )
             # A second gripper may be stated at its own frames or at the first camera's.
-            t = min(shown[r], shown[0], key=lambda t, c=clip, f=found: _aligned_mm(f, _true_poses(c, t)).mean())
+            t = min(shown[r], shown[0], key=lambda t: _aligned_mm(found, _true_poses(clip, t)).mean())
             true = _true_poses(clip, t)
             mm, deg = _errors(true, found)
+            aligned_mm = _aligned_mm(found, true)
+            if episode not in adrift:
+                errors["position_mm"].append(mm)
+                errors["rotation_deg"].append(deg)
             lag = min(int(np.searchsorted(t, t[0] + 1.0)), len(t) - 1)
             step_mm, step_deg = _errors(*(np.linalg.inv(T[:-lag]) @ T[lag:] for T in (true, found)))
             width = 1e3 * np.abs(
                 data[f"robot{r}_gripper_width"][begin:end, 0] - np.interp(t, clip["time_s"], clip["width_m"])
             )
             for name, values in (
-                ("position_mm", mm),
-                ("rotation_deg", deg),
-                ("aligned_mm", _aligned_mm(found, true)),
+                ("aligned_mm", aligned_mm),
                 ("one_second_mm", step_mm),
                 ("one_second_deg", step_deg),
                 ("width_mm", width),
             ):
                 errors[name].append(values)
+            if f"robot{r}_position_sigma" in data:
+                sigma_mm = 1e3 * data[f"robot{r}_position_sigma"][begin:end].ravel()
+                if (sigma_mm >= 0).any():
+                    overconfidence.append(_overconfidence(aligned_mm if episode in adrift else mm, sigma_mm))
             if f"robot{r}_joint_pos" in data:
                 feasible = data[f"robot{r}_feasible"][begin:end].ravel().astype(bool)
                 errors["infeasible"].append(~feasible)
@@ -134,14 +158,16 @@ def score(truth: dict, dataset: Path) -> dict[str, float]:
         "swapped_episodes": swapped,
         "stray_episodes": strays,
     }
+    if overconfidence:
+        out["overconfident_by"] = np.max(overconfidence)
     if "infeasible" in pooled:
         out["infeasible_share"] = pooled.pop("infeasible").mean()
     out |= {name: np.sqrt(np.mean(values**2)) for name, values in pooled.items()}
-    out |= {
-        f"worst_{name}": pooled[name].max() for name in ("position_mm", "width_mm", "image_skew_ms") if name in pooled
-    }
-    if pooled:
-        out["wrong_share"] = np.mean((pooled["position_mm"] > WRONG_MM) | (pooled["rotation_deg"] > WRONG_DEG))
+    for name in ("position_mm", "aligned_mm", "width_mm", "image_skew_ms"):
+        if name in pooled:
+            out[f"worst_{name}"] = pooled[name].max()
+    if "position_mm" in pooled:
+        out["wrong_share"] = ((pooled["position_mm"] > WRONG_MM) | (pooled["rotation_deg"] > WRONG_DEG)).mean()
     return {name: round(float(value), 4) for name, value in out.items()}
 
 
