@@ -10,7 +10,7 @@ from umi_tools.core.camera import DELAY, GAINS, PARAMETERS
 from umi_tools.core.geometry import exp, transform
 from umi_tools.core.imu import Imu
 from umi_tools.slam import imu_preintegration, schur
-from umi_tools.slam.normal_equations import Normal
+from umi_tools.slam.normal_equations import NormalEquations, Term
 from umi_tools.slam.reprojection import SEEN_PARAMETERS, reproject
 from umi_tools.slam.scene import DOWN, Points, Scene, States
 from umi_tools.slam.tracks import Sightings
@@ -25,7 +25,7 @@ def scene():
     turns, *vectors = rng.normal(0, 0.1, (3, 3, 3))
     states = States(np.array([0.1, 0.3, 0.5]), exp(turns), *vectors, np.zeros((3, 6)))
     keyframe, point = np.tile(np.arange(3), 8), np.repeat(np.arange(8), 3)
-    seen = Sightings(keyframe, point, rng.uniform(0, 2000, (24, 2)), np.ones(24))
+    seen = Sightings(keyframe, point, rng.uniform(0, 2000, (24, 2)), rng.normal(np.eye(2), 0.3, (24, 2, 2)))
     scene = Scene(shipped_camera("gopro_max_lens_mod"), imu, states, DOWN, Points.unknown(8), seen)
     ahead = transform(scene.T_world_cam[0], rng.normal([0, 0, 1], 0.3, (8, 3)))
     return replace(scene, points=replace(scene.points, position=ahead))
@@ -76,6 +76,14 @@ def test_inertial_derivatives(scene):
         )
 
 
+def _reduced(seen, fit, weights, by_shared):
+    errors, by_pose, by_shared = ((each.T * weights).T for each in (fit.errors, fit.by_pose, by_shared))
+    H_points = np.tile(100 * np.eye(3), (8, 1, 1))
+    return schur.reduce(
+        schur.Linearised(seen, errors, by_pose, by_shared), H_points, np.zeros((8, 3)), np.ones(3, bool)
+    )
+
+
 def test_eliminating_the_points_changes_nothing(scene):
     seen, fit = scene.seen, reproject(scene, scene.seen, by_pose=True, by_camera=True)
     weights, kept = np.linspace(0.5, 2, len(seen)), 18 + SEEN_PARAMETERS
@@ -84,21 +92,25 @@ def test_eliminating_the_points_changes_nothing(scene):
         J[row, :, 6 * k : 6 * k + 6], J[row, :, 18:kept] = fit.by_pose[row], fit.by_camera[row]
         J[row, :, kept + 3 * point : kept + 3 * point + 3] = -fit.by_pose[row, :, 3:]
     weighted, J = (J * weights[:, None, None]).reshape(48, -1), J.reshape(48, -1)
-    expected = np.linalg.solve(weighted.T @ J + 100 * np.eye(kept + 24), -weighted.T @ fit.errors.ravel())
-    reduced = schur.reduce(seen, fit, weights, np.tile(100 * np.eye(3), (8, 1, 1)), np.zeros((8, 3)), 3, 0)
+    H = weighted.T @ J + 100 * np.eye(kept + 24)
+    H[kept:, kept:] += schur.RIDGE * np.diag(H.diagonal()[kept:].reshape(8, 3).sum(1).repeat(3))
+    expected = np.linalg.solve(H, -weighted.T @ fit.errors.ravel())
+    reduced = _reduced(seen, fit, np.sqrt(weights), fit.by_camera)
     step = np.linalg.solve(reduced.H + 100 * np.eye(kept), -reduced.g)
     _assert_close(np.r_[step, reduced.point_steps(step[:18].reshape(3, 6), step[18:]).ravel()], expected, 1e-6)
 
 
 def test_held_unknowns_neither_move_nor_vary(scene):
     rng, seen, fit = np.random.default_rng(1), scene.seen, reproject(scene, scene.seen, by_pose=True)
-    reduced = schur.reduce(seen, fit, np.ones(len(seen)), np.tile(100 * np.eye(3), (8, 1, 1)), np.zeros((8, 3)), 3, 0)
+    reduced = _reduced(seen, fit, np.ones(len(seen)), np.zeros((len(seen), 2, 0)))
     every, errors, by = np.arange(25), rng.normal(size=40), rng.normal(0, 100, (40, 25))
     H, g, free = by.T @ by + 1e-4 * np.eye(25), by.T @ errors, every % 4 != 1
     H[:18, :18] += reduced.H
     g[:18] += reduced.g
     covariance = np.zeros_like(H)
     covariance[np.ix_(free, free)] = np.linalg.inv(H[np.ix_(free, free)])
-    normal = Normal(free, reduced, [(every[None], errors[None], by[None])], damping=0)
+    normal = NormalEquations(free, reduced, [Term(every[None], errors[None], by[None])], damping=0)
     _assert_close(normal.step(), -covariance @ g, 1e-9)
+    _assert_close(normal.steps_for(by.T), -covariance @ by.T, 1e-9)
+    _assert_close(np.cov(normal.samples(20000)), covariance, 0.05)
     _assert_close(normal.into_covariances(every)[0], covariance, 1e-9)

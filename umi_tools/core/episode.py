@@ -26,6 +26,7 @@ class PoseTrack:
     lost: np.ndarray  # The sensors contradict each other here.
     world: World
     findings: tuple[Finding, ...] = ()
+    metric: bool = True
 
 
 @dataclass(frozen=True)

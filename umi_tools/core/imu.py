@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.integrate import cumulative_trapezoid
+from scipy.ndimage import percentile_filter
 
 from .geometry import interpolate
 
 _GAP_PERIODS = 4
+_KNOCK_OVER_USUAL = 25  # In squared roughness, against the upper quartile of the surrounding second.
+_LEAST_KNOCK = np.array([0.05, 1.0])  # Roughness, in rad/s and m/s^2.
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,23 @@ class Imu:
 
     @cached_property
     def _running_sum(self) -> np.ndarray:
-        return cumulative_trapezoid(self.readings, self.times, axis=0, initial=0)
+        areas = (self.readings[1:] + self.readings[:-1]) / 2 * np.diff(self.times)[:, None]
+        return np.pad(areas.cumsum(0), ((1, 0), (0, 0)))
+
+    @cached_property
+    def _running_knocks(self) -> np.ndarray:
+        """A knock rings faster than the IMU samples, so each reading that it roughens is wrong by about as much."""
+        kinks = np.pad(np.diff(self.readings, 2, axis=0), ((1, 1), (0, 0)))
+        roughness = np.square(kinks).reshape(-1, 2, 3).mean(2) / 6
+        usual = np.stack([percentile_filter(each, 75, round(1 / self.period_s) + 3) for each in roughness.T], 1)
+        knocked = roughness > np.maximum(_KNOCK_OVER_USUAL * usual, _LEAST_KNOCK**2)
+        return np.cumsum(roughness * knocked.any(1, keepdims=True), 0) * self.period_s**2
+
+    def knock_variance(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        """What knocks add to the variance of each interval's turn, and of its change of velocity, along any axis."""
+        running = self._running_knocks
+        before = running[np.maximum(np.searchsorted(self.times, start) - 2, 0)]
+        return running[np.minimum(np.searchsorted(self.times, end) + 1, len(running) - 1)] - before
 
     def integral(self, t: np.ndarray) -> np.ndarray:
         """The readings' integral up to each time, with the first and last readings held beyond the ends."""

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from umi_tools.calibration.files import Calibration
 from umi_tools.core.camera import Camera
 from umi_tools.core.clip import Role
-from umi_tools.core.episode import PoseTrack, World
+from umi_tools.core.episode import World
 from umi_tools.core.findings import Finding
 from umi_tools.core.gripper import Gripper, Rail
 from umi_tools.slam.mapping import Map
+from umi_tools.slam.survey import Survey
 
 from . import stages
 from .cameras import Cameras, as_stored, carried_over, rail_key
@@ -67,7 +68,7 @@ class Calibrator:
                     self.adopt(take, outcome.camera)
         return chosen
 
-    def calibrate_cameras(self, takes: list[Take], poses: Callable[[Take], Job[tuple[PoseTrack, Camera]]]) -> None:
+    def calibrate_cameras(self, takes: list[Take], poses: Callable[[Take], Job[Survey]]) -> None:
         """A camera that did not film the map is calibrated on its longest demonstration that works."""
         untried = sorted(takes, key=lambda take: (bool(take.look.clip.imu), take.look.clip.seconds))
         for _ in range(_ATTEMPTS):
@@ -77,7 +78,7 @@ class Calibrator:
             for job, take in jobs.items():
                 untried = [other for other in untried if other is not take]
                 if not isinstance(outcome := self.workers.outcome(job), Finding):
-                    self.adopt(take, outcome[1])
+                    self.adopt(take, outcome.camera)
 
     def calibrate_grippers(self, takes: list[Take], watched: dict[str, Job[Watched]], gripper: Gripper) -> None:
         rails = self.result.rails

@@ -3,18 +3,19 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from umi_tools.core.camera import Camera
 from umi_tools.core.clip import Role
-from umi_tools.core.episode import Demonstration, PoseTrack, WidthTrack
+from umi_tools.core.episode import Demonstration, WidthTrack
 from umi_tools.core.findings import Finding
 from umi_tools.ingest.session import Footage
 from umi_tools.slam.mapping import Map
+from umi_tools.slam.survey import Survey
 
 from . import stages
 from .calibrating import Calibrator
 from .combining import combine, finished, remarks
 from .encoders import with_encoders
 from .entries import Entry, Filmed
+from .localising import Localiser
 from .pairing import Rig, find_rig, with_chapters_timed, with_extra_views_named
 from .settings import Settings
 from .store import Job
@@ -48,9 +49,11 @@ class Session:
             self.findings += findings
         takes = self._watch_and_map(with_extra_views_named(takes, self.rig))
         demonstrations = [take for take in takes if take.role == Role.DEMONSTRATION]
-        self.calibrator.calibrate_cameras(demonstrations, self._poses)
+        localiser = Localiser(settings, self.calibrator, self.workers, self._watched)
+        self.calibrator.calibrate_cameras(demonstrations, lambda take: localiser.survey(take, self._maps))
+        surveys = localiser.localise(demonstrations, self._maps)
         self.calibrator.calibrate_grippers(takes, self._watched, settings.gripper)
-        clips = self._cut(takes, self._widths(takes, encoder_logs))
+        clips = self._cut(takes, surveys, self._widths(takes, encoder_logs))
         entries = combine(takes, clips, self.rig, settings.cameras.right_gripper)
         self.findings += remarks(takes, entries, settings.episodes)
         entries = [replace(entry, result=finished(entry.result, settings.episodes)) for entry in entries]
@@ -77,7 +80,7 @@ class Session:
             )
             self._watched[take.id], then[take.id] = job, Job(stages.count_closings, job)
             if take.role == Role.MAPPING:
-                then[take.id] = Job(stages.make_map, job, take.look, camera, settings.table_tag)
+                then[take.id] = Job(stages.make_map, job, take.look, camera, settings.table_tag, settings.slam)
         self.workers.run("Tracking and mapping", {then[take.id]: take.look.clip.frames for take in takes})
         self._maps = self.calibrator.choose_maps([(take, then[take.id]) for take in takes if take.role == Role.MAPPING])
 
@@ -87,10 +90,6 @@ class Session:
             return Role.GRIPPER_CALIBRATION if calibrates else Role.DEMONSTRATION
 
         return [replace(take, role=take.role or role(take)) for take in takes]
-
-    def _poses(self, take: Take) -> Job[tuple[PoseTrack, Camera]]:
-        camera = self.calibrator.camera(take)
-        return Job(stages.find_poses, self._watched[take.id], take.look, camera, self.settings.table_tag, *self._maps)
 
     def _widths(self, takes: list[Take], encoder_logs: dict[int, Path]) -> dict[str, WidthTrack | Finding]:
         known, gripper = self.calibrator, self.settings.gripper
@@ -106,7 +105,9 @@ class Session:
         self.findings += encoded.findings
         return outcomes | encoded.widths
 
-    def _cut(self, takes: list[Take], widths: dict[str, WidthTrack | Finding]) -> dict[str, Entry]:
+    def _cut(
+        self, takes: list[Take], surveys: dict[str, Job[Survey]], widths: dict[str, WidthTrack | Finding]
+    ) -> dict[str, Entry]:
         """An entry for each clip of a demonstration."""
         settings, jobs = self.settings, {}
         for take in takes:
@@ -115,8 +116,8 @@ class Session:
                 jobs[Job(stages.cut_view, watched, take.look, settings.episodes)] = take
             elif take.role == Role.DEMONSTRATION:
                 rules = settings.gripper, settings.width.longest_bridge_s, settings.episodes
-                jobs[Job(stages.cut_clip, watched, take.look, self._poses(take), widths[take.id], *rules)] = take
-        self.workers.run("Localising", {job: take.look.clip.frames for job, take in jobs.items()})
+                jobs[Job(stages.cut_clip, watched, take.look, surveys[take.id], widths[take.id], *rules)] = take
+        self.workers.run("Cutting episodes", dict.fromkeys(jobs, 1.0))
         entries = {}
         for job, take in jobs.items():
             result = self.workers.outcome(job)

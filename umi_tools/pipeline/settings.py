@@ -15,6 +15,8 @@ from umi_tools.core.findings import UmiError
 from umi_tools.core.gripper import Gripper
 from umi_tools.formats.readers.base import Hints
 from umi_tools.qa.verdict import Quality
+from umi_tools.slam import descriptors
+from umi_tools.slam.settings import Slam
 from umi_tools.slam.table_tag import TableTag
 
 _DEFAULT = "umi"
@@ -104,6 +106,7 @@ class Settings:
     default_camera: str
     gripper: Gripper
     table_tag: TableTag
+    slam: Slam
     robot: str
     arm: ArmSettings
     cameras: Together
@@ -166,4 +169,5 @@ def load_settings(pipeline: str = _DEFAULT, assignments: Sequence[str] = ()) -> 
         message = "Hands are masked and faces blurred only in footage of bare hands."
         raise UmiError("bad_setting", message, "Use --pipeline egocentric, or leave the setting out.", "images")
     parse(settings.export.action or "")
+    descriptors.named(settings.slam.descriptor)
     return settings

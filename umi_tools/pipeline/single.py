@@ -15,8 +15,9 @@ from umi_tools.gripper.width import with_gaps_bridged
 from umi_tools.ingest import video
 from umi_tools.ingest.euroc import read_recording
 from umi_tools.report.overlay import overlay_size, with_tags_drawn, write_mp4
+from umi_tools.slam.solution import Observations
+from umi_tools.slam.survey import survey
 from umi_tools.slam.tracker import Tracker
-from umi_tools.slam.windows import survey
 
 from . import stages
 from .cameras import Cameras, rail_key
@@ -52,7 +53,8 @@ def _euroc_poses(folder: Path, settings: Settings, cameras: Cameras) -> PoseTrac
     tracker = Tracker(camera, recording.imu, 1 / np.median(np.diff(recording.times)), None)
     for time_s, luma in zip(recording.times, recording.lumas(), strict=True):
         tracker.add(time_s, luma)
-    poses = survey(tracker.finish(), recording.imu, camera, (), settings.table_tag, recording.times).poses
+    observed = Observations(tracker.finish(), recording.imu, camera)
+    poses = survey(observed, recording.times, (), settings.table_tag, settings.slam).poses
     return replace(_judged(poses, settings), times=poses.times + recording.zero_s)
 
 
@@ -61,9 +63,11 @@ def poses_of(path: Path, settings: Settings, calibration: Path | None, upright: 
     cameras = Cameras.load(settings.default_camera, calibration)
     if path.is_dir():
         return _euroc_poses(path, settings, cameras)
-    seen, watched = watch_alone(path, settings, cameras, Wanted(tracks=True))
-    poses, camera = stages.find_poses(watched, seen, cameras.first_guess(seen), settings.table_tag)
-    findings = *seen.clip.findings, *watched.faults.findings, *poses.findings, *cameras.drift(camera, seen)
+    seen, watched = watch_alone(path, settings, cameras, Wanted(tracks=True, fingers=True))
+    grasps = stages.find_grasps(watched, settings.gripper)
+    found = stages.find_poses(watched, seen, cameras.first_guess(seen), grasps, settings.table_tag, settings.slam)
+    poses = found.poses
+    findings = *seen.clip.findings, *watched.faults.findings, *poses.findings, *cameras.drift(found.camera, seen)
     T_upright_stored = np.diag([-1, -1, 1, 1]) if seen.upside_down and not upright else np.eye(4)
     return _judged(replace(poses, T_world_cam=poses.T_world_cam @ T_upright_stored, findings=findings), settings)
 

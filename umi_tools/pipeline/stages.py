@@ -7,29 +7,44 @@ import numpy as np
 from umi_tools.align.episodes import Cutting, cut_episodes, unbroken
 from umi_tools.core import tags
 from umi_tools.core.camera import Camera
-from umi_tools.core.episode import Demonstration, PoseTrack, View, WidthTrack
+from umi_tools.core.episode import Demonstration, View, WidthTrack
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.gripper import Gripper, Rail
 from umi_tools.core.lens import Lens
 from umi_tools.gripper import width
+from umi_tools.slam.held_objects import Grasp, grasps
 from umi_tools.slam.mapping import Map, build_map
-from umi_tools.slam.odometry import odometry
+from umi_tools.slam.settings import Slam
+from umi_tools.slam.solution import Observations
+from umi_tools.slam.survey import Survey, grown_by, survey
 from umi_tools.slam.table_tag import TableTag
-from umi_tools.slam.windows import survey
 
 from .looking import Look
 from .watching import Watched
 
 
-def make_map(watched: Watched, look: Look, camera: Camera, tag: TableTag) -> Map:
+def make_map(watched: Watched, look: Look, camera: Camera, tag: TableTag, settings: Slam) -> Map:
     assert watched.tracks
-    return build_map(odometry(watched.tracks, look.clip.imu, camera), tag)
+    return build_map(Observations(watched.tracks, look.clip.imu, camera), tag, settings)
 
 
-def find_poses(watched: Watched, look: Look, camera: Camera, tag: TableTag, *maps: Map) -> tuple[PoseTrack, Camera]:
+def find_grasps(watched: Watched, gripper: Gripper) -> tuple[Grasp, ...]:
+    """By the clip's own rail, since the session's is calibrated only after its poses."""
+    if not np.isfinite(watched.corners).all((1, 2, 3)).any():
+        return ()
+    return grasps(find_widths(watched, watched.lens, gripper, None), np.array(gripper.tool_in_camera))
+
+
+def find_poses(
+    watched: Watched, look: Look, camera: Camera, held: tuple[Grasp, ...], tag: TableTag, settings: Slam, *maps: Map
+) -> Survey:
     assert watched.tracks
-    found = survey(watched.tracks, look.clip.imu, camera, maps, tag, watched.times)
-    return found.poses, found.camera
+    return survey(Observations(watched.tracks, look.clip.imu, camera, held), watched.times, maps, tag, settings)
+
+
+def grow_map(map: Map, watched: Watched, look: Look, camera: Camera, held: tuple[Grasp, ...]) -> Map:
+    assert watched.tracks
+    return grown_by(map, Observations(watched.tracks, look.clip.imu, camera, held))
 
 
 def count_closings(watched: Watched) -> int:
@@ -73,7 +88,7 @@ def find_widths(watched: Watched, lens: Lens, gripper: Gripper, rail: Rail | Non
 def cut_clip(
     watched: Watched,
     look: Look,
-    poses: tuple[PoseTrack, Camera],
+    surveyed: Survey,
     widths: WidthTrack | Finding,
     gripper: Gripper,
     longest_bridge_s: float,
@@ -82,7 +97,7 @@ def cut_clip(
     if isinstance(widths, Finding):
         raise UmiError.of(widths)
     widths, tool = width.with_gaps_bridged(widths, longest_bridge_s), np.array(gripper.tool_in_camera)
-    taken = cut_episodes(poses[0], widths, watched.frames, watched.faults.unusable, tool, cutting)
+    taken = cut_episodes(surveyed.poses, widths, watched.frames, watched.faults.unusable, tool, cutting)
     marks = {"highlights": look.clip.highlights_s, "button": widths.marks_s}.get(cutting.split_at, ())
     return replace(taken, findings=(*look.clip.findings, *watched.faults.findings, *taken.findings), marks_s=marks)
 

@@ -33,7 +33,7 @@ def pairs(seen: Sightings, apart: int) -> Pairs:
 @dataclass(frozen=True)
 class Travel:
     direction: np.ndarray  # Its sign is unknown.
-    parallax: np.ndarray  # The median, in radians.
+    parallax: np.ndarray  # Of the nearer points, in radians.
     errors: np.ndarray  # Each point's angle from its epipolar plane.
 
 
@@ -46,4 +46,4 @@ def travel(first: np.ndarray, second: np.ndarray) -> Travel:
         leverage = np.sqrt(np.maximum(1 - dot(direction, first) ** 2, 0.04))
         errors = dot(normals, direction) / leverage
         weights = 1 / (leverage**2 * (1 + (errors / (2 * NOISE_RAD)) ** 2))
-    return Travel(direction[:, 0], np.median(norm(normals), axis=1), np.abs(errors))
+    return Travel(direction[:, 0], np.quantile(norm(normals), 0.75, axis=1), np.abs(errors))

@@ -1,6 +1,7 @@
 """The least-squares problem of a scene: its cost, its normal equations, and a step along them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from umi_tools.core.camera import DELAY, GAINS, PARAMETERS, Camera
 from umi_tools.core.geometry import dot, exp, norm, rotate, unit
 
 from . import imu_preintegration, schur
-from .normal_equations import Normal, Term
+from .normal_equations import NormalEquations, Term
 from .reprojection import SEEN_PARAMETERS, reproject
 from .scene import Scene
 
@@ -16,6 +17,7 @@ _KEYFRAMES_A_BIAS = 5
 _BIAS_SIGMA = np.repeat([0.1, 0.2], 3)
 _BIAS_WALK = np.repeat([5e-5, 2e-3], 3)
 _GRAVITY_SIGMA_RAD = 0.002
+_GAUGE_SIGMA_M = 1e-4
 _NEAREST, _FARTHEST = 0.03, 200.0
 _IMU_OUTLIER = 100.0  # A link's squared error, in sigmas, at which its weight is halved.
 
@@ -26,118 +28,190 @@ class Problem:
 
     camera: Camera | None = None  # What is believed of the camera beforehand; None holds it as it is.
     gravity: np.ndarray | None = None  # Likewise, but None leaves it free.
-    held: int = 0  # So many keyframes stay as they are, and with them the biases and gravity.
+    held: tuple[int, ...] = ()  # Keyframes that stay as they are.
     outlier: float = 2.5  # The error, in sigmas, at which a sighting's weight is halved.
+
+
+class Unknowns:
+    """Where each unknown is in a step. Those that the images depend on come first."""
+
+    def __init__(self, scene: Scene) -> None:
+        keyframes = len(scene.states)
+        self.bias_of_keyframe = np.arange(keyframes) // _KEYFRAMES_A_BIAS
+        sizes = [6 * keyframes, len(scene.map_error), PARAMETERS, 3 * keyframes, 6 * (self.bias_of_keyframe[-1] + 1), 3]
+        self.count = int(sum(sizes))
+        parts = np.split(np.arange(self.count), np.cumsum(sizes[:-1]))
+        poses, self.map_error, self.camera, velocities, biases, self.gravity = parts
+        self.poses = poses.reshape(-1, 6)
+        self.velocities = velocities.reshape(-1, 3)
+        self.states = np.c_[self.poses, self.velocities]
+        self.biases = biases.reshape(-1, 6)
 
 
 class Equations:
     """For a scene in which every point is triangulated and seen."""
 
     def __init__(self, scene: Scene, problem: Problem) -> None:
-        self.scene, self._problem, count = scene, problem, len(scene.states)
-        self._group = np.arange(count) // _KEYFRAMES_A_BIAS
-        sizes = np.cumsum([6 * count, PARAMETERS, 3 * count, 6 * (self._group[-1] + 1), 3])
-        poses, self.camera, velocities, biases, self._gravity, _ = np.split(np.arange(sizes[-1]), sizes)
-        self.states, self._biases = np.c_[poses.reshape(-1, 6), velocities.reshape(-1, 3)], biases.reshape(-1, 6)
-        self._size = int(sizes[-1])
+        self.scene = scene
+        self.unknowns = Unknowns(scene)
+        self._problem = problem
+        points = scene.points
         self._fit = reproject(scene, scene.seen, by_pose=True, by_camera=problem.camera is not None)
-        self._precision = (scene.pixel_noise * scene.seen.sigma) ** -2
-        self._misfit = dot(self._fit.errors, self._fit.errors) * self._precision / problem.outlier**2
-        self._pull = rotate(scene.points.information, scene.points.position - scene.points.expected)
-        self._terms = self._camera_terms()
-        self.cost = problem.outlier**2 * np.log1p(self._misfit).sum()
-        self.cost += dot(self._pull, scene.points.position - scene.points.expected).sum()
+        self._misfit = dot(self._fit.errors, self._fit.errors) / (scene.pixel_noise * problem.outlier) ** 2
+        strayed = points.position - points.expected - points.modes @ scene.map_error
+        self._pull = rotate(points.information, strayed)
+        self._terms = self._prior_terms()
+        self.cost = problem.outlier**2 * np.log1p(self._misfit).sum() + dot(self._pull, strayed).sum()
+        self.cost += sum(np.square(term.errors).sum() for term in self._terms)
         if scene.imu:
-            self._terms += self._bias_terms()
-        self.cost += sum(np.square(errors).sum() for _, errors, _ in self._terms)
-        if scene.imu:
-            self._add_links()
+            self._add_imu_links()
 
-    def _camera_terms(self) -> list[Term]:
-        scene, prior = self.scene, self._problem.camera
+    @property
+    def _floats(self) -> bool:
+        return not (self._problem.held or self.scene.points.known.any())
+
+    def _prior_terms(self) -> list[Term]:
+        scene, problem, unknowns = self.scene, self._problem, self.unknowns
         down = unit(scene.gravity)
-        # Turning gravity about itself does nothing, so that is held.
-        terms = [(self._gravity[None], np.zeros((1, 1)), down[None, None])]
-        if self._problem.gravity is not None:
-            tilt = np.cross(unit(self._problem.gravity), down) / _GRAVITY_SIGMA_RAD
-            terms.append((self._gravity[None], tilt[None], np.eye(3)[None] / _GRAVITY_SIGMA_RAD))
-        if prior is not None:
-            whiten = np.linalg.inv(np.linalg.cholesky(prior.covariance))
-            terms.append((self.camera[None], (whiten @ scene.camera.minus(prior))[None], whiten[None]))
+        terms = [
+            Term(unknowns.gravity[None], np.zeros((1, 1)), down[None, None]),  # Turning it about itself does nothing.
+            Term(unknowns.map_error[None], scene.map_error[None], np.eye(len(scene.map_error))[None]),
+        ]
+        if problem.gravity is not None:
+            tilt = np.cross(unit(problem.gravity), down) / _GRAVITY_SIGMA_RAD
+            terms.append(Term(unknowns.gravity[None], tilt[None], np.eye(3)[None] / _GRAVITY_SIGMA_RAD))
+        if problem.camera is not None:
+            whiten = np.linalg.inv(np.linalg.cholesky(problem.camera.covariance))
+            errors = whiten @ scene.camera.minus(problem.camera)
+            terms.append(Term(unknowns.camera[None], errors[None], whiten[None]))
+        if scene.imu:
+            terms += self._bias_terms()
+        elif self._floats:
+            terms.append(self._scale_gauge())
         return terms
 
+    def _scale_gauge(self) -> Term:
+        """Images alone say nothing of scale, so the distance to the farthest keyframe stays as it is."""
+        travel = self.scene.states.position - self.scene.states.position[0]
+        farthest = norm(travel).argmax()
+        by_shift = unit(travel[farthest]) / _GAUGE_SIGMA_M
+        return Term(self.unknowns.poses[None, farthest, 3:], np.zeros((1, 1)), by_shift[None, None])
+
     def _bias_terms(self) -> list[Term]:
+        biases = self.unknowns.biases
         first = self.scene.states.rows(slice(None, None, _KEYFRAMES_A_BIAS))
         walk = _BIAS_WALK * np.sqrt(np.diff(first.times))[:, None]
-        pairs, by_pair = np.c_[self._biases[:-1], self._biases[1:]], np.c_[-np.eye(6), np.eye(6)] / walk[..., None]
-        start = self._biases[:1], first.biases[:1] / _BIAS_SIGMA, np.diag(1 / _BIAS_SIGMA)[None]
-        return [start, (pairs, np.diff(first.biases, axis=0) / walk, by_pair)]
+        by_pair = np.c_[-np.eye(6), np.eye(6)] / walk[..., None]
+        return [
+            Term(biases[:1], first.biases[:1] / _BIAS_SIGMA, np.diag(1 / _BIAS_SIGMA)[None]),
+            Term(np.c_[biases[:-1], biases[1:]], np.diff(first.biases, axis=0) / walk, by_pair),
+        ]
 
-    def _add_links(self) -> None:
-        links = imu_preintegration.links(self.scene)
-        shared = np.tile(np.r_[self.camera[GAINS], self._gravity], (len(links.errors), 1))
-        unknowns = np.c_[self.states[:-1], self.states[1:], self._biases[self._group[:-1]], shared]
+    def _add_imu_links(self) -> None:
+        links, unknowns = imu_preintegration.links(self.scene), self.unknowns
+        shared = np.tile(np.r_[unknowns.camera[GAINS], unknowns.gravity], (len(links.errors), 1))
+        biases = unknowns.biases[unknowns.bias_of_keyframe[:-1]]
+        involved = np.c_[unknowns.states[:-1], unknowns.states[1:], biases, shared]
         misfit = dot(links.errors, links.errors) / _IMU_OUTLIER
         # Huber's kind of loss: the IMU must keep pulling when images mislead, but a knock may saturate it.
         self.cost += 2 * _IMU_OUTLIER * (np.sqrt(1 + misfit) - 1).sum()
         weight = (1 + misfit[:, None]) ** -0.25
-        self._terms.append((unknowns, links.errors * weight, links.by_step * weight[..., None]))
+        self._terms.append(Term(involved, links.errors * weight, links.by_step * weight[..., None]))
 
     def _free(self) -> np.ndarray:
-        free, problem = np.ones(self._size, bool), self._problem
-        free[self.states[: problem.held]] = False
-        free[self.states[0, :6]] &= self.scene.points.known.any()
-        free[self.camera] = problem.camera is not None
-        free[self._biases] = free[self._gravity] = bool(self.scene.imu) and not problem.held
-        free[self.states[:, 6:]] &= bool(self.scene.imu)
+        unknowns = self.unknowns
+        free = np.ones(unknowns.count, bool)
+        free[unknowns.camera] = self._problem.camera is not None
+        free[unknowns.biases] = free[unknowns.gravity] = free[unknowns.velocities] = bool(self.scene.imu)
+        free[unknowns.states[list(self._problem.held)]] = False
+        if self._floats:
+            free[unknowns.poses[0]] = False
         return free
 
-    def _from_first_camera(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each point, the first keyframe that sees it, and the way from there to the point."""
-        seen = self.scene.seen
-        first = seen.keyframe[np.flatnonzero(np.diff(seen.point, prepend=-1))]
-        return first, self.scene.points.position - self.scene.states.position[first]
+    @cached_property
+    def _shared(self) -> np.ndarray:
+        """The unknowns besides poses and points that the images depend on."""
+        camera = self.unknowns.camera[: 0 if self._problem.camera is None else SEEN_PARAMETERS]
+        return np.r_[self.unknowns.map_error, camera]
 
-    def _moved_points(self, shifts: np.ndarray, change: np.ndarray) -> np.ndarray:
-        """Points ride with their first camera and move in inverse range, which keeps large steps true."""
-        first, offsets = self._from_first_camera()
-        turn, travel = change[first, :3], change[first, 3:6]
+    @cached_property
+    def _by_shared(self) -> np.ndarray:
+        """A known point moves with the map's error, and then by a step of its own."""
+        seen, points, modes = self.scene.seen, self.scene.points, len(self.scene.map_error)
+        by = np.zeros((len(seen), 2, len(self._shared)))
+        rows = np.flatnonzero(points.known[seen.point])
+        by[rows, :, :modes] = -self._fit.by_pose[rows, :, 3:] @ points.modes[seen.point[rows]]
+        if self._problem.camera is not None:
+            by[..., modes:] = self._fit.by_camera
+        return by
+
+    @cached_property
+    def _first_keyframes(self) -> np.ndarray:
+        return self.scene.seen.keyframe[self.scene.seen.first_rows()]
+
+    @cached_property
+    def _offsets(self) -> np.ndarray:
+        """To each point, from the first keyframe that sees it."""
+        return self.scene.points.position - self.scene.states.position[self._first_keyframes]
+
+    def normal(self, damping: float) -> tuple[NormalEquations, schur.Reduced]:
+        scene, free = self.scene, self._free()
+        # Without parallax nothing fixes a point's range: let one step change it by about its own size.
+        reluctance = (1e-2 + damping) / dot(self._offsets, self._offsets)
+        H_points = scene.points.information + reluctance[:, None, None] * np.eye(3)
+        weights = 1 / (scene.pixel_noise * np.sqrt(1 + self._misfit))
+        errors = self._fit.errors * weights[:, None]
+        by_pose = self._fit.by_pose * weights[:, None, None]
+        fit = schur.Linearised(scene.seen, errors, by_pose, self._by_shared * weights[:, None, None])
+        reduced = schur.reduce(fit, H_points, self._pull, free[self.unknowns.poses[:, 0]])
+        return NormalEquations(free, reduced, self._terms, damping), reduced
+
+    def pulls(self, group_of_point: np.ndarray, reduced: schur.Reduced) -> np.ndarray:
+        """(unknowns, groups): each group of points' share of the gradient."""
+        seen, fit = self.scene.seen, reduced.linearised
+        group = group_of_point[seen.point]
+        errors = reduced.errors_left()
+        pulls = np.zeros((self.unknowns.count, group.max() + 1))
+        np.add.at(pulls, (self.unknowns.poses[seen.keyframe], group[:, None]), rotate(fit.by_pose.mT, errors))
+        pulls[self._shared] = rotate(fit.by_shared.mT, errors).T @ np.eye(pulls.shape[1])[group]
+        return pulls
+
+    def points_following(self, steps: np.ndarray, reduced: schur.Reduced) -> np.ndarray:
+        """How the points move with each column of `steps`."""
+        with_map = self.scene.points.modes @ steps[self.unknowns.map_error]
+        return with_map + reduced.points_following(steps[self.unknowns.poses], steps[self._shared])
+
+    def _moved_points(self, shifts: np.ndarray, poses: np.ndarray) -> np.ndarray:
+        """A clip's own points ride with their first camera and move in inverse range, which keeps large steps true."""
+        points, offsets = self.scene.points, self._offsets
+        turn, travel = np.split(poses[self._first_keyframes], 2, axis=1)
         own = shifts - travel - np.cross(turn, offsets)
-        ranges, growth = norm(offsets), dot(own, offsets) / dot(offsets, offsets)
+        growth = dot(own, offsets) / dot(offsets, offsets)
         scaling = 1 + max(np.median(np.r_[growth, 0]), -0.8)  # What all share is the whole scene's, and linear.
         ratio = scaling / np.clip(1 - (1 + growth - scaling) / scaling, 0.2, 5)
-        ratio = np.clip(ratio, _NEAREST / ranges, _FARTHEST / ranges)
+        ratio = np.clip(ratio, _NEAREST / norm(offsets), _FARTHEST / norm(offsets))
         moved = (offsets + (own - growth[:, None] * offsets) / scaling) * ratio[:, None]
-        position = self.scene.points.position
-        return np.where(
-            self.scene.points.known[:, None], position + shifts, position - offsets + travel + rotate(exp(turn), moved)
-        )
-
-    def normal(self, damping: float) -> tuple[Normal, schur.Reduced]:
-        scene = self.scene
-        # Without parallax nothing fixes a point's range: let one step change it by about its own size.
-        reluctance = (1e-4 + damping) / np.square(norm(self._from_first_camera()[1]))
-        H_points = scene.points.information + reluctance[:, None, None] * np.eye(3)
-        weights = self._precision / (1 + self._misfit)
-        reduced = schur.reduce(
-            scene.seen, self._fit, weights, H_points, self._pull, len(self.states), self._problem.held
-        )
-        return Normal(self._free(), reduced, self._terms, damping), reduced
+        riding = points.position - offsets + travel + rotate(exp(turn), moved)
+        return np.where(points.known[:, None], points.position + shifts, riding)
 
     def stepped(self, step: np.ndarray, reduced: schur.Reduced) -> Scene:
-        scene, states, change = self.scene, self.scene.states, step[self.states]
-        shifts = reduced.point_steps(change[:, :6], step[self.camera[:SEEN_PARAMETERS]])
-        points = replace(scene.points, position=self._moved_points(shifts, change))
+        scene, states, unknowns = self.scene, self.scene.states, self.unknowns
+        poses, map_step = step[unknowns.poses], step[unknowns.map_error]
+        shifts = reduced.point_steps(poses, step[self._shared]) + scene.points.modes @ map_step
         # A new delay makes each keyframe another instant of the same motion.
-        spin, _, velocity, acceleration = np.moveaxis(scene.motion, 1, 0) * step[self.camera[DELAY]]
+        spin, _, velocity, acceleration = np.moveaxis(scene.motion, 1, 0) * step[unknowns.camera[DELAY]]
         states = replace(
             states,
-            R=exp(change[:, :3]) @ states.R @ exp(spin),
-            position=states.position + change[:, 3:6] + velocity,
-            velocity=states.velocity + change[:, 6:] + acceleration,
-            biases=states.biases + step[self._biases[self._group]],
+            R=exp(poses[:, :3]) @ states.R @ exp(spin),
+            position=states.position + poses[:, 3:] + velocity,
+            velocity=states.velocity + step[unknowns.velocities] + acceleration,
+            biases=states.biases + step[unknowns.biases[unknowns.bias_of_keyframe]],
         )
-        camera = scene.camera if self._problem.camera is None else scene.camera.plus(step[self.camera])
         return replace(
-            scene, camera=camera, states=states, points=points, gravity=exp(step[self._gravity]) @ scene.gravity
+            scene,
+            camera=scene.camera if self._problem.camera is None else scene.camera.plus(step[unknowns.camera]),
+            states=states,
+            points=replace(scene.points, position=self._moved_points(shifts, poses)),
+            gravity=exp(step[unknowns.gravity]) @ scene.gravity,
+            map_error=scene.map_error + map_step,
         )

@@ -6,16 +6,15 @@ import pycolmap
 from umi_tools.core.geometry import inverse
 
 _FOCAL = 1000.0
+# Equidistant, so that an error in pixels is the same angle all over the view.
+_FISHEYE = pycolmap.Camera(model="OPENCV_FISHEYE", width=1, height=1, params=[_FOCAL, _FOCAL, 0, 0, 0, 0, 0, 0])
 _PINHOLE = pycolmap.Camera(model="SIMPLE_PINHOLE", width=1, height=1, params=[_FOCAL, 0, 0])
-_LEAST_COSINE = 0.3
+_LEAST_COSINE = 0.1
+_LEAST_PINHOLE_COSINE = 0.3
 
 
 def _options(error_rad: float) -> dict[str, float]:
     return {"max_error": _FOCAL * error_rad, "min_num_trials": 50, "max_num_trials": 3000, "random_seed": 0}
-
-
-def _pixels(rays: np.ndarray) -> np.ndarray:
-    return _FOCAL * rays[:, :2] / np.maximum(rays[:, 2:], _LEAST_COSINE)
 
 
 def _matrix(rigid: pycolmap.Rigid3d) -> np.ndarray:
@@ -29,9 +28,8 @@ def absolute_pose(
     ahead = np.flatnonzero((rays[:, 2] > _LEAST_COSINE) & np.isfinite(points[:, 0]))
     if len(ahead) < fewest:
         return None
-    found = pycolmap.estimate_absolute_pose(
-        _pixels(rays[ahead]), points[ahead], _PINHOLE, {"ransac": _options(error_rad)}
-    )
+    pixels = _FISHEYE.img_from_cam(rays[ahead])
+    found = pycolmap.estimate_absolute_pose(pixels, points[ahead], _FISHEYE, {"ransac": _options(error_rad)})
     if not found or found["num_inliers"] < fewest:
         return None
     return inverse(_matrix(found["cam_from_world"])), ahead[found["inlier_mask"]]
@@ -39,7 +37,7 @@ def absolute_pose(
 
 def relative_pose(first: np.ndarray, second: np.ndarray, error_rad: float) -> tuple[np.ndarray, np.ndarray] | None:
     """T_first_second with a unit of travel, and the indices of the rays that agree with it."""
-    ahead = np.flatnonzero(np.minimum(first[:, 2], second[:, 2]) > _LEAST_COSINE)
-    views = _PINHOLE, _pixels(first[ahead]), _PINHOLE, _pixels(second[ahead])
+    ahead = np.flatnonzero(np.minimum(first[:, 2], second[:, 2]) > _LEAST_PINHOLE_COSINE)
+    views = _PINHOLE, _PINHOLE.img_from_cam(first[ahead]), _PINHOLE, _PINHOLE.img_from_cam(second[ahead])
     found = pycolmap.estimate_relative_pose(*views, pycolmap.RANSACOptions(**_options(error_rad)))
     return (inverse(_matrix(found["cam2_from_cam1"])), ahead[found["inlier_mask"]]) if found else None

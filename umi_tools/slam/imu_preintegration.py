@@ -1,4 +1,4 @@
-"""What the IMU says of the motion between two times, and how far a scene is from that."""
+"""IMU preintegration: what the IMU says of the motion between two times, and how far a scene is from it."""
 
 from dataclasses import dataclass, replace
 
@@ -70,14 +70,18 @@ def integrate(scene: Scene, start: States, end_s: np.ndarray, derivatives: bool 
 def noise(scene: Scene, start_s: np.ndarray, end_s: np.ndarray) -> np.ndarray:
     """The covariance that integration adds to the turn, position and velocity along any one axis."""
     assert scene.imu
-    span, delay = end_s - start_s, scene.camera.imu_delay_s
-    missing = scene.imu.missing_s(start_s + delay, end_s + delay)
+    span = end_s - start_s
+    on_imu_clock = start_s + scene.camera.imu_delay_s, end_s + scene.camera.imu_delay_s
+    missing = scene.imu.missing_s(*on_imu_clock)
     unmeasured = missing / span * np.minimum(missing / 0.1, 1) ** 2  # Little changes in a short gap.
-    turn = (scene.imu_noise * _GYROSCOPE) ** 2 + unmeasured * _UNMEASURED[0] ** 2
-    force = (scene.imu_noise * _ACCELEROMETER) ** 2 + unmeasured * _UNMEASURED[1] ** 2
+    knocks = scene.imu.knock_variance(*on_imu_clock) / span[:, None]
+    turn = (scene.imu_noise * _GYROSCOPE) ** 2 + unmeasured * _UNMEASURED[0] ** 2 + knocks[:, 0]
+    force = (scene.imu_noise * _ACCELEROMETER) ** 2 + unmeasured * _UNMEASURED[1] ** 2 + knocks[:, 1]
     force = force + turn * (9.81 * span) ** 2 / 3  # A wrong tilt lets gravity in.
     covariance = np.zeros((len(span), 3, 3))
-    covariance[:, 0, 0], covariance[:, 1, 1], covariance[:, 2, 2] = turn * span, force * span**3 / 3, force * span
+    covariance[:, 0, 0] = turn * span
+    covariance[:, 1, 1] = force * span**3 / 3
+    covariance[:, 2, 2] = force * span
     covariance[:, 1, 2] = covariance[:, 2, 1] = force * span**2 / 2
     return covariance
 

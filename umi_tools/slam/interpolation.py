@@ -9,8 +9,8 @@ from umi_tools.core.geometry import dot, exp, interpolate, pose
 from umi_tools.core.spans import runs
 
 from . import imu_preintegration
-from .odometry import Solution
 from .scene import Scene
+from .solution import Solution
 
 _FEWEST_SIGHTINGS = 8
 _CONTRADICTION = 300.0  # A link's squared error, in sigmas.
@@ -74,4 +74,6 @@ def fill(solution: Solution, covariance: np.ndarray, frame_times: np.ndarray) ->
         6
     )
     lost = _contradicted(solution, blind)[link] | (np.abs(times - frame_times) > 0.05)
-    return PoseTrack(frame_times, T_world_cam, covariance, bridged, lost, solution.world, solution.findings)
+    return PoseTrack(
+        frame_times, T_world_cam, covariance, bridged, lost, solution.world, solution.findings, solution.metric
+    )

@@ -1,32 +1,36 @@
-"""A map: well-placed points, and how each looked from a few places."""
+"""What a map is made of: well-placed points, and how each looked from a few places."""
 
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
-from umi_tools.core.geometry import norm
-from umi_tools.core.lens import Lens
+from umi_tools.core.geometry import norm, unit
 from umi_tools.core.spans import spread
 from umi_tools.core.table import Table
 
-from . import patches
-from .reprojection import reproject
+from . import descriptors, patches
+from .reprojection import projected
 from .scene import Points, Scene
-from .tracks import Tracks
+from .solution import Solution
+from .tracks import Sightings
+from .triangulation import point_covariances, well_placed
 
 _MOST_VIEWPOINTS = 70
 _FEWEST_SIGHTINGS = 4
 _LOOSEST = 0.03  # A point's sigma, as a share of its range.
 _LEAST_SIGMA_M = 1e-4
-_DESCRIBED_FOCAL_PX, _DESCRIBED_RADIUS = 200, 15
+_UNDERSTATED = 1.4  # A track's errors are not independent.
+_VIEW_SPACING = 0.3  # In radians around the point, and in log range.
+_CELLS_HIGH = 6
+_MODES = 24
 
 
 @dataclass(frozen=True)
 class Views(Table):
     point: np.ndarray
-    viewpoint: np.ndarray
-    pixels: np.ndarray  # Its patch is centred on the nearest whole one.
+    offset: np.ndarray  # From the camera to the point.
+    steps: np.ndarray  # 3x2: a pixel to the right and a pixel down, at the point, in the world.
+    off_centre: np.ndarray  # Where the point is in its patch.
     patches: np.ndarray
     descriptors: np.ndarray
 
@@ -34,48 +38,81 @@ class Views(Table):
 @dataclass(frozen=True)
 class Landmarks:
     position: np.ndarray
-    covariance: np.ndarray
+    covariance: np.ndarray  # What is each point's own.
+    modes: np.ndarray  # What they share; see `Points`.
     views: Views
-    lens: Lens
-    T_world_cam: np.ndarray  # Of each viewpoint.
+    descriptor: str
 
     def as_known(self) -> Points:
-        return Points(self.position, self.position, np.linalg.inv(self.covariance + _LEAST_SIGMA_M**2 * np.eye(3)))
+        information = np.linalg.inv(self.covariance + _LEAST_SIGMA_M**2 * np.eye(3))
+        return Points(self.position, self.position, information, self.modes)
+
+    def only(self, wanted: np.ndarray) -> "Landmarks":
+        """The others keep their numbers, but can no longer be found."""
+        return replace(self, views=self.views.rows(wanted[self.views.point]))
+
+    def extended(self, more: "Landmarks") -> "Landmarks":
+        """With more after its own, and no modes."""
+        views = Views.joined([self.views, replace(more.views, point=more.views.point + len(self.position))])
+        position = np.r_[self.position, more.position]
+        modes = np.zeros((len(position), 3, 0))
+        return Landmarks(position, np.r_[self.covariance, more.covariance], modes, views, self.descriptor)
+
+    def sharing(self, errors: np.ndarray) -> "Landmarks":
+        """With the largest of these shared errors as its modes, and the rest added to each point's own."""
+        whiten = np.linalg.cholesky(self.as_known().information).mT
+        whitened = (whiten @ errors).reshape(-1, errors.shape[2])
+        errors = errors @ np.linalg.eigh(whitened.T @ whitened)[1]
+        rest = errors[..., :-_MODES]
+        return replace(self, modes=errors[..., -_MODES:].copy(), covariance=self.covariance + rest @ rest.mT)
 
 
-def describe(image: np.ndarray, lens: Lens, pixels: np.ndarray) -> np.ndarray:
-    """ORB descriptors, at one angular scale for every camera."""
-    if not len(pixels):
-        return np.zeros((0, 32), np.uint8)
-    scale, border = min(_DESCRIBED_FOCAL_PX / lens.focal[0], 1), 2 * _DESCRIBED_RADIUS + 2
-    image = cv2.resize(image, None, fx=scale, fy=scale)
-    image = cv2.copyMakeBorder(image, *[border] * 4, cv2.BORDER_REPLICATE)
-    centres = ((pixels + 0.5) * scale - 0.5 + border).round()
-    y, x = np.mgrid[(slice(-_DESCRIBED_RADIUS, _DESCRIBED_RADIUS + 1),) * 2]
-    arms = (np.stack([y, x], -1) * (np.hypot(x, y) <= _DESCRIBED_RADIUS)[..., None]).reshape(-1, 2).astype(np.float32)
-    angles = np.degrees(
-        np.arctan2(*(patches.cut(image, centres, _DESCRIBED_RADIUS).reshape(len(centres), -1) @ arms).T)
-    )
-    keypoints = [
-        cv2.KeyPoint(u, v, 2 * _DESCRIBED_RADIUS + 1, angle % 360) for u, v, angle in np.c_[centres, angles].tolist()
-    ]
-    return cv2.ORB.create(nlevels=1, edgeThreshold=0).compute(image, keypoints)[1]
-
-
-def landmarks(scene: Scene, tracks: Tracks, covariance: np.ndarray) -> tuple[Landmarks, np.ndarray]:
-    """The landmarks, and which of the scene's points each one is."""
+def unmapped(scene: Scene) -> Sightings:
+    """The clip's own sightings, in those parts of each image where no known point was seen."""
     seen = scene.seen
-    ranges = norm(scene.points.position[seen.point] - scene.states.position[seen.keyframe])
-    sure = np.trace(covariance, axis1=1, axis2=2)[seen.point] < (_LOOSEST * ranges) ** 2
-    viewpoints = spread(len(scene.states), _MOST_VIEWPOINTS)
-    usable = sure & (seen.times_seen() >= _FEWEST_SIGHTINGS) & ~scene.points.known[seen.point]
-    seen = seen.rows(usable & np.isin(seen.keyframe, viewpoints))
+    column, row = (seen.pixels * _CELLS_HIGH // scene.camera.lens.size[1]).astype(int).T
+    cells = (seen.keyframe * 100 + column) * 100 + row
+    return seen.rows(~np.isin(cells, cells[scene.points.known[seen.point]]))
+
+
+def _one_for_each_viewpoint(scene: Scene, seen: Sightings) -> Sightings:
+    offsets = scene.offsets(seen)
+    viewpoints = np.c_[unit(offsets), np.log(norm(offsets))]
+    first = np.searchsorted(seen.point, seen.point)
+    cells = np.round((viewpoints - viewpoints[first]) / _VIEW_SPACING).astype(int)
+    return seen.rows(np.unique(np.c_[seen.point, cells], axis=0, return_index=True)[1])
+
+
+def _views(scene: Scene, seen: Sightings, image: np.ndarray, describe: descriptors.Descriptor) -> Views:
+    """Of sightings in one keyframe."""
+    keyframe = seen.keyframe[0]
     # Where the point projects, rather than where it was seen: that is what its position describes.
-    seen = replace(seen, pixels=seen.pixels + reproject(scene, seen).errors)
-    points, parts = np.unique(seen.point), []
-    for number, keyframe in enumerate(viewpoints):
-        here, image = seen.rows(seen.keyframe == keyframe), tracks.image(keyframe)
-        looks = patches.cut(image, here.pixels.round()), describe(image, scene.camera.lens, here.pixels)
-        parts.append(Views(np.searchsorted(points, here.point), np.full(len(here), number), here.pixels, *looks))
-    placed = scene.points.position[points], covariance[points]
-    return Landmarks(*placed, Views.joined(parts), scene.camera.lens, scene.T_world_cam[viewpoints]), points
+    pixels = projected(scene, seen)
+    offsets = scene.offsets(seen)
+    rays = scene.camera.lens.rays(pixels[:, None] + [[0, 0], [1, 0], [0, 1]]) @ scene.T_world_cam[keyframe, :3, :3].T
+    steps = (rays[:, 1:] - rays[:, :1]).mT * norm(offsets)[:, None, None]
+    described = describe(descriptors.upright_patches(scene, keyframe, image, pixels))
+    return Views(seen.point, offsets, steps, pixels - pixels.round(), patches.cut(image, pixels.round()), described)
+
+
+def landmarks(solution: Solution, seen: Sightings, descriptor: str) -> tuple[Landmarks, np.ndarray] | None:
+    """Those that can be made of these sightings, and which of the scene's points each one is."""
+    scene = solution.scene
+    often = np.bincount(scene.seen.point)[seen.point] >= _FEWEST_SIGHTINGS
+    seen = seen.rows(often & well_placed(scene, seen, _LOOSEST) & ~np.isin(seen.point, solution.handled))
+    keyframes = np.unique(seen.keyframe)
+    if not len(keyframes):
+        return None
+    seen = seen.rows(np.isin(seen.keyframe, keyframes[spread(len(keyframes), _MOST_VIEWPOINTS)]))
+    seen = _one_for_each_viewpoint(scene, seen)
+    describe = descriptors.named(descriptor)
+    each = [
+        _views(scene, seen.rows(seen.keyframe == k), solution.tracks.image(k), describe) for k in set(seen.keyframe)
+    ]
+    views = Views.joined(each)
+    points, numbers = np.unique(views.point, return_inverse=True)
+    covariance = point_covariances(scene)[points] * _UNDERSTATED**2
+    modes = np.zeros((len(points), 3, 0))
+    return Landmarks(
+        scene.points.position[points], covariance, modes, replace(views, point=numbers), descriptor
+    ), points

@@ -1,6 +1,6 @@
 """Places a demonstration in the map, from wherever in it the map is recognised."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,66 +8,173 @@ from umi_tools.core.geometry import angle_between, dot, inverse, norm, pose, uni
 from umi_tools.core.spans import spread
 
 from .bundle_adjustment import adjust, refine
+from .equations import Problem
+from .held_objects import holding
+from .landmarks import Landmarks
+from .loop_closure import with_loops_closed
 from .mapping import Map
-from .odometry import Solution
-from .place_recognition import Recognition, recognise, search
+from .place_recognition import Recognition, match, recognise, search
 from .scene import Scene
+from .scene_change import moved_landmarks
+from .solution import Solution
 from .tracks import Sightings
 
-_QUERIES = 8, 60  # Keyframes to ask about: a few, then many.
 _ATTEMPTS = 3
-_MOST_TILT_RAD, _MOST_GAP_M, _DRIFT_M_A_SECOND = 0.12, 0.15, 0.02
-_FEWEST_LANDMARKS, _LEAST_AGREEING = 40, 0.5
+_MOST_TILT_RAD = 0.12
+_MOST_GAP_M = 0.15
+_DRIFT_M_A_SECOND = 0.02
+_FEWEST_LANDMARKS = 30
+_LEAST_AGREEING = 0.5
 _LEAST_SPREAD = 0.25  # Of the rays to the landmarks. One moved object is recognised too, but only in one direction.
+_ANCHORING = 10  # Landmarks in a keyframe.
+_LONGEST_ADRIFT_S = 5.0
+_EXTENSIONS = 3
+_UNTOUCHED_QUERIES = 4
+_HELD_RANGE_M = 1.0
+_LEAST_PARALLAX_RAD = 0.02
 
 
-def _moved_to(scene: Scene, found: Recognition) -> Scene:
-    scale = 1.0 if scene.imu else found.scale
+@dataclass(frozen=True)
+class _Effort:
+    queries: int  # Keyframes.
+    looks: tuple[tuple[float, float], ...]  # Zoom and roll.
+
+
+_USUAL = _Effort(6, ((1, 0),))
+_THOROUGH = _Effort(24, ((1, 0), (0.65, 0), (1.5, 0), (2.3, 0)))
+_TURNED = _Effort(6, tuple((1, roll) for roll in np.radians(np.arange(30, 360, 30))))
+
+
+def _recognitions(solution: Solution, keyframes: np.ndarray, known: Landmarks, effort: _Effort) -> list[Recognition]:
+    scene, asked = solution.scene, keyframes[spread(len(keyframes), effort.queries)]
+    each = (recognise(scene, match(scene, solution.tracks, k, known, effort.looks), known) for k in asked)
+    return [found for found in each if found]
+
+
+def _moved_to(scene: Scene, found: Recognition, known: Landmarks) -> Scene:
     T = scene.T_world_cam[found.keyframe]
+    own_ranges = norm(scene.points.position[found.matches.point] - T[:3, 3])
+    ranges = norm(known.position[found.matches.landmark] - found.T_map_cam[:3, 3])
+    scale = 1.0 if scene.imu else np.median(ranges / own_ranges)
     return scene.moved(found.T_map_cam @ inverse(pose(T[:3, :3], scale * T[:3, 3])), scale)
 
 
-def _agrees(scene: Scene, found: Recognition, with_keyframe: int) -> bool:
-    T, elapsed = scene.T_world_cam[found.keyframe], np.ptp(scene.states.times[[found.keyframe, with_keyframe]])
-    near = norm(T[:3, 3] - found.T_map_cam[:3, 3]) < _MOST_GAP_M + _DRIFT_M_A_SECOND * elapsed
-    return bool(near and angle_between(T[:3, :3], found.T_map_cam[:3, :3]) < _MOST_TILT_RAD)
+def _agreeing(scene: Scene, recognised: list[Recognition], sure_keyframes: np.ndarray) -> Sightings:
+    """The matches of those that put the camera about where the scene has it, allowing for drift."""
+    parts, times = [Sightings.none()], scene.states.times
+    for found in recognised:
+        T = scene.T_world_cam[found.keyframe]
+        elapsed = np.abs(times[sure_keyframes] - times[found.keyframe]).min()
+        near = norm(T[:3, 3] - found.T_map_cam[:3, 3]) < _MOST_GAP_M + _DRIFT_M_A_SECOND * elapsed
+        if near and angle_between(T[:3, :3], found.T_map_cam[:3, :3]) < _MOST_TILT_RAD:
+            parts.append(found.matches.as_sightings())
+    return Sightings.joined(parts)
 
 
 def _candidates(scene: Scene, recognised: list[Recognition], map: Map) -> list[tuple[Scene, Sightings]]:
     """Placings of the scene that keep it upright, each with the matches that agree with it; the best first."""
     candidates = []
-    for found in recognised:
-        moved = _moved_to(scene, found)
+    for found in sorted(recognised, key=lambda found: -len(found.matches)):
+        moved = _moved_to(scene, found, map.landmarks)
         if not scene.imu or map.gravity is None or dot(unit(moved.gravity), unit(map.gravity)) > np.cos(_MOST_TILT_RAD):
-            agreeing = [other.seen for other in recognised if _agrees(moved, other, found.keyframe)]
-            candidates.append((moved, Sightings.joined([Sightings.none(), *agreeing])))
+            candidates.append((moved, _agreeing(moved, recognised, np.array([found.keyframe]))))
     return sorted(candidates, key=lambda candidate: -len(candidate[1]))
 
 
-def _confirmed(solution: Solution, scene: Scene, matches: Sightings, map: Map) -> Solution | None:
+def _surely_not_held(solution: Solution, seen: Sightings, known: Landmarks) -> Sightings:
+    """A drawer that has only begun to move is still found near where it was mapped, and would hold the camera back."""
+    scene, times = solution.scene, solution.tracks.times
+    grasp = holding(solution.grasps, times)
+    grasped_at = np.array([np.argmax(grasp == number) for number in grasp])
+    now = known.position[seen.point] - scene.centres[seen.keyframe]
+    then = known.position[seen.point] - scene.centres[grasped_at[seen.keyframe]]
+    left_behind = norm(unit(now) - unit(then)) > _LEAST_PARALLAX_RAD
+    return seen.rows((grasp[seen.keyframe] < 0) | left_behind | (norm(then) > _HELD_RANGE_M))
+
+
+def _searched(
+    solution: Solution, matches: Sightings, keyframes: np.ndarray, known: Landmarks
+) -> tuple[Scene, Sightings]:
+    """The scene, drawn to the matches, and the landmarks whose patches are then found in these keyframes."""
+    first = len(solution.scene.points) - len(known.position)
+    scene = solution.scene
+    if len(matches):
+        pulled = scene.also_seeing(_surely_not_held(solution, matches, known), first)
+        scene = replace(adjust(pulled, replace(solution.problem, outlier=4), 5, tolerance=0.01), seen=scene.seen)
+    known = replace(known, position=known.position + known.modes @ scene.map_error)
+    found = Sightings.joined([search(scene, solution.tracks, keyframe, known) for keyframe in keyframes])
+    return scene, _surely_not_held(replace(solution, scene=scene), found, known)
+
+
+def _landmark_sightings(scene: Scene) -> Sightings:
+    return scene.seen.rows(scene.points.known[scene.seen.point])
+
+
+def _anchored(scene: Scene) -> np.ndarray:
+    return np.bincount(_landmark_sightings(scene).keyframe, minlength=len(scene.states)) >= _ANCHORING
+
+
+def _confirmed(solution: Solution, matches: Sightings, known: Landmarks) -> Solution | None:
     """Adjusted to the map's own patches, if enough of them are where they should be."""
-    known, own = map.landmarks, len(scene.points)
-    problem = replace(solution.problem, gravity=map.gravity if scene.imu else None)
-    rough = adjust(scene.also_seeing(matches, known.as_known()), replace(problem, outlier=5), 6, tolerance=0.01)
-    scene = replace(rough, seen=scene.seen, points=rough.points.rows(slice(own)))
-    found = Sightings.joined([search(scene, solution.tracks, k, known, known.views) for k in range(len(scene.states))])
+    first = len(solution.scene.points)
+    solution = replace(solution, scene=solution.scene.with_points(known.as_known()))
+    scene, found = _searched(solution, matches, np.arange(len(solution.tracks.times)), known)
     if len(set(found.point)) < _FEWEST_LANDMARKS:
         return None
-    scene = refine(scene.also_seeing(found, known.as_known()), problem)
-    kept = scene.seen.rows(scene.seen.point >= own)
+    scene = refine(scene.also_seeing(found, first), solution.problem)
+    kept = _landmark_sightings(scene)
     if len(set(kept.point)) < _FEWEST_LANDMARKS or len(kept) < _LEAST_AGREEING * len(found):
         return None
-    rays = unit(scene.points.position[kept.point] - scene.states.position[kept.keyframe])
+    rays = unit(scene.offsets(kept))
     if norm(rays - rays.mean(0)).mean() < _LEAST_SPREAD:
         return None
-    return replace(solution, scene=scene, problem=problem, world=map.world, scale_sigma=map.scale_sigma)
+    return replace(solution, scene=scene)
+
+
+def _adrift_s(scene: Scene) -> float:
+    return float(np.diff(scene.states.times)[~_anchored(scene)[1:]].sum())
+
+
+def _extended(solution: Solution, known: Landmarks) -> Solution:
+    """Looks for the map again where the take had drifted too far from it for the patches to be found."""
+    first = len(solution.scene.points) - len(known.position)
+    for _ in range(_EXTENSIONS):
+        anchored = _anchored(solution.scene)
+        if _adrift_s(solution.scene) < 1 or not anchored.any():
+            break
+        adrift = np.flatnonzero(~anchored)
+        effort = replace(_THOROUGH, queries=min(len(adrift) // 4 + 1, _THOROUGH.queries))
+        matches = _agreeing(solution.scene, _recognitions(solution, adrift, known, effort), np.flatnonzero(anchored))
+        scene, found = _searched(solution, matches, adrift, known)
+        if (np.bincount(found.keyframe) >= _ANCHORING).sum() < 2:
+            break
+        stale = scene.points.known[scene.seen.point] & ~anchored[scene.seen.keyframe]
+        scene = replace(scene, seen=scene.seen.rows(~stale)).also_seeing(found, first)
+        solution = replace(solution, scene=refine(scene, solution.problem))
+    return solution
+
+
+def _without_what_moved(solution: Solution, known: Landmarks) -> tuple[Solution, Landmarks]:
+    scene, times = solution.scene, solution.tracks.times
+    touched_s = min((grasp.start_s for grasp in solution.grasps if grasp.start_s > times[0]), default=np.inf)
+    keyframes = spread(int(np.searchsorted(times, touched_s)), _UNTOUCHED_QUERIES)
+    if not (change := moved_landmarks(scene, [match(scene, solution.tracks, k, known) for k in keyframes], known)):
+        return solution, known
+    moved, finding = change
+    return replace(solution, findings=(*solution.findings, finding)), known.only(~moved)
 
 
 def localised(solution: Solution, map: Map) -> Solution | None:
-    scene, known = solution.scene, map.landmarks
-    for queries in _QUERIES:
-        asked = (recognise(scene, solution.tracks, k, known, known.views) for k in spread(len(scene.states), queries))
-        for moved, matches in _candidates(scene, [found for found in asked if found], map)[:_ATTEMPTS]:
-            if confirmed := _confirmed(solution, moved, matches, map):
-                return confirmed
+    """In the map's frame, with its landmarks as the scene's last points."""
+    scene = solution.scene
+    solution, known = _without_what_moved(solution, map.landmarks)
+    problem = Problem(solution.problem.camera, map.gravity if scene.imu else None)
+    solution = replace(solution, problem=problem, world=map.world, metric=map.metric, scale_sigma=map.scale_sigma)
+    for effort in (_USUAL, _THOROUGH, _TURNED):
+        recognised = _recognitions(solution, np.arange(len(scene.states)), known, effort)
+        for moved, matches in _candidates(scene, recognised, map)[:_ATTEMPTS]:
+            if placed := _confirmed(replace(solution, scene=moved), matches, known):
+                placed = _extended(placed, known)
+                far_from_map = _adrift_s(placed.scene) > _LONGEST_ADRIFT_S
+                return with_loops_closed(placed, known.descriptor) if far_from_map else placed
     return None

@@ -15,12 +15,13 @@ from umi_tools.core.shipped import Positive, TagNumber
 from umi_tools.core.spans import spread
 
 from .bundle_adjustment import adjust
-from .odometry import Solution
-from .scene import DOWN, Points
-from .tracks import Sightings, Tracks
+from .scene import DOWN, Points, Scene
+from .solution import Solution
+from .tracks import Sightings, Tracks, isotropic
 
 _MOST_KEYFRAMES, _FEWEST_KEYFRAMES = 60, 3
-_CORNER_SIGMA_PX, _PRINT_SIGMA_M = 0.08, 5e-5
+_CORNER_SIGMA_PX = 0.08
+_PRINT_SIGMA_M = 5e-5
 _SIZE_TOLERANCE, _IMU_SCALE_SIGMA = 0.02, 0.005
 _LEAST_TRAVEL = 0.04  # As a share of the tag's range. With less, the motion cannot measure the tag.
 
@@ -42,11 +43,8 @@ def _corners(tracks: Tracks, lens: Lens, number: int) -> Sightings:
             continue
         fit = tag_fit.fit(image, lens, number, tag_fit.Fit(tags.homography((rough + 0.5) * factor - 0.5, lens)), 6)
         if fit and fit.visible > 0.9:
-            parts.append(
-                Sightings(
-                    np.full(4, keyframe), np.arange(4), tags.corners_of(fit.H, lens), np.full(4, _CORNER_SIGMA_PX)
-                )
-            )
+            pixels = tags.corners_of(fit.H, lens)
+            parts.append(Sightings(np.full(4, keyframe), np.arange(4), pixels, isotropic(_CORNER_SIGMA_PX, 4)))
     return Sightings.joined(parts)
 
 
@@ -57,13 +55,15 @@ def tag_poses(tracks: Tracks, lens: Lens, tag: TableTag) -> tuple[np.ndarray, np
     return tracks.times[seen.keyframe[::4]], np.reshape(poses, (-1, 4, 4))
 
 
+def _seeing_tag(scene: Scene, seen: Sightings, corners: Points) -> Scene:
+    return scene.with_points(corners).also_seeing(seen, first_point=len(scene.points))
+
+
 def anchored(solution: Solution, tag: TableTag) -> Solution | None:
     """None where the tag was not seen well enough. The result still needs adjusting."""
-    seen, scene, square = (
-        _corners(solution.tracks, solution.scene.camera.lens, tag.number),
-        solution.scene,
-        tags.corner_points(tag.size),
-    )
+    scene = solution.scene
+    seen = _corners(solution.tracks, scene.camera.lens, tag.number)
+    square = tags.corner_points(tag.size)
     if len(seen) < 4 * _FEWEST_KEYFRAMES:
         return None
     # Each view alone says where the camera is over the tag; together they give a first frame and scale.
@@ -80,7 +80,7 @@ def anchored(solution: Solution, tag: TableTag) -> Solution | None:
     corners = transform(T_own_tag, square / scale)
     if measurable:
         free = replace(Points.unknown(4), position=corners)
-        corners = adjust(scene.also_seeing(seen, free), solution.problem, 4).points.position[-4:]
+        corners = adjust(_seeing_tag(scene, seen, free), solution.problem, 4).points.position[-4:]
     size = float(norm(corners - np.roll(corners, 1, 0)).mean())
     R = Rotation.align_vectors(square, corners - corners.mean(0))[0].as_matrix()
     findings, scale_sigma, believed = solution.findings, 0.0, tag.size
@@ -91,6 +91,11 @@ def anchored(solution: Solution, tag: TableTag) -> Solution | None:
         findings, scale_sigma, believed = (*findings, Finding("tag_size", message, remedy)), _IMU_SCALE_SIGMA, size
     scene = scene.moved(pose(R, -R @ corners.mean(0) * believed / size), believed / size)
     square = tags.corner_points(believed)
-    scene = scene.also_seeing(seen, Points(square, square, np.tile(np.eye(3) / _PRINT_SIGMA_M**2, (4, 1, 1))))
+    information = np.tile(np.eye(3) / _PRINT_SIGMA_M**2, (4, 1, 1))
+    scene = _seeing_tag(
+        scene, seen, replace(Points.unknown(4), position=square, expected=square, information=information)
+    )
     scene = scene if scene.imu else replace(scene, gravity=DOWN)
-    return replace(solution, scene=scene, world=World.TABLE_TAG, findings=findings, scale_sigma=scale_sigma)
+    return replace(
+        solution, scene=scene, world=World.TABLE_TAG, metric=True, findings=findings, scale_sigma=scale_sigma
+    )

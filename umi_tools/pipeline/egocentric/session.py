@@ -73,8 +73,9 @@ class EgocentricSession:
         return sorted([*_alike(entries), *failed], key=lambda entry: entry.sources)
 
     def _make_map(self, recordings: list[Recording]) -> None:
+        rules = self.settings.table_tag, self.settings.slam
         jobs = [
-            (each.take, Job(make_map, each.watched, each.take.look, each.film.camera, self.settings.table_tag))
+            (each.take, Job(make_map, each.watched, each.take.look, each.film.camera, *rules))
             for each in recordings
             if each.take
         ]
@@ -84,7 +85,7 @@ class EgocentricSession:
     def _head(self, each: Recording) -> Job[stages.Head]:
         if capture := each.film.capture:
             return Job(stages.given_head, each.film, capture.times, capture.T_world_cam, "device")
-        rules = self.settings.table_tag, self.settings.hands
+        rules = self.settings.table_tag, self.settings.slam, self.settings.hands
         return Job(stages.find_head, each.watched, each.film, each.camera(self.calibrator), *rules, *self._maps)
 
     def _size(self, recordings: list[Recording], heads: dict[str, Job[stages.Head]]) -> Size:

@@ -45,7 +45,7 @@ def hands_of(path: Path, settings: Settings, calibration: Path | None, overlay: 
     findings = list(watched.faults.findings)
     if film.clip.imu:
         try:
-            head = stages.find_head(watched, film, film.camera, settings.table_tag, rules)
+            head = stages.find_head(watched, film, film.camera, settings.table_tag, settings.slam, rules)
         except UmiError as error:
             if not (calibration or rules.field_of_view):
                 raise

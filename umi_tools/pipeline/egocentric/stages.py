@@ -21,8 +21,10 @@ from umi_tools.hands.sightings import Sightings, by_side
 from umi_tools.hands.size import Size, hand_size, size_on_table, sizes_by_touch
 from umi_tools.slam.fixed_camera import fixed_poses, is_still
 from umi_tools.slam.mapping import Map
+from umi_tools.slam.settings import Slam
+from umi_tools.slam.solution import Observations
+from umi_tools.slam.survey import survey
 from umi_tools.slam.table_tag import TableTag, tag_poses
-from umi_tools.slam.windows import survey
 
 from ..settings import HandSettings
 from ..watching import Watched
@@ -50,14 +52,14 @@ def given_head(film: Film, times: np.ndarray, T_world_cam: np.ndarray, source: s
 
 
 def find_head(
-    watched: HandsWatched, film: Film, camera: Camera, tag: TableTag, settings: HandSettings, *maps: Map
+    watched: HandsWatched, film: Film, camera: Camera, tag: TableTag, slam: Slam, settings: HandSettings, *maps: Map
 ) -> Head:
     assert watched.tracks
     if settings.camera == "fixed" or (settings.camera == "auto" and is_still(watched.tracks)):
         poses = fixed_poses(watched.tracks, film.clip.imu, camera, tag, settings.camera_pitch, watched.times)
         return Head(poses, camera, Scenery.none(), "fixed")
     try:
-        found = survey(watched.tracks, film.clip.imu, camera, maps, tag, watched.times)
+        found = survey(Observations(watched.tracks, film.clip.imu, camera), watched.times, maps, tag, slam)
     except UmiError as error:
         raise UmiError.of(replace(error.finding, remedy=error.finding.remedy + _FIXED)) from error
     return Head(found.poses, found.camera.resized(film.clip.size), found.scenery, "slam")
