@@ -16,3 +16,11 @@ def seconds(times: np.ndarray, run: slice) -> tuple[float, float]:
 def spread(count: int, most: int) -> np.ndarray:
     """At most `most` evenly spaced indices below `count`."""
     return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
+
+
+def ranks(groups: np.ndarray) -> np.ndarray:
+    """For each row, how many earlier rows are in its group."""
+    order = np.argsort(groups, kind="stable")
+    ranks = np.empty(len(groups), int)
+    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return ranks

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from umi_tools.core.spans import ranks
+
 _CELLS_HIGH = 5
 _LEAST_QUALITY = 1.5e-4  # OpenCV's smaller eigenvalue. Noise on a bare wall in dim light comes near it.
 _CROWDING_POWER = 3
@@ -11,14 +13,6 @@ _CROWDING_POWER = 3
 def _cells(pixels: np.ndarray, image: np.ndarray) -> np.ndarray:
     column, row = (pixels * _CELLS_HIGH // min(image.shape)).astype(int).T
     return column * 100 + row
-
-
-def _ranks(groups: np.ndarray) -> np.ndarray:
-    """For each row, how many earlier rows are in its group."""
-    order = np.argsort(groups, kind="stable")
-    ranks = np.empty(len(groups), int)
-    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
-    return ranks
 
 
 def new_corners(image: np.ndarray, usable: np.ndarray, tracked: np.ndarray, wanted: int) -> np.ndarray:
@@ -32,6 +26,6 @@ def new_corners(image: np.ndarray, usable: np.ndarray, tracked: np.ndarray, want
         return np.zeros((0, 2))
     strong = quality.ravel() > _LEAST_QUALITY
     corners = corners.reshape(-1, 2)[strong].astype(float)
-    crowding = 1 + _ranks(_cells(np.r_[tracked, corners], image))[len(tracked) :]
+    crowding = 1 + ranks(_cells(np.r_[tracked, corners], image))[len(tracked) :]
     priority = quality.ravel()[strong] / crowding**_CROWDING_POWER
     return corners[np.argsort(-priority, kind="stable")[:wanted]]

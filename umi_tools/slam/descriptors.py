@@ -1,4 +1,4 @@
-"""What place recognition compares. Another package can add a descriptor, as an entry point in `umi_tools.descriptors`."""
+"""What place recognition compares. A package can add a descriptor, as an entry point in `umi_tools.descriptors`."""
 
 from collections.abc import Callable
 from importlib.metadata import entry_points

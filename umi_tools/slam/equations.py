@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from umi_tools.core.camera import DELAY, GAINS, PARAMETERS, Camera
-from umi_tools.core.geometry import dot, exp, norm, rotate, unit
+from umi_tools.core.geometry import dot, exp, norm, rotate, skew, unit
 
 from . import imu_preintegration, schur
 from .normal_equations import NormalEquations, Term
 from .reprojection import SEEN_PARAMETERS, reproject
+from .rests import Rests
 from .scene import Scene
 
 _KEYFRAMES_A_BIAS = 5
@@ -29,6 +30,7 @@ class Problem:
     camera: Camera | None = None  # What is believed of the camera beforehand; None holds it as it is.
     gravity: np.ndarray | None = None  # Likewise, but None leaves it free.
     held: tuple[int, ...] = ()  # Keyframes that stay as they are.
+    rests: Rests | None = None
     outlier: float = 2.5  # The error, in sigmas, at which a sighting's weight is halved.
 
 
@@ -84,6 +86,8 @@ class Equations:
             whiten = np.linalg.inv(np.linalg.cholesky(problem.camera.covariance))
             errors = whiten @ scene.camera.minus(problem.camera)
             terms.append(Term(unknowns.camera[None], errors[None], whiten[None]))
+        if problem.rests is not None:
+            terms.append(self._rest_term(problem.rests))
         if scene.imu:
             terms += self._bias_terms()
         elif self._floats:
@@ -96,6 +100,15 @@ class Equations:
         farthest = norm(travel).argmax()
         by_shift = unit(travel[farthest]) / _GAUGE_SIGMA_M
         return Term(self.unknowns.poses[None, farthest, 3:], np.zeros((1, 1)), by_shift[None, None])
+
+    def _rest_term(self, rests: Rests) -> Term:
+        first, second = rests.keyframes.T
+        centres, poses = self.scene.centres, self.unknowns.poses
+        by_pose = np.tile(np.eye(3, 6, 3), (len(centres), 1, 1))
+        by_pose[..., :3] = -skew(centres - self.scene.states.position)
+        by_pair = np.c_[-by_pose[first], by_pose[second]] / rests.sigma[:, None, None]
+        travel = (centres[second] - centres[first]) / rests.sigma[:, None]
+        return Term(np.c_[poses[first], poses[second]], travel, by_pair)
 
     def _bias_terms(self) -> list[Term]:
         biases = self.unknowns.biases

@@ -1,7 +1,7 @@
 """Keeps what moves with the camera out of the solve: a held carton, a pulled drawer, an unmasked part of the gripper.
 
-Such a thing may have most of the points, so a robust loss would side with it. Instead, tracks are cut at each grasp and
-release, and pieces that stand still in the image are withheld until the rest has shown how the camera moved.
+Such a thing may have most of the points, so a robust loss would side with it. Instead, where a track stands still in
+the image between a grasp and a release, that piece is withheld until the rest has shown how the camera moved.
 """
 
 from collections.abc import Sequence
@@ -58,7 +58,7 @@ def holding(grasps: Sequence[Grasp], times: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Pieces:
-    """Tracks, cut at each grasp and release. A track's first piece keeps its number."""
+    """Tracks, with those that are ever attached cut at each grasp and release. A first piece keeps its number."""
 
     tracks: Tracks  # Each piece is a point.
     track: np.ndarray  # For each piece.
@@ -115,8 +115,10 @@ def _attached(tracks: Tracks, imu: Imu | None, held: np.ndarray, focal: float, p
 def in_pieces(tracks: Tracks, imu: Imu | None, grasps: Sequence[Grasp], focal: float) -> Pieces:
     grasp = holding(grasps, tracks.times)
     seen, track = _cut(tracks.seen, np.diff(grasp, prepend=-1).astype(bool).cumsum())
-    tracks = replace(tracks, seen=seen)
-    return Pieces(tracks, track, _attached(tracks, imu, grasp >= 0, focal, len(track)))
+    attached = _attached(replace(tracks, seen=seen), imu, grasp >= 0, focal, len(track))
+    cut = np.isin(track, track[attached])
+    seen = replace(seen, point=np.where(cut[seen.point], seen.point, track[seen.point])).by_point()
+    return Pieces(replace(tracks, seen=seen), track, attached)
 
 
 def _as_static(scene: Scene, seen: Sightings, count: int) -> tuple[np.ndarray, np.ndarray]:

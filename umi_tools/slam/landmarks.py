@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from umi_tools.core.geometry import norm, unit
+from umi_tools.core.geometry import dot, norm, unit
 from umi_tools.core.spans import spread
 from umi_tools.core.table import Table
 
@@ -20,9 +21,13 @@ _FEWEST_SIGHTINGS = 4
 _LOOSEST = 0.03  # A point's sigma, as a share of its range.
 _LEAST_SIGMA_M = 1e-4
 _UNDERSTATED = 1.4  # A track's errors are not independent.
+_PATCH_BIAS_RAD = 4e-4  # From another viewpoint a patch fits a little to one side, the same in every keyframe.
 _VIEW_SPACING = 0.3  # In radians around the point, and in log range.
 _CELLS_HIGH = 6
 _MODES = 24
+_NEIGHBOURS = 12
+_FLATNESS = 0.2
+_LEAST_FACING = 0.25
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class Views(Table):
     point: np.ndarray
     offset: np.ndarray  # From the camera to the point.
     steps: np.ndarray  # 3x2: a pixel to the right and a pixel down, at the point, in the world.
+    flat: np.ndarray  # Whether the steps lie along a known surface. If not, they face the camera.
     off_centre: np.ndarray  # Where the point is in its patch.
     patches: np.ndarray
     descriptors: np.ndarray
@@ -92,7 +98,22 @@ def _views(scene: Scene, seen: Sightings, image: np.ndarray, describe: descripto
     rays = scene.camera.lens.rays(pixels[:, None] + [[0, 0], [1, 0], [0, 1]]) @ scene.T_world_cam[keyframe, :3, :3].T
     steps = (rays[:, 1:] - rays[:, :1]).mT * norm(offsets)[:, None, None]
     described = describe(descriptors.upright_patches(scene, keyframe, image, pixels))
-    return Views(seen.point, offsets, steps, pixels - pixels.round(), patches.cut(image, pixels.round()), described)
+    cut = patches.cut(image, pixels.round())
+    return Views(seen.point, offsets, steps, np.zeros(len(seen), bool), pixels - pixels.round(), cut, described)
+
+
+def _along_surfaces(views: Views, position: np.ndarray) -> Views:
+    """Where a point's neighbours lie in a plane, its patch is taken to. It can then be found from much farther round."""
+    if len(position) < _NEIGHBOURS:
+        return views
+    around = position[KDTree(position).query(position, _NEIGHBOURS)[1]] - position[:, None]
+    spreads, axes = np.linalg.eigh(around.mT @ around)
+    normals = axes[views.point, :, 0]
+    rays = unit(views.offset)
+    facing = dot(normals, rays)
+    flat = (spreads[:, 0] < _FLATNESS**2 * spreads[:, 1])[views.point] & (np.abs(facing) > _LEAST_FACING)
+    along_ray = np.divide(normals, facing[:, None], where=flat[:, None], out=np.zeros_like(normals))
+    return replace(views, steps=views.steps - rays[..., None] * (along_ray[:, None] @ views.steps), flat=flat)
 
 
 def landmarks(solution: Solution, seen: Sightings, descriptor: str) -> tuple[Landmarks, np.ndarray] | None:
@@ -111,8 +132,9 @@ def landmarks(solution: Solution, seen: Sightings, descriptor: str) -> tuple[Lan
     ]
     views = Views.joined(each)
     points, numbers = np.unique(views.point, return_inverse=True)
+    position = scene.points.position[points]
     covariance = point_covariances(scene)[points] * _UNDERSTATED**2
-    modes = np.zeros((len(points), 3, 0))
-    return Landmarks(
-        scene.points.position[points], covariance, modes, replace(views, point=numbers), descriptor
-    ), points
+    ranges = np.bincount(numbers, norm(views.offset)) / np.bincount(numbers)
+    covariance += np.square(_PATCH_BIAS_RAD * ranges)[:, None, None] * np.eye(3)
+    views = _along_surfaces(replace(views, point=numbers), position)
+    return Landmarks(position, covariance, np.zeros((len(points), 3, 0)), views, descriptor), points

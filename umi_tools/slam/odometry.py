@@ -14,6 +14,7 @@ from .bundle_adjustment import adjust, refine, with_measured_noise, without_outl
 from .equations import Problem
 from .held_objects import in_pieces, rejoined
 from .imu_alignment import Turns
+from .rests import find_rests
 from .scene import Scene
 from .solution import Observations, Solution, checked
 from .tracks import Tracks
@@ -24,8 +25,8 @@ _FEWEST_SIGHTINGS = 10
 _KNOWN_FOCAL = 0.003
 
 
-def _with_imu(tracks: Tracks, imu: Imu, given: Camera) -> tuple[Scene, Camera]:
-    """The first guess, and what to believe of the camera."""
+def _with_imu(tracks: Tracks, imu: Imu, given: Camera) -> tuple[Scene, Problem]:
+    """The first guess, and what to believe beforehand."""
     turns = Turns(tracks, imu)
     calibrate = given.covariance[FOCAL, FOCAL] > _KNOWN_FOCAL**2
     prior = turns.with_axes(given) if calibrate else given
@@ -37,7 +38,8 @@ def _with_imu(tracks: Tracks, imu: Imu, given: Camera) -> tuple[Scene, Camera]:
     jump = prior.minus(given) / 3
     prior = replace(prior, covariance=prior.covariance + np.diag(np.minimum(np.abs(jump), 0.05) ** 2))
     scene = inertial_initialisation.first_guess(tracks, imu, camera, bias)
-    return adjust(replace(scene, pixel_noise=10), Problem(), 8, tolerance=0.02), prior
+    rests = find_rests(tracks, camera.lens)
+    return adjust(replace(scene, pixel_noise=10), Problem(rests=rests), 8, tolerance=0.02), Problem(prior, rests=rests)
 
 
 def odometry(observed: Observations) -> Solution:
@@ -49,12 +51,12 @@ def odometry(observed: Observations) -> Solution:
         raise UmiError("tracking_lost", message, "Keep the lens clear, add light, and put textured things in view.")
     pieces = in_pieces(tracks, observed.imu, observed.grasps, prior.lens.focal[0])
     if observed.imu:
-        scene, prior = _with_imu(pieces.trusted, observed.imu, prior)
+        scene, problem = _with_imu(pieces.trusted, observed.imu, prior)
     else:
         scene = visual_initialisation.first_guess(pieces.trusted, prior)
         covered = np.flatnonzero(np.isin(tracks.times, scene.states.times))
         pieces = replace(pieces, tracks=pieces.tracks.only(covered))
-    problem = Problem(prior)
+        problem = Problem(prior)
     scene = with_measured_noise(adjust(replace(scene, pixel_noise=3), problem, 12, tolerance=3e-3))
     scene, handled = rejoined(scene, pieces)
     tracks = replace(pieces.tracks, seen=scene.seen)

@@ -131,8 +131,18 @@ class Found:
     good: np.ndarray
 
 
-def align(image: np.ndarray, patches: np.ndarray, pixels: np.ndarray, warps: np.ndarray, reach_px: float) -> Found:
-    """Where each patch's centre lies in the image, starting from a guess at its pixel and its warp."""
+def align(
+    image: np.ndarray,
+    patches: np.ndarray,
+    pixels: np.ndarray,
+    warps: np.ndarray,
+    reach_px: float,
+    expected: np.ndarray | None = None,
+) -> Found:
+    """Where each patch's centre lies in the image, starting from a guess at its pixel and its warp.
+
+    A patch is given up once it is much stretched, beyond the `expected` warp if geometry gives one.
+    """
     moved = np.array(pixels, float, order="C")
     warps = np.array(warps, float, order="C")
     explained = np.zeros(len(pixels))
@@ -141,7 +151,7 @@ def align(image: np.ndarray, patches: np.ndarray, pixels: np.ndarray, warps: np.
     warps = np.nan_to_num(warps)
     variances, axes = np.linalg.eigh(warps @ covariance @ warps.mT)
     sigmas = _true_sigmas(np.sqrt(np.maximum(variances, 1e-12)))
-    stretch = np.linalg.svd(warps, compute_uv=False)
+    stretch = np.linalg.svd(warps if expected is None else warps @ np.linalg.inv(expected), compute_uv=False)
     good = (explained > _LEAST_EXPLAINED) & (sigmas < _MOST_SIGMA_PX).all(1)
     good &= (stretch[:, 0] < _MOST_STRETCH) & (stretch[:, 1] > 1 / _MOST_STRETCH)
     good &= norm(moved - pixels) < reach_px

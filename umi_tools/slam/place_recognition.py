@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from umi_tools.core.geometry import dot, inverse, norm, rotate, transform
+from umi_tools.core.geometry import inverse, norm, rotate, transform, unit
+from umi_tools.core.spans import ranks
 from umi_tools.core.table import Table
 
 from . import descriptors, estimators, patches
-from .landmarks import Landmarks
+from .landmarks import Landmarks, Views
 from .reprojection import predict
 from .scene import Scene
 from .tracks import Sightings, Tracks, isotropic
@@ -18,7 +19,13 @@ FEWEST_MATCHES = 12
 _MOST_MATCHES = 150
 _ERROR_RAD = 0.012
 _MATCH_SIGMA_PX = 1.5
-_MOST_CHANGE = 0.6  # Of viewpoint: radians around the point and log range, in quadrature.
+_MOST_CHANGE = 0.6  # Of viewpoint, in radians around the point. Nearing it, or going round a flat one, counts less.
+_FLAT_SHARE = 0.5
+_RANGE_SHARE = 0.6
+_STRETCHES = 0.45, 3.0
+_BATCH = 100
+_MOST_SEARCHED = 600
+_ENOUGH_FOUND = 80
 _CELLS_HIGH = 16
 _REACH_PX = 4.0
 
@@ -78,26 +85,47 @@ def recognise(scene: Scene, matches: Matches, known: Landmarks, error_rad: float
     return Recognition(found[0], matches.rows(found[1])) if found else None
 
 
-def search(scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks) -> Sightings:
-    """Tries the best landmark in each part of the image, with the patch that was seen from nearest here."""
+def _viewpoint_changes(views: Views, offsets: np.ndarray) -> np.ndarray:
+    around = norm(unit(views.offset) - unit(offsets)) * np.where(views.flat, _FLAT_SHARE, 1)
+    return np.hypot(around, _RANGE_SHARE * np.log(norm(views.offset) / norm(offsets)))
+
+
+def _worth_searching(scene: Scene, keyframe: int, known: Landmarks) -> Views:
+    """The best landmark in each part of the image, then the next best, and so on. Each as it was seen from nearest here."""
     lens, views = scene.camera.lens, known.views
-    T_cam_world = inverse(scene.T_world_cam[keyframe])
-    position = known.position[views.point]
-    then, now = views.offset, position - scene.centres[keyframe]
-    change = 2 - 2 * dot(then, now) / (norm(then) * norm(now)) + np.log(norm(then) / norm(now)) ** 2
-    rows = np.flatnonzero(change < _MOST_CHANGE**2)
+    in_camera = transform(inverse(scene.T_world_cam[keyframe]), known.position)
+    change = _viewpoint_changes(views, known.position[views.point] - scene.centres[keyframe])
+    rows = np.flatnonzero((change < _MOST_CHANGE) & lens.sees(in_camera, 2 * patches.RADIUS)[views.point])
     rows = rows[_firsts(views.point[rows], change[rows])]
-    rows = rows[lens.sees(transform(T_cam_world, position[rows]), 2 * patches.RADIUS)]
-    pixels = predict(scene, keyframe, position[rows])
-    cells = (pixels // (lens.size[1] / _CELLS_HIGH)) @ [1, 1000]
-    doubt = np.trace(known.covariance[views.point[rows]], axis1=1, axis2=2) / dot(now[rows], now[rows])
-    chosen = _firsts(cells, doubt * (0.03 + change[rows]) ** 2)
-    views, pixels = views.rows(rows[chosen]), pixels[chosen]
-    centres = known.position[views.point, None]
-    warps = lens.project(transform(T_cam_world, centres + views.steps.mT)) - lens.project(
-        transform(T_cam_world, centres)
-    )
-    start = pixels - rotate(warps.mT, views.off_centre)
-    found = patches.align(tracks.image(keyframe), views.patches, start, warps.mT, _REACH_PX)
+    points = views.point[rows]
+    doubt = np.sqrt(np.trace(known.covariance[points], axis1=1, axis2=2)) / norm(in_camera[points])
+    best_first = np.argsort(doubt * (0.03 + change[rows] ** 2))
+    cells = (lens.project(in_camera[points[best_first]]) // (lens.size[1] / _CELLS_HIGH)) @ [1, 1000]
+    return views.rows(rows[best_first[np.argsort(ranks(cells), kind="stable")[:_MOST_SEARCHED]]])
+
+
+def _aligned(scene: Scene, keyframe: int, image: np.ndarray, known: Landmarks, views: Views) -> Sightings:
+    position = known.position[views.point]
+    around = np.concatenate([position[:, None], position[:, None] + views.steps.mT], 1)
+    around = scene.camera.lens.project(transform(inverse(scene.T_world_cam[keyframe]), around))
+    warps = (around[:, 1:] - around[:, :1]).mT
+    most_stretch, least_stretch = np.linalg.svd(warps, compute_uv=False).T
+    alike = (least_stretch > _STRETCHES[0]) & (most_stretch < _STRETCHES[1]) & (np.linalg.det(warps) > 0)
+    views, warps = views.rows(alike), warps[alike]
+    start = predict(scene, keyframe, position[alike]) - rotate(warps, views.off_centre)
+    found = patches.align(image, views.patches, start, warps, _REACH_PX, expected=warps)
     pixels = found.pixels + rotate(found.warps, views.off_centre)
     return Sightings(np.full(len(views), keyframe), views.point, pixels, found.whitening).rows(found.good)
+
+
+def search(scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks) -> Sightings:
+    """Aligns landmarks' patches, from where the scene's pose puts them, until enough are found."""
+    views = _worth_searching(scene, keyframe, known)
+    image = tracks.image(keyframe)
+    found = Sightings.none()
+    for start in range(0, len(views), _BATCH):
+        batch = views.rows(slice(start, start + _BATCH))
+        found = Sightings.joined([found, _aligned(scene, keyframe, image, known, batch)])
+        if len(found) >= _ENOUGH_FOUND:
+            break
+    return found

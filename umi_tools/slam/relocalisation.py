@@ -8,7 +8,6 @@ from umi_tools.core.geometry import angle_between, dot, inverse, norm, pose, uni
 from umi_tools.core.spans import spread
 
 from .bundle_adjustment import adjust, refine
-from .equations import Problem
 from .held_objects import holding
 from .landmarks import Landmarks
 from .loop_closure import with_loops_closed
@@ -168,7 +167,7 @@ def localised(solution: Solution, map: Map) -> Solution | None:
     """In the map's frame, with its landmarks as the scene's last points."""
     scene = solution.scene
     solution, known = _without_what_moved(solution, map.landmarks)
-    problem = Problem(solution.problem.camera, map.gravity if scene.imu else None)
+    problem = replace(solution.problem, gravity=map.gravity if scene.imu else None)
     solution = replace(solution, problem=problem, world=map.world, metric=map.metric, scale_sigma=map.scale_sigma)
     for effort in (_USUAL, _THOROUGH, _TURNED):
         recognised = _recognitions(solution, np.arange(len(scene.states)), known, effort)

@@ -26,7 +26,7 @@ def _windows(count: int) -> list[np.ndarray]:
 
 
 def solved_parts(observed: Observations) -> list[Solution]:
-    """In order of time, each in a frame of its own. With no IMU, a new one starts wherever the images lost their way."""
+    """In order of time, each in its own frame. With no IMU, a new one starts wherever the images lost their way."""
     times = observed.tracks.times
     waiting, parts, failures = _windows(len(times)), [], []
     while waiting:
