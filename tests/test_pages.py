@@ -18,7 +18,7 @@ from playwright.sync_api import expect, sync_playwright
 import umi_tools
 from benchmarks import synthetic
 
-from . import sample
+from . import sample, unscaled
 from .sample import COMMAND, told, umi
 
 TASK = "stack <img src=x onerror=alert(1)> </script>"
@@ -77,6 +77,18 @@ def test_the_report_draws(page, flagged):
     expect(page.locator("#coverage .heatmaplayer image")).to_have_count(2)
     assert page.locator("details[open] img").evaluate("image => image.naturalWidth") > 200
     assert _coloured_pixels(page.locator("#paths")) > 300
+
+
+def test_an_unscaled_take_is_drawn_with_no_unit_of_length(page, tmp_path):
+    path = synthetic.write(tmp_path / "set.zarr.zip", unscaled.source(range(1), "take0"))
+    umi("quality", path, "-o", tmp_path / "report.html")
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator("#paths canvas").first).to_be_visible(timeout=30_000)
+    assert page.evaluate("byId('paths').layout.scene.xaxis.title.text") == "x, unscaled"
+    expect(page.locator("details[open] .g-ytitle, details[open] .g-y2title")).to_have_text(
+        ["Width, mm", "Speed, unscaled"]
+    )
+    expect(page.locator("details[open] .scatterlayer .trace")).to_have_count(2)
 
 
 def test_a_long_report_draws_only_what_is_opened(page, tmp_path):

@@ -46,6 +46,7 @@ class Episode:
     state: np.ndarray | None  # As stored, where what it means is not known and there are no poses.
     action: np.ndarray | None
     _images: Callable[[int], Iterator[np.ndarray]] = field(repr=False)
+    metric: bool = True  # If not, the poses' positions are the camera's, in an arbitrary unit.
 
     def images(self, camera: int | str = 0) -> Iterator[np.ndarray]:
         """An RGB image for each row."""
@@ -120,7 +121,7 @@ def _episode(card: Card, record: Record, source: Source) -> Episode:
         tuple(source.layout.cameras),
     )
     rows = record.episode.times, poses, widths, joints, native.get(STATE), native.get(ACTION)
-    return Episode(*facts, *rows, lambda camera: map(as_rgb, record.images(camera, views[camera].frames)))
+    return Episode(*facts, *rows, lambda camera: map(as_rgb, record.images(camera, views[camera].frames)), card.metric)
 
 
 def load_episodes(

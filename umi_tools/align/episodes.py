@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from umi_tools.core.episode import Demonstration, Episode, PoseTrack, ToolPath, View, WidthTrack, World
-from umi_tools.core.findings import Finding
+from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import norm, pose, skew
 from umi_tools.core.shipped import Positive
 from umi_tools.core.spans import runs, seconds
@@ -23,6 +23,17 @@ class Cutting:
     worst_sigma: Positive
     split_at: Literal["none", "rests", "highlights", "button"]
     rest_s: Positive
+    unscaled: Literal["fail", "keep"] = "fail"
+
+
+def check_scaled(poses: PoseTrack, cutting: Cutting) -> None:
+    """Raises UmiError for positions that are not metres, unless the settings keep them."""
+    if not poses.metric and cutting.unscaled == "fail":
+        remedy = (
+            "Use the camera's original file, which holds its IMU, or film the table tag too."
+            " To keep it with positions that are not metres, --set episodes.unscaled=keep."
+        )
+        raise UmiError("no_scale", "Nothing gives its motion a scale.", remedy)
 
 
 def tool_sigma(poses: PoseTrack, T_world_tool: np.ndarray) -> np.ndarray:
@@ -39,6 +50,7 @@ def untrusted(poses: PoseTrack, sigma: np.ndarray, cutting: Cutting) -> tuple[np
     # Error grows with distance from the origin, and a take in its own frame is only ever used relative to itself.
     unsure = ~(sigma < cutting.worst_sigma * (1 + norm(poses.T_world_cam[:, :3, 3])))
     unsure &= poses.bridged | (poses.world != World.OWN)
+    unsure &= poses.metric  # The limit is in metres.
     cut, findings = poses.lost | blind | unsure, []
     for run in runs(cut):
         if blind[run].any():
@@ -50,7 +62,8 @@ def untrusted(poses: PoseTrack, sigma: np.ndarray, cutting: Cutting) -> tuple[np
         findings.append(Finding("tracking_lost", f"{cause}, so this stretch is cut.", _VIEW, *seconds(times, run)))
     for run in runs(poses.bridged & ~cut):
         if np.ptp(times[run]) > _SHORTEST_REPORTED_S:
-            message = f"One sensor alone carried the pose here, to within {1e3 * sigma[run].max():.1f} mm."
+            within = f", to within {1e3 * sigma[run].max():.1f} mm" if poses.metric else ""
+            message = f"One sensor alone carried the pose here{within}."
             findings.append(Finding("pose_bridged", message, _VIEW, *seconds(times, run)))
     return cut, findings
 
@@ -66,17 +79,30 @@ def unbroken(whole: View, kept: np.ndarray) -> list[Episode]:
     return [Episode((whole.rows(rows),)) for rows in stretches(whole.times, kept)]
 
 
+def _tool_path(poses: PoseTrack, widths: WidthTrack, frames: np.ndarray, tool: np.ndarray) -> ToolPath:
+    """With no scale, the tool stays at the camera: an offset in metres would bend a path that is in another unit."""
+    if poses.metric:
+        T_world_tool = poses.T_world_cam @ pose(np.eye(3), tool)
+        sigma = tool_sigma(poses, T_world_tool)
+    else:
+        T_world_tool = poses.T_world_cam
+        sigma = np.full(len(frames), np.nan)
+    metric = np.full(len(frames), poses.metric)
+    return ToolPath(
+        poses.times, frames, T_world_tool, widths.width, sigma, poses.bridged, widths.bridged, metric=metric
+    )
+
+
 def cut_episodes(
     poses: PoseTrack, widths: WidthTrack, frames: np.ndarray, unusable: np.ndarray, tool: np.ndarray, cutting: Cutting
 ) -> Demonstration:
     """`unusable` marks frames that are cut for reasons reported elsewhere. `tool` is in the camera's frame."""
-    times, T_world_tool = poses.times, poses.T_world_cam @ pose(np.eye(3), tool)
-    sigma = tool_sigma(poses, T_world_tool)
-    lost, findings = untrusted(poses, sigma, cutting)
-    whole = ToolPath(times, frames, T_world_tool, widths.width, sigma, poses.bridged, widths.bridged)
+    check_scaled(poses, cutting)
+    whole = _tool_path(poses, widths, frames, tool)
+    lost, findings = untrusted(poses, whole.position_sigma, cutting)
     episodes = unbroken(whole, ~(lost | unusable) & np.isfinite(widths.width))
     return Demonstration(
-        tuple(episodes), (*poses.findings, *widths.findings, *findings), float(np.ptp(times)), poses.world
+        tuple(episodes), (*poses.findings, *widths.findings, *findings), float(np.ptp(poses.times)), poses.world
     )
 
 

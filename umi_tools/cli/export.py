@@ -58,7 +58,7 @@ def _share(text: str) -> float:
     "--where",
     multiple=True,
     metavar="KEY=VALUE",
-    help="Or KEY!=VALUE: metadata, task, status, finding, split, source or id.",
+    help="Or KEY!=VALUE: metadata, task, status, finding, split, metric, source or id.",
 )
 @click.option("--dry-run", is_flag=True, help="Say what the filters would cost, and write nothing.")
 @options.metadata

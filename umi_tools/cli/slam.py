@@ -24,4 +24,5 @@ def slam(source: Path, output: Path | None, calibration: Path | None, assignment
     with naming(source):
         poses = poses_of(source, load_settings(assignments=assignments), calibration)
     options.deliver(pose_lines(poses), output, poses.findings, source)
-    click.echo(f"{(~poses.lost).sum()} of {len(poses.times)} frames have a pose (world: {poses.world}).", err=True)
+    world = poses.world if poses.metric else f"{poses.world}, not in metres"
+    click.echo(f"{(~poses.lost).sum()} of {len(poses.times)} frames have a pose (world: {world}).", err=True)

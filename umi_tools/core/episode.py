@@ -26,7 +26,7 @@ class PoseTrack:
     lost: np.ndarray  # The sensors contradict each other here.
     world: World
     findings: tuple[Finding, ...] = ()
-    metric: bool = True
+    metric: bool = True  # If not, positions and their covariance are in an arbitrary unit.
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,7 @@ class ToolPath(View):
     feasible: np.ndarray | None = None
     hand_joints: np.ndarray | None = None  # Where the tool is a bare hand: (rows, 21, 3) in the world.
     grasping: np.ndarray | None = None
+    metric: np.ndarray | None = None  # False where positions are not metres. With None, they all are.
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,10 @@ class Episode:
     @property
     def seconds(self) -> float:
         return float(self.times[-1] - self.times[0])
+
+    @property
+    def metric(self) -> bool:
+        return all(tool.metric is None or tool.metric.all() for tool in self.tools)
 
     def rows(self, index: slice | np.ndarray) -> "Episode":
         return Episode(tuple(view.rows(index) for view in self.views))
@@ -136,3 +141,8 @@ class Demonstration:
     marks_s: tuple[float, ...] = ()  # Where it is to be split.
     sync_sigma_s: float | None = None  # Between its cameras.
     hands: Hands | None = None
+
+    @property
+    def metric(self) -> bool:
+        """Whether its positions are metres."""
+        return all(episode.metric for episode in self.episodes)

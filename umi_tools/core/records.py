@@ -12,6 +12,11 @@ from .lens import Lens
 
 Columns = dict[str, np.ndarray]
 DEFAULT_TASK = "demonstration"
+UNSCALED = Finding(  # For a finished dataset's episode, whose card is not `metric`.
+    "no_scale",
+    "Its positions are not metres, so no arm is fitted to it.",
+    "To leave such takes out, export with --where metric=true.",
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class Card:
     calibration: str | None = None  # A key of the manifest's calibrations.
     rows: int = 0
     digest: str = ""  # Of the rows.
+    metric: bool = True  # Whether its positions are metres.
 
 
 @dataclass(frozen=True)

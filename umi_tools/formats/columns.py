@@ -9,12 +9,13 @@ from umi_tools.core.convention import Convention
 from umi_tools.core.episode import Episode, ToolPath
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import angle_between, base_pose, norm
-from umi_tools.core.records import Card, Columns, Layout
+from umi_tools.core.records import UNSCALED, Card, Columns, Layout
 
 from .actions import Coder, Motion
 
 STATE, ACTION, JOINTS = "observation.state", "action", "observation.joint_pos"
 TOOL, GOAL, JOINT_GOAL = "tool_state", "tool_goal", "joint_goal"  # In the default convention, whatever the state's is.
+METRIC = "metric"
 UNKNOWN_SIGMA = -1.0
 USUAL_STROKE_M = 0.11
 PLAIN = Coder(Convention(), USUAL_STROKE_M, np.eye(4))
@@ -26,6 +27,7 @@ FIELDS = {
     JOINTS: "joints",
     "hand_joints": "hand_joints",
     "grasping": "grasping",
+    METRIC: "metric",
 }
 _REPLAY_M, _REPLAY_RAD = 1e-4, 5e-4
 
@@ -96,6 +98,9 @@ def tool_columns(
     episode: Episode, goals: Episode | None, card: Card, layout: Layout, convention: Convention
 ) -> Columns:
     """Raises UmiError unless the actions, as they are stored, give the path back."""
+    if not episode.metric and (convention.space == "joints" or convention.frame == "base"):
+        remedy = f"Use actions that need neither joints nor a base. {UNSCALED.remedy}"
+        raise UmiError.of(replace(UNSCALED, remedy=remedy))
     states, actions, tools = [], [], episode.tools
     for robot, coder in coders(convention, layout, card):
         motion, commanded = motions(episode, goals, convention, robot)
@@ -113,6 +118,11 @@ def tool_columns(
     for name, attribute in FIELDS.items():
         if getattr(tools[0], attribute) is not None:
             columns[name] = side_by_side([getattr(tool, attribute) for tool in tools])
+    columns[METRIC] = side_by_side([np.full(len(episode), episode.metric)] * len(tools))
+    if not episode.metric and layout.joint_names:
+        # Every episode of a dataset has the same columns, so the missing arm is padded and masked.
+        columns[JOINTS] = side_by_side([np.zeros((len(episode), len(layout.joint_names)))] * len(tools))
+        columns["feasible"] = np.zeros_like(columns[METRIC])
     return columns | {"position_sigma": np.nan_to_num(columns["position_sigma"], nan=UNKNOWN_SIGMA)}
 
 

@@ -41,6 +41,10 @@ _MODES = {
     "delta": "the step from this row to the next",
     "relative": "the next rows, each measured from this one",
 }
+_UNSCALED = (
+    "The positions of {count} episode(s), whose rows have metric = false, are the camera's and in an arbitrary unit."
+    " Any joints of theirs are padding"
+)
 _MOST_TASKS = 20
 
 
@@ -53,6 +57,7 @@ def dataset_card(manifest: Manifest, path: str) -> str:
     episodes, convention = manifest["episodes"], convention_of(manifest)
     trained, rows = sum(each["split"] != "eval" for each in episodes), sum(each["rows"] for each in episodes)
     tasks = Counter(task for each in episodes for task in each["tasks"])
+    unscaled = sum(not each["metric"] for each in episodes)
     facts = {
         "Episodes": f"{len(episodes)}: {trained} to train on, and then {len(episodes) - trained} to evaluate on",
         "Rows": f"{rows}, at {manifest['fps']:.4g} a second",
@@ -60,6 +65,7 @@ def dataset_card(manifest: Manifest, path: str) -> str:
         "Cameras": ", ".join(f"{name} ({width}x{height})" for name, (height, width) in manifest["cameras"].items())
         or "none",
         "Status": ", ".join(f"{count} {status}" for status, count in Counter(e["status"] for e in episodes).items()),
+        "Not in metres": _UNSCALED.format(count=unscaled) if unscaled else "",
         "Convention": manifest["action"],
         "An action is": _MODES[convention.mode] if convention else "whatever it was in the source",
         "State": ", ".join(manifest["names"].get("observation.state") or []),

@@ -24,6 +24,11 @@ _APART = Finding(
     "The grippers are not in one frame, so where one is from the other is unknown.",
     f"Film a mapping clip of this workspace. {_ALONE}",
 )
+_UNSPLIT = Finding(
+    "no_marks",
+    "Rests are found by speed, and its positions are not metres, so it was not split.",
+    "Mark each take while filming, and set episodes.split_at to highlights or button.",
+)
 
 
 def _missed(cameras: set[str]) -> Finding:
@@ -98,7 +103,7 @@ def combine(takes: list[Take], entries: dict[str, Entry], rig: Rig, right_grippe
 def finished(taken: Demonstration, cutting: Cutting) -> Demonstration:
     """Split where the user asked, and without pieces too short to use."""
     marks = list(taken.marks_s)
-    if cutting.split_at == "rests":
+    if cutting.split_at == "rests" and taken.metric:
         marks = [mark for episode in taken.episodes for mark in rests(episode, cutting.rest_s)]
     return without_short(split(taken, marks), cutting.shortest_s)
 
@@ -111,4 +116,6 @@ def remarks(takes: list[Take], entries: list[Entry], cutting: Cutting) -> list[F
     if cutting.split_at in ("highlights", "button") and not any(entry.result.marks_s for entry in entries):
         message = f"No demonstration has a mark from the {cutting.split_at}, so none was split."
         findings.append(Finding("no_marks", message, "Mark each take while filming, or set episodes.split_at=rests."))
+    if cutting.split_at == "rests":
+        findings += [_UNSPLIT.about(entry.sources[0]) for entry in entries if not entry.result.metric]
     return findings

@@ -10,7 +10,7 @@ from typing import Any
 from umi_tools.core.episode import Demonstration
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import transform
-from umi_tools.core.records import Record, Source
+from umi_tools.core.records import UNSCALED, Record, Source
 from umi_tools.core.spans import spread
 from umi_tools.formats import FORMATS
 from umi_tools.qa.verdict import verdict
@@ -51,7 +51,8 @@ def _entries(source: Source) -> list[Entry]:
     for index, card in enumerate(source.cards):
         names = [f"episode {index}" + f" robot{robot}" * (robots > 1) for robot in range(robots)]
         episode = source.load(index).episode
-        result = Demonstration((episode,), (), episode.seconds, world_of(card))
+        findings = () if episode.metric else (UNSCALED,)
+        result = Demonstration((episode,), findings, episode.seconds, world_of(card))
         sources = card.sources if len(card.sources) >= robots else tuple(names)
         entries.append(Entry(f"episode_{index}", sources, result, tasks=card.tasks, metadata=card.metadata))
     return entries
@@ -111,7 +112,8 @@ def compare(request: Request, progress: Progress) -> dict[str, dict[str, Any]]:
             kept, folder, written = [entry for entry in entries if entry.result.episodes], folders[label], []
             if folder and kept:
                 folder.mkdir(parents=True, exist_ok=True)
-                _picture(folder / "arm.png", kept, robot, label)
+                if armed := [entry for entry in kept if entry.result.replay]:
+                    _picture(folder / "arm.png", armed, robot, label)
                 written = _write(
                     folder, entries, replace(source, layout=for_robot(source.layout, robot, label)), request, progress
                 )

@@ -88,8 +88,8 @@ def _stands(entries: list[Entry], robot: Robot, settings: ArmSettings) -> Job[li
 
 
 def retarget_all(entries: list[Entry], robot: Robot, settings: ArmSettings, workers: Workers, name: str) -> list[Entry]:
-    """Demonstrations in one world share their bases. One in a frame of its own gets its own."""
-    kept = [entry for entry in entries if entry.result.episodes]
+    """Demonstrations in one world share their bases. One in a frame of its own gets its own, if it has a scale."""
+    kept = [entry for entry in entries if entry.result.episodes and entry.result.metric]
     groups = [[entry for entry in kept if entry.result.world == world] for world in (World.TABLE_TAG, World.MAP)]
     groups = [*filter(None, groups), *([entry] for entry in kept if entry.result.world == World.OWN)]
     stands = [_stands(group, robot, settings) for group in groups]
@@ -105,4 +105,4 @@ def retarget_all(entries: list[Entry], robot: Robot, settings: ArmSettings, work
         outcome = workers.outcome(jobs[entry.id])
         return entry.failing(outcome) if isinstance(outcome, Finding) else replace(entry, result=outcome)
 
-    return [followed(entry) if entry.result.episodes else entry for entry in entries]
+    return [followed(entry) if entry.id in jobs else entry for entry in entries]

@@ -41,7 +41,8 @@ def _coverage(members: list[Member], kind: str, size: float) -> dict[str, Any] |
 
 def _near_duplicates(members: list[Member]) -> list[list[str]]:
     pairs = []
-    for group in grouped(members, lambda member: [member.peer.signals.shape.shape]).values():
+    scaled = [member for member in members if member.peer.signals.shape.size]
+    for group in grouped(scaled, lambda member: [member.peer.signals.shape.shape]).values():
         shapes = (
             np.array([member.peer.signals.shape.ravel() for member in group]) / len(group[0].peer.signals.shape) ** 0.5
         )

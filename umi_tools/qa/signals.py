@@ -29,7 +29,7 @@ class Signals:
     measured: bool  # Whether it has widths.
     held: np.ndarray  # The width of each closing.
     ends_holding: bool
-    grasps: np.ndarray  # Places. These and the rest are empty where there are no poses.
+    grasps: np.ndarray  # Places. These and the rest are empty where there are no poses in metres.
     releases: np.ndarray
     ends: np.ndarray  # (2, robots, 3): the first place and the last.
     shape: np.ndarray  # The motion at evenly spaced times.
@@ -115,6 +115,17 @@ def _retries(trace: Trace, robot: int, found: list[slice], rules: Quality) -> li
     return findings
 
 
+def _faults_of_motion(trace: Trace, found: list[list[slice]], rules: Quality) -> tuple[float, list[Finding]]:
+    """The largest jerk; and the jolts, pauses and retries, given each robot's holds. All are judged in metres."""
+    if trace.unscaled:
+        return np.nan, []
+    jolt, findings = _jolts(trace, rules)
+    findings += _pauses(trace, rules)
+    for robot, each in enumerate(found):
+        findings += _retries(trace, robot, each, rules)
+    return jolt, findings
+
+
 def _evenly(times: np.ndarray, values: np.ndarray) -> np.ndarray:
     return interpolate(np.linspace(times[0], times[-1], _SHAPE_POINTS), times, values.reshape(len(times), -1))
 
@@ -144,15 +155,13 @@ def look_of(images: Iterable[np.ndarray]) -> tuple[float, float]:
 
 def signals(trace: Trace, rules: Quality, look: tuple[float, float] = (np.nan, np.nan)) -> Signals:
     found = [_holds(trace, robot) for robot in range(trace.widths.shape[1])]
-    jolt, findings = _jolts(trace, rules)
-    findings += [
-        *_pauses(trace, rules),
-        *(f for robot, each in enumerate(found) for f in _retries(trace, robot, each, rules)),
-    ]
+    jolt, findings = _faults_of_motion(trace, found, rules)
     every = [(robot, hold) for robot, each in enumerate(found) for hold in each]
     carries = [(norm(np.ptp(trace.motion[hold, robot], axis=0)), robot, hold) for robot, hold in every]
     _, robot, carry = max(carries, key=lambda each: each[0], default=(0, 0, slice(None)))
-    places = np.zeros((len(trace), trace.widths.shape[1], 0)) if trace.places is None else trace.places
+    places = (
+        np.zeros((len(trace), trace.widths.shape[1], 0)) if trace.places is None or trace.unscaled else trace.places
+    )
     grasps, releases = (
         np.reshape(points, (len(points), places.shape[2]))
         for points in (
@@ -170,7 +179,7 @@ def signals(trace: Trace, rules: Quality, look: tuple[float, float] = (np.nan, n
         grasps,
         releases,
         places[[0, -1]],
-        _evenly(trace.times, trace.motion),
+        np.zeros(0) if trace.unscaled else _evenly(trace.times, trace.motion),
         _way(trace, robot, carry),
         *look,
     )

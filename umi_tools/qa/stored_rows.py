@@ -52,10 +52,13 @@ def implausible(episode: Episode) -> Iterator[Finding]:
     for robot, tool in enumerate(episode.tools):
         position, steps = tool.T_world_tool[:, :3, 3], np.maximum(np.diff(tool.times), 1e-3)
         speed = norm(np.diff(position, axis=0)) / steps
-        causes = {
+        distances = {
             f"its tool is {norm(position).max():.0f} m from the origin": norm(np.ptp(position, axis=0)) > _FARTHEST_M
             or norm(position).min() > 10 * _FARTHEST_M,
             f"its tool moves at {speed.max():.0f} m/s": speed.max() > _FASTEST_M_S,
+        }
+        causes = distances if episode.metric else {}
+        causes |= {
             f"its width runs from {tool.width.min():.3g} to {tool.width.max():.3g} m": not -0.02
             < tool.width.min()
             <= tool.width.max()

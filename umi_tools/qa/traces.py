@@ -20,6 +20,12 @@ class Trace(Table):
     places: np.ndarray | None = None  # (rows, robots, 3)
     sigma: np.ndarray | None = None
     grasping: np.ndarray | None = None  # Where the source knows.
+    metric: np.ndarray | None = None
+
+    @property
+    def unscaled(self) -> bool:
+        """Whether it has places, in a unit that no threshold in metres applies to."""
+        return self.metric is not None and not self.metric.all()
 
 
 def of_episodes(episodes: tuple[Episode, ...]) -> Trace:
@@ -31,7 +37,9 @@ def of_episodes(episodes: tuple[Episode, ...]) -> Trace:
         widths = np.column_stack([tool.width * (np.nan if tool.width_bridged.all() else 1) for tool in tools])
         grasping = None if tools[0].grasping is None else np.column_stack([np.asarray(tool.grasping) for tool in tools])
         sigma = np.max([tool.position_sigma for tool in tools], axis=0)
-        traces.append(Trace(episode.times, np.full(len(T), piece), motion, widths, T[..., :3, 3], sigma, grasping))
+        pieces = np.full(len(T), piece)
+        metric = np.full(len(T), episode.metric)
+        traces.append(Trace(episode.times, pieces, motion, widths, T[..., :3, 3], sigma, grasping, metric))
     return Trace.joined(traces)
 
 

@@ -72,6 +72,7 @@ def _episode(row: Row, first_index: int) -> dict[str, Any]:
         "position_sigma_mm": None if np.isnan(sigmas).any() else round(1e3 * float(np.sqrt(np.mean(sigmas**2))), 2),
         "filmed_s": row.result.filmed_s,
         "world": row.result.world,
+        "metric": row.result.metric,
         "sync_sigma_ms": row.result.sync_sigma_s and round(1e3 * row.result.sync_sigma_s, 1),
         "arm": _arm(row.result),
         "hands": _hands(row.result),

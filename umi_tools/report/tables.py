@@ -23,6 +23,8 @@ _FACTS = {
 
 def pose_lines(poses: PoseTrack) -> Iterator[str]:
     """TUM's trajectory format, without the frames that are lost."""
+    if not poses.metric:
+        yield "# no_scale: positions are not metres."
     T = poses.T_world_cam
     for row in np.c_[poses.times, T[:, :3, 3], Rotation.from_matrix(T[:, :3, :3]).as_quat()][~poses.lost]:
         yield " ".join(f"{value:.6f}" for value in row)

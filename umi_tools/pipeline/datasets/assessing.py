@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.records import UNSCALED
 from umi_tools.ingest.metadata import Metadata
 from umi_tools.qa.insights import insights
 from umi_tools.report.pages import report_page
@@ -16,6 +17,8 @@ from ..worker import use_one_thread
 from ..workers import Progress
 from .curating import curated, member_of, with_verdicts
 from .sources import open_source
+
+_EARLIER = "This was found when it was processed."
 
 
 def assess(
@@ -33,6 +36,7 @@ def assess(
         except UmiError as error:
             failed = {
                 "status": "failed",
+                "metric": card.metric,
                 "score": 0,
                 "score_parts": {},
                 "filmed_s": 0,
@@ -47,14 +51,14 @@ def assess(
     for index, card, own, found in zip(examined, cards, signals, judged, strict=True):
         name, new = (card.sources or (card.id,))[0], {finding.code for finding in found.findings}
         earlier = [
-            Finding(code, "This was found when it was processed.", "See that run's report.")
+            UNSCALED if code == UNSCALED.code else Finding(code, _EARLIER, "See that run's report.")
             for code in card.findings
             if code not in new
         ]
         entries.append({
             "id": card.id, "sources": list(card.sources or [name]), "status": card.status, "score": card.score,
             "score_parts": card.score_parts, "tasks": card.tasks, "metadata": card.metadata, "world": card.world,
-            "position_sigma_mm": None, "filmed_s": own.seconds,
+            "metric": card.metric, "position_sigma_mm": None, "filmed_s": own.seconds,
             "segments": [{"episode_index": index, "start_s": 0.0, "end_s": own.seconds}],
             "findings": [asdict(finding.about(name)) for finding in (*found.findings, *earlier)],
         })  # fmt: skip

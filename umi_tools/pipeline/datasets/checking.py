@@ -13,7 +13,7 @@ from umi_tools.core.episode import Episode
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.images import as_rgb
 from umi_tools.core.lens import Lens
-from umi_tools.core.records import Card, Columns
+from umi_tools.core.records import UNSCALED, Card, Columns
 from umi_tools.formats.columns import ACTION, STATE, coders, digest_of, motions, replay_error
 from umi_tools.formats.manifest import convention_of
 from umi_tools.formats.readers import open_reader, reading
@@ -36,6 +36,7 @@ WARNINGS = {
     "duplicate",
     "robot_assumed",
     "rate_assumed",
+    "no_scale",
     "no_width",
     "repeated_frames",
 }
@@ -119,6 +120,11 @@ class _Checker:
         if meaning.layout.robots and len(state) > 1:
             episode, goals = meaning.episodes(columns)
             yield from stored_rows.implausible(episode)
+            if not episode.metric:
+                yield UNSCALED
+            if self.cards and card.metric != episode.metric:
+                message = "Its rows and its manifest disagree on whether its positions are metres."
+                yield Finding("changed", message, "Export it again.")
         if ACTION in columns and meaning.layout.robots and not meaning.commanded and len(state) > 1:
             yield from _replayed(columns, episode, goals, card, reader, meaning)
         elif ACTION in columns and STATE in columns:

@@ -41,6 +41,7 @@ def _card(entry: Entry, piece: int, episode: Episode, calibration: str | None) -
         lenses=tuple(clip.lens for clip in entry.clips if entry.watched),
         calibration=calibration,
         rows=len(episode),
+        metric=episode.metric,
     )
 
 

@@ -70,6 +70,8 @@ class Meaning:
             unmeasured = NO_WIDTH in self.remarks
             fields = {"pose_bridged": rows < 0, "width_bridged": (rows < 0) | unmeasured, "joints": motion.joints} | own
             fields["position_sigma"] = np.where(sigma == UNKNOWN_SIGMA, np.nan, sigma)
+            if not np.all(own.get("metric", True)):  # Its arm's columns are only padding.
+                fields |= {"joints": None, "feasible": None}
             views.append(ToolPath(times, rows, np.asarray(motion.T_world_tool), motion.width, **fields))  # type: ignore[arg-type]
         return Episode((*views, *[View(times, rows)] * (max(len(self.layout.cameras), 1) - len(views))))
 

@@ -34,7 +34,8 @@ def for_robot(layout: Layout, robot: Robot, label: str) -> Layout:
 
 
 def followed_card(card: Card, result: Demonstration, rules: Quality) -> Card:
-    assert result.replay
+    if result.replay is None:
+        return card
     return rejudged(
         replace(card, bases=tuple(map(base_numbers, result.replay.T_world_bases))), result.findings, rules, ARM_CODES
     )
@@ -47,7 +48,8 @@ def on_arms(
     check_has_poses(source)
     groups: dict[object, list[int]] = {}
     for index, card in enumerate(source.cards):
-        groups.setdefault(card.demonstration if world_of(card) == World.OWN else world_of(card), []).append(index)
+        if card.metric:
+            groups.setdefault(card.demonstration if world_of(card) == World.OWN else world_of(card), []).append(index)
     stands: dict[int, list[Stand]] = {}
     for members in groups.values():
         world = world_of(source.cards[members[0]])
@@ -60,6 +62,8 @@ def on_arms(
     def follow(index: int) -> tuple[Record, Demonstration]:
         record = source.load(index)
         taken = Demonstration((record.episode,), (), record.episode.seconds)
+        if index not in stands:
+            return record, taken
         result = follow_all(taken, ("",) * source.layout.robots, robot, stands[index], settings)
         return replace(record, episode=result.episodes[0], goals=None, packets=None), result
 

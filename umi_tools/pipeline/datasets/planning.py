@@ -67,6 +67,14 @@ def _convention(first: Source, format: str, action: str | None) -> Convention | 
     return Convention()
 
 
+def _shared_arm(sources: list[Source]) -> tuple[str, tuple[str, ...]]:
+    """Its name and its joints' names. A source with only unscaled takes has no arm, and costs the others nothing."""
+    layouts = [source.layout for source in sources if any(card.metric for card in source.cards)]
+    if len({layout.robot for layout in layouts}) != 1:
+        return "none", ()
+    return layouts[0].robot, layouts[0].joint_names
+
+
 def plan(
     sources: list[Source],
     format: str,
@@ -95,20 +103,11 @@ def plan(
             f"{apart} Or use --robot.",
         )
     preset = PRESETS.get((export.action or "").lower())
-    rate, alike = (
-        _rate(sources, format, fps, preset.fps if preset else None),
-        len({layout.robot for layout in layouts}) == 1,
-    )
+    rate = _rate(sources, format, fps, preset.fps if preset else None)
+    robot, joint_names = _shared_arm(sources)
     cameras = {name: size[::-1] if size else shape for name, shape in first.cameras.items()}
     stroke = export.stroke or max(layout.stroke or 0 for layout in layouts) or (USUAL_STROKE_M if convention else None)
-    layout = Layout(
-        cameras,
-        rate or first.fps,
-        first.robots,
-        first.robot if alike else "none",
-        first.joint_names if alike else (),
-        stroke,
-    )
+    layout = Layout(cameras, rate or first.fps, first.robots, robot, joint_names, stroke)
     layout = replace(layout, names=part_names(layout, convention) if convention else first.names)
     if cameras and not size and (images.fov or images.mirrors != "keep"):
         size = next(iter(cameras.values()))[::-1]

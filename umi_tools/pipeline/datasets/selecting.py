@@ -50,7 +50,7 @@ def _facts(card: Card) -> dict[str, tuple[str | None, ...]]:
     return (
         {key: (value,) for key, value in card.metadata.items()}
         | own
-        | {"status": (card.status,), "split": (card.split,)}
+        | {"status": (card.status,), "split": (card.split,), "metric": (str(card.metric),)}
     )
 
 

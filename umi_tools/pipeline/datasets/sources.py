@@ -12,7 +12,7 @@ import numpy as np
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.images import Image, picked
 from umi_tools.core.records import DEFAULT_TASK, Card, Columns, Record, Source
-from umi_tools.formats.columns import ACTION, STATE, digest_of
+from umi_tools.formats.columns import ACTION, METRIC, STATE, digest_of
 from umi_tools.formats.manifest import cards_of
 from umi_tools.formats.readers import open_reader, reading
 from umi_tools.formats.readers.base import INDICES, Reader
@@ -91,6 +91,8 @@ def _cards(reader: Reader, meaning: Meaning, summary: dict[str, Any]) -> list[Ca
             rows=rows,
             digest=digest,
         )
+        if meaning.layout.robots and METRIC in columns:
+            card = replace(card, metric=bool(columns[METRIC].all()))
         card = replace(card, metadata={"dataset": reader.path.name}, bases=meaning.bases if meaning.arm else ())  # type: ignore[arg-type]
         if meaning.arm and not meaning.bases:
             card = replace(card, bases=((0.0, 0.0, 0.0, 0.0),) * meaning.layout.robots)

@@ -11,7 +11,7 @@ from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.records import Card
 from umi_tools.formats import FORMATS
 from umi_tools.formats.big_zip import ZipReader
-from umi_tools.formats.columns import ACTION, GOAL, STATE
+from umi_tools.formats.columns import ACTION, GOAL, METRIC, STATE
 from umi_tools.formats.dataset_card import dataset_card
 from umi_tools.formats.manifest import make_manifest
 from umi_tools.formats.statistics import Statistics
@@ -61,13 +61,15 @@ def _carry_over(old: Path, new: Path, format: str) -> None:
 
 
 def _shared_columns(chosen: list[Chosen], plan: Plan) -> tuple[list[str], list[Finding]]:
-    firsts = {id(each.source): each for each in reversed(chosen)}
+    firsts = {(id(each.source), each.card.metric): each for each in reversed(chosen)}
     names = [list(item_of(each, plan).columns) for each in firsts.values()]
     shared = [name for name in names[-1] if all(name in each for each in names)]
     lost = sorted({name for each in names for name in each} - set(shared))
     left_out = Finding(
         "columns_left_out", f"Not every source has {', '.join(lost)}.", "Export them apart to keep those."
     )
+    if plan.convention and all(each.card.metric for each in chosen):
+        shared = [name for name in shared if name != METRIC]
     return shared, [left_out] * bool(lost)
 
 

@@ -62,6 +62,10 @@ def find_head(
         found = survey(Observations(watched.tracks, film.clip.imu, camera), watched.times, maps, tag, slam)
     except UmiError as error:
         raise UmiError.of(replace(error.finding, remedy=error.finding.remedy + _FIXED)) from error
+    if not found.poses.metric:  # Hands are placed in metres, so episodes.unscaled cannot keep it.
+        message = f"It has no IMU and does not show table tag {tag.number} while moving, so nothing gives it a scale."
+        remedy = f"Use the camera's original file, which holds its IMU, or film the tag too.{_FIXED}"
+        raise UmiError("no_scale", message, remedy)
     return Head(found.poses, found.camera.resized(film.clip.size), found.scenery, "slam")
 
 

@@ -5,6 +5,8 @@ const byId = (id) => document.getElementById(id);
 const plain = (text) => String(text).replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
 const percent = (share) => `${Math.round(100 * share)}%`;
 const codes = (entry) => [...new Set(entry.findings.map((finding) => finding.code))];
+// Earlier releases' summaries have no such key.
+const isMetric = (entry) => entry.metric !== false;
 
 function element(tag, className, ...children) {
   const made = Object.assign(document.createElement(tag), { className });
@@ -28,14 +30,15 @@ function scoreLine(entry) {
     element("br", ""), [...(entry.tasks ?? []).slice(0, 1), ...notes].join(" · "));
 }
 
-function drawCurves(place, curves, findings) {
+function drawCurves(place, curves, entry) {
   const posed = curves.places[0].length > 0;
-  const rows = [[posed ? "Width, mm" : "Opening", curves.width], [posed ? "Speed, m/s" : "Speed", curves.speed], ["Error, mm", [curves.sigma]]]
+  const speed = isMetric(entry) ? "Speed, m/s" : "Speed, unscaled";
+  const rows = [[posed ? "Width, mm" : "Opening", curves.width], [posed ? speed : "Speed", curves.speed], ["Error, mm", [curves.sigma]]]
     .filter(([, lines]) => lines[0].some((value) => value !== null));
   const layout = {
     height: 60 + 115 * rows.length, margin: { l: 58, r: 10, t: 8, b: 38 }, showlegend: false, hovermode: "x", dragmode: false,
     xaxis: { title: { text: "Seconds" }, anchor: `y${rows.length}`, range: [curves.t[0], curves.t.at(-1)] },
-    shapes: findings.filter((finding) => finding.start_s !== null).map((finding) => ({
+    shapes: entry.findings.filter((finding) => finding.start_s !== null).map((finding) => ({
       type: "rect", yref: "paper", y0: 0, y1: 1, x0: finding.start_s - 0.02, x1: finding.end_s + 0.02,
       fillcolor: COLOURS.flagged, opacity: 0.18, line: { width: 0 },
     })),

@@ -18,14 +18,17 @@ function showVerdict() {
 function drawPaths() {
   const posed = entries.filter((entry) => portraits[entry.id]?.places[0].length);
   if (!posed.length) return byId("paths").append("There are no poses.");
-  const shown = posed.filter((_, index) => index % Math.ceil(posed.length / MOST_PATHS) === 0);
+  // Unscaled paths do not share axes with paths in metres.
+  const metric = posed.some(isMetric);
+  const alike = posed.filter((entry) => isMetric(entry) === metric);
+  const shown = alike.filter((_, index) => index % Math.ceil(alike.length / MOST_PATHS) === 0);
   const traces = Object.entries(COLOURS).map(([status, color]) => {
     const lines = shown.filter((entry) => entry.status === status).flatMap((entry) => portraits[entry.id].places.map((axes) => [entry, axes]));
     const [x, y, z] = [0, 1, 2].map((axis) => lines.flatMap(([, axes]) => [...axes[axis], null]));
     const text = lines.flatMap(([entry, axes]) => Array(axes[0].length + 1).fill(plain(entry.sources[0])));
     return { type: "scatter3d", mode: "lines", name: status, x, y, z, text, hoverinfo: "text", line: { color, width: 3 } };
   }).filter((trace) => trace.x.length);
-  const axes = Object.fromEntries([..."xyz"].map((axis) => [`${axis}axis`, { title: { text: `${axis}, m` }, nticks: 6 }]));
+  const axes = Object.fromEntries([..."xyz"].map((axis) => [`${axis}axis`, { title: { text: `${axis}, ${metric ? "m" : "unscaled"}` }, nticks: 6 }]));
   const scene = { aspectmode: "data", camera: { eye: { x: 1.3, y: -2.4, z: 1.4 } }, ...axes };
   Plotly.newPlot("paths", traces, { height: 380, margin: { l: 0, r: 0, t: 0, b: 0 }, legend: { x: 0, y: 1 }, scene }, PLOT);
   if (shown.length < posed.length) byId("paths").after(element("div", "faint", `${shown.length} of ${posed.length} are drawn.`));
@@ -70,7 +73,7 @@ function episode(entry) {
     const portrait = portraits[entry.id], words = element("div", "", scoreLine(entry), findingList(entry.findings)), plot = element("div", "curves");
     if (portrait?.strip) words.prepend(Object.assign(element("img", ""), { src: `data:image/jpeg;base64,${portrait.strip}`, alt: "Frames from start to end", width: 560 }));
     details.append(element("div", "pair", words, plot));
-    if (portrait) drawCurves(plot, portrait, entry.findings);
+    if (portrait) drawCurves(plot, portrait, entry);
   }, { once: true });
   return details;
 }

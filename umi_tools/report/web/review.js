@@ -40,7 +40,7 @@ async function show(index) {
   byId("error").textContent = found instanceof Error ? (entry.segments.length ? found.message : leftOut) : "";
   if (found instanceof Error) return;
   curves = found;
-  drawCurves("curves", curves, entry.findings);
+  drawCurves("curves", curves, entry);
   video.hidden = !curves.has_video;
   if (curves.has_video) {
     video.src = `${address}.mp4`;

@@ -1,0 +1,176 @@
+"""Takes that nothing gives a scale: refused, or kept so that nobody takes their positions for metres."""
+
+import json
+import shutil
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+import umi_tools
+from benchmarks import synthetic
+from umi_tools.align.clocks import ClockMap
+from umi_tools.align.merging import Part, merge
+from umi_tools.align.resampling import at_rate
+from umi_tools.core.episode import Demonstration, Episode, View
+from umi_tools.formats import FORMATS
+from umi_tools.pipeline import stages
+from umi_tools.pipeline.combining import finished, remarks
+from umi_tools.pipeline.egocentric import stages as hand_stages
+from umi_tools.pipeline.entries import Entry
+from umi_tools.pipeline.settings import load_settings
+from umi_tools.pipeline.stages import cut_clip
+from umi_tools.report.tables import pose_lines
+
+from . import sample, unscaled
+from .sample import DEMO, OTHER_DEMO, codes, told, umi
+
+TOOL = synthetic.demonstration(0, "pause", fps=10).tools[0]
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    """An unscaled take and then a scaled one, for an arm."""
+    folder = tmp_path_factory.mktemp("mixed")
+    plain = synthetic.write(folder / "plain.zarr.zip", unscaled.source(range(2), "take0"))
+    return told("export", plain, "-o", folder / "armed.zarr.zip", "--robot", "ur5e")["dataset"]
+
+
+@pytest.fixture(scope="module")
+def alone(tmp_path_factory):
+    return synthetic.write(tmp_path_factory.mktemp("alone") / "set.zarr.zip", unscaled.source(range(5, 6), "take5"))
+
+
+def test_by_default_it_fails_and_says_how_to_keep_it():
+    with pytest.raises(umi_tools.UmiError, match=r"IMU.*table tag.*--set episodes\.unscaled=keep") as raised:
+        unscaled.cut(TOOL, load_settings().episodes)
+    assert raised.value.finding.code == "no_scale"
+
+
+def test_a_kept_path_is_the_cameras_and_no_error_in_metres_is_claimed_or_cut_by():
+    taken = unscaled.cut(replace(TOOL, pose_bridged=(TOOL.times > 1) & (TOOL.times < 1.6)))
+    (tool,) = taken.episodes[0].tools
+    assert not taken.metric
+    assert np.array_equal(tool.T_world_tool, unscaled.poses_of(TOOL).T_world_cam)
+    assert np.array_equal(tool.width, TOOL.width)
+    assert np.isnan(tool.position_sigma).all()
+    assert [finding.code for finding in taken.findings] == ["no_scale", "pose_bridged"]
+    assert "mm" not in taken.findings[1].message
+
+
+def test_the_mark_survives_merging_splitting_and_resampling():
+    view = Demonstration((Episode((View(TOOL.times, TOOL.frames),)),), ())
+    merged = merge([Part(unscaled.cut(TOOL), ClockMap()), Part(view, ClockMap())], 12)
+    pieces = finished(replace(merged, marks_s=(2.0,)), unscaled.KEEP).episodes
+    assert [at_rate(piece, 7).metric for piece in pieces] == [False, False]
+
+
+def test_it_is_not_split_at_rests_and_that_is_said():
+    cutting = replace(unscaled.KEEP, split_at="rests")
+    taken = unscaled.cut(replace(TOOL, T_world_tool=TOOL.T_world_tool[0] + 0 * TOOL.T_world_tool))
+    assert len(finished(taken, cutting).episodes) == 1
+    assert [finding.source for finding in remarks([], [Entry.of_clip("id", "a.mp4", taken)], cutting)] == ["a.mp4"]
+
+
+def test_a_trajectory_file_says_so():
+    lines = list(pose_lines(unscaled.poses_of(TOOL)))
+    assert "not metres" in lines[0]
+    assert np.loadtxt(lines).shape == (len(TOOL), 8)
+
+
+def test_bare_hands_need_metres(monkeypatch):
+    settings = load_settings("egocentric", ["hands.camera=slam", "episodes.unscaled=keep"])
+    monkeypatch.setattr(hand_stages, "survey", lambda *_: SimpleNamespace(poses=unscaled.poses_of(TOOL)))
+    watched = SimpleNamespace(tracks=True, times=TOOL.times)
+    film = SimpleNamespace(clip=SimpleNamespace(imu=None))
+    with pytest.raises(umi_tools.UmiError, match=r"film the tag too\. If the camera hardly moves") as raised:
+        hand_stages.find_head(watched, film, None, settings.table_tag, settings.hands)
+    assert raised.value.finding.code == "no_scale"
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_mixed_dataset_is_valid_and_says_which_is_which(mixed, tmp_path, format):
+    path = told("export", mixed, "-o", tmp_path / "set", "--format", format)["dataset"]
+    report = told("check", path)
+    assert report["passed"]
+    assert report["counts"] == {"no_scale": 1}
+    first, second = umi_tools.load_episodes(path)
+    assert (first.metric, first.status, first.joints) == (False, "flagged", None)
+    assert (second.metric, second.joints.shape[1:]) == (True, (1, 6))
+
+
+def test_each_row_is_marked_and_the_missing_arm_is_masked(mixed, tmp_path):
+    umi("export", mixed, "-o", tmp_path, "--format", "lerobot")
+    rows = {name: np.array(values) for name, values in pq.read_table(tmp_path / "data").to_pydict().items()}
+    first = rows["episode_index"] == 0
+    assert np.array_equal(rows["metric"], ~first)
+    assert not rows["feasible"][first].any()
+    assert (rows["position_sigma"][first] == -1).all()
+    assert "Not in metres" in (tmp_path / "README.md").read_text()
+
+
+def test_leaving_it_out_leaves_no_trace(mixed, tmp_path):
+    assert told("export", mixed, "-o", tmp_path, "--format", "lerobot", "--where", "metric=true")["episodes"] == 1
+    assert "metric" not in json.loads((tmp_path / "meta/info.json").read_text())["features"]
+    assert "Not in metres" not in (tmp_path / "README.md").read_text()
+    umi("check", tmp_path, "--strict")
+
+
+def test_an_unscaled_source_does_not_cost_the_others_their_joints(mixed, alone, tmp_path):
+    umi("export", alone, mixed, "-o", tmp_path / "set.zarr.zip")
+    episodes = umi_tools.load_episodes(tmp_path / "set.zarr.zip")
+    assert [episode.joints is not None for episode in episodes] == [False, False, True]
+
+
+@pytest.mark.parametrize("action", ["joints", "delta,base"])
+def test_actions_that_need_an_arm_are_refused(mixed, tmp_path, action):
+    with pytest.raises(umi_tools.UmiError, match=r"take0.*--where metric=true"):
+        umi_tools.export(mixed, tmp_path / "set", "lerobot", action=action)
+    assert umi_tools.export(mixed, tmp_path / "set", "lerobot", action=action, where="metric=true")["episodes"] == 1
+
+
+def test_retargeting_passes_it_over(mixed, alone, tmp_path):
+    summary = told("retarget", mixed, "-o", tmp_path / "mixed", "--jobs", 1)
+    assert [(entry["metric"], bool(entry["arm"])) for entry in summary["episodes"]] == [(False, False), (True, True)]
+    assert summary["verdicts"]["ur5e"]["stopped_by"]["no_scale"] == 1
+    assert told("check", tmp_path / "mixed")["passed"]
+    assert told("retarget", alone, "-o", tmp_path / "alone")["verdicts"]["ur5e"]["feasible_if_slowed"] == 0
+    assert "robot0_joint_pos" not in sample.Output(tmp_path / "alone").root["data"]
+
+
+def test_only_quality_checks_that_need_no_metres_are_made(tmp_path):
+    faults = {"take0": "pause", "take1": "jerk_spike", "take2": "retry", "take3": "no_grasp"}
+    made = unscaled.source(range(6), *(f"take{seed}" for seed in range(6)), **faults)
+    summary = told("quality", synthetic.write(tmp_path / "set.zarr.zip", made))
+    found = [codes(entry["findings"]) - {"no_scale", "length_outlier"} for entry in summary["episodes"]]
+    assert found == [set(), set(), set(), {"no_grasp"}, set(), set()]
+    assert {(entry["metric"], entry["status"]) for entry in summary["episodes"]} == {(False, "flagged")}
+    assert summary["insights"]["start_spread_m"] is None
+
+
+def _cut_with_the_first_unscaled(watched, look, poses, *rest):
+    if look.clip.frames == len(sample.truth(DEMO)["width_m"]):
+        poses = (unscaled.without_scale(poses[0]), *poses[1:])
+    return cut_clip(watched, look, poses, *rest)
+
+
+def test_a_run_keeps_it_beside_a_scaled_take(processed, tmp_path, monkeypatch):
+    monkeypatch.setattr(stages, "cut_clip", _cut_with_the_first_unscaled)
+    folder = shutil.copytree(processed.folder, tmp_path / "out")
+    output = sample.process(sample.SESSION, folder, "--set", "episodes.unscaled=keep")
+    entry = output.entry(DEMO.name)
+    assert (entry["status"], entry["metric"], entry["arm"], entry["position_sigma_mm"]) == (
+        "flagged",
+        False,
+        None,
+        None,
+    )
+    errors = output.errors(DEMO.name, DEMO)
+    assert errors.kept == 1
+    assert errors.tilt_deg < 0.5
+    assert not output.column(DEMO.name, "robot0_metric").any()
+    assert output.column(OTHER_DEMO.name, "robot0_metric").all()
+    assert output.entry(OTHER_DEMO.name)["arm"]["feasible_share"] == 1
+    assert told("check", folder)["passed"]
