@@ -1,13 +1,16 @@
-"""The original UMI's image options."""
+"""Shrinking, colours, and the original UMI's image options."""
 
+import av
 import cv2
 import numpy as np
 import pytest
 
 import umi_tools
 from benchmarks import synthetic
+from umi_tools.core.images import shrink
 from umi_tools.core.lens import Lens
 from umi_tools.gripper.treatment import Treatment, Wanted
+from umi_tools.ingest.video import Frame
 from umi_tools.pipeline.settings import load_settings
 
 from .sample import umi
@@ -22,6 +25,36 @@ def _first_image(source):
 def _exported(source, folder, *options):
     umi("export", source, "-o", folder / "set.zarr.zip", "--codec", "blosc", "--fps", 2, *options)
     return _first_image(folder / "set.zarr.zip")
+
+
+def _area_weights(before, after):
+    edges = np.linspace(0, before, after + 1)[:, None]
+    return np.diff(np.clip(edges - np.arange(before), 0, 1), axis=0) * after / before
+
+
+@pytest.mark.parametrize("shape", [(2028, 2028), (507, 507), (448, 448), (300, 224, 3), (120, 161, 3)])
+def test_a_shrunk_pixel_is_the_mean_of_its_area(shape):
+    image = np.random.default_rng(0).integers(0, 256, shape, np.uint8)[:, ::-1]
+    rows = np.tensordot(_area_weights(shape[0], 224), image, (1, 0))
+    true = np.tensordot(_area_weights(shape[1], 224), rows, (1, 1)).swapaxes(0, 1)
+    error = shrink(image, (224, 224)) - true
+    assert np.abs(error).max() < 2
+    assert error.std() < 0.45
+    assert abs(error.mean()) < 0.15
+    assert (shrink(np.full(shape, 255, np.uint8), (224, 224)) == 255).all()
+
+
+@pytest.mark.parametrize("colour_space", [1, 2, 4, 5, 6, 7, 9])
+@pytest.mark.parametrize(("pixels", "colour_range"), [("yuv420p", 0), ("yuv420p", 1), ("yuv420p", 2), ("yuvj420p", 2)])
+def test_colours_are_ffmpegs(colour_space, pixels, colour_range):
+    planes = np.random.default_rng(0).integers([16, 70, 70], [236, 186, 186], (16, 16, 3), np.uint8).T.copy()
+    luma = planes[0].repeat(2, 0).repeat(2, 1)
+    decoded = av.VideoFrame.from_ndarray(np.r_[luma.ravel(), planes[1:].ravel()].reshape(48, 32), format=pixels)
+    small = av.VideoFrame.from_ndarray(planes, format="yuv444p")
+    for frame in (decoded, small):
+        frame.colorspace, frame.color_range = colour_space, colour_range
+    found = Frame(0, 0, False, decoded, False).rgb((16, 16))
+    assert np.abs(found.astype(int) - small.to_ndarray(format="rgb24")).max() <= 1
 
 
 @pytest.mark.parametrize("point", [(0.0, 0.0), (0.9, 0.5), (-1.0, -0.7)])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,10 @@ from . import mp4
 COPY_AGAIN = "Copy it from the card again. If the camera lost power, put the card back in: it repairs the file."
 # From version 19, which Python 3.11 cannot have, PyAV takes metadata that is not UTF-8 without being asked.
 _ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+# Red's and blue's shares of luma, by FFmpeg's number for a colour space: BT.709, FCC, SMPTE 240M and BT.2020.
+_SHARES = {1: (0.2126, 0.0722), 4: (0.30, 0.11), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
+_BT_601 = 0.299, 0.114  # For the rest, as in FFmpeg.
+_FULL_RANGE = 2
 
 
 @contextmanager
@@ -39,6 +43,17 @@ def open_video(path: Path) -> Iterator[av.container.InputContainer]:
     except (FileNotFoundError, PermissionError) as error:
         remedy = "Check its permissions and, if it is a link, that its target is there."
         raise UmiError("unreadable", f"It cannot be opened ({error.strerror}).", remedy) from error
+
+
+@cache
+def _yuv_to_rgb(colour_space: int, full_range: bool) -> np.ndarray:
+    """The affine map, 3 by 4. On a small image, FFmpeg's converter costs three times as much as applying this."""
+    red, blue = _SHARES.get(colour_space, _BT_601)
+    luma = np.array([red, 1 - red - blue, blue])
+    to_yuv = np.array([luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)])
+    spans, zeros = ([255, 255, 255], [0, 128, 128]) if full_range else ([219, 224, 224], [16, 128, 128])
+    to_rgb = 255 * np.linalg.inv(to_yuv) / spans
+    return np.c_[to_rgb, -to_rgb @ zeros]
 
 
 @dataclass
@@ -65,9 +80,8 @@ class Frame:
 
     def rgb(self, size: tuple[int, int]) -> np.ndarray:
         planes = [middle_of(plane, size) for plane in (self.luma, self._plane(1), self._plane(2))]
-        small = av.VideoFrame.from_ndarray(np.stack(planes), format="yuv444p")
-        small.colorspace, small.color_range = self._planar.colorspace, self._planar.color_range
-        return np.ascontiguousarray(small.to_ndarray(format="rgb24", threads=1))
+        to_rgb = _yuv_to_rgb(self._planar.colorspace, self._planar.color_range == _FULL_RANGE)
+        return cv2.transform(cv2.merge(planes), to_rgb)
 
 
 def frames(path: Path, upside_down: bool = False) -> Iterator[Frame]:
