@@ -32,6 +32,18 @@ def _project(lens: np.ndarray, points: np.ndarray, pixels: np.ndarray) -> None:
         pixels[n, 0], pixels[n, 1] = project_point(lens, points[n, 0], points[n, 1], points[n, 2])
 
 
+@kernel
+def _in_view(lens: np.ndarray, points: np.ndarray, margin: float, right: int, bottom: int, cosine: float) -> np.ndarray:
+    """`right` and `bottom` are the last pixels, and `cosine` is that of the widest angle that the lens maps."""
+    seen = np.empty(len(points), np.bool_)
+    for n in range(len(points)):
+        x, y, z = points[n, 0], points[n, 1], points[n, 2]
+        u, v = project_point(lens, x, y, z)
+        inside = margin <= u <= right - margin and margin <= v <= bottom - margin
+        seen[n] = inside and z > cosine * math.sqrt(x * x + y * y + z * z)
+    return seen
+
+
 @dataclass(frozen=True)
 class Lens:
     size: tuple[int, int]  # Width, height.
@@ -70,9 +82,10 @@ class Lens:
 
     def sees(self, points: np.ndarray, margin: float = 0) -> np.ndarray:
         """Which points land in the image, at least `margin` pixels from its edge."""
-        pixels = self.project(points)
-        inside = (pixels >= margin) & (pixels <= np.array(self.size) - 1 - margin)
-        return inside.all(-1) & (points[..., 2] > np.cos(self._radius_table[1][-1]) * norm(points))
+        listed = np.ascontiguousarray(points, float).reshape(-1, 3)
+        cosine = math.cos(self._radius_table[1][-1])
+        seen = _in_view(self.packed, listed, float(margin), self.size[0] - 1, self.size[1] - 1, cosine)
+        return seen.reshape(points.shape[:-1])
 
     def local_warps(self, pixels: np.ndarray, move: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """The 2x2 map of each pixel's surroundings under `move`, which takes rays (3, N, 3) to new pixels."""

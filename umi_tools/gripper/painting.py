@@ -7,6 +7,10 @@ from umi_tools.core.gripper import Gripper
 from umi_tools.core.images import middle_of
 
 _TAG_MARGIN = 1.4
+# From a tag's corners to those of the outline that is painted, and from these to points along it.
+_WIDENED = _TAG_MARGIN * np.eye(4) + (1 - _TAG_MARGIN) / 4
+_ALONG = np.linspace(np.eye(4), np.roll(np.eye(4), 1, 0), 8).reshape(-1, 4)
+_MIDDLE = np.repeat([0, 0.5, 0], [15, 2, 15])  # Takes the median of their sorted colours, faster than np.median.
 
 
 class Painter:
@@ -15,14 +19,17 @@ class Painter:
     def __init__(self, gripper: Gripper, frame_size: tuple[int, int], size: tuple[int, int]) -> None:
         self._scale, self._last = max(np.divide(size, frame_size)), np.array(size) - 1
         self._corner = (np.array(frame_size) - np.round(np.array(size) / self._scale)) // 2
-        self._kept = cv2.cvtColor(255 - middle_of(gripper.mask(frame_size, ["body"]), size), cv2.COLOR_GRAY2RGB)
+        body = middle_of(gripper.mask(frame_size, ["body"]), size)
+        self._body_top = int(body.any(1).argmax())
+        self._kept = cv2.cvtColor(255 - body[self._body_top :], cv2.COLOR_GRAY2RGB)
 
     def paint(self, rgb: np.ndarray, tags: np.ndarray) -> np.ndarray:
-        """`tags` holds corners in the frame's pixels, and NaN for those that were not found."""
+        """Paints in place. `tags` holds corners in the frame's pixels, and NaN for those that were not found."""
         for corners in (tags[np.isfinite(tags).all((1, 2))] - self._corner + 0.5) * self._scale - 0.5:
-            outline = corners.mean(0) + _TAG_MARGIN * (corners - corners.mean(0))
-            around = np.linspace(outline, np.roll(outline, 1, 0), 8).reshape(-1, 2)
-            column, row = around.round().astype(int).clip(0, self._last).T
-            colour = np.median(rgb[row, column], axis=0).tolist()
+            outline = _WIDENED @ corners
+            column, row = np.rint(_ALONG @ outline).astype(int).clip(0, self._last).T
+            colours = np.sort(rgb[row, column], axis=0)
+            colour = (_MIDDLE @ colours).tolist()
             cv2.fillConvexPoly(rgb, np.round(outline * 16).astype(np.int32), colour, shift=4)
-        return cv2.multiply(rgb, self._kept, scale=1 / 255)
+        rgb[self._body_top :] = cv2.multiply(rgb[self._body_top :], self._kept, scale=1 / 255)
+        return rgb

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from umi_tools.core.compiled import kernel
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import norm
 from umi_tools.core.imu import Imu
@@ -18,6 +19,21 @@ _TURNING_RAD_S, _TREMOR_RAD_S, _SHORTEST_FREEZE_S = 0.05, 0.005, 0.06
 _SHORTEST_IMU_GAP_S = 0.05
 
 
+@kernel
+def _thumbnail(luma: np.ndarray) -> np.ndarray:
+    """64 by 48 pixels, each the mean of 4 by 4 samples. Reading every pixel would cost far more."""
+    height, width = luma.shape
+    small = np.zeros((48, 64), np.float32)
+    for row in range(192):
+        pixels = luma[row * height // 192]
+        for column in range(64):
+            total = 0
+            for sample in range(4 * column, 4 * column + 4):
+                total += pixels[sample * width // 256]
+            small[row // 4, column] += total / 16
+    return small
+
+
 class Changes:
     """Give it every frame, and it measures how much each differs from the one before."""
 
@@ -26,10 +42,9 @@ class Changes:
 
     def change(self, luma: np.ndarray) -> float:
         """The upper quartile over blocks, so that a clock drawn on the image does not count. NaN for a blank view."""
-        samples = cv2.resize(luma, (256, 192), interpolation=cv2.INTER_NEAREST)
-        small = cv2.resize(samples.astype(np.float32), (64, 48), interpolation=cv2.INTER_AREA)
+        small = _thumbnail(luma)
         previous, self._previous = self._previous, small
-        if previous is None or small[:30, 12:-12].std() < _FLAT_GREY_LEVELS:
+        if previous is None or cv2.meanStdDev(small[:30, 12:-12])[1].item() < _FLAT_GREY_LEVELS:
             return np.nan
         blocks = cv2.resize(cv2.absdiff(small, previous), (8, 6), interpolation=cv2.INTER_AREA)
         return float(np.sort(blocks.ravel())[-blocks.size // 4])
