@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from contextlib import closing
 
 from umi_tools.pipeline.store import Job, Store
@@ -16,3 +18,9 @@ def test_a_crash_costs_only_its_own_job_and_is_tried_again(tmp_path):
         died, raised, result = map(workers.outcome, jobs)
     assert "died" in died.message and "ZeroDivisionError" in raised.message and result == (3, 1)
     assert [store.has(job) for job in jobs] == [False, False, True]
+
+
+def test_a_run_does_not_load_what_only_some_sessions_need():
+    code = "import sys, umi_tools.pipeline.process; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"scipy.signal", "scipy.stats"} & set(loaded)

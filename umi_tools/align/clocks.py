@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import siegelslopes
 
 from umi_tools.core.spans import spread
 
@@ -93,6 +92,8 @@ def _listen(
 
 def _drift(points: np.ndarray, sigma_s: float) -> float:
     """The slope, shrunk to none where the points span too little time to show it."""
+    from scipy.stats import siegelslopes  # Slow to load, and needed only with several cameras.
+
     times, offsets = points.T
     leverage = (np.sum((times - times.mean()) ** 2)) * (_DRIFT_SIGMA / sigma_s) ** 2
     return float(siegelslopes(offsets, times - times[0]).slope * leverage / (1 + leverage)) if np.ptp(times) else 0.0

@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import fft
-from scipy.signal.windows import tukey
 
 HZ = 8000
 _WINDOW_S, _SHORTEST_S, _MOST_WINDOWS = 10.0, 0.8, 6
@@ -12,6 +11,8 @@ _LEAST_PEAK = 9.0  # In sigmas of the correlation. Unrelated sounds reach about 
 
 def _lag(window: np.ndarray, around: np.ndarray) -> float | None:
     """Where in `around` the window starts, in samples. Whitening (GCC-PHAT) makes the peak sharp, and hum harmless."""
+    from scipy.signal.windows import tukey  # Slow to load, and needed only with several cameras.
+
     if min(len(window), len(around)) < _SHORTEST_S * HZ or not (window.any() and around.any()):
         return None
     size = fft.next_fast_len(len(window) + len(around), real=True)

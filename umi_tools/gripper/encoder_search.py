@@ -6,7 +6,6 @@ Takes look alike, so each clip only proposes places. The right ones agree on one
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import find_peaks, oaconvolve
 
 from umi_tools.core.encoder import EncoderRun
 from umi_tools.core.episode import WidthTrack
@@ -42,6 +41,8 @@ class _Even:
 
 def _proposals(track: WidthTrack, run: _Even) -> np.ndarray:
     """Rows of a start in the run, and the share of the width's variance that the angle there does not explain."""
+    from scipy.signal import find_peaks, oaconvolve  # Slow to load, and needed only with an encoder.
+
     seen = np.isfinite(track.width)
     if not seen.any() or np.ptp(track.width[seen]) < _LEAST_TRAVEL_M:
         return np.zeros((0, 2))

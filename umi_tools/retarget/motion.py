@@ -1,10 +1,10 @@
 """Joint speeds and accelerations, smoothed so that pose noise does not pass for either."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import convolve1d
-from scipy.signal import savgol_coeffs
 
 from umi_tools.core.geometry import interpolate
 from umi_tools.core.spans import runs
@@ -19,10 +19,17 @@ class Motion:
     accelerations: np.ndarray
 
 
+def _savitzky_golay(window: int, order: int, period: float) -> np.ndarray:
+    """The weights to convolve with, for that derivative of a cubic. scipy.signal has them, but is slow to load."""
+    offsets = np.arange(window // 2, -(window // 2) - 1, -1.0)
+    powers = np.vander(offsets, min(4, window), increasing=True)
+    return np.linalg.pinv(powers)[order] * math.factorial(order) / period**order
+
+
 def _derivative(values: np.ndarray, period: float, order: int) -> np.ndarray:
     """Savitzky-Golay, less what the noise alone could give."""
     window = min(max(round(_WINDOWS_S[order - 1] / period) | 1, 5), len(values) - 1 + len(values) % 2)
-    weights, edge = savgol_coeffs(window, min(3, window - 1), order, period), window // 2
+    weights, edge = _savitzky_golay(window, order, period), window // 2
     found = np.pad(convolve1d(values, weights, axis=0)[edge : len(values) - edge], ((edge, edge), (0, 0)), "edge")
     noise = 1.483 * np.median(np.abs(np.diff(values, 4, axis=0)), axis=0) / np.sqrt(70) if len(values) > 20 else 0
     return np.sign(found) * np.maximum(np.abs(found) - _SIGMAS * noise * np.linalg.norm(weights), 0)

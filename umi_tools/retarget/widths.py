@@ -1,7 +1,6 @@
 """Fits the filmed widths to a gripper that opens less far."""
 
 import numpy as np
-from scipy.signal import find_peaks
 
 _CLOSING_M = 0.005
 
@@ -10,6 +9,8 @@ def fitted(width: np.ndarray, stroke: float) -> np.ndarray:
     """Only what is wider than every grasp is narrowed, so the fingers meet each object at the same moment."""
     if width.max() <= stroke:
         return width
+    from scipy.signal import find_peaks  # Slow to load, and seldom needed.
+
     padded = np.pad(width, 1, constant_values=width.max())
     grasps = padded[find_peaks(-padded, prominence=_CLOSING_M)[0]]
     contact = grasps.max() + _CLOSING_M / 2 if len(grasps) else np.inf
