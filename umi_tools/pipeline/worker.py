@@ -21,6 +21,9 @@ _START = (
     "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[2:];"
     " from umi_tools.pipeline.worker import serve; serve(int(sys.argv[1]))"
 )
+# glibc would hand each frame's buffers back to the system, and fault them in again for the next frame.
+# These are the limits that it rises to by itself once it has freed a large block.
+_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 _REPORT_EVERY_S = 0.2
 _IDLE_SHARE = 0.1  # Of the patience, for a worker that uses no CPU at all.
 _parent: Connection | None = None
@@ -71,7 +74,8 @@ class Worker:
         self.connection, theirs = Pipe()
         with theirs:
             command = [sys.executable, "-c", _START, str(theirs.fileno()), *sys.path]
-            self._process = psutil.Popen(command, stdin=subprocess.PIPE, stdout=2, pass_fds=[theirs.fileno()])
+            env = _MALLOC | os.environ
+            self._process = psutil.Popen(command, stdin=subprocess.PIPE, stdout=2, pass_fds=[theirs.fileno()], env=env)
         self.share = self._silent_s = self._idle_s = self._cpu_s = 0.0
 
     def give(self, store: Store, job: Job) -> None:
