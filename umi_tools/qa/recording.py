@@ -23,15 +23,14 @@ _SHORTEST_IMU_GAP_S = 0.05
 def _thumbnail(luma: np.ndarray) -> np.ndarray:
     """64 by 48 pixels, each the mean of 4 by 4 samples. Reading every pixel would cost far more."""
     height, width = luma.shape
-    small = np.zeros((48, 64), np.float32)
+    columns = (np.arange(256) * width // 256).astype(np.uint32).reshape(64, 4)  # Unsigned indices are quicker.
+    sums = np.zeros((48, 64), np.int32)
     for row in range(192):
         pixels = luma[row * height // 192]
         for column in range(64):
-            total = 0
-            for sample in range(4 * column, 4 * column + 4):
-                total += pixels[sample * width // 256]
-            small[row // 4, column] += total / 16
-    return small
+            for sample in range(4):
+                sums[row // 4, column] += pixels[columns[column, sample]]
+    return (sums / 16).astype(np.float32)
 
 
 class Changes:
