@@ -60,6 +60,6 @@ def as_stored(camera: Camera, look: Look) -> Camera:
 
 def carried_over(camera: Camera) -> Camera:
     """One clip's calibration as the prior for another's, with room for warmth and for a new start of the clocks."""
-    covariance = camera.covariance + FROM_FILE / 400
+    covariance = camera.covariance + FROM_FILE / 5000
     covariance[DELAY, DELAY] = camera.covariance[DELAY, DELAY] + np.square(_DELAY_BETWEEN_CLIPS_S)
     return replace(camera, covariance=covariance)

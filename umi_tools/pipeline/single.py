@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from umi_tools.align.episodes import untrusted
+from umi_tools.align.episodes import check_scaled, untrusted
 from umi_tools.calibration.files import read_calibration
 from umi_tools.core.episode import PoseTrack, WidthTrack
 from umi_tools.core.findings import Finding
@@ -40,6 +40,7 @@ def watch_alone(path: Path, settings: Settings, cameras: Cameras, wanted: Wanted
 
 
 def _judged(poses: PoseTrack, settings: Settings) -> PoseTrack:
+    check_scaled(poses, settings.episodes)
     lost, findings = untrusted(poses, position_sigma(poses.covariance), settings.episodes)
     return replace(poses, lost=lost, findings=(*poses.findings, *findings))
 

@@ -31,7 +31,7 @@ class Problem:
     gravity: np.ndarray | None = None  # Likewise, but None leaves it free.
     held: tuple[int, ...] = ()  # Keyframes that stay as they are.
     rests: Rests | None = None
-    outlier: float = 2.5  # The error, in sigmas, at which a sighting's weight is halved.
+    outlier: float = 1.5  # The error, in sigmas, at which a sighting's weight is halved.
 
 
 class Unknowns:
