@@ -8,6 +8,7 @@ from umi_tools.core.spans import ranks
 _CELLS_HIGH = 5
 _LEAST_QUALITY = 1.5e-4  # OpenCV's smaller eigenvalue. Noise on a bare wall in dim light comes near it.
 _CROWDING_POWER = 3
+_MOST_DENSE = 700
 
 
 def _cells(pixels: np.ndarray, image: np.ndarray) -> np.ndarray:
@@ -29,3 +30,9 @@ def new_corners(image: np.ndarray, usable: np.ndarray, tracked: np.ndarray, want
     crowding = 1 + ranks(_cells(np.r_[tracked, corners], image))[len(tracked) :]
     priority = quality.ravel()[strong] / crowding**_CROWDING_POWER
     return corners[np.argsort(-priority, kind="stable")[:wanted]]
+
+
+def dense_corners(image: np.ndarray) -> np.ndarray:
+    """Close enough together that any corner which was tracked from another viewpoint is likely to be among them."""
+    corners = cv2.goodFeaturesToTrack(image, _MOST_DENSE, 0.01, min(image.shape) / 200, blockSize=5)
+    return np.zeros((0, 2)) if corners is None else corners.reshape(-1, 2)

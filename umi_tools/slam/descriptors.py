@@ -12,6 +12,7 @@ from umi_tools.core.geometry import unit
 from .scene import Scene
 
 SIDE = 32
+SAME = 0.93  # The product of two descriptors of one thing is usually more, and of two different things less.
 _RAD_A_PIXEL = 0.005
 _CAMERA_SHARE = 0.3  # Of which way is down. Gravity alone does not say, for a point right below the camera.
 

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from umi_tools.core.geometry import dot, norm, unit
 from umi_tools.core.spans import spread
@@ -25,6 +27,7 @@ _PATCH_BIAS_RAD = 4e-4  # From another viewpoint a patch fits a little to one si
 _VIEW_SPACING = 0.3  # In radians around the point, and in log range.
 _CELLS_HIGH = 6
 _MODES = 24
+_APART_M = 0.1
 _NEIGHBOURS = 12
 _FLATNESS = 0.2
 _LEAST_FACING = 0.25
@@ -56,6 +59,13 @@ class Landmarks:
     def only(self, wanted: np.ndarray) -> "Landmarks":
         """The others keep their numbers, but can no longer be found."""
         return replace(self, views=self.views.rows(wanted[self.views.point]))
+
+    def unique(self, points: np.ndarray) -> np.ndarray:
+        """For each of these: whether nothing elsewhere in the map looks the same."""
+        views = self.views
+        own = views.descriptors[[np.argmax(views.point == point) for point in points]]
+        apart = cdist(self.position[points], self.position)[:, views.point] > _APART_M
+        return ~(apart & (own @ views.descriptors.T > descriptors.SAME)).any(1)
 
     def extended(self, more: "Landmarks") -> "Landmarks":
         """With more after its own, and no modes."""
@@ -89,17 +99,23 @@ def _one_for_each_viewpoint(scene: Scene, seen: Sightings) -> Sightings:
     return seen.rows(np.unique(np.c_[seen.point, cells], axis=0, return_index=True)[1])
 
 
-def _views(scene: Scene, seen: Sightings, image: np.ndarray, describe: descriptors.Descriptor) -> Views:
-    """Of sightings in one keyframe."""
+def _views(scene: Scene, seen: Sightings, image: np.ndarray, describe: descriptors.Descriptor, farther: int) -> Views:
+    """Of sightings in one keyframe, as they would look from so many times farther away."""
     keyframe = seen.keyframe[0]
     # Where the point projects, rather than where it was seen: that is what its position describes.
     pixels = projected(scene, seen)
+    described = describe(descriptors.upright_patches(scene, keyframe, image, pixels, zoom=farther))
     offsets = scene.offsets(seen)
     rays = scene.camera.lens.rays(pixels[:, None] + [[0, 0], [1, 0], [0, 1]]) @ scene.T_world_cam[keyframe, :3, :3].T
     steps = (rays[:, 1:] - rays[:, :1]).mT * norm(offsets)[:, None, None]
-    described = describe(descriptors.upright_patches(scene, keyframe, image, pixels))
+    if farther > 1:
+        image = patches.smoothed(cv2.resize(image, None, fx=1 / farther, fy=1 / farther, interpolation=cv2.INTER_AREA))
+        pixels = (pixels + 0.5) / farther - 0.5
     cut = patches.cut(image, pixels.round())
-    return Views(seen.point, offsets, steps, np.zeros(len(seen), bool), pixels - pixels.round(), cut, described)
+    flat = np.zeros(len(seen), bool)
+    views = Views(seen.point, farther * offsets, farther * steps, flat, pixels - pixels.round(), cut, described)
+    margin = patches.RADIUS + 2
+    return views.rows(((pixels > margin) & (pixels < np.subtract(image.shape[::-1], margin + 1))).all(1))
 
 
 def _along_surfaces(views: Views, position: np.ndarray) -> Views:
@@ -116,8 +132,13 @@ def _along_surfaces(views: Views, position: np.ndarray) -> Views:
     return replace(views, steps=views.steps - rays[..., None] * (along_ray[:, None] @ views.steps), flat=flat)
 
 
-def landmarks(solution: Solution, seen: Sightings, descriptor: str) -> tuple[Landmarks, np.ndarray] | None:
-    """Those that can be made of these sightings, and which of the scene's points each one is."""
+def landmarks(
+    solution: Solution, seen: Sightings, descriptor: str, distances: tuple[int, ...] = (1,)
+) -> tuple[Landmarks, np.ndarray] | None:
+    """Those that can be made of these sightings, and which of the scene's points each one is.
+
+    Each view is kept as it would look from each of these multiples of its distance.
+    """
     scene = solution.scene
     often = np.bincount(scene.seen.point)[seen.point] >= _FEWEST_SIGHTINGS
     seen = seen.rows(often & well_placed(scene, seen, _LOOSEST) & ~np.isin(seen.point, solution.handled))
@@ -127,14 +148,15 @@ def landmarks(solution: Solution, seen: Sightings, descriptor: str) -> tuple[Lan
     seen = seen.rows(np.isin(seen.keyframe, keyframes[spread(len(keyframes), _MOST_VIEWPOINTS)]))
     seen = _one_for_each_viewpoint(scene, seen)
     describe = descriptors.named(descriptor)
-    each = [
-        _views(scene, seen.rows(seen.keyframe == k), solution.tracks.image(k), describe) for k in set(seen.keyframe)
-    ]
+    each = []
+    for keyframe in np.unique(seen.keyframe):
+        here, image = seen.rows(seen.keyframe == keyframe), solution.tracks.image(keyframe)
+        each += [_views(scene, here, image, describe, farther) for farther in distances]
     views = Views.joined(each)
     points, numbers = np.unique(views.point, return_inverse=True)
     position = scene.points.position[points]
     covariance = point_covariances(scene)[points] * _UNDERSTATED**2
-    ranges = np.bincount(numbers, norm(views.offset)) / np.bincount(numbers)
+    ranges = np.bincount(seen.point, norm(scene.offsets(seen)))[points] / np.bincount(seen.point)[points]
     covariance += np.square(_PATCH_BIAS_RAD * ranges)[:, None, None] * np.eye(3)
     views = _along_surfaces(replace(views, point=numbers), position)
     return Landmarks(position, covariance, np.zeros((len(points), 3, 0)), views, descriptor), points

@@ -18,6 +18,7 @@ from .table_tag import TableTag, anchored
 from .uncertainty import shared_errors, uncertainty
 
 _FEWEST_LANDMARKS = 60
+_DISTANCES = 1, 2, 3  # A take passes close to things that another sees only from across the room.
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def map_of(solution: Solution, settings: Slam) -> Map | None:
 def grown(map: Map, solution: Solution) -> Map:
     """With what a take that is localised in it saw, and it had not. The map's landmarks are the scene's last points."""
     scene, old = solution.scene, map.landmarks
-    if not (made := landmarks(solution, unmapped(scene), old.descriptor)):
+    if not (made := landmarks(solution, unmapped(scene), old.descriptor, _DISTANCES)):
         return map
     points = np.r_[np.arange(len(scene.points))[-len(old.position) :], made[1]]
     corrected = replace(old, position=old.position + old.modes @ scene.map_error)

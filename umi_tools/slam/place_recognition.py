@@ -1,22 +1,25 @@
 """Finds landmarks in a clip: by their descriptors where its pose is unknown, and by their patches where it is known."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from umi_tools.core.geometry import inverse, norm, rotate, transform, unit
 from umi_tools.core.spans import ranks
 from umi_tools.core.table import Table
 
 from . import descriptors, estimators, patches
+from .corners import dense_corners
 from .landmarks import Landmarks, Views
 from .reprojection import predict
 from .scene import Scene
 from .tracks import Sightings, Tracks, isotropic
 
-FEWEST_MATCHES = 12
+_FEWEST_MATCHES = 12
 _MOST_MATCHES = 150
+_RIVAL = 10  # Its rank.
 _ERROR_RAD = 0.012
 _MATCH_SIGMA_PX = 1.5
 _MOST_CHANGE = 0.6  # Of viewpoint, in radians around the point. Nearing it, or going round a flat one, counts less.
@@ -31,11 +34,25 @@ _REACH_PX = 4.0
 
 
 @dataclass(frozen=True)
+class Effort:
+    """How hard to try to match a keyframe."""
+
+    zooms: tuple[float, ...] = (1,)
+    rolls: tuple[float, ...] = (0,)
+    dense: bool = False  # With every corner of the image, not just those that were tracked.
+
+
+USUAL = Effort()
+THOROUGH = Effort(zooms=(0.45, 0.67, 1, 1.5), dense=True)
+TURNED = Effort(rolls=tuple(np.radians(np.arange(30, 360, 30))))
+
+
+@dataclass(frozen=True)
 class Matches(Table):
     """Between a keyframe's points and landmarks that look like them. Many are wrong."""
 
     keyframe: np.ndarray
-    point: np.ndarray
+    point: np.ndarray  # The tracked one that is nearest in the image.
     landmark: np.ndarray
     pixels: np.ndarray
 
@@ -59,29 +76,34 @@ def _firsts(groups: np.ndarray, order: np.ndarray) -> np.ndarray:
     return ranked[np.unique(groups[ranked], return_index=True)[1]]
 
 
-def match(
-    scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks, looks: Sequence[tuple[float, float]] = ((1, 0),)
-) -> Matches:
-    """`looks` are the zooms and rolls at which to describe the keyframe's points."""
+def match(scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks, effort: Effort = USUAL) -> Matches:
     own = scene.seen.rows((scene.seen.keyframe == keyframe) & (scene.seen.point < tracks.points))
-    if not len(own) or not len(known.views):
+    if len(own) < _RIVAL or not len(known.views):
         return Matches(own.keyframe, own.point, own.point, own.pixels).rows(slice(0))
     image = tracks.image(keyframe)
+    pixels = np.r_[own.pixels, dense_corners(image)] if effort.dense else own.pixels
     describe = descriptors.named(known.descriptor)
-    each = (describe(descriptors.upright_patches(scene, keyframe, image, own.pixels, *look)) for look in looks)
-    likeness = np.maximum.reduce([described @ known.views.descriptors.T for described in each])
-    landmark = known.views.point[likeness.argmax(1)]
-    # A plain corner is like many landmarks. The best matches are those that stand out from the tenth best.
-    tenth = np.partition(likeness, -min(10, len(known.views)), axis=1)[:, -min(10, len(known.views))]
-    ratio = (1 - likeness.max(1)) / np.maximum(1 - tenth, 1e-6)
-    rows = _firsts(landmark, ratio)
-    rows = rows[np.argsort(ratio[rows])[:_MOST_MATCHES]]
-    return Matches(own.keyframe, own.point, landmark, own.pixels).rows(rows)
+    likeness = np.zeros((len(known.views), len(pixels)), np.float32)
+    for zoom, roll in product(effort.zooms, effort.rolls):
+        described = describe(descriptors.upright_patches(scene, keyframe, image, pixels, zoom, roll))
+        np.maximum(likeness, known.views.descriptors @ described.T, out=likeness)
+    corner = likeness.argmax(1)
+    unlikeness = 1 - likeness.max(1)
+    rows = _firsts(known.views.point, unlikeness)
+    rows = rows[_firsts(corner[rows], unlikeness[rows])]
+    # A plain corner is like many others. The best matches are those that stand out from their rivals.
+    rival = 1 - np.partition(likeness[rows], -_RIVAL, axis=1)[:, -_RIVAL]
+    rows = rows[np.argsort(unlikeness[rows] / np.maximum(rival, 1e-6))[:_MOST_MATCHES]]
+    pixels = pixels[corner[rows]]
+    nearest = own.point[KDTree(own.pixels).query(pixels)[1]]
+    return Matches(np.full(len(rows), keyframe), nearest, known.views.point[rows], pixels)
 
 
-def recognise(scene: Scene, matches: Matches, known: Landmarks, error_rad: float = _ERROR_RAD) -> Recognition | None:
+def recognise(
+    scene: Scene, matches: Matches, known: Landmarks, error_rad: float = _ERROR_RAD, fewest: int = _FEWEST_MATCHES
+) -> Recognition | None:
     rays = scene.camera.lens.rays(matches.pixels)
-    found = estimators.absolute_pose(rays, known.position[matches.landmark], error_rad, FEWEST_MATCHES)
+    found = estimators.absolute_pose(rays, known.position[matches.landmark], error_rad, fewest)
     return Recognition(found[0], matches.rows(found[1])) if found else None
 
 

@@ -1,6 +1,6 @@
 """Places a demonstration in the map, from wherever in it the map is recognised."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from .held_objects import holding
 from .landmarks import Landmarks
 from .loop_closure import with_loops_closed
 from .mapping import Map
-from .place_recognition import Recognition, match, recognise, search
+from .place_recognition import THOROUGH, TURNED, USUAL, Effort, Recognition, match, recognise, search
 from .scene import Scene
 from .scene_change import moved_landmarks
 from .solution import Solution
@@ -22,31 +22,26 @@ _ATTEMPTS = 3
 _MOST_TILT_RAD = 0.12
 _MOST_GAP_M = 0.15
 _DRIFT_M_A_SECOND = 0.02
-_FEWEST_LANDMARKS = 30
+_FEWEST_LANDMARKS = 25
 _LEAST_AGREEING = 0.5
-_LEAST_SPREAD = 0.25  # Of the rays to the landmarks. One moved object is recognised too, but only in one direction.
+_ELSEWHERE_RAD = 0.6
+_FEWEST_ELSEWHERE = 6
+_FEWEST_UNIQUE = 10
 _ANCHORING = 10  # Landmarks in a keyframe.
 _LONGEST_ADRIFT_S = 5.0
 _EXTENSIONS = 3
-_UNTOUCHED_QUERIES = 4
+_UNTOUCHED_QUERIES = 5
 _HELD_RANGE_M = 1.0
 _LEAST_PARALLAX_RAD = 0.02
+_QUERIES = {USUAL: 6, THOROUGH: 10, TURNED: 4}  # Keyframes, for a take of up to `_SHORT_TAKE`.
+_SHORT_TAKE = 100
 
 
-@dataclass(frozen=True)
-class _Effort:
-    queries: int  # Keyframes.
-    looks: tuple[tuple[float, float], ...]  # Zoom and roll.
-
-
-_USUAL = _Effort(6, ((1, 0),))
-_THOROUGH = _Effort(24, ((1, 0), (0.65, 0), (1.5, 0), (2.3, 0)))
-_TURNED = _Effort(6, tuple((1, roll) for roll in np.radians(np.arange(30, 360, 30))))
-
-
-def _recognitions(solution: Solution, keyframes: np.ndarray, known: Landmarks, effort: _Effort) -> list[Recognition]:
-    scene, asked = solution.scene, keyframes[spread(len(keyframes), effort.queries)]
-    each = (recognise(scene, match(scene, solution.tracks, k, known, effort.looks), known) for k in asked)
+def _recognitions(solution: Solution, keyframes: np.ndarray, known: Landmarks, effort: Effort) -> list[Recognition]:
+    scene = solution.scene
+    queries = min(_QUERIES[effort] * (1 + len(keyframes) // _SHORT_TAKE), len(keyframes) // 4 + 1)
+    asked = keyframes[spread(len(keyframes), queries)]
+    each = (recognise(scene, match(scene, solution.tracks, k, known, effort), known) for k in asked)
     return [found for found in each if found]
 
 
@@ -113,6 +108,16 @@ def _anchored(scene: Scene) -> np.ndarray:
     return np.bincount(_landmark_sightings(scene).keyframe, minlength=len(scene.states)) >= _ANCHORING
 
 
+def _is_this_place(scene: Scene, seen: Sightings, known: Landmarks) -> bool:
+    """From one sighting of each landmark. A moved object is recognised too, and so is a tiled floor, one tile off."""
+    if len(seen) < _FEWEST_LANDMARKS:
+        return False
+    rays = unit(scene.offsets(seen))
+    elsewhere = norm(rays - unit(np.median(rays, axis=0))) > _ELSEWHERE_RAD
+    unique = known.unique(seen.point - len(scene.points) + len(known.position))
+    return bool(elsewhere.sum() >= _FEWEST_ELSEWHERE and unique.sum() >= _FEWEST_UNIQUE)
+
+
 def _confirmed(solution: Solution, matches: Sightings, known: Landmarks) -> Solution | None:
     """Adjusted to the map's own patches, if enough of them are where they should be."""
     first = len(solution.scene.points)
@@ -122,12 +127,10 @@ def _confirmed(solution: Solution, matches: Sightings, known: Landmarks) -> Solu
         return None
     scene = refine(scene.also_seeing(found, first), solution.problem)
     kept = _landmark_sightings(scene)
-    if len(set(kept.point)) < _FEWEST_LANDMARKS or len(kept) < _LEAST_AGREEING * len(found):
-        return None
-    rays = unit(scene.offsets(kept))
-    if norm(rays - rays.mean(0)).mean() < _LEAST_SPREAD:
-        return None
-    return replace(solution, scene=scene)
+    convincing = len(kept) >= _LEAST_AGREEING * len(found) and _is_this_place(
+        scene, kept.rows(kept.first_rows()), known
+    )
+    return replace(solution, scene=scene) if convincing else None
 
 
 def _adrift_s(scene: Scene) -> float:
@@ -142,8 +145,7 @@ def _extended(solution: Solution, known: Landmarks) -> Solution:
         if _adrift_s(solution.scene) < 1 or not anchored.any():
             break
         adrift = np.flatnonzero(~anchored)
-        effort = replace(_THOROUGH, queries=min(len(adrift) // 4 + 1, _THOROUGH.queries))
-        matches = _agreeing(solution.scene, _recognitions(solution, adrift, known, effort), np.flatnonzero(anchored))
+        matches = _agreeing(solution.scene, _recognitions(solution, adrift, known, THOROUGH), np.flatnonzero(anchored))
         scene, found = _searched(solution, matches, adrift, known)
         if (np.bincount(found.keyframe) >= _ANCHORING).sum() < 2:
             break
@@ -157,7 +159,7 @@ def _without_what_moved(solution: Solution, known: Landmarks) -> tuple[Solution,
     scene, times = solution.scene, solution.tracks.times
     touched_s = min((grasp.start_s for grasp in solution.grasps if grasp.start_s > times[0]), default=np.inf)
     keyframes = spread(int(np.searchsorted(times, touched_s)), _UNTOUCHED_QUERIES)
-    if not (change := moved_landmarks(scene, [match(scene, solution.tracks, k, known) for k in keyframes], known)):
+    if not (change := moved_landmarks(scene, solution.tracks, keyframes, known)):
         return solution, known
     moved, finding = change
     return replace(solution, findings=(*solution.findings, finding)), known.only(~moved)
@@ -169,7 +171,7 @@ def localised(solution: Solution, map: Map) -> Solution | None:
     solution, known = _without_what_moved(solution, map.landmarks)
     problem = replace(solution.problem, gravity=map.gravity if scene.imu else None)
     solution = replace(solution, problem=problem, world=map.world, metric=map.metric, scale_sigma=map.scale_sigma)
-    for effort in (_USUAL, _THOROUGH, _TURNED):
+    for effort in _QUERIES:
         recognised = _recognitions(solution, np.arange(len(scene.states)), known, effort)
         for moved, matches in _candidates(scene, recognised, map)[:_ATTEMPTS]:
             if placed := _confirmed(replace(solution, scene=moved), matches, known):

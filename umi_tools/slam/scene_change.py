@@ -1,6 +1,6 @@
 """Finds furniture that has moved since mapping: in one image, two large parts of the map each want another pose."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -8,56 +8,101 @@ from scipy.spatial import KDTree
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import angle_between, inverse, norm, transform, unit
 
+from .estimators import absolute_pose
 from .landmarks import Landmarks
-from .place_recognition import Matches, Recognition, recognise
+from .place_recognition import match, recognise, search
 from .scene import Scene
+from .tracks import Sightings, Tracks
 
 _ERROR_RAD = 0.004
-_LEAST_SHIFT_RAD = 0.008
+_LEAST_SHIFT_RAD = 0.007
 _MOST_SHIFT_M = 0.5  # Beyond these, it is more likely another thing with the same looks.
 _MOST_TURN_RAD = 0.35
+_FEWEST_HINTS = 6  # Descriptor matches; the patches then decide.
+_FEWEST_LANDMARKS = 12
 _LEAST_EXTENT_M = 0.35  # Smaller things are expected to move.
 _FEWEST_KEYFRAMES = 2
 
 
-def _extent(found: Recognition, known: Landmarks) -> float:
-    low, high = np.quantile(known.position[found.matches.landmark], [0.1, 0.9], axis=0)
+@dataclass(frozen=True)
+class _Body:
+    T_map_cam: np.ndarray
+    landmarks: np.ndarray
+
+
+def _errors(scene: Scene, seen: Sightings, known: Landmarks, T_map_cam: np.ndarray) -> np.ndarray:
+    expected = unit(transform(inverse(T_map_cam), known.position[seen.point]))
+    return norm(expected - scene.camera.lens.rays(seen.pixels))
+
+
+def _two_poses(scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks) -> list[np.ndarray]:
+    """The one that most matches agree with, and a nearby one for those that do not. Or none."""
+    matches = match(scene, tracks, keyframe, known)
+    if not (first := recognise(scene, matches, known, _ERROR_RAD)):
+        return []
+    errors = _errors(scene, matches.as_sightings(), known, first.T_map_cam)
+    others = matches.rows((errors > _LEAST_SHIFT_RAD) & (errors < 2 * _MOST_TURN_RAD))
+    if not (second := recognise(scene, others, known, _ERROR_RAD, _FEWEST_HINTS)):
+        return []
+    between = inverse(first.T_map_cam) @ second.T_map_cam
+    near = norm(between[:3, 3]) < _MOST_SHIFT_M and angle_between(np.eye(3), between[:3, :3]) < _MOST_TURN_RAD
+    return [first.T_map_cam, second.T_map_cam] if near else []
+
+
+def _extent(body: _Body, known: Landmarks) -> float:
+    if len(body.landmarks) < _FEWEST_LANDMARKS:
+        return 0.0
+    low, high = np.quantile(known.position[body.landmarks], [0.1, 0.9], axis=0)
     return float(norm(high - low))
 
 
-def _errors(scene: Scene, matches: Matches, known: Landmarks, T_map_cam: np.ndarray) -> np.ndarray:
-    expected = unit(transform(inverse(T_map_cam), known.position[matches.landmark]))
-    return norm(expected - scene.camera.lens.rays(matches.pixels))
+def _found_from(T_map_cam: np.ndarray, scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks) -> Sightings:
+    return search(scene.moved(T_map_cam @ inverse(scene.T_world_cam[keyframe])), tracks, keyframe, known)
 
 
-def _two_bodies(scene: Scene, matches: Matches, known: Landmarks) -> list[Recognition] | None:
-    """The one that has moved, and the room, which is the larger."""
-    if not (first := recognise(scene, matches, known, _ERROR_RAD)):
-        return None
-    others = matches.rows(_errors(scene, matches, known, first.T_map_cam) > _LEAST_SHIFT_RAD)
-    if not (second := recognise(scene, others, known, _ERROR_RAD)):
-        return None
-    between = inverse(first.T_map_cam) @ second.T_map_cam
-    if norm(between[:3, 3]) > _MOST_SHIFT_M or angle_between(np.eye(3), between[:3, :3]) > _MOST_TURN_RAD:
-        return None
-    bodies = sorted([first, second], key=lambda body: _extent(body, known))
-    return bodies if _extent(bodies[0], known) > _LEAST_EXTENT_M else None
+def _found_only_from(
+    T_map_cam: np.ndarray, T_other: np.ndarray, scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks
+) -> Sightings:
+    """The corner of a tile is found from two poses a tile apart, and so speaks for neither."""
+    seen = _found_from(T_map_cam, scene, tracks, keyframe, known)
+    seen = seen.rows(_errors(scene, seen, known, T_map_cam) < _ERROR_RAD)
+    seen = seen.rows(_errors(scene, seen, known, T_other) > _LEAST_SHIFT_RAD)
+    these = known.only(np.isin(np.arange(len(known.position)), seen.point))
+    return seen.rows(~np.isin(seen.point, _found_from(T_other, scene, tracks, keyframe, these).point))
 
 
-def _shift_m(moved: Recognition, room: Recognition, known: Landmarks) -> float:
-    position = known.position[moved.matches.landmark]
+def _two_bodies(scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks) -> list[_Body]:
+    """The one that has moved, and the room, which is the larger. Or none."""
+    if not (poses := _two_poses(scene, tracks, keyframe, known)):
+        return []
+    found = [_found_only_from(T, T_other, scene, tracks, keyframe, known) for T, T_other in (poses, poses[::-1])]
+    bodies = [_Body(T, seen.point) for T, seen in zip(poses, found, strict=True)]
+    bodies.sort(key=lambda body: _extent(body, known))
+    if _extent(bodies[0], known) < _LEAST_EXTENT_M:
+        return []
+    # Two poses from few matches may both be a little wrong, and a third fit everything.
+    both = Sightings.joined(found)
+    most = len(both) - min(map(len, found)) // 3
+    one = absolute_pose(scene.camera.lens.rays(both.pixels), known.position[both.point], _ERROR_RAD, most)
+    return [] if one else bodies
+
+
+def _shift_m(moved: _Body, room: _Body, known: Landmarks) -> float:
+    position = known.position[moved.landmarks]
     return float(np.median(norm(transform(room.T_map_cam @ inverse(moved.T_map_cam), position) - position)))
 
 
-def moved_landmarks(scene: Scene, matches: Sequence[Matches], known: Landmarks) -> tuple[np.ndarray, Finding] | None:
+def moved_landmarks(
+    scene: Scene, tracks: Tracks, keyframes: np.ndarray, known: Landmarks
+) -> tuple[np.ndarray, Finding] | None:
     """Which landmarks have moved, from keyframes in which the gripper has touched nothing yet."""
-    pairs = [bodies for each in matches if (bodies := _two_bodies(scene, each, known))]
+    pairs = [bodies for keyframe in keyframes if (bodies := _two_bodies(scene, tracks, keyframe, known))]
     if len(pairs) < _FEWEST_KEYFRAMES:
         return None
-    moved, room = (np.concatenate([body.matches.landmark for body in bodies]) for bodies in zip(*pairs, strict=True))
-    # Each landmark goes with most of the recognised ones that are nearest to it.
+    moved, room = (np.concatenate([body.landmarks for body in bodies]) for bodies in zip(*pairs, strict=True))
+    # Each landmark goes with those that were found nearest to it.
     nearest = KDTree(known.position[np.r_[moved, room]]).query(known.position, 5)[1]
-    shift_m = np.median([_shift_m(*bodies, known) for bodies in pairs])
+    shift_m = np.median([_shift_m(moved_body, room_body, known) for moved_body, room_body in pairs])
     message = f"Part of the scene has moved by about {1e3 * shift_m:.0f} mm since it was mapped."
     message += " Poses follow the rest of the room, not that part."
     finding = Finding("scene_changed", message, "If the table moved, film a new mapping clip for the takes after that.")

@@ -15,12 +15,14 @@ from umi_tools.core.shipped import Positive, TagNumber
 from umi_tools.core.spans import spread
 
 from .bundle_adjustment import adjust
+from .reprojection import misfits
 from .scene import DOWN, Points, Scene
 from .solution import Solution
 from .tracks import Sightings, Tracks, isotropic
 
 _MOST_KEYFRAMES, _FEWEST_KEYFRAMES = 60, 3
-_CORNER_SIGMA_PX = 0.08
+_LEAST_CORNER_SIGMA_PX = 0.08
+_PX_A_MISMATCH = 100  # A shadow or a glare on the tag lowers its correlation with the pattern, and shifts the fit.
 _PRINT_SIGMA_M = 5e-5
 _SIZE_TOLERANCE, _IMU_SCALE_SIGMA = 0.02, 0.005
 _LEAST_TRAVEL = 0.04  # As a share of the tag's range. With less, the motion cannot measure the tag.
@@ -41,10 +43,12 @@ def _corners(tracks: Tracks, lens: Lens, number: int) -> Sightings:
         rough = tags.detect(shrink(image, (tracks.size[0] // factor, tracks.size[1] // factor))).get(number)
         if rough is None:
             continue
-        fit = tag_fit.fit(image, lens, number, tag_fit.Fit(tags.homography((rough + 0.5) * factor - 0.5, lens)), 6)
+        guess = tag_fit.Fit(tags.homography((rough + 0.5) * factor - 0.5, lens))
+        fit = tag_fit.fit(image, lens, number, guess, per_cell=6)
         if fit and fit.visible > 0.9:
             pixels = tags.corners_of(fit.H, lens)
-            parts.append(Sightings(np.full(4, keyframe), np.arange(4), pixels, isotropic(_CORNER_SIGMA_PX, 4)))
+            sigma = max(_LEAST_CORNER_SIGMA_PX, _PX_A_MISMATCH * (1 - fit.match))
+            parts.append(Sightings(np.full(4, keyframe), np.arange(4), pixels, isotropic(sigma, 4)))
     return Sightings.joined(parts)
 
 
@@ -80,7 +84,11 @@ def anchored(solution: Solution, tag: TableTag) -> Solution | None:
     corners = transform(T_own_tag, square / scale)
     if measurable:
         free = replace(Points.unknown(4), position=corners)
-        corners = adjust(_seeing_tag(scene, seen, free), solution.problem, 4).points.position[-4:]
+        fitted = adjust(_seeing_tag(scene, seen, free), solution.problem, 4)
+        corners = fitted.points.position[-4:]
+        # Corners that are noisier than usual are believed less, or they would all be dropped as outliers.
+        misfit = np.median(misfits(fitted, replace(seen, point=seen.point + len(scene.points))))
+        seen = replace(seen, whitening=seen.whitening / max(misfit, 1))
     size = float(norm(corners - np.roll(corners, 1, 0)).mean())
     R = Rotation.align_vectors(square, corners - corners.mean(0))[0].as_matrix()
     findings, scale_sigma, believed = solution.findings, 0.0, tag.size
