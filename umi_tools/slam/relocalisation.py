@@ -14,7 +14,8 @@ from .loop_closure import with_loops_closed
 from .mapping import Map
 from .place_recognition import THOROUGH, TURNED, USUAL, Effort, Recognition, match, recognise, search
 from .scene import Scene
-from .scene_change import moved_landmarks
+from .scene_change import Change, moved_landmarks
+from .shifted_objects import shifted_landmarks
 from .solution import Solution
 from .tracks import Sightings
 
@@ -155,27 +156,36 @@ def _extended(solution: Solution, known: Landmarks) -> Solution:
     return solution
 
 
-def _without_what_moved(solution: Solution, known: Landmarks) -> tuple[Solution, Landmarks]:
-    scene, times = solution.scene, solution.tracks.times
+def _placed(solution: Solution, map: Map) -> Solution | None:
+    scene, known = solution.scene, map.landmarks
+    for effort in _QUERIES:
+        recognised = _recognitions(solution, np.arange(len(scene.states)), known, effort)
+        for moved, matches in _candidates(scene, recognised, map)[:_ATTEMPTS]:
+            if confirmed := _confirmed(replace(solution, scene=moved), matches, known):
+                return _extended(confirmed, known)
+    return None
+
+
+def _without(change: Change, solution: Solution, map: Map) -> tuple[Solution, Map]:
+    solution = replace(solution, findings=(*solution.findings, *change.findings))
+    return solution, replace(map, landmarks=map.landmarks.only(~change.moved))
+
+
+def _untouched_keyframes(solution: Solution) -> np.ndarray:
+    times = solution.tracks.times
     touched_s = min((grasp.start_s for grasp in solution.grasps if grasp.start_s > times[0]), default=np.inf)
-    keyframes = spread(int(np.searchsorted(times, touched_s)), _UNTOUCHED_QUERIES)
-    if not (change := moved_landmarks(scene, solution.tracks, keyframes, known)):
-        return solution, known
-    moved, finding = change
-    return replace(solution, findings=(*solution.findings, finding)), known.only(~moved)
+    return spread(int(np.searchsorted(times, touched_s)), _UNTOUCHED_QUERIES)
 
 
 def localised(solution: Solution, map: Map) -> Solution | None:
     """In the map's frame, with its landmarks as the scene's last points."""
-    scene = solution.scene
-    solution, known = _without_what_moved(solution, map.landmarks)
-    problem = replace(solution.problem, gravity=map.gravity if scene.imu else None)
+    problem = replace(solution.problem, gravity=map.gravity if solution.scene.imu else None)
     solution = replace(solution, problem=problem, world=map.world, metric=map.metric, scale_sigma=map.scale_sigma)
-    for effort in _QUERIES:
-        recognised = _recognitions(solution, np.arange(len(scene.states)), known, effort)
-        for moved, matches in _candidates(scene, recognised, map)[:_ATTEMPTS]:
-            if placed := _confirmed(replace(solution, scene=moved), matches, known):
-                placed = _extended(placed, known)
-                far_from_map = _adrift_s(placed.scene) > _LONGEST_ADRIFT_S
-                return with_loops_closed(placed, known.descriptor) if far_from_map else placed
-    return None
+    if change := moved_landmarks(solution.scene, solution.tracks, _untouched_keyframes(solution), map.landmarks):
+        solution, map = _without(change, solution, map)
+    placed = _placed(solution, map)
+    if placed and (change := shifted_landmarks(placed, map.landmarks)):
+        placed = _placed(*_without(change, solution, map))
+    if placed and _adrift_s(placed.scene) > _LONGEST_ADRIFT_S:
+        return with_loops_closed(placed, map.landmarks.descriptor)
+    return placed

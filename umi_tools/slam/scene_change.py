@@ -25,6 +25,27 @@ _FEWEST_KEYFRAMES = 2
 
 
 @dataclass(frozen=True)
+class Change:
+    moved: np.ndarray  # For each landmark.
+    findings: tuple[Finding, ...]
+
+
+def _extent(position: np.ndarray) -> float:
+    if len(position) < _FEWEST_LANDMARKS:
+        return 0.0
+    low, high = np.quantile(position, [0.1, 0.9], axis=0)
+    return float(norm(high - low))
+
+
+def change_of(moved: np.ndarray, largest: np.ndarray, shift_m: float) -> Change:
+    """`largest` are points on the largest thing that has moved."""
+    message = f"Part of the scene has moved by about {1e3 * shift_m:.0f} mm since it was mapped."
+    message += " Poses follow the rest of the room, not that part."
+    finding = Finding("scene_changed", message, "If the table moved, film a new mapping clip for the takes after that.")
+    return Change(moved, (finding,) if _extent(largest) > _LEAST_EXTENT_M else ())
+
+
+@dataclass(frozen=True)
 class _Body:
     T_map_cam: np.ndarray
     landmarks: np.ndarray
@@ -49,13 +70,6 @@ def _two_poses(scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks) ->
     return [first.T_map_cam, second.T_map_cam] if near else []
 
 
-def _extent(body: _Body, known: Landmarks) -> float:
-    if len(body.landmarks) < _FEWEST_LANDMARKS:
-        return 0.0
-    low, high = np.quantile(known.position[body.landmarks], [0.1, 0.9], axis=0)
-    return float(norm(high - low))
-
-
 def _found_from(T_map_cam: np.ndarray, scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks) -> Sightings:
     return search(scene.moved(T_map_cam @ inverse(scene.T_world_cam[keyframe])), tracks, keyframe, known)
 
@@ -77,8 +91,8 @@ def _two_bodies(scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks) -
         return []
     found = [_found_only_from(T, T_other, scene, tracks, keyframe, known) for T, T_other in (poses, poses[::-1])]
     bodies = [_Body(T, seen.point) for T, seen in zip(poses, found, strict=True)]
-    bodies.sort(key=lambda body: _extent(body, known))
-    if _extent(bodies[0], known) < _LEAST_EXTENT_M:
+    bodies.sort(key=lambda body: _extent(known.position[body.landmarks]))
+    if _extent(known.position[bodies[0].landmarks]) < _LEAST_EXTENT_M:
         return []
     # Two poses from few matches may both be a little wrong, and a third fit everything.
     both = Sightings.joined(found)
@@ -92,9 +106,7 @@ def _shift_m(moved: _Body, room: _Body, known: Landmarks) -> float:
     return float(np.median(norm(transform(room.T_map_cam @ inverse(moved.T_map_cam), position) - position)))
 
 
-def moved_landmarks(
-    scene: Scene, tracks: Tracks, keyframes: np.ndarray, known: Landmarks
-) -> tuple[np.ndarray, Finding] | None:
+def moved_landmarks(scene: Scene, tracks: Tracks, keyframes: np.ndarray, known: Landmarks) -> Change | None:
     """Which landmarks have moved, from keyframes in which the gripper has touched nothing yet."""
     pairs = [bodies for keyframe in keyframes if (bodies := _two_bodies(scene, tracks, keyframe, known))]
     if len(pairs) < _FEWEST_KEYFRAMES:
@@ -103,7 +115,4 @@ def moved_landmarks(
     # Each landmark goes with those that were found nearest to it.
     nearest = KDTree(known.position[np.r_[moved, room]]).query(known.position, 5)[1]
     shift_m = np.median([_shift_m(moved_body, room_body, known) for moved_body, room_body in pairs])
-    message = f"Part of the scene has moved by about {1e3 * shift_m:.0f} mm since it was mapped."
-    message += " Poses follow the rest of the room, not that part."
-    finding = Finding("scene_changed", message, "If the table moved, film a new mapping clip for the takes after that.")
-    return (nearest < len(moved)).mean(1) > 0.3, finding
+    return change_of((nearest < len(moved)).mean(1) > 0.3, known.position[moved], shift_m)

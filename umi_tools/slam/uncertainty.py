@@ -99,3 +99,12 @@ def shared_errors(scene: Scene, problem: Problem) -> np.ndarray:
     for cases in np.array_split(np.arange(steps.shape[1]), 8):  # To spare memory.
         errors[np.ix_(used, range(3), cases)] = equations.points_following(steps[:, cases], reduced)
     return errors
+
+
+def map_error(scene: Scene, problem: Problem, modes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The next step's estimate along these modes of the map, and its covariance among those in each row of them."""
+    equations = Equations(in_use(scene)[0], problem)
+    normal, _ = _factored(equations)
+    unknowns = equations.unknowns.map_error[modes]
+    estimate = scene.map_error[modes] + normal.step()[unknowns]
+    return estimate, normal.into_covariances(unknowns)[0]
