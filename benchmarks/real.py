@@ -94,7 +94,7 @@ def _euroc_error(folder: Path, scratch: Path, frames: slice = slice(None)) -> Pa
 def euroc(folder: Path, scratch: Path) -> tuple[bool, str]:
     """A whole EuRoC recording, against its true path."""
     error = _euroc_error(folder, scratch)
-    holds = error.aligned_mm <= 15 and abs(error.scale - 1) <= 0.02 and error.frame_share >= 0.98
+    holds = error.aligned_mm <= 5 and abs(error.scale - 1) <= 0.02 and error.frame_share >= 0.98
     return holds, f"{error.aligned_mm:.1f} mm, scale {error.scale:.3f}, {error.frame_share:.0%} of frames"
 
 

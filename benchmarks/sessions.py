@@ -114,7 +114,7 @@ CASES = {
         rigs.video_only,
         own_worlds=True,
     ),
-    "full_size": Case("desk --width 2704 --crf 19", _PRECISE | {"cpu_per_decode": 2.2, "peak_mb": 1500}),
+    "full_size": Case("desk --width 2704 --crf 19", _PRECISE | {"cpu_per_decode": 1.7, "peak_mb": 1500}),
 }
 FAULT_CODES = {
     "pause": {"pause"},

@@ -86,7 +86,7 @@ def test_bare_hands_need_metres(monkeypatch):
     watched = SimpleNamespace(tracks=True, times=TOOL.times)
     film = SimpleNamespace(clip=SimpleNamespace(imu=None))
     with pytest.raises(umi_tools.UmiError, match=r"film the tag too\. If the camera hardly moves") as raised:
-        hand_stages.find_head(watched, film, None, settings.table_tag, settings.hands)
+        hand_stages.find_head(watched, film, None, settings.table_tag, settings.slam, settings.hands)
     assert raised.value.finding.code == "no_scale"
 
 
@@ -150,10 +150,10 @@ def test_only_quality_checks_that_need_no_metres_are_made(tmp_path):
     assert summary["insights"]["start_spread_m"] is None
 
 
-def _cut_with_the_first_unscaled(watched, look, poses, *rest):
+def _cut_with_the_first_unscaled(watched, look, surveyed, *rest):
     if look.clip.frames == len(sample.truth(DEMO)["width_m"]):
-        poses = (unscaled.without_scale(poses[0]), *poses[1:])
-    return cut_clip(watched, look, poses, *rest)
+        surveyed = replace(surveyed, poses=unscaled.without_scale(surveyed.poses))
+    return cut_clip(watched, look, surveyed, *rest)
 
 
 def test_a_run_keeps_it_beside_a_scaled_take(processed, tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from umi_tools.core.gripper import Gripper, Rail
 from umi_tools.core.lens import Lens
 from umi_tools.core.spans import runs, seconds, spread
 
-_SAMPLES = 60
+_SAMPLES = 24
 _STEADY_M, _SPIKE_M = 0.002, 0.004
 _OFF_RAIL_RAD = 0.15  # Some fingers swing in a shallow arc.
 _KNOCKED_RAD = np.radians(1.5)

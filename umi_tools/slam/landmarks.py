@@ -115,11 +115,12 @@ def _views(scene: Scene, seen: Sightings, image: np.ndarray, describe: descripto
     flat = np.zeros(len(seen), bool)
     views = Views(seen.point, farther * offsets, farther * steps, flat, pixels - pixels.round(), cut, described)
     margin = patches.RADIUS + 2
-    return views.rows(((pixels > margin) & (pixels < np.subtract(image.shape[::-1], margin + 1))).all(1))
+    inside = (pixels > margin) & (pixels < np.subtract(image.shape[::-1], margin + 1))
+    return views.rows(inside[:, 0] & inside[:, 1])
 
 
 def _along_surfaces(views: Views, position: np.ndarray) -> Views:
-    """Where a point's neighbours lie in a plane, its patch is taken to. It can then be found from much farther round."""
+    """Where a point's neighbours lie in a plane, its patch is taken to. It can then be found from farther round."""
     if len(position) < _NEIGHBOURS:
         return views
     around = position[KDTree(position).query(position, _NEIGHBOURS)[1]] - position[:, None]

@@ -15,7 +15,8 @@ from .solution import Solution
 from .tracks import Sightings
 
 _QUERIES = 16
-_SEARCHES = 100
+_SEARCHES = 60
+_ENOUGH_FOUND = 40
 _LOOP_AFTER_S = 4.0
 _SMALL_DRIFT_M = 0.004
 _DRIFT_SHARE = 0.05
@@ -54,6 +55,6 @@ def with_loops_closed(solution: Solution, descriptor: str) -> Solution:
     loops = []
     for keyframe in spread(len(scene.states), _SEARCHES):
         tracked = np.isin(points, scene.seen.point[scene.seen.keyframe == keyframe])
-        found = search(scene, solution.tracks, keyframe, known.only(~tracked))
+        found = search(scene, solution.tracks, keyframe, known.only(~tracked), _ENOUGH_FOUND)
         loops.append(replace(found, point=points[found.point]))
     return replace(solution, scene=refine(scene.also_seeing(Sightings.joined(loops)), solution.problem, rounds=1))

@@ -28,7 +28,7 @@ _RANGE_SHARE = 0.6
 _STRETCHES = 0.45, 3.0
 _BATCH = 100
 _MOST_SEARCHED = 600
-_ENOUGH_FOUND = 80
+ENOUGH_FOUND = 80
 _CELLS_HIGH = 16
 _REACH_PX = 4.0
 
@@ -113,7 +113,7 @@ def _viewpoint_changes(views: Views, offsets: np.ndarray) -> np.ndarray:
 
 
 def _worth_searching(scene: Scene, keyframe: int, known: Landmarks) -> Views:
-    """The best landmark in each part of the image, then the next best, and so on. Each as it was seen from nearest here."""
+    """The best landmark in each part of the image, then the next best. Each as it was seen from nearest here."""
     lens, views = scene.camera.lens, known.views
     in_camera = transform(inverse(scene.T_world_cam[keyframe]), known.position)
     change = _viewpoint_changes(views, known.position[views.point] - scene.centres[keyframe])
@@ -140,7 +140,7 @@ def _aligned(scene: Scene, keyframe: int, image: np.ndarray, known: Landmarks, v
     return Sightings(np.full(len(views), keyframe), views.point, pixels, found.whitening).rows(found.good)
 
 
-def search(scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks) -> Sightings:
+def search(scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks, enough: int = ENOUGH_FOUND) -> Sightings:
     """Aligns landmarks' patches, from where the scene's pose puts them, until enough are found."""
     views = _worth_searching(scene, keyframe, known)
     image = tracks.image(keyframe)
@@ -148,6 +148,6 @@ def search(scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks) -> Sig
     for start in range(0, len(views), _BATCH):
         batch = views.rows(slice(start, start + _BATCH))
         found = Sightings.joined([found, _aligned(scene, keyframe, image, known, batch)])
-        if len(found) >= _ENOUGH_FOUND:
+        if len(found) >= enough:
             break
     return found

@@ -12,7 +12,7 @@ from .held_objects import holding
 from .landmarks import Landmarks
 from .loop_closure import with_loops_closed
 from .mapping import Map
-from .place_recognition import THOROUGH, TURNED, USUAL, Effort, Recognition, match, recognise, search
+from .place_recognition import ENOUGH_FOUND, THOROUGH, TURNED, USUAL, Effort, Recognition, match, recognise, search
 from .scene import Scene
 from .scene_change import Change, moved_landmarks
 from .shifted_objects import shifted_landmarks
@@ -34,7 +34,7 @@ _EXTENSIONS = 3
 _UNTOUCHED_QUERIES = 5
 _HELD_RANGE_M = 1.0
 _LEAST_PARALLAX_RAD = 0.02
-_QUERIES = {USUAL: 6, THOROUGH: 10, TURNED: 4}  # Keyframes, for a take of up to `_SHORT_TAKE`.
+_QUERIES = {USUAL: 4, THOROUGH: 10, TURNED: 4}  # Keyframes, for a take of up to `_SHORT_TAKE`.
 _SHORT_TAKE = 100
 
 
@@ -97,8 +97,12 @@ def _searched(
         pulled = scene.also_seeing(_surely_not_held(solution, matches, known), first)
         scene = replace(adjust(pulled, replace(solution.problem, outlier=4), 5, tolerance=0.01), seen=scene.seen)
     known = replace(known, position=known.position + known.modes @ scene.map_error)
-    found = Sightings.joined([search(scene, solution.tracks, keyframe, known) for keyframe in keyframes])
-    return scene, _surely_not_held(replace(solution, scene=scene), found, known)
+    found = [Sightings.none()]
+    for keyframe in keyframes:
+        # Where there are plenty, the clip's own tracks carry them to the next keyframe.
+        plenty = len(found[-1]) >= ENOUGH_FOUND
+        found.append(Sightings.none() if plenty else search(scene, solution.tracks, keyframe, known))
+    return scene, _surely_not_held(replace(solution, scene=scene), Sightings.joined(found), known)
 
 
 def _landmark_sightings(scene: Scene) -> Sightings:
@@ -106,7 +110,8 @@ def _landmark_sightings(scene: Scene) -> Sightings:
 
 
 def _anchored(scene: Scene) -> np.ndarray:
-    return np.bincount(_landmark_sightings(scene).keyframe, minlength=len(scene.states)) >= _ANCHORING
+    counts = np.bincount(_landmark_sightings(scene).keyframe, minlength=len(scene.states))
+    return counts + np.r_[0, counts[:-1]] >= 2 * _ANCHORING
 
 
 def _is_this_place(scene: Scene, seen: Sightings, known: Landmarks) -> bool:

@@ -65,6 +65,8 @@ def _two_poses(scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks) ->
     others = matches.rows((errors > _LEAST_SHIFT_RAD) & (errors < 2 * _MOST_TURN_RAD))
     if not (second := recognise(scene, others, known, _ERROR_RAD, _FEWEST_HINTS)):
         return []
+    if norm(np.ptp(known.position[second.matches.landmark], axis=0)) < _LEAST_EXTENT_M:
+        return []
     between = inverse(first.T_map_cam) @ second.T_map_cam
     near = norm(between[:3, 3]) < _MOST_SHIFT_M and angle_between(np.eye(3), between[:3, :3]) < _MOST_TURN_RAD
     return [first.T_map_cam, second.T_map_cam] if near else []
@@ -108,7 +110,12 @@ def _shift_m(moved: _Body, room: _Body, known: Landmarks) -> float:
 
 def moved_landmarks(scene: Scene, tracks: Tracks, keyframes: np.ndarray, known: Landmarks) -> Change | None:
     """Which landmarks have moved, from keyframes in which the gripper has touched nothing yet."""
-    pairs = [bodies for keyframe in keyframes if (bodies := _two_bodies(scene, tracks, keyframe, known))]
+    pairs = []
+    for tried, keyframe in enumerate(keyframes, 1):
+        if bodies := _two_bodies(scene, tracks, keyframe, known):
+            pairs.append(bodies)
+        if not pairs and tried == _FEWEST_KEYFRAMES:
+            break
     if len(pairs) < _FEWEST_KEYFRAMES:
         return None
     moved, room = (np.concatenate([body.landmarks for body in bodies]) for bodies in zip(*pairs, strict=True))

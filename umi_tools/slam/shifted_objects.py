@@ -45,7 +45,7 @@ def _shifts(solution: Solution, clusters: list[np.ndarray]) -> tuple[np.ndarray,
     loose = len(scene.map_error) + np.arange(3 * len(clusters)).reshape(-1, 3)
     points = scene.points.with_modes(loose.max() + 1)
     for cluster, modes in zip(clusters, loose, strict=True):
-        points.modes[np.ix_(cluster, range(3), modes)] = _LOOSE_SIGMA_M * np.eye(3)
+        points.modes[np.ix_(cluster, np.arange(3), modes)] = _LOOSE_SIGMA_M * np.eye(3)
     scene = replace(scene, points=points, map_error=np.pad(scene.map_error, (0, loose.size)))
     shifts, covariance = map_error(scene, solution.problem, loose)
     sigmas = np.sqrt(dot(shifts, np.linalg.solve(covariance, shifts[..., None])[..., 0]))

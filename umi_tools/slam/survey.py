@@ -83,7 +83,8 @@ def _in_one_frame(
     for part in [*parts[start + 1 :], *reversed(parts[:start])]:
         if unused:
             map = grown(map, unused) if map else map_of(unused, settings)
-        if unused := map and localised(part, map):
+        unused = localised(part, map) if map else None
+        if unused:
             placed.append(checked(unused))
         else:
             others.append(part)

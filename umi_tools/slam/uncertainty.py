@@ -97,7 +97,7 @@ def shared_errors(scene: Scene, problem: Problem) -> np.ndarray:
     steps = np.c_[normal.samples(_SAMPLES) / np.sqrt(_SAMPLES), _disagreements(equations, normal, reduced)]
     errors = scene.points.modes @ steps[equations.unknowns.map_error]
     for cases in np.array_split(np.arange(steps.shape[1]), 8):  # To spare memory.
-        errors[np.ix_(used, range(3), cases)] = equations.points_following(steps[:, cases], reduced)
+        errors[np.ix_(used, np.arange(3), cases)] = equations.points_following(steps[:, cases], reduced)
     return errors
 
 
