@@ -37,12 +37,12 @@ def _extent(position: np.ndarray) -> float:
     return float(norm(high - low))
 
 
-def change_of(moved: np.ndarray, largest: np.ndarray, shift_m: float) -> Change:
-    """`largest` are points on the largest thing that has moved."""
+def change_of(moved: np.ndarray, extent_m: float, shift_m: float) -> Change:
+    """`extent_m` is the size of the largest thing that has moved."""
     message = f"Part of the scene has moved by about {1e3 * shift_m:.0f} mm since it was mapped."
     message += " Poses follow the rest of the room, not that part."
     finding = Finding("scene_changed", message, "If the table moved, film a new mapping clip for the takes after that.")
-    return Change(moved, (finding,) if _extent(largest) > _LEAST_EXTENT_M else ())
+    return Change(moved, (finding,) if extent_m > _LEAST_EXTENT_M else ())
 
 
 @dataclass(frozen=True)
@@ -122,4 +122,4 @@ def moved_landmarks(scene: Scene, tracks: Tracks, keyframes: np.ndarray, known: 
     # Each landmark goes with those that were found nearest to it.
     nearest = KDTree(known.position[np.r_[moved, room]]).query(known.position, 5)[1]
     shift_m = np.median([_shift_m(moved_body, room_body, known) for moved_body, room_body in pairs])
-    return change_of((nearest < len(moved)).mean(1) > 0.3, known.position[moved], shift_m)
+    return change_of((nearest < len(moved)).mean(1) > 0.3, _extent(known.position[moved]), shift_m)

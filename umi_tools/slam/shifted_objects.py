@@ -21,6 +21,7 @@ from .uncertainty import map_error
 _NEAR_M = 1.0
 _LINK_M = 0.1
 _FEWEST_LANDMARKS = 5
+_FEWEST_ON_FURNITURE = 20
 _MOST_CLUSTERS = 8
 _LOOSE_SIGMA_M = 0.03
 _LEAST_SHIFT_M = 0.003
@@ -62,4 +63,5 @@ def shifted_landmarks(solution: Solution, known: Landmarks) -> Change | None:
         return None
     places = [solution.scene.points.position[clusters[index]] for index in shifted]
     moved = KDTree(np.concatenate(places)).query(known.position)[0] < _LINK_M
-    return change_of(moved, places[0], shifts_m[shifted[0]])
+    extent_m = norm(np.ptp(places[0], axis=0)) if len(places[0]) >= _FEWEST_ON_FURNITURE else 0.0
+    return change_of(moved, float(extent_m), shifts_m[shifted[0]])
