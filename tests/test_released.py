@@ -1,25 +1,47 @@
-"""What earlier releases wrote still opens. Each folder in released/ is the sample, at 5 fps, by that commit."""
+"""What earlier releases wrote still opens, and what they offered is still there.
 
+Each folder in released/ is the sample, at 5 fps, by that commit. Its `more` has the other commands' files. These tests
+use only the public interface.
+"""
+
+import json
+import re
 import shutil
+import subprocess
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 import numpy as np
 import pytest
 
 import umi_tools
-from umi_tools.pipeline.reviewing import Review
 
 from . import sample
-from .sample import DEMO, OTHER_DEMO, told
+from .interface import interface
+from .sample import CALIBRATION, COMMAND, DEMO, OTHER_DEMO, told, umi
+
+RELEASED = Path(__file__).parent / "released"
+DATASETS = [
+    (folder.name, name)
+    for folder in sorted(RELEASED.iterdir())
+    for name in json.loads((folder / "summary.json").read_text())["datasets"]
+]
 
 
-@pytest.fixture(params=sorted((Path(__file__).parent / "released").iterdir()), ids=lambda path: path.name)
-def old(request, tmp_path):
-    return shutil.copytree(request.param, tmp_path / "old")
+def copy_of(release, tmp_path):
+    return shutil.copytree(RELEASED / release, tmp_path / "old")
 
 
-@pytest.mark.parametrize("name", ["dataset.zarr.zip", "lerobot"])
-def test_an_old_dataset_passes_the_check_and_is_exported_whole(old, tmp_path, name):
+@pytest.mark.parametrize("part", ["commands", "settings", "python", "shipped"])
+def test_the_released_interface_is_still_there(part):
+    now = set(interface()[part])
+    for file in RELEASED.glob("*/more/interface.json"):
+        assert set(json.loads(file.read_text())[part]) <= now
+
+
+@pytest.mark.parametrize(("release", "name"), DATASETS)
+def test_an_old_dataset_passes_the_check_and_is_exported_whole(release, name, tmp_path):
+    old = copy_of(release, tmp_path)
     assert told("check", old / name)["passed"]
     umi_tools.export(old / name, tmp_path / "new", "robomimic")
     stored = sample.Output(old)
@@ -30,9 +52,54 @@ def test_an_old_dataset_passes_the_check_and_is_exported_whole(old, tmp_path, na
         assert (episode.tasks, episode.sources) == (("move the block",), (f"raw_videos/{clip.name}",))
 
 
-def test_an_old_output_is_reviewed_and_reported(old, tmp_path):
-    review = Review([old], sample=1)
-    id = review.queue()[0]["id"]
-    assert review.media(0, id, ".mp4").stat().st_size
-    review.decide(0, {"id": id, "decision": "reject"})
+@pytest.mark.parametrize("name", [name for release, name in DATASETS if release == "920d527"])
+def test_an_old_dataset_keeps_its_ids_and_grows(name, tmp_path):
+    old = copy_of("920d527", tmp_path)
+    for path in old.glob(f"{name}*"):
+        path.rename(tmp_path / path.name)
+    before = [(each.id, each.score, each.metadata) for each in umi_tools.load_episodes(tmp_path / name)]
+    assert [id for id, *_ in before] == ["f169e548ba88-0", "c7cfad8ff9b4-0"]
+    umi("export", tmp_path / name, "-o", tmp_path / "first", "--format", "mcap", "--where", f"id={before[0][0]}")
+    umi("export", tmp_path / "first", "-o", tmp_path / name, "--append")
+    after = [(each.id, each.score, each.metadata) for each in umi_tools.load_episodes(tmp_path / name)]
+    assert sorted(after) == sorted(before)
+    assert told("check", tmp_path / name)["passed"]
+
+
+@pytest.mark.parametrize("release", ["3268812", "920d527"])
+def test_an_old_output_is_reviewed_and_reported(release, tmp_path):
+    old = copy_of(release, tmp_path)
+    with subprocess.Popen([*COMMAND, "review", old, "--sample", "1"], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
+            id = json.load(urlopen(f"{address}/queue"))[0]["id"]
+            assert urlopen(f"{address}/0/{id}.mp4").read()
+            assert json.load(urlopen(f"{address}/0/{id}.json"))["frame_times"]
+            said = json.dumps({"id": id, "decision": "reject"}).encode()
+            urlopen(Request(f"{address}/0/decide", said, {"Content-Type": "application/json"}))
+        finally:
+            server.kill()
     assert told("report", old)["total"]["usable"] == umi_tools.export(old, tmp_path / "new")["episodes"] == 1
+
+
+def test_old_decisions_calibrations_and_encoder_logs_open(tmp_path):
+    old = copy_of("920d527", tmp_path)
+    decided = list(umi_tools.load_episodes(old))[1].metadata
+    assert (decided["decision"], decided["success"]) == ("accept", "true")
+    widths = umi("width", CALIBRATION, "--calibration", old / "calibration.json").stdout.splitlines()
+    true = sample.truth(CALIBRATION)["width_m"]
+    assert np.loadtxt(widths, delimiter=",", skiprows=1)[:, 1] == pytest.approx(true, abs=5e-4)
+    assert told("encoder", "check", old / "more/encoder.csv")["samples"] == 297
+
+
+def test_an_old_report_is_written_again_with_the_same_figures(tmp_path):
+    old = copy_of("920d527", tmp_path)
+    umi("report", old, "-o", old / "more/team.csv", "-o", old / "more/team.json")
+    now, then = (json.loads((folder / "more/team.json").read_text()) for folder in (old, RELEASED / "920d527"))
+    assert then["total"].items() <= now["total"].items()
+
+
+def test_an_old_retargeted_folder_opens_and_is_retargeted_into_again(tmp_path):
+    old = copy_of("920d527", tmp_path)
+    assert [each.joints.shape[1:] for each in umi_tools.load_episodes(old / "more/retargeted")] == [(1, 7)] * 2
+    assert told("retarget", old, "-o", old / "more/retargeted", "--jobs", 1)["verdicts"]["ur5e"]["episodes"] == 2
