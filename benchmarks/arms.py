@@ -14,17 +14,16 @@ from pathlib import Path
 import numpy as np
 import pinocchio as pin
 
-from umi_tools.align.resampling import at_times
 from umi_tools.core import shipped
-from umi_tools.core.episode import Episode, ToolPath
 from umi_tools.core.geometry import exp, pose
-from umi_tools.pipeline.worker import use_one_thread
+from umi_tools.core.streams import FEASIBLE, JOINTS, POSE, WIDTH, Streams
 from umi_tools.retarget import checks
 from umi_tools.retarget.arm import Arm
 from umi_tools.retarget.following import Followed, follow
 from umi_tools.retarget.ik import Solved
 from umi_tools.retarget.placement import place_arms
 from umi_tools.retarget.robot import Robot
+from umi_tools.runtime.worker import use_one_thread
 
 NAMES = list(shipped.known("calibration/robots"))
 TIMES = np.arange(240) / 60
@@ -35,13 +34,12 @@ def load(name: str, payload_kg: float = 0.0) -> Arm:
     return Arm(shipped.load(Robot, "calibration/robots", name), payload_kg)
 
 
-def episode(poses: np.ndarray, width: float | np.ndarray = 0.04, times: np.ndarray = TIMES) -> Episode:
-    zeros = np.zeros(len(times))
-    return Episode((ToolPath(times, np.arange(len(times)), poses, zeros + width, zeros, zeros > 0, zeros > 0),))
+def episode(poses: np.ndarray, width: float | np.ndarray = 0.04, times: np.ndarray = TIMES) -> Streams:
+    return Streams.of_tool(times, None, {POSE: poses, WIDTH: np.zeros(len(times)) + width})
 
 
-def followed(arm: Arm, taken: Episode, stands=(FREE,), retime=False, fit_width=False) -> Followed:
-    return follow(arm, list(stands), taken, at_times, retime, fit_width)
+def followed(arm: Arm, taken: Streams, stands=(FREE,), retime=False, fit_width=False) -> Followed:
+    return follow(arm, list(stands), taken, retime, fit_width)
 
 
 def easy_motions(arm: Arm, seed: int) -> Iterator[np.ndarray]:
@@ -74,8 +72,8 @@ def feasible(paths: int, seed: int) -> None:
         arm = load(name)
         motions = easy_motions(arm, seed)
         results = [followed(arm, episode(arm.replay(next(motions)))) for _ in range(paths)]
-        good = [each for each in results if each.episode.tools[0].feasible.all()]
-        step = max(np.abs(np.diff(each.episode.tools[0].joints, axis=0)).max() for each in good)
+        good = [each for each in results if each.streams[FEASIBLE].all()]
+        step = max(np.abs(np.diff(each.streams[JOINTS][:, 0], axis=0)).max() for each in good)
         worst = f"{1e3 * max(each.replay_m for each in good):.4f} mm, {max(each.replay_deg for each in good):.4f}°"
         print(f"{name}: {len(good)} of {paths} feasible; worst {worst}; largest step {np.degrees(step):.1f}°")
 
@@ -103,9 +101,9 @@ def speed() -> None:
         arm, rng = load(name), np.random.default_rng(0)
         paths = [arm.home + 0.2 * np.sin(TIMES[:, None] * rng.uniform(0.5, 2, len(arm.home))) for _ in range(100)]
         episodes, start = [episode(arm.replay(joints)) for joints in paths], time.process_time()
-        stands = place_arms(arm, [taken.tools for taken in episodes], 0.0)
+        stands = place_arms(arm, episodes, 0.0)
         placed = time.process_time()
-        good = sum(followed(arm, taken, stands).episode.tools[0].feasible.all() for taken in episodes)
+        good = sum(followed(arm, taken, stands).streams[FEASIBLE].all() for taken in episodes)
         ours, theirs = len(episodes) * len(TIMES) / (time.process_time() - placed), _pink_rows_a_second(arm, paths[:20])
         print(f"{name}: {ours:.0f} rows/s with all checks, {ours / theirs:.1f} times Pink's {theirs:.0f}")
         print(f"{name}: a base for 100 episodes in {placed - start:.1f} s, from which {good} are feasible")
@@ -116,7 +114,7 @@ def recorded(path: str) -> None:
     taken = episode(pose(exp(rows[:, 3:6]), rows[:, :3]), rows[:, 6], np.arange(len(rows)) / 59.94)
     for name in NAMES:
         arm = load(name)
-        stands = place_arms(arm, [taken.tools], 0.0)
+        stands = place_arms(arm, [taken], 0.0)
         before, after = (followed(arm, taken, stands, retime, fit_width=retime) for retime in (False, True))
         codes = [sorted({finding.code for finding in each.findings[0]}) for each in (before, after)]
         print(f"{name}: as filmed {codes[0]}; slowed {after.slowing and round(after.slowing, 2)} times {codes[1]}")

@@ -2,28 +2,27 @@
 
 import sys
 from collections import Counter
+from dataclasses import replace
 
-from umi_tools.pipeline.settings import load_settings
-from umi_tools.qa import traces
-from umi_tools.qa.peers import Peer, judge
-from umi_tools.qa.signals import signals
+from umi_tools.config import load_settings
+from umi_tools.core.episode import in_memory
+from umi_tools.qa.judging import judge_unjudged
+from umi_tools.runtime.workers import quiet
 
-from .synthetic import FAULTS, demonstration
+from .synthetic import FAULTS, demonstration, source
 
 
 def measure(seed: int) -> tuple[Counter, Counter]:
     """For each kind, with "" for clean: how many there are, and how many are judged rightly."""
-    rules, planted = load_settings().quality, [FAULTS[n % len(FAULTS)] if n < 150 else "" for n in range(500)]
-    found = [
-        signals(traces.of_episodes((demonstration(1000 * seed + n, fault, (30, 60)[n // 6 % 2]),)), rules)
-        for n, fault in enumerate(planted)
+    planted = [FAULTS[n % len(FAULTS)] if n < 150 else "" for n in range(500)]
+    episodes = [
+        replace(episode, load_streams=in_memory(demonstration(1000 * seed + n, planted[n], (30, 60)[n // 6 % 2])))
+        for n, episode in enumerate(source(range(500), side=0))
     ]
-    judged = judge([Peer(each, "task", "table", each.seconds) for each in found], rules)
-    right = (
-        fault
-        for fault, each in zip(planted, judged, strict=True)
-        if (fault in {f.code for f in each.findings} if fault else not each.findings)
-    )
+    judged = judge_unjudged(episodes, load_settings(), quiet)
+    right = [
+        fault for fault, each in zip(planted, judged, strict=True) if (fault in each.codes if fault else not each.codes)
+    ]
     return Counter(planted), Counter(right)
 
 

@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from umi_tools.formats import FORMATS
+from umi_tools.datasets.writers import WRITERS
 
 from . import synthetic
 
@@ -45,7 +45,7 @@ def export(scratch: Path, *formats: str) -> None:
     sources = [
         synthetic.write(scratch / f"{count}.zarr.zip", synthetic.source(range(count), fps=15)) for count in (100, 1000)
     ]
-    for format in formats or FORMATS:
+    for format in formats or WRITERS:
         compare(
             format,
             *(

@@ -1,18 +1,20 @@
 """Simulated demonstrations with no rendering: the simulator's motions, under a pattern that slides with the tool."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from umi_tools.core.episode import Episode, ToolPath
-from umi_tools.core.records import Card, Layout, Record, Source
-from umi_tools.pipeline.datasets.planning import plan
-from umi_tools.pipeline.datasets.selecting import merged
-from umi_tools.pipeline.datasets.writing import write_dataset
-from umi_tools.pipeline.settings import load_settings
-from umi_tools.pipeline.workers import quiet
+from umi_tools.config import load_settings
+from umi_tools.core.episode import Episode, Layout, Provenance
+from umi_tools.core.streams import POSE, SIGMA, WIDTH, Streams
+from umi_tools.core.tracks import World
+from umi_tools.datasets.planning import plan
+from umi_tools.datasets.selection import with_splits
+from umi_tools.datasets.writing import write_dataset
+from umi_tools.runtime.workers import quiet
 
 from .simulator import motion
 
@@ -21,7 +23,7 @@ GOPRO_FPS = 60000 / 1001
 _PATTERN = cv2.resize(np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8), (96, 96))
 
 
-def demonstration(seed: int, fault: str = "", fps: float = GOPRO_FPS, pace: float = 1.0) -> Episode:
+def demonstration(seed: int, fault: str = "", fps: float = GOPRO_FPS, pace: float = 1.0) -> Streams:
     """At 0.8 to 1.25 times the pace, with up to 1 mm of noise in positions and 0.5 mm in widths."""
     rng = np.random.default_rng([seed, 7])
     pace *= np.exp(rng.uniform(-0.22, 0.22)) if fault != "length_outlier" else rng.choice([0.35, 0.4, 3.2])
@@ -37,7 +39,8 @@ def demonstration(seed: int, fault: str = "", fps: float = GOPRO_FPS, pace: floa
         ((times < at) | (times >= at + stop_s + 0.4 * bool(stop_s))).astype(float)[None], (0, 0), 0.1 * fps
     )[0]
     moments = np.cumsum(running) / fps
-    T, noise, rows = track.poses(moments), rng.uniform(0.1, 1), np.arange(len(times))
+    T = track.poses(moments)
+    noise = rng.uniform(0.1, 1)
     T[:, :3, 3] += rng.normal(0, 1e-3 * noise / 3**0.5, (len(T), 3))
     if fault == "jerk_spike":
         shift = rng.normal(size=3)
@@ -45,7 +48,7 @@ def demonstration(seed: int, fault: str = "", fps: float = GOPRO_FPS, pace: floa
             shift / np.linalg.norm(shift) * rng.uniform(0.015, 0.05)
         )
     width = track.widths(moments) + rng.normal(0, 5e-4 * noise, len(T))
-    return Episode((ToolPath(times, rows, T, width, 0 * times + 1e-3 * noise, rows < 0, rows < 0),))
+    return Streams.of_tool(times, None, {POSE: T, WIDTH: width, SIGMA: np.full(len(times), 1e-3 * noise)})
 
 
 def picture(position: np.ndarray, side: int) -> np.ndarray:
@@ -53,21 +56,24 @@ def picture(position: np.ndarray, side: int) -> np.ndarray:
     return cv2.warpAffine(_PATTERN, shift, (side, side), borderMode=cv2.BORDER_REFLECT)
 
 
-def source(seeds: range, side: int = 32, fps: float = GOPRO_FPS, pace: float = 1.0, **faults: str) -> Source:
+def source(seeds: range, side: int = 32, fps: float = GOPRO_FPS, pace: float = 1.0, **faults: str) -> list[Episode]:
     """`faults` are by id, as in take3="pause". With a side of 0 there are no images."""
+    layout = Layout({"camera0": (side, side)} if side else {}, fps)
 
-    def load(index: int) -> Record:
-        episode = demonstration(seeds[index], faults.get(f"take{seeds[index]}", ""), fps, pace)
-        places = episode.tools[0].T_world_tool[:, :3, 3]
-        return Record(episode, lambda camera, frames: (picture(places[frame], side) for frame in frames))
+    def episode(seed: int) -> Episode:
+        id = f"take{seed}"
+        load = partial(demonstration, seed, faults.get(id, ""), fps, pace)
 
-    cards = [Card(f"take{seed}", f"take{seed}", (f"take{seed}.mp4",), world="table_tag") for seed in seeds]
-    return Source("synthetic", Layout({"camera0": (side, side)} if side else {}, fps), cards, load)
+        def images(camera: int, frames: np.ndarray) -> Iterator[np.ndarray]:
+            return (picture(position, side) for position in load()[POSE][frames, 0, :3, 3])
+
+        return Episode(id, id, layout, Provenance("synthetic", (f"{id}.mp4",)), load, images, world=World.TABLE_TAG)
+
+    return list(map(episode, seeds))
 
 
-def write(path: Path, made: Source, format: str = "zarr", *assignments: str, eval_share: float = 0) -> Path:
-    made = replace(made, name=str(path))
-    planned = plan([made], format, None, load_settings(assignments=assignments), None, eval_share)
-    chosen = sorted(merged([made], eval_share)[0], key=lambda each: each.card.split == "eval")
-    write_dataset(path, path, chosen, planned, quiet)
+def write(path: Path, episodes: list[Episode], format: str = "zarr", *assignments: str) -> Path:
+    """With nothing judged, as another tool's dataset would be."""
+    planned = plan(episodes, format, load_settings(assignments=assignments), None, None)
+    write_dataset(path, with_splits(episodes, 0), planned, quiet)
     return path

@@ -15,9 +15,9 @@ from . import sample
 
 SIZE, K = (160, 120), np.array([[110.0, 0, 80], [0, 110, 60], [0, 0, 1]])
 Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
-TOOL = synthetic.demonstration(3, fps=float(sample.FPS)).tools[0]
-PINCH, ROWS = TOOL.T_world_tool[:, :3, 3], len(TOOL)
-JOINTS = np.array([landmarks(w) @ T[:3, :3].T + T[:3, 3] for T, w in zip(TOOL.T_world_tool, TOOL.width, strict=True)])
+TOOL = sample.tool_of(synthetic.demonstration(3, fps=float(sample.FPS)))
+PINCH, ROWS = TOOL.poses[:, :3, 3], len(TOOL.times)
+JOINTS = np.array([landmarks(w) @ T[:3, :3].T + T[:3, 3] for T, w in zip(TOOL.poses, TOOL.widths, strict=True)])
 HEAD = np.tile(np.eye(4), (ROWS, 1, 1))
 HEAD[:, :3, :3] = Rotation.from_euler("xz", np.c_[[-2.4] * ROWS, 0.1 * np.sin(TOOL.times)]).as_matrix()
 HEAD[:, :3, 3] = PINCH.mean(0) + 0.2 * (PINCH - PINCH.mean(0)) - 0.6 * HEAD[0, :3, 2]
@@ -103,7 +103,7 @@ def dexcap(folder):
             "pose": Y_UP @ HEAD[index] @ np.diag([1, -1, -1, 1]),
             "pose_2": np.eye(4),
             "pose_3": Y_UP @ np.r_[np.c_[np.eye(3), PINCH[index]], [[0, 0, 0, 1]]],
-            "right_hand_joint": landmarks(TOOL.width[index]),
+            "right_hand_joint": landmarks(TOOL.widths[index]),
             "left_hand_joint": landmarks(0.05),
         }
         for name, values in arrays.items():

@@ -16,7 +16,8 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.simulator import gopro
 from umi_tools.cli import main
-from umi_tools.ingest.gopro import read_clip
+from umi_tools.core.streams import POSE, WIDTH
+from umi_tools.ingest.cameras import read_clip
 
 ROOT = Path(__file__).parents[1] / "data_samples"
 SESSION = ROOT / "session"
@@ -102,6 +103,11 @@ def aligned_mm(found, true):
     """RMS error after a rigid alignment, with no change of scale."""
     a, b = true - true.mean(0), found - found.mean(0)
     return 1e3 * np.sqrt(np.mean(np.sum((Rotation.align_vectors(a, b)[0].apply(b) - a) ** 2, 1)))
+
+
+def tool_of(streams):
+    """The first tool's path."""
+    return SimpleNamespace(times=streams.times, poses=streams[POSE][:, 0], widths=streams[WIDTH][:, 0])
 
 
 class Output:

@@ -12,12 +12,12 @@ from umi_tools.calibration import boards
 from umi_tools.calibration.files import read_calibration, shipped_camera
 from umi_tools.calibration.lenses import difference_rad
 from umi_tools.calibration.pivot import fit_pivot
+from umi_tools.config import load_settings
 from umi_tools.core import tags
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import exp, pose
 from umi_tools.core.lens import Lens
-from umi_tools.pipeline import bench_calibration
-from umi_tools.pipeline.settings import load_settings
+from umi_tools.pipeline import calibrate
 
 from . import sample
 from .sample import CALIBRATION, umi
@@ -51,12 +51,12 @@ def test_a_lens_from_a_video_of_a_charuco_board(tmp_path):
     board = cv2.aruco.CharucoBoard((9, 7), 80, 56, cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_250))
     sample.encode(tmp_path / "board.mp4", [np.dstack([image] * 3) for image in _views(board.generateImage((720, 560)))])
     find = partial(boards.find_charuco, squares=(9, 7), dictionary="4x4_250")
-    (camera,) = bench_calibration.lens(tmp_path / "board.mp4", find, load_settings())[1].cameras.values()
+    (camera,) = calibrate.lens(tmp_path / "board.mp4", find, load_settings())[1].cameras.values()
     assert difference_rad(camera.lens, LENS) < 0.003
 
 
 def test_the_grippers_range():
-    report, calibration = bench_calibration.gripper(CALIBRATION, load_settings(), None)
+    report, calibration = calibrate.gripper(CALIBRATION, load_settings(), None)
     assert report["open_mm"] == pytest.approx(80, abs=0.5) and report["closings"] == 3 and not report["findings"]
     assert [rail.closed for rail in calibration.rails.values()] == pytest.approx([0.039], abs=3e-4)
 
@@ -67,7 +67,7 @@ def test_the_encoders_counts(tmp_path):
     np.savetxt(
         tmp_path / "log.csv", np.c_[1e6 * (t + 50), counts.round()], "%d", ",", header="t_us,counts", comments=""
     )
-    report = bench_calibration.encoder(CALIBRATION, tmp_path / "log.csv", load_settings(), None)
+    report = calibrate.encoder(CALIBRATION, tmp_path / "log.csv", load_settings(), None)
     assert report["widths_m"] == pytest.approx((np.array(report["counts"]) - 700) / 5000, abs=6e-4)
 
 

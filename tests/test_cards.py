@@ -9,12 +9,15 @@ import numpy as np
 import pytest
 
 from benchmarks.simulator import gopro
+from umi_tools.align.rig import find_rig
+from umi_tools.calibration.session import Session
+from umi_tools.config import load_settings
 from umi_tools.ingest import walking
-from umi_tools.pipeline.looking import Video, look
-from umi_tools.pipeline.pairing import find_rig, with_chapters_timed
-from umi_tools.pipeline.store import Store
-from umi_tools.pipeline.takes import Take
-from umi_tools.pipeline.workers import Workers, quiet
+from umi_tools.ingest.probing import File, probe_clip
+from umi_tools.ingest.recordings import Recording
+from umi_tools.ingest.roles import with_chapters_timed
+from umi_tools.runtime.cache import Cache
+from umi_tools.runtime.workers import Workers, quiet
 
 from . import sample
 from .sample import CALIBRATION, DEMO, FPS, MAPPING, OTHER_DEMO, codes, copy_of, told, umi
@@ -59,15 +62,15 @@ def test_every_video_is_used_once_or_named_with_a_reason(card, processed, tmp_pa
     assert "mixed_modes" in said and "phone.mkv" in output.printed
     assert np.median(np.diff(output.root["data/timestamp"][:])) == pytest.approx(2 / FPS, abs=1e-3)
     assert output.errors(next(iter(entries)).split("/")[-1], DEMO).worst_mm < 30  # Its frames are the nearest.
-    assert len(list(out.glob(".umi-cache/*/watch-*"))) <= 4 + 5, "the clips that were known are not watched again"
+    assert len(list(out.glob(".umi-cache/*/decode_clip-*"))) <= 4 + 5, "the clips that were known are not watched again"
 
 
 def _take(path, camera, start, seed):
     sound = np.random.default_rng(seed).normal(0, 0.05, 3 * gopro.AUDIO_HZ)
     gopro.write_video(path, [np.zeros((48, 64, 3), np.uint8)] * 90, (64, 48), FPS, sound, start, 30)
-    seen = look(path, None)
+    seen = probe_clip(path, None)
     seen = replace(seen, clip=replace(seen.clip, serial=camera), fingers=True)
-    return Take(path.name, Video(path, path.name.ljust(12)), seen, None, seen.clip.start_s, 0)
+    return Recording(path.name, File(path, path.name.ljust(12)), seen, None, seen.clip.start_s, 0)
 
 
 def test_takes_are_paired_before_and_after_one_clock_is_reset(tmp_path):
@@ -77,9 +80,9 @@ def test_takes_are_paired_before_and_after_one_clock_is_reset(tmp_path):
         for camera in "AB"
         for n, start in enumerate(starts)
     ]
-    with closing(Workers(Store(tmp_path), 1, quiet)) as workers:
-        rig, _ = find_rig(takes, workers)
-    pairs = [[take.name for take, _ in group.clips] for group in rig.groups({take.id for take in takes})]
+    with closing(Workers(Cache(tmp_path), 1, quiet)) as workers:
+        rig = find_rig(Session(load_settings(), None, workers), takes)
+    pairs = [[take.name for take, _ in group.clips] for group in rig.groups({take.id: take for take in takes})]
     assert pairs == [[f"A{n}.MP4", f"B{n}.MP4"] for n in range(4)]
 
 

@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from benchmarks import synthetic
-from umi_tools.core.records import Record
 
 from .sample import codes, told
 
@@ -47,17 +46,16 @@ def _rows(values):
 
 def _copied_to_evaluation(path):
     shutil.rmtree(path)
-    synthetic.write(path, replace(SOURCE, load=lambda index: SOURCE.load(index % 2)), "lerobot21")
+    synthetic.write(path, [*SOURCE[:2], replace(SOURCE[0], id="take2", demonstration="take2")], "lerobot21")
     _edit(path / "meta/info.json", lambda info: info.update(splits={"train": "0:2", "test": "2:3"}))
 
 
 def _frozen(path):
-    def load(index):
-        record = SOURCE.load(index)
-        return Record(record.episode, lambda c, rows: record.images(c, np.where((rows > 20) & (rows < 40), 20, rows)))
+    def frozen(episode):
+        return replace(episode, images=lambda c, rows: episode.images(c, np.where((rows > 20) & (rows < 40), 20, rows)))
 
     shutil.rmtree(path)
-    synthetic.write(path, replace(SOURCE, load=load), "lerobot21")
+    synthetic.write(path, list(map(frozen, SOURCE)), "lerobot21")
 
 
 FAULTS = [

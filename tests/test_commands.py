@@ -11,7 +11,7 @@ import yaml
 from click.testing import CliRunner
 
 from umi_tools.cli import main
-from umi_tools.ingest.gopro import read_clip
+from umi_tools.ingest.cameras import read_clip
 
 from . import sample
 from .sample import CALIBRATION, DEMO, MAPPING, SESSION, umi

@@ -23,10 +23,10 @@ def _imported(folder, *options):
 def test_a_headsets_hand_comes_in_with_z_up(tmp_path, device):
     output, (episode,) = _imported(device(tmp_path / "in"), "--format", "zarr", "--format", "lerobot")
     assert np.abs(episode.poses[:, 0, :3, 3] - PINCH).max() < 5e-4
-    assert np.abs(episode.widths[:, 0] - TOOL.width.clip(0)).max() < 5e-4
+    assert np.abs(episode.widths[:, 0] - TOOL.widths.clip(0)).max() < 5e-4
     assert np.abs(output.root["data/robot0_hand_joints"][:] - JOINTS)[:, 2:].max() < 1e-4
     hands = output.summary["episodes"][0]["hands"]
-    (grasp,), held = hands["grasps"], TOOL.times[TOOL.width < TOOL.width.min() + 0.004]
+    (grasp,), held = hands["grasps"], TOOL.times[TOOL.widths < TOOL.widths.min() + 0.004]
     assert (grasp["grasp_s"], grasp["release_s"]) == pytest.approx((held[0], held[-1]), abs=0.25)
     assert (hands["sides"], hands["camera"]) == (["right"], "device")
     assert told("check", output.folder / "lerobot")["passed"]
@@ -35,18 +35,18 @@ def test_a_headsets_hand_comes_in_with_z_up(tmp_path, device):
 def test_a_lost_hand_is_cut_and_a_masked_one_is_black(tmp_path):
     options = "--set", "images.mask_hands=true", "--set", "images.blur_faces=true", "--set", "hands.overlay=true"
     output, (before, after) = _imported(recordings.egodex(tmp_path / "in", lost=slice(60, 80)), *options)
-    assert len(before.times) == 60 and len(after.times) == len(TOOL) - 80 and before.tasks == ("Shut it.",)
+    assert len(before.times) == 60 and len(after.times) == len(TOOL.times) - 80 and before.tasks == ("Shut it.",)
     assert output.findings("0.hdf5")["hand_lost"]["start_s"] == pytest.approx(2, abs=0.05)
     seen = recordings.K @ HEAD[0, :3, :3].T @ (JOINTS[0, 9] - HEAD[0, :3, 3])
     column, row = ((seen[:2] / seen[2] - [20, 0]) * 224 / 120).astype(int)
     image = next(before.images())
     assert image[row, column].max() < 10 and 0.01 < np.mean(image.max(2) < 10) < 0.4
     with av.open(str(next((output.folder / "overlays").iterdir()))) as overlay:
-        assert overlay.streams.video[0].frames == len(TOOL)
+        assert overlay.streams.video[0].frames == len(TOOL.times)
 
 
 def test_footage_is_cut_where_the_hand_is_idle(tmp_path):
-    resting = JOINTS[np.r_[:40, [40] * 90, 41 : len(TOOL) - 89]]
+    resting = JOINTS[np.r_[:40, [40] * 90, 41 : len(TOOL.times) - 89]]
     output, episodes = _imported(recordings.egodex(tmp_path / "in", resting), "--set", "hands.idle_s=2")
     idle = output.findings("0.hdf5")["idle"]
     assert len(episodes) == 2 and 1.3 < idle["start_s"] < 2.2 and 3.4 < idle["end_s"] < 4.4
@@ -64,7 +64,7 @@ def test_a_phone_on_a_stick_is_the_tool_and_its_images_are_upright(tmp_path):
 def test_a_glove_follows_its_tracker_and_what_is_assumed_is_said(tmp_path):
     output, (episode,) = _imported(recordings.dexcap(tmp_path / "in"), "--set", "hands.use=right")
     assert np.ptp(output.root["data/robot0_hand_joints"][:, 0] - PINCH, axis=0).max() < 1e-4
-    assert np.abs(episode.widths[:, 0] - TOOL.width.clip(0)).max() < 5e-4
+    assert np.abs(episode.widths[:, 0] - TOOL.widths.clip(0)).max() < 5e-4
     assert {"rate_assumed", "glove_offset_assumed"} <= set(output.findings("take"))
 
 

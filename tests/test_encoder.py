@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from umi_tools.core.episode import WidthTrack
 from umi_tools.core.findings import UmiError
+from umi_tools.core.tracks import WidthTrack
 from umi_tools.gripper.encoder_fusion import fuse
 from umi_tools.ingest.encoder_log import read_log
 

@@ -7,43 +7,44 @@ import numpy as np
 import pytest
 
 from umi_tools.align.clocks import ClockMap, Link, Sync
-from umi_tools.align.merging import Part, merge
+from umi_tools.align.cutting import Cut
+from umi_tools.align.grouping import group_takes
+from umi_tools.align.merging import merge
 from umi_tools.align.resampling import at_rate
+from umi_tools.align.rig import Rig
 from umi_tools.align.splitting import rests
 from umi_tools.core.clip import Clip, Role
-from umi_tools.core.episode import Demonstration, Episode, ToolPath, World
 from umi_tools.core.geometry import pose
-from umi_tools.pipeline.combining import combine
-from umi_tools.pipeline.entries import Entry
-from umi_tools.pipeline.looking import Look, Video
-from umi_tools.pipeline.pairing import Rig, with_chapters_timed
-from umi_tools.pipeline.takes import Take
-from umi_tools.qa.recording import faults
+from umi_tools.core.streams import FRAME, POSE, SIGMA, WIDTH, Streams
+from umi_tools.core.tracks import World
+from umi_tools.ingest.frame_faults import faults
+from umi_tools.ingest.probing import File, Probe
+from umi_tools.ingest.recordings import Recording
+from umi_tools.ingest.roles import with_chapters_timed
 
 
 def _taken(x, fps=59.94, world=World.TABLE_TAG):
     times = np.arange(int(12 * fps)) / fps
     T, zeros = pose(np.eye(3), np.outer(x(times), [1, 0, 0])), 0 * times
-    path = ToolPath(times, np.arange(len(times)), T, zeros, zeros, zeros > 0, zeros > 0)
-    return Demonstration((Episode((path,)),), (), 12, world)
+    return Cut((Streams.of_tool(times, None, {POSE: T, WIDTH: zeros, SIGMA: zeros}),), (), 12, world)
 
 
 def _take(name, serial, gripper=0, start_s=0.0):
-    look = Look(Clip((4, 3), 60, 720, None, serial=serial), None, ())
-    return Take(name, Video(Path(name), name), look, Role.DEMONSTRATION, start_s, gripper)
+    probe = Probe(Clip((4, 3), 60, 720, None, serial=serial), None, ())
+    return Recording(name, File(Path(name), name), probe, Role.DEMONSTRATION, start_s, gripper)
 
 
 @pytest.mark.parametrize("fps", [10, 25, 30, 50])
 def test_resampled_rows_are_evenly_spaced_and_true_to_their_times(fps):
-    (tool,) = at_rate(_taken(np.sin).episodes[0], fps).tools
-    assert np.abs(tool.T_world_tool[:-1, 0, 3] - np.sin(tool.times[:-1])).max() < 1e-6
+    tool = at_rate(_taken(np.sin).pieces[0], fps)
+    assert np.abs(tool[POSE][:-1, 0, 0, 3] - np.sin(tool.times[:-1])).max() < 1e-6
     assert np.median(np.diff(tool.times)) == pytest.approx(1 / fps, rel=0.0011) and abs(len(tool) - 12 * fps) <= 1
-    assert np.abs(tool.frames / 59.94 - tool.times).max() < 0.0084
+    assert np.abs(tool[FRAME][:, 0] / 59.94 - tool.times).max() < 0.0084
 
 
 def test_rests_between_movements_are_found_and_short_pauses_are_not():
     taken = _taken(lambda t: np.interp(t, [2, 4, 6.5, 7.5, 8, 9], [0, 0.3, 0.3, 0.6, 0.6, 0.9]))
-    assert rests(taken.episodes[0], 1.5) == pytest.approx([5.25], abs=0.05)
+    assert rests(taken.pieces[0], 1.5) == pytest.approx([5.25], abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -51,30 +52,29 @@ def test_rests_between_movements_are_found_and_short_pauses_are_not():
     [(ClockMap(0.008, 1, 0.001), 59.94, False), (ClockMap(0, 1, 0.02), 59.94, True), (ClockMap(0.015), 29.97, True)],
 )
 def test_clock_skew_is_raised_past_10_ms(clock, fps, skewed):
-    merged = merge([Part(_taken(np.sin, fps), ClockMap()), Part(_taken(np.sin, fps), clock)], 12)
+    merged = merge([_taken(np.sin, fps)] * 2, [ClockMap(), clock], 12)
     assert [finding.code for finding in merged.findings] == ["clock_skew"] * skewed
 
 
 def _combined(right_gripper, world=World.TABLE_TAG):
     takes = [_take("left", "A", 0), _take("right", "B", 1)]
-    entries = {
-        t.id: Entry.of_clip(t.id, t.name, _taken(lambda times, t=t: 0 * times + t.gripper, world=world)) for t in takes
-    }
+    cuts = {t.id: _taken(lambda times, t=t: 0 * times + t.gripper, world=world) for t in takes}
     rig = Rig({take.camera: [take] for take in takes}, {"B": Sync(0, 0, (Link(0, 0, ClockMap()),))})
-    return combine(takes, entries, rig, right_gripper)[0]
+    return group_takes(takes, cuts, rig, right_gripper)[0]
 
 
 def test_geometry_tells_right_from_left_unless_overridden():
-    assert _combined(None).sources == ("right", "left") and _combined(0).sources == ("left", "right")
+    assert [each.name for each in _combined(None).recordings] == ["right", "left"]
+    assert [each.name for each in _combined(0).recordings] == ["left", "right"]
 
 
 def test_two_grippers_in_frames_of_their_own_make_no_episode():
-    assert not _combined(None, World.OWN).result.episodes
+    assert not _combined(None, World.OWN).cut.pieces
 
 
 def test_a_chapter_starts_where_the_one_before_ends():
     first = _take("GX010041.MP4", "A", start_s=100)
-    takes = [replace(first, video=Video(Path("gx020041.mp4"), "2")), first, _take("GX010042.MP4", "A", start_s=500)]
+    takes = [replace(first, file=File(Path("gx020041.mp4"), "2")), first, _take("GX010042.MP4", "A", start_s=500)]
     assert [take.start_s for take in with_chapters_timed(takes)] == [112, 100, 500]
 
 

@@ -7,11 +7,11 @@ import pytest
 
 import umi_tools
 from benchmarks import synthetic
+from umi_tools.config import load_settings
 from umi_tools.core.images import shrink
 from umi_tools.core.lens import Lens
-from umi_tools.gripper.treatment import Treatment, Wanted
+from umi_tools.gripper.treatment import ImageOptions, Treatment
 from umi_tools.ingest.video import Frame
-from umi_tools.pipeline.settings import load_settings
 
 from .sample import umi
 
@@ -62,7 +62,7 @@ def test_a_rectified_image_is_a_pinhole_cameras(point):
     stored = np.zeros((600, 600, 3), np.uint8)
     seen = FISHEYE.resized((600, 600)).project(np.array([*point, 1]))
     cv2.circle(stored, np.round(16 * seen).astype(int).tolist(), 48, (255, 255, 255), -1, cv2.LINE_AA, 4)
-    image = Treatment(Wanted((320, 240), 90, "keep"), (600, 600), FISHEYE, load_settings().gripper)(stored)
+    image = Treatment(ImageOptions((320, 240), 90, "keep"), (600, 600), FISHEYE, load_settings().gripper)(stored)
     spot = cv2.moments(image[..., 0])
     found = spot["m10"] / spot["m00"], spot["m01"] / spot["m00"]
     assert found == pytest.approx((159.5 + 120 * point[0], 119.5 + 120 * point[1]), abs=0.5)
@@ -87,3 +87,8 @@ def test_another_size_is_the_middle_and_a_field_of_view_is_narrower(processed, t
 def test_with_no_lens_nothing_is_rectified(tmp_path):
     source = synthetic.write(tmp_path / "in.zarr.zip", synthetic.source(range(1), fps=5))
     assert "lens is not known" in umi("export", source, "-o", tmp_path / "out.zip", "--fov", 85, status=2).stderr
+
+
+def test_a_size_that_is_asked_for_is_given_though_it_is_the_default(tmp_path):
+    small = synthetic.write(tmp_path / "small.zarr.zip", synthetic.source(range(1), fps=4))
+    assert _exported(small, tmp_path, "--set", "images.side=224").shape == (224, 224, 3)

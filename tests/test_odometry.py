@@ -7,6 +7,7 @@ import pytest
 
 from umi_tools.calibration.files import shipped_camera
 from umi_tools.core.blobs import Blobs
+from umi_tools.core.feature_tracks import Sightings, Tracks, isotropic
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import angle_between, exp, inverse, log, norm, pose, position_sigma, transform, unit
 from umi_tools.core.imu import Imu
@@ -16,7 +17,6 @@ from umi_tools.slam.held_objects import Grasp
 from umi_tools.slam.odometry import odometry
 from umi_tools.slam.scene import DOWN
 from umi_tools.slam.solution import Observations
-from umi_tools.slam.tracks import Sightings, Tracks, isotropic
 from umi_tools.slam.uncertainty import uncertainty
 
 from .sample import aligned_mm

@@ -4,17 +4,19 @@ import csv
 import json
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from math import prod
 
 import cv2
 import pytest
 
 from benchmarks import quality, synthetic
+from umi_tools.core.episode import in_memory
 from umi_tools.core.findings import UmiError
-from umi_tools.core.records import Record
+from umi_tools.core.streams import WIDTH
 from umi_tools.ingest.metadata import read_metadata
 
-from .sample import codes, told
+from .sample import codes, told, umi
 
 NOON = datetime(2026, 3, 14, 12)
 
@@ -29,11 +31,12 @@ def test_dark_and_blurred_images_rank_last_and_the_score_shows_why(tmp_path):
     made = synthetic.source(range(8), side=224, fps=4)
     spoilers = {2: lambda image: image // 12, 5: lambda image: cv2.GaussianBlur(image, (0, 0), 6)}
 
-    def load(index):
-        record = made.load(index)
-        return Record(record.episode, lambda *where: map(spoilers.get(index, lambda same: same), record.images(*where)))
+    def spoilt(episode, spoiler):
+        return replace(episode, images=lambda *where: map(spoiler, episode.images(*where)))
 
-    path = synthetic.write(tmp_path / "set.zarr.zip", replace(made, load=load), "zarr", "export.codec=blosc")
+    for index, spoiler in spoilers.items():
+        made[index] = spoilt(made[index], spoiler)
+    path = synthetic.write(tmp_path / "set.zarr.zip", made, "zarr", "export.codec=blosc")
     entries = told("quality", path)["episodes"]
     assert [codes(entry["findings"]) for entry in entries] == [
         set(),
@@ -50,9 +53,12 @@ def test_dark_and_blurred_images_rank_last_and_the_score_shows_why(tmp_path):
 
 
 def test_a_slow_operator_a_tired_one_a_copy_and_a_gap_in_coverage_are_noticed(tmp_path):
-    made, paces = synthetic.source(range(49), 0), [1] * 24 + [0.65] * 12 + [0.7] * 12 + [1]
+    paces = [1] * 24 + [0.65] * 12 + [0.7] * 12 + [1]
     seeds = [*range(48), 0]
-    made = replace(made, load=lambda n: Record(synthetic.demonstration(seeds[n], "", 15, paces[n]), None))
+    made = [
+        replace(episode, load_streams=partial(synthetic.demonstration, seed, "", 15, pace))
+        for episode, seed, pace in zip(synthetic.source(range(49), 0, 15), seeds, paces, strict=True)
+    ]
     rows = [f"take{n},{'Ana' if n < 36 else 'Bo'},{NOON + timedelta(minutes=n)}" for n in range(48)]
     (tmp_path / "day.csv").write_text("\n".join(["clip,operator,started", *rows]))
     path = synthetic.write(tmp_path / "set.zarr.zip", made)
@@ -127,3 +133,28 @@ def test_a_teams_yield_cost_certification_and_drift(tmp_path):
     with (tmp_path / "r.csv").open(encoding="utf-8-sig") as file:
         assert f"'{formula}" in [row["name"] for row in csv.DictReader(file)]
     assert formula not in (tmp_path / "r.html").read_text()
+
+
+def test_a_judged_dataset_is_judged_afresh_by_other_thresholds(tmp_path):
+    plain = synthetic.write(tmp_path / "plain.zarr.zip", synthetic.source(range(1), fps=15, take0="pause"))
+    judged = told("export", plain, "-o", tmp_path / "judged.zarr.zip")["dataset"]
+    (strict,) = told("quality", judged)["episodes"]
+    (lenient,) = told("quality", judged, "--set", "quality.pause_s=9")["episodes"]
+    assert (codes(strict["findings"]), codes(lenient["findings"])) == ({"pause"}, set())
+    assert lenient["score"] > strict["score"]
+
+
+def test_a_take_that_was_cut_in_two_is_judged_as_one(tmp_path):
+    whole, *others = synthetic.source(range(9), 0, 15)
+    streams = whole.streams()
+    holding = int(streams[WIDTH].argmin())
+    pieces = streams.rows(slice(holding)), streams.rows(slice(holding + 2, None))
+    halves = [replace(whole, id=f"take0-{n}", load_streams=in_memory(piece)) for n, piece in enumerate(pieces)]
+    first = told("quality", synthetic.write(tmp_path / "set.zarr.zip", [*halves, *others]))["episodes"][0]
+    assert (first["id"], len(first["segments"]), first["findings"]) == ("take0", 2, [])
+
+
+def test_an_empty_calibration_file_is_named_by_the_report(tmp_path):
+    _shift(tmp_path / "monday", "Ana", ["accepted"], 72, 0, 300)
+    (tmp_path / "monday/calibration.json").write_text("")
+    assert "calibration.json" in umi("report", tmp_path, status=1).stderr

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from umi_tools.core.imu import Imu
-from umi_tools.qa.recording import faults
+from umi_tools.ingest.frame_faults import faults
 
 SETTLING = 0.2 * 0.8 ** np.arange(15)  # How an encoder treats a repeated image.
 

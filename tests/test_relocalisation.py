@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from umi_tools.core.episode import World
+from umi_tools.calibration.priors import Priors
+from umi_tools.config import load_settings
 from umi_tools.core.geometry import norm, pose, transform
-from umi_tools.pipeline import stages
-from umi_tools.pipeline.cameras import Cameras
-from umi_tools.pipeline.settings import load_settings
-from umi_tools.pipeline.single import watch_alone
-from umi_tools.pipeline.watching import Wanted
+from umi_tools.core.tracks import World
+from umi_tools.gripper.decoding import Wanted
+from umi_tools.gripper.single_clip import decode_alone
+from umi_tools.gripper.stages import find_grasps
 from umi_tools.slam import descriptors
 from umi_tools.slam.mapping import build_map
 from umi_tools.slam.solution import Observations
-from umi_tools.slam.survey import grown_by, survey
+from umi_tools.slam.trajectory import estimate_trajectory, grown_by
 
 from . import sample
 from .sample import DEMO, MAPPING, OTHER_DEMO, umi
@@ -25,10 +25,9 @@ TOOL = np.array(SETTINGS.gripper.tool_in_camera)
 
 
 def observed(clip):
-    cameras = Cameras.load(SETTINGS.default_camera, None)
-    look, watched = watch_alone(clip, SETTINGS, cameras, Wanted(tracks=True, fingers=True))
-    grasps = stages.find_grasps(watched, SETTINGS.gripper)
-    return Observations(watched.tracks, look.clip.imu, cameras.first_guess(look), grasps)
+    priors = Priors.load(SETTINGS.default_camera, None)
+    probe, decoded = decode_alone(clip, SETTINGS, priors, Wanted(tracks=True, fingers=True))
+    return Observations(decoded.tracks, probe.clip.imu, priors.camera(probe), find_grasps(decoded, SETTINGS.gripper))
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +42,7 @@ def take(map):
 
 def poses_in(take, *maps):
     times = np.arange(len(sample.truth(OTHER_DEMO)["width_m"])) / float(sample.FPS)
-    return survey(take, times, maps, replace(SETTINGS.table_tag, number=14), SETTINGS.slam).poses
+    return estimate_trajectory(take, times, maps, replace(SETTINGS.table_tag, number=14), SETTINGS.slam).poses
 
 
 def worst_mm(poses):

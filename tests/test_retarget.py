@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from benchmarks.arms import FREE, NAMES, TIMES, easy_motions, episode, followed, load
-from umi_tools.core.episode import Episode
 from umi_tools.core.geometry import exp, pose
+from umi_tools.core.streams import FEASIBLE, FRAME, JOINTS, POSE, WIDTH, Streams
 from umi_tools.retarget.arm import Arm
 from umi_tools.retarget.checks import Stand
 from umi_tools.retarget.placement import place_arms
@@ -37,18 +37,18 @@ def test_easy_motions_on_any_branch_are_feasible_exact_and_continuous(name):
     arm = load(name)
     for joints in islice(easy_motions(arm, seed=7), 4):
         poses = arm.replay(joints)
-        (tool,) = followed(arm, episode(poses)).episode.tools
-        assert tool.feasible.all() and np.abs(arm.replay(tool.joints) - poses).max() < 5e-5
-        assert (np.abs(np.diff(tool.joints, axis=0)) < 1.1 * arm.speeds / 60).all()
+        rows = followed(arm, episode(poses)).streams
+        assert rows[FEASIBLE].all() and np.abs(arm.replay(rows[JOINTS][:, 0]) - poses).max() < 5e-5
+        assert (np.abs(np.diff(rows[JOINTS][:, 0], axis=0)) < 1.1 * arm.speeds / 60).all()
 
 
 def test_the_usual_branch_is_kept_and_another_is_declared():
     joints = UR.home + GENTLE[:, :6]
     usual = followed(UR, episode(UR.replay(joints)))
-    assert np.abs(usual.episode.tools[0].joints - joints).max() < 1e-4 and usual.findings == [[]]
+    assert np.abs(usual.streams[JOINTS][:, 0] - joints).max() < 1e-4 and usual.findings == [[]]
     flipped = [replace(joint, range=(0, 180)) if joint.name == "wrist_2" else joint for joint in UR.robot.joints]
     other = followed(Arm(replace(UR.robot, joints=flipped)), episode(UR.replay(joints)))
-    assert [finding.code for finding in other.findings[0]] == ["other_branch"] and other.episode.tools[0].feasible.all()
+    assert [finding.code for finding in other.findings[0]] == ["other_branch"] and other.streams[FEASIBLE].all()
 
 
 def _shifted(offset):
@@ -76,8 +76,8 @@ def test_a_planted_violation_is_caught_at_its_time_and_the_path_is_kept(code):
     result = followed(arm, episode(poses))
     found = [finding for finding in result.findings[0] if finding.code == code and says in finding.message]
     assert found and all(1.4 < finding.start_s <= finding.end_s < 2.6 for finding in found)
-    (tool,) = result.episode.tools
-    assert tool.feasible[:50].all() and tool.feasible[-50:].all() and (tool.T_world_tool == poses).all()
+    rows = result.streams
+    assert rows[FEASIBLE][:50].all() and rows[FEASIBLE][-50:].all() and (rows[POSE][:, 0] == poses).all()
 
 
 def test_the_table_may_be_touched_but_not_entered():
@@ -91,12 +91,12 @@ def test_the_table_may_be_touched_but_not_entered():
 
 def test_two_arms_that_meet_are_both_told_and_are_placed_so_as_not_to():
     beside = pose(np.eye(3), np.array([0, -0.3, 0]))
-    tools = (*episode(_moving(UR, 0, 0.5 * _bump(0.8))).tools, *episode(beside @ _moving(UR, 0, 0 * TIMES)).tools)
-    result = followed(UR, Episode(tools), [FREE, Stand(beside, None)])
+    tools = episode(_moving(UR, 0, 0.5 * _bump(0.8))), episode(beside @ _moving(UR, 0, 0 * TIMES))
+    result = followed(UR, Streams.side_by_side(tools), [FREE, Stand(beside, None)])
     for findings in result.findings:
         assert findings and all("other arm" in f.message and 1 < f.start_s < f.end_s < 3 for f in findings)
-    apart = (*episode(_moving(UR, 0, 0.1 * _bump(0.8))).tools, tools[1])
-    assert followed(UR, Episode(apart), place_arms(UR, [list(apart)], 0.0)).findings == [[], []]
+    apart = Streams.side_by_side([episode(_moving(UR, 0, 0.1 * _bump(0.8))), tools[1]])
+    assert followed(UR, apart, place_arms(UR, [apart], 0.0)).findings == [[], []]
 
 
 def test_a_payload_counts():
@@ -114,7 +114,7 @@ def test_a_seventh_joint_keeps_the_first_within_its_range():
     narrow = [replace(joint, range=(-15, 15)) if joint.name == "joint1" else joint for joint in PANDA.robot.joints]
     poses = _moving(PANDA, 0, np.radians(40) * np.sin(TIMES * np.pi / 8) ** 2)
     result = followed(Arm(replace(PANDA.robot, joints=narrow)), episode(poses))
-    assert result.episode.tools[0].feasible.all()
+    assert result.streams[FEASIBLE].all()
 
 
 def test_five_joints_keep_the_position_and_report_the_turn():
@@ -128,14 +128,16 @@ def test_five_joints_keep_the_position_and_report_the_turn():
 def test_retiming_slows_only_what_it_must_and_images_and_widths_follow():
     angles, width = np.tanh(6 * (TIMES - 2)), 0.02 + 0.01 * TIMES
     result = followed(_limited(UR), episode(_moving(UR, 0, angles), width), retime=True)
-    (tool,) = result.episode.tools
+    rows = result.streams
     least = np.maximum(np.abs(np.diff(angles)) / np.pi, 1 / 60).sum() / TIMES[-1]
     assert result.findings == [[]] and least <= result.slowing < 1.04 * least
-    assert np.abs(np.diff(tool.joints[:, 0])).max() * 60 < 1.1 * np.pi and np.diff(tool.times) == pytest.approx(1 / 60)
-    filmed = (tool.width - 0.02) / 0.01
+    assert np.abs(np.diff(rows[JOINTS][:, 0, 0])).max() * 60 < 1.1 * np.pi and np.diff(rows.times) == pytest.approx(
+        1 / 60
+    )
+    filmed = (rows[WIDTH][:, 0] - 0.02) / 0.01
     assert (
-        np.abs(tool.frames / 60 - filmed).max() < 0.0084
-        and np.abs(tool.joints[:, 0] - np.tanh(6 * (filmed - 2))).max() < 1e-3
+        np.abs(rows[FRAME][:, 0] / 60 - filmed).max() < 0.0084
+        and np.abs(rows[JOINTS][:, 0, 0] - np.tanh(6 * (filmed - 2))).max() < 1e-3
     )
 
 
@@ -143,7 +145,7 @@ def test_wide_openings_are_flagged_or_fitted_without_moving_the_grasp():
     width, poses = np.interp(TIMES, [1, 1.5, 2.5, 3], [0.1, 0.06, 0.06, 0.1]), _moving(PANDA, 0, GENTLE[:, 0])
     assert "100 mm" in followed(PANDA, episode(poses, width)).findings[0][0].message
     result = followed(PANDA, episode(poses, width), fit_width=True)
-    fitted = result.episode.tools[0].width
+    fitted = result.streams[WIDTH][:, 0]
     assert (
         result.findings == [[]] and fitted.max() == pytest.approx(0.08) and ((fitted <= 0.06) == (width <= 0.06)).all()
     )
@@ -153,4 +155,4 @@ def test_wide_openings_are_flagged_or_fitted_without_moving_the_grasp():
 
 def test_the_base_is_placed_wherever_the_work_is():
     taken = episode(pose(exp(np.array([0, 0, 2.5])), np.array([3.0, -2, 0])) @ UR.replay(UR.home + GENTLE[:, :6] / 2))
-    assert followed(UR, taken, place_arms(UR, [taken.tools], 0.0)).findings == [[]]
+    assert followed(UR, taken, place_arms(UR, [taken], 0.0)).findings == [[]]

@@ -68,3 +68,10 @@ def test_a_spoilt_dataset_is_named_and_a_source_is_never_overwritten(original, p
     assert "row 17" in umi("retarget", original, status=1).stderr
     assert "not a whole UMI dataset" in umi("retarget", sample.DEMO, status=1).stderr
     umi("retarget", processed.folder, "-o", processed.folder, status=2)
+
+
+def test_two_robot_files_with_one_stem_are_both_compared(original, slow_arm, tmp_path):
+    (other := tmp_path / "other/slow.yaml").parent.mkdir()
+    other.write_text(find("calibration/robots", "ur10e").read_text())
+    verdicts = sample.told("retarget", original, "--robot", slow_arm, "--robot", other, "--jobs", 1)["verdicts"]
+    assert list(verdicts) == ["slow", "slow_2"]

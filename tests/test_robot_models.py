@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.arms import NAMES, TIMES, episode, followed, load
 from umi_tools.core.findings import UmiError
+from umi_tools.core.streams import FEASIBLE, JOINTS
 from umi_tools.retarget.arm import Arm
 from umi_tools.retarget.urdf import from_urdf
 
@@ -58,7 +59,7 @@ def test_mujoco_reaches_the_path_with_our_joints_and_needs_our_torques(name):
         mujoco.MjData(model),
         arm.replay(arm.home + 0.3 * np.sin(TIMES[:, None] * rng.uniform(0.5, 1, len(arm.home)))),
     )
-    for target, joints in zip(poses[::20], followed(arm, episode(poses)).episode.tools[0].joints[::20], strict=True):
+    for target, joints in zip(poses[::20], followed(arm, episode(poses)).streams[JOINTS][:, 0][::20], strict=True):
         data.qpos, (data.qvel, data.qacc) = joints, rng.normal(size=(2, len(joints)))
         mujoco.mj_inverse(model, data)
         R = data.body("tool_").xmat.reshape(3, 3)
@@ -83,7 +84,7 @@ def test_a_urdf_gives_the_same_arm_with_a_home_from_which_it_works(robot):
     joints = original.home + 0.2 * np.sin(TIMES[:, None] + np.arange(len(arm.home)))
     assert np.abs(arm.replay(joints) - original.replay(joints)).max() < 1e-6
     assert arm.speeds == pytest.approx(original.speeds) and arm.high == pytest.approx(original.high)
-    assert followed(arm, episode(original.replay(joints))).episode.tools[0].feasible.all()
+    assert followed(arm, episode(original.replay(joints))).streams[FEASIBLE].all()
 
 
 def test_a_urdfs_fingers_are_not_part_of_the_arm():

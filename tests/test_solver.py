@@ -7,13 +7,13 @@ import pytest
 
 from umi_tools.calibration.files import shipped_camera
 from umi_tools.core.camera import DELAY, GAINS, PARAMETERS
+from umi_tools.core.feature_tracks import Sightings
 from umi_tools.core.geometry import exp, transform
 from umi_tools.core.imu import Imu
 from umi_tools.slam import imu_preintegration, schur
 from umi_tools.slam.normal_equations import NormalEquations, Term
 from umi_tools.slam.reprojection import SEEN_PARAMETERS, reproject
 from umi_tools.slam.scene import DOWN, Points, Scene, States
-from umi_tools.slam.tracks import Sightings
 
 STEP = 1e-6
 

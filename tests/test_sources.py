@@ -17,8 +17,8 @@ from . import sample
 from .sample import CALIBRATION, DEMO, codes, told, umi
 
 TYPES = get_typestore(Stores.ROS2_HUMBLE)
-TOOL = synthetic.demonstration(5, "retry", fps=50).tools[0]
-POSES = np.c_[TOOL.T_world_tool[:, :3, 3], Rotation.from_matrix(TOOL.T_world_tool[:, :3, :3]).as_quat()]
+TOOL = sample.tool_of(synthetic.demonstration(5, "retry", fps=50))
+POSES = np.c_[TOOL.poses[:, :3, 3], Rotation.from_matrix(TOOL.poses[:, :3, :3]).as_quat()]
 
 
 def _exported(source, folder, *options):
@@ -52,10 +52,10 @@ def test_aloha_at_50_hz_keeps_its_commands_and_its_slower_camera_is_reported(tmp
 
 def test_fastumi_has_poses_and_bgr_images(tmp_path):
     with h5py.File(tmp_path / "episode_0.hdf5", "w") as file:
-        file["observations/qpos"] = file["action"] = np.c_[POSES, TOOL.width / 0.11]
+        file["observations/qpos"] = file["action"] = np.c_[POSES, TOOL.widths / 0.11]
         file["observations/images/front"] = [synthetic.picture(p, 32)[..., ::-1] for p in POSES]
     _, (episode,) = _exported(tmp_path / "episode_0.hdf5", tmp_path)
-    assert np.abs(episode.poses[:, 0] - TOOL.T_world_tool).max() < 1e-4
+    assert np.abs(episode.poses[:, 0] - TOOL.poses).max() < 1e-4
     assert np.abs(next(episode.images()) - synthetic.picture(POSES[0], 32).astype(int)).mean() < 12
 
 
@@ -72,7 +72,7 @@ def _bag(path, storage, silent=(0, 0)):
         )
 
     events = []
-    for t, row, width in zip(TOOL.times, POSES, TOOL.width, strict=True):
+    for t, row, width in zip(TOOL.times, POSES, TOOL.widths, strict=True):
         parts = _message("geometry_msgs/Point", *row[:3]), _message("geometry_msgs/Quaternion", *row[3:])
         pose = _message("geometry_msgs/PoseStamped", header(t), _message("geometry_msgs/Pose", *parts))
         events += [(t, "/grip", _message("std_msgs/Float64", width))]

@@ -4,7 +4,9 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -44,7 +46,7 @@ def _is_gone(process):
 
 def test_a_run_that_meets_every_trouble_ends_with_the_same_dataset(processed, tmp_path):
     run = _start(tmp_path, "--jobs", "1")
-    _until(lambda: _results(tmp_path, "watch"))
+    _until(lambda: _results(tmp_path, "decode_clip"))
     assert "Another run" in umi("process", SESSION, "-o", tmp_path, status=1).stderr
     (worker,) = run.children()
     run.kill(), run.communicate()
@@ -89,5 +91,32 @@ def test_a_disk_with_no_room_stops_the_run_and_leaves_the_old_dataset(processed,
 def test_a_setting_redoes_only_what_depends_on_it(processed, tmp_path):
     out = shutil.copytree(processed.folder, tmp_path / "out")
     before = _results(out)
-    sample.process(SESSION, out, "--set", "quality.pause_s=1")
-    assert {path.name.split("-")[0] for path in _results(out).keys() - before} == {"examine_take", "written"}
+    sample.process(SESSION, out, "--set", "quality.pause_s=1", "--set", "arm.payload_kg=1")
+    assert {path.name.split("-")[0] for path in _results(out).keys() - before} == {"follow_take", "written"}
+
+
+def _export(processed, path, *options, **how):
+    command = [*COMMAND, "export", processed.folder, "-o", path, *options]
+    return psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **how)
+
+
+@pytest.mark.parametrize("format", ["robomimic", "aloha"])
+def test_hdf5_on_a_full_disk_gives_a_message_and_leaves_nothing(processed, tmp_path, format):
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (400_000, 400_000))
+    run = _export(processed, tmp_path / "set", "--format", format, preexec_fn=limit)
+    (message,) = run.communicate()[1].strip().splitlines()[-1:]
+    assert (run.returncode, "has room" in message) == (1, True)
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and path.stat().st_size]
+
+
+def test_a_request_to_stop_leaves_nothing(processed, tmp_path):
+    run = _export(processed, tmp_path / "set", "--format", "lerobot")
+    _until(lambda: any(tmp_path.glob(".partial-*")))
+    run.terminate()
+    assert "Traceback" not in run.communicate()[1]
+    assert not list(tmp_path.glob("*set*/"))
+
+
+def test_kernels_work_where_nothing_may_be_written():
+    code = "from umi_tools.core.compiled import kernel; assert kernel(lambda x: x + 1)(1) == 2"
+    subprocess.run([sys.executable, "-c", code], check=True)  # Code that is in no file has no place for a cache.

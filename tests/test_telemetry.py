@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.simulator.gopro import PAYLOAD_S, telemetry
 from umi_tools.core.findings import UmiError
-from umi_tools.ingest.gopro import read_clip
+from umi_tools.ingest.cameras import read_clip
 from umi_tools.ingest.telemetry import Payload, read_imu
 
 from .sample import CALIBRATION

@@ -12,22 +12,21 @@ import pytest
 import umi_tools
 from benchmarks import synthetic
 from umi_tools.align.clocks import ClockMap
-from umi_tools.align.merging import Part, merge
-from umi_tools.align.resampling import at_rate
-from umi_tools.core.episode import Demonstration, Episode, View
-from umi_tools.formats import FORMATS
-from umi_tools.pipeline import stages
-from umi_tools.pipeline.combining import finished, remarks
-from umi_tools.pipeline.egocentric import stages as hand_stages
-from umi_tools.pipeline.entries import Entry
-from umi_tools.pipeline.settings import load_settings
-from umi_tools.pipeline.stages import cut_clip
+from umi_tools.align.cutting import Cut
+from umi_tools.align.merging import merge
+from umi_tools.align.splitting import split_as_asked, unsplit
+from umi_tools.config import load_settings
+from umi_tools.core.streams import POSE, POSE_BRIDGED, SIGMA, WIDTH, Streams
+from umi_tools.datasets.writers import WRITERS
+from umi_tools.gripper import cutting as clip_cutting
+from umi_tools.gripper.cutting import cut_clip
+from umi_tools.hands import stages as hand_stages
 from umi_tools.report.tables import pose_lines
 
 from . import sample, unscaled
 from .sample import DEMO, OTHER_DEMO, codes, told, umi
 
-TOOL = synthetic.demonstration(0, "pause", fps=10).tools[0]
+TOOL = synthetic.demonstration(0, "pause", fps=10)
 
 
 @pytest.fixture(scope="module")
@@ -50,39 +49,40 @@ def test_by_default_it_fails_and_says_how_to_keep_it():
 
 
 def test_a_kept_path_is_the_cameras_and_no_error_in_metres_is_claimed_or_cut_by():
-    taken = unscaled.cut(replace(TOOL, pose_bridged=(TOOL.times > 1) & (TOOL.times < 1.6)))
-    (tool,) = taken.episodes[0].tools
+    taken = unscaled.cut(TOOL.with_values({POSE_BRIDGED: ((TOOL.times > 1) & (TOOL.times < 1.6))[:, None]}))
+    tool = taken.pieces[0]
     assert not taken.metric
-    assert np.array_equal(tool.T_world_tool, unscaled.poses_of(TOOL).T_world_cam)
-    assert np.array_equal(tool.width, TOOL.width)
-    assert np.isnan(tool.position_sigma).all()
+    assert np.array_equal(tool[POSE][:, 0], unscaled.poses_of(TOOL).T_world_cam)
+    assert np.array_equal(tool[WIDTH], TOOL[WIDTH])
+    assert np.isnan(tool[SIGMA]).all()
     assert [finding.code for finding in taken.findings] == ["no_scale", "pose_bridged"]
     assert "mm" not in taken.findings[1].message
 
 
-def test_the_mark_survives_merging_splitting_and_resampling():
-    view = Demonstration((Episode((View(TOOL.times, TOOL.frames),)),), ())
-    merged = merge([Part(unscaled.cut(TOOL), ClockMap()), Part(view, ClockMap())], 12)
-    pieces = finished(replace(merged, marks_s=(2.0,)), unscaled.KEEP).episodes
-    assert [at_rate(piece, 7).metric for piece in pieces] == [False, False]
+def test_the_mark_survives_merging_and_splitting():
+    view = Cut((Streams.of_camera(TOOL.times),), ())
+    merged = merge([unscaled.cut(TOOL), view], [ClockMap(), ClockMap()], 12)
+    split = split_as_asked(replace(merged, marks_s=(2.0,)), unscaled.KEEP)
+    assert len(split.pieces) == 2
+    assert not split.metric
 
 
 def test_it_is_not_split_at_rests_and_that_is_said():
     cutting = replace(unscaled.KEEP, split_at="rests")
-    taken = unscaled.cut(replace(TOOL, T_world_tool=TOOL.T_world_tool[0] + 0 * TOOL.T_world_tool))
-    assert len(finished(taken, cutting).episodes) == 1
-    assert [finding.source for finding in remarks([], [Entry.of_clip("id", "a.mp4", taken)], cutting)] == ["a.mp4"]
+    taken = unscaled.cut(TOOL.with_values({POSE: TOOL[POSE][0] + 0 * TOOL[POSE]}))
+    assert len(split_as_asked(taken, cutting).pieces) == 1
+    assert [finding.source for finding in unsplit({"a.mp4": taken}, cutting)] == ["a.mp4"]
 
 
 def test_a_trajectory_file_says_so():
     lines = list(pose_lines(unscaled.poses_of(TOOL)))
     assert "not metres" in lines[0]
-    assert np.loadtxt(lines).shape == (len(TOOL), 8)
+    assert np.loadtxt(lines).shape == (len(TOOL.times), 8)
 
 
 def test_bare_hands_need_metres(monkeypatch):
     settings = load_settings("egocentric", ["hands.camera=slam", "episodes.unscaled=keep"])
-    monkeypatch.setattr(hand_stages, "survey", lambda *_: SimpleNamespace(poses=unscaled.poses_of(TOOL)))
+    monkeypatch.setattr(hand_stages, "find_poses", lambda *_: SimpleNamespace(poses=unscaled.poses_of(TOOL)))
     watched = SimpleNamespace(tracks=True, times=TOOL.times)
     film = SimpleNamespace(clip=SimpleNamespace(imu=None))
     with pytest.raises(umi_tools.UmiError, match=r"film the tag too\. If the camera hardly moves") as raised:
@@ -90,7 +90,7 @@ def test_bare_hands_need_metres(monkeypatch):
     assert raised.value.finding.code == "no_scale"
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", list(WRITERS))
 def test_a_mixed_dataset_is_valid_and_says_which_is_which(mixed, tmp_path, format):
     path = told("export", mixed, "-o", tmp_path / "set", "--format", format)["dataset"]
     report = told("check", path)
@@ -150,14 +150,14 @@ def test_only_quality_checks_that_need_no_metres_are_made(tmp_path):
     assert summary["insights"]["start_spread_m"] is None
 
 
-def _cut_with_the_first_unscaled(watched, look, surveyed, *rest):
-    if look.clip.frames == len(sample.truth(DEMO)["width_m"]):
-        surveyed = replace(surveyed, poses=unscaled.without_scale(surveyed.poses))
-    return cut_clip(watched, look, surveyed, *rest)
+def _cut_with_the_first_unscaled(decoded, clip, trajectory, *rest):
+    if clip.frames == len(sample.truth(DEMO)["width_m"]):
+        trajectory = replace(trajectory, poses=unscaled.without_scale(trajectory.poses))
+    return cut_clip(decoded, clip, trajectory, *rest)
 
 
 def test_a_run_keeps_it_beside_a_scaled_take(processed, tmp_path, monkeypatch):
-    monkeypatch.setattr(stages, "cut_clip", _cut_with_the_first_unscaled)
+    monkeypatch.setattr(clip_cutting, "cut_clip", _cut_with_the_first_unscaled)
     folder = shutil.copytree(processed.folder, tmp_path / "out")
     output = sample.process(sample.SESSION, folder, "--set", "episodes.unscaled=keep")
     entry = output.entry(DEMO.name)

@@ -3,8 +3,9 @@ import subprocess
 import sys
 from contextlib import closing
 
-from umi_tools.pipeline.store import Job, Store
-from umi_tools.pipeline.workers import Workers
+from umi_tools.runtime.cache import Cache, Job
+from umi_tools.runtime.log import logging_in
+from umi_tools.runtime.workers import Workers
 
 
 def die():
@@ -12,12 +13,13 @@ def die():
 
 
 def test_a_crash_costs_only_its_own_job_and_is_tried_again(tmp_path):
-    jobs, store = [Job(die), Job(divmod, 1, 0), Job(divmod, 7, 2)], Store(tmp_path)
-    with closing(Workers(store, 1, lambda *_: None)) as workers:
+    jobs, cache = [Job(die), Job(divmod, 1, 0), Job(divmod, 7, 2)], Cache(tmp_path)
+    with logging_in(tmp_path), closing(Workers(cache, 1, lambda *_: None)) as workers:
         workers.run("", dict(zip(jobs, (3, 2, 1), strict=True)))
         died, raised, result = map(workers.outcome, jobs)
     assert "died" in died.message and "ZeroDivisionError" in raised.message and result == (3, 1)
-    assert [store.has(job) for job in jobs] == [False, False, True]
+    assert "Traceback" in (tmp_path / "umi.log").read_text()
+    assert [cache.has(job) for job in jobs] == [False, False, True]
 
 
 def test_a_run_does_not_load_what_only_some_sessions_need():

@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks import synthetic
-from umi_tools.align.episodes import cut_episodes
-from umi_tools.core.episode import PoseTrack, WidthTrack, World
+from umi_tools.align.cutting import cut_untrusted
+from umi_tools.config import load_settings
+from umi_tools.core.episode import in_memory
 from umi_tools.core.findings import Finding
-from umi_tools.pipeline.settings import load_settings
+from umi_tools.core.streams import FRAME, POSE, POSE_BRIDGED, WIDTH
+from umi_tools.core.tracks import PoseTrack, WidthTrack, World
 
 UNITS_A_METRE = 100  # So many that `umi check` would object to them as metres.
 KEEP = load_settings(assignments=["episodes.unscaled=keep"]).episodes
@@ -22,29 +24,25 @@ def without_scale(poses):
     return replace(poses, T_world_cam=T, world=World.OWN, findings=findings, metric=False)
 
 
-def poses_of(tool):
+def poses_of(streams):
     """Of a camera that follows this path, with an error of a whole unit."""
-    covariance = np.tile(np.eye(6), (len(tool), 1, 1))
-    never = np.zeros(len(tool), bool)
-    return without_scale(PoseTrack(tool.times, tool.T_world_tool, covariance, tool.pose_bridged, never, World.OWN))
+    covariance = np.tile(np.eye(6), (len(streams), 1, 1))
+    never = np.zeros(len(streams), bool)
+    bridged = streams[POSE_BRIDGED][:, 0]
+    return without_scale(PoseTrack(streams.times, streams[POSE][:, 0], covariance, bridged, never, World.OWN))
 
 
-def cut(tool, cutting=KEEP):
-    never = np.zeros(len(tool), bool)
-    widths = WidthTrack(tool.times, tool.width, np.full(len(tool), 2), never)
-    return cut_episodes(poses_of(tool), widths, tool.frames, never, np.array([0, 0.086, 0.22]), cutting)
+def cut(streams, cutting=KEEP):
+    never = np.zeros(len(streams), bool)
+    widths = WidthTrack(streams.times, streams[WIDTH][:, 0], np.full(len(streams), 2), never)
+    return cut_untrusted(poses_of(streams), widths, streams[FRAME][:, 0], never, np.array([0, 0.086, 0.22]), cutting)
+
+
+def _unscaled(episode):
+    streams = in_memory(cut(episode.streams()).pieces[0])
+    return replace(episode, load_streams=streams, metric=False, world=World.OWN, findings=(_NO_SCALE,))
 
 
 def source(seeds, *ids, **faults):
     """In which the takes with these ids are unscaled."""
-    made = synthetic.source(seeds, fps=10, **faults)
-
-    def load(index):
-        record = made.load(index)
-        if made.cards[index].id not in ids:
-            return record
-        return replace(record, episode=cut(record.episode.tools[0]).episodes[0])
-
-    marks = {"metric": False, "world": "own", "findings": ("no_scale",)}
-    cards = [replace(card, **marks) if card.id in ids else card for card in made.cards]
-    return replace(made, cards=cards, load=load)
+    return [_unscaled(each) if each.id in ids else each for each in synthetic.source(seeds, fps=10, **faults)]

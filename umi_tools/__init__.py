@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 from .core.findings import Finding, UmiError
 
 if TYPE_CHECKING:
-    from .api import Episode, export, load_episodes, process, retarget_dataset
+    from .api import export, load_episodes, process, retarget_dataset
+    from .api.episode import Episode
 
 __all__ = ["Episode", "Finding", "UmiError", "export", "load_episodes", "process", "retarget_dataset"]
 

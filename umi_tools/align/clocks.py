@@ -14,8 +14,12 @@ from . import sound
 
 _HAND_S = 1.5  # How nearly together two cameras are started and stopped.
 _REACH_S = 4.0
-_CANDIDATES, _PAIRS_A_CANDIDATE, _MOST_CLIPS_COMPARED = 8, 3, 60
-_SOUND_SIGMA_S, _TIMECODE_SIGMA_S, _SET_TOGETHER_SIGMA_S = 0.001, 0.007, 0.02
+_CANDIDATES = 8
+_PAIRS_A_CANDIDATE = 3
+_MOST_CLIPS_COMPARED = 60
+_SOUND_SIGMA_S = 0.001
+_TIMECODE_SIGMA_S = 0.007
+_SET_TOGETHER_SIGMA_S = 0.02
 _DRIFT_SIGMA = 4e-5
 _SHORTEST_OVERLAP_S = 1.0
 
@@ -81,7 +85,8 @@ def _listen(
     first: Spans, second: Spans, ears: tuple[Listen, Listen], offset: float, most: int
 ) -> dict[tuple[int, int], np.ndarray]:
     """For the pairs of clips that heard the same: rows of a time on the first clock, and the offset then."""
-    overlaps, heard = _overlaps(first, second, offset), {}
+    overlaps = _overlaps(first, second, offset)
+    heard = {}
     pairs = np.argwhere(overlaps > _SHORTEST_OVERLAP_S)
     for a, b in pairs[spread(len(pairs), most)].tolist():
         lags = sound.lags(ears[0](a), ears[1](b), first[a, 0] + offset - second[b, 0], _REACH_S)
@@ -101,22 +106,24 @@ def _drift(points: np.ndarray, sigma_s: float) -> float:
 
 def _by_sound(first: Spans, second: Spans, heard: dict[tuple[int, int], np.ndarray]) -> Sync:
     takes = np.array([np.median(points, axis=0) for points in heard.values()])
-    drift, middle = _drift(takes, _TIMECODE_SIGMA_S), takes[:, 0].mean()
+    drift = _drift(takes, _TIMECODE_SIGMA_S)
+    middle = takes[:, 0].mean()
     levelled = takes[:, 1] - drift * (takes[:, 0] - middle)
-    offset, links = float(np.median(levelled)), []
+    offset = float(np.median(levelled))
+    links = []
     # A clip's timecode is rounded to a frame, so the line is less exact than a take's own sound.
     scatter = max(float(levelled.std()), _TIMECODE_SIGMA_S) * (1 + 1 / len(takes)) ** 0.5
     for a, b in np.argwhere(_overlaps(first, second, offset) > _SHORTEST_OVERLAP_S).tolist():
-        start, slope = first[a, 0], drift
+        start = first[a, 0]
+        slope = drift
         unseen_s = np.abs(takes[:, 0] - start).min() * _DRIFT_SIGMA / len(takes)
-        at_start, sigma = offset + drift * (start - middle), float(np.hypot(scatter, unseen_s))
+        at_start = offset + drift * (start - middle)
+        sigma = float(np.hypot(scatter, unseen_s))
         if (points := heard.get((a, b))) is not None:
             slope += _drift(points - np.outer(points[:, 0] - start, [0, drift]), _SOUND_SIGMA_S / 4)
             each = points[:, 1] - slope * (points[:, 0] - start)
-            at_start, sigma = (
-                np.median(each),
-                float(np.hypot(_SOUND_SIGMA_S, np.median(np.abs(each - np.median(each))))),
-            )
+            at_start = np.median(each)
+            sigma = float(np.hypot(_SOUND_SIGMA_S, np.median(np.abs(each - np.median(each)))))
         links.append(Link(a, b, ClockMap(float(start - second[b, 0] + at_start), 1 + slope, sigma, points is not None)))
     return Sync(offset, drift, tuple(links))
 
@@ -127,7 +134,8 @@ def _by_pattern(first: Spans, second: Spans, offset: float, lined_up: float) -> 
     gaps = (second[b] - first[a]).ravel()
     if lined_up < fewest / 2 or not len(gaps):
         return None
-    offset, sigma = float(np.median(gaps)), max(float(gaps.std()) / len(a) ** 0.5, 0.25)
+    offset = float(np.median(gaps))
+    sigma = max(float(gaps.std()) / len(a) ** 0.5, 0.25)
     if abs(offset) < max(3 * sigma, _HAND_S):  # The clocks were set together, and are better than hands.
         offset, sigma = 0.0, max(_SET_TOGETHER_SIGMA_S, abs(offset) if abs(offset) > 2 * sigma else 0)
     elif len(a) < 3:  # Any two clips can be slid together.

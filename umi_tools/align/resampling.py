@@ -1,4 +1,4 @@
-"""Views at other times than their frames'."""
+"""Streams at other times than their rows'."""
 
 from dataclasses import replace
 
@@ -6,8 +6,8 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation, Slerp
 
-from umi_tools.core.episode import Episode, ToolPath, View
-from umi_tools.core.geometry import pose
+from umi_tools.core.geometry import interpolate, pose
+from umi_tools.core.streams import Resampling, Stream, Streams
 
 _WHOLE_RATIO = 0.002  # As between 59.94 and 30.
 
@@ -16,23 +16,36 @@ def nearest(times: np.ndarray, t: np.ndarray) -> np.ndarray:
     return np.searchsorted((times[1:] + times[:-1]) / 2, t)
 
 
-def at_times(view: View, t: np.ndarray) -> View:
-    """The nearest images, with the tool as it was at exactly these times."""
-    near = replace(view.rows(nearest(view.times, t)), times=t)
-    if not (isinstance(view, ToolPath) and isinstance(near, ToolPath)):
-        return near
-    t, T = np.clip(t, view.times[0], view.times[-1]), view.T_world_tool
-    R = Slerp(view.times, Rotation.from_matrix(T[:, :3, :3]))(t).as_matrix()
-    joints = None if view.joints is None else CubicSpline(view.times, view.joints)(t)
-    position, width = CubicSpline(view.times, T[:, :3, 3])(t), np.interp(t, view.times, view.width)
-    hand = None if view.hand_joints is None else CubicSpline(view.times, view.hand_joints)(t)
-    return replace(near, T_world_tool=pose(R, position), width=width, joints=joints, hand_joints=hand)
+def _poses_at(times: np.ndarray, poses: np.ndarray, t: np.ndarray) -> np.ndarray:
+    turns = [Slerp(times, Rotation.from_matrix(T[:, :3, :3]))(t).as_matrix() for T in poses.swapaxes(0, 1)]
+    return pose(np.stack(turns, 1), CubicSpline(times, poses[..., :3, 3])(t))
 
 
-def at_rate(episode: Episode, fps: float) -> Episode:
+def _values_at(times: np.ndarray, stream: Stream, t: np.ndarray) -> np.ndarray:
+    values = stream.values
+    match stream.resampling:
+        case Resampling.POSE:
+            return _poses_at(times, values, t)
+        case Resampling.CUBIC:
+            return CubicSpline(times, values)(t)
+        case Resampling.LINEAR:
+            return interpolate(t, times, values.reshape(len(times), -1)).reshape(len(t), *values.shape[1:])
+    return values[nearest(times, t)]
+
+
+def at_times(streams: Streams, t: np.ndarray) -> Streams:
+    """Each stream by its own rule: the nearest images, with the tool as it was at exactly these times."""
+    within = np.clip(t, streams.times[0], streams.times[-1])
+    named = {
+        name: replace(each, values=_values_at(streams.times, each, within)) for name, each in streams.named.items()
+    }
+    return Streams(t, named)
+
+
+def at_rate(streams: Streams, fps: float) -> Streams:
     """Where the rate divides the video's, each row is a frame with its own pose. Otherwise poses are interpolated."""
-    ratio = 1 / (fps * np.median(np.diff(episode.times)))
-    ticks = episode.times[0] + np.arange(max(int(episode.seconds * fps + 0.25 / ratio), 1) + 1) / fps
+    ratio = streams.fps / fps
+    ticks = streams.times[0] + np.arange(max(int(streams.seconds * fps + 0.25 / ratio), 1) + 1) / fps
     if abs(round(ratio) / ratio - 1) < _WHOLE_RATIO:
-        return episode.rows(nearest(episode.times, ticks))
-    return Episode(tuple(at_times(view, ticks) for view in episode.views))
+        return streams.rows(nearest(streams.times, ticks))
+    return at_times(streams, ticks)

@@ -4,7 +4,9 @@ import numpy as np
 from scipy import fft
 
 HZ = 8000
-_WINDOW_S, _SHORTEST_S, _MOST_WINDOWS = 10.0, 0.8, 6
+_WINDOW_S = 10.0
+_SHORTEST_S = 0.8
+_MOST_WINDOWS = 6
 _BAND_HZ = 80, 3500
 _LEAST_PEAK = 9.0  # In sigmas of the correlation. Unrelated sounds reach about five.
 
@@ -17,7 +19,8 @@ def _lag(window: np.ndarray, around: np.ndarray) -> float | None:
         return None
     size = fft.next_fast_len(len(window) + len(around), real=True)
     first, second = (fft.rfft(part * tukey(len(part), 0.2 * HZ / len(part)), size) for part in (window, around))
-    cross, hz = first.conj() * second, fft.rfftfreq(size, 1 / HZ)
+    cross = first.conj() * second
+    hz = fft.rfftfreq(size, 1 / HZ)
     # Bins far below the rest hold only the codec's and the taper's own traces, which both recordings share.
     whitened = cross / (np.abs(cross) + 1e-6 * np.abs(cross).mean() + 1e-30) * ((hz > _BAND_HZ[0]) & (hz < _BAND_HZ[1]))
     correlation = np.abs(fft.irfft(whitened, size))
@@ -30,11 +33,14 @@ def _lag(window: np.ndarray, around: np.ndarray) -> float | None:
 
 def lags(first: np.ndarray, second: np.ndarray, guess_s: float, reach_s: float) -> np.ndarray:
     """Rows of a time in the first, and what to add to it for the second's, wherever both clearly heard the same."""
-    start, end = max(0, -guess_s - reach_s), min(len(first) / HZ, len(second) / HZ - guess_s + reach_s)
-    count, found = int(np.clip((end - start) // _WINDOW_S, 1, _MOST_WINDOWS)), []
+    start = max(0, -guess_s - reach_s)
+    end = min(len(first) / HZ, len(second) / HZ - guess_s + reach_s)
+    count = int(np.clip((end - start) // _WINDOW_S, 1, _MOST_WINDOWS))
+    found = []
     length = (end - start) if end - start < 2 * _WINDOW_S else _WINDOW_S
     for begin in np.linspace(start, end - length, count) if length > 0 else ():
-        a, b = round(begin * HZ), max(round((begin + guess_s - reach_s) * HZ), 0)
+        a = round(begin * HZ)
+        b = max(round((begin + guess_s - reach_s) * HZ), 0)
         around = second[b : max(round((begin + length + guess_s + reach_s) * HZ), b)]
         lag = _lag(first[a : a + round(length * HZ)], around)
         if lag is not None and abs((b + lag - a) / HZ - guess_s) <= reach_s:

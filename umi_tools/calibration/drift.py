@@ -8,7 +8,8 @@ from umi_tools.core.geometry import angle_between
 
 from .lenses import difference_rad
 
-_LENS_DEG, _IMU_DEG = 0.4, 1.5
+_LENS_DEG = 0.4
+_IMU_DEG = 1.5
 _REMEDY = "The footage's own calibration was used. Check the lens mod and the video mode, and replace the file."
 
 

@@ -64,12 +64,14 @@ def shipped_camera(name: str) -> Camera:
 
 
 def _stored(camera: Camera) -> dict[str, Any]:
-    fields, known = asdict(camera), camera.known
+    fields = asdict(camera)
+    known = camera.known
     imu = ["T_imu_cam", "imu_delay_s", "readout_s", "imu_gains"] if known[ROTATION.start] else []
-    return {name: fields[name] for name in ["lens"] * bool(known[FOCAL]) + imu}
+    lens = ["lens"] if known[FOCAL] else []
+    return {name: fields[name] for name in lens + imu}
 
 
-def as_json(calibration: Calibration) -> str:
+def calibration_text(calibration: Calibration) -> str:
     cameras = {name: _stored(camera) for name, camera in calibration.cameras.items()}
     content = {
         "schema": SCHEMA,

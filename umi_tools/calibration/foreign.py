@@ -15,7 +15,9 @@ _PINHOLE = {"pinhole", "pinhole_radial_tangential", "radtan", "radial-tangential
 
 
 def _lens(model: str, size: Any, intrinsics: Any, distortion: Any) -> Lens:
-    (width, height), (fx, fy, x, y), terms = map(int, size), map(float, intrinsics), list(map(float, distortion))
+    (width, height) = map(int, size)
+    (fx, fy, x, y) = map(float, intrinsics)
+    terms = list(map(float, distortion))
     if not (min(width, height, fx, fy) > 0 and np.isfinite([fx, fy, x, y, *terms]).all()):
         raise ValueError("sizes and focal lengths must be positive, and every figure a number")
     if model.lower() in _FISHEYE:

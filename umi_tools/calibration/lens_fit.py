@@ -33,7 +33,8 @@ def _errors(lens: Lens, T_cam_board: np.ndarray, view: BoardView) -> np.ndarray:
 
 def _first_guess(views: list[BoardView], size: tuple[int, int]) -> tuple[Lens, list[np.ndarray]]:
     """The ideal fisheye or near-pinhole under which the boards look flattest."""
-    centre, guesses = ((size[0] - 1) / 2, (size[1] - 1) / 2), []
+    centre = ((size[0] - 1) / 2, (size[1] - 1) / 2)
+    guesses = []
     for focal in max(size) * np.geomspace(0.22, 2.5, 12):
         for radial in ((0.0, 0.0, 0.0, 0.0), (1 / 3, 2 / 15, 0.0, 0.0)):
             lens = Lens(size, (focal, focal), centre, radial)
@@ -80,7 +81,8 @@ def fit_lens(views: list[BoardView], size: tuple[int, int]) -> LensFit:
             rms = float(np.sqrt(np.average(each**2, weights=[len(view.points) for view in views])))
             cells = np.unique(np.concatenate([view.pixels for view in views]) * [8, 6] // size, axis=0)
             return LensFit(lens, len(views), rms, rms * sigmas[:2].max(), rms * sigmas[2:4].max(), len(cells) / 48)
-        views, poses = [views[index] for index in kept], [poses[index] for index in kept]
+        views = [views[index] for index in kept]
+        poses = [poses[index] for index in kept]
     message = f"The board was found well in {len(views)} view(s), and {_FEWEST_VIEWS} are needed."
     raise UmiError(
         "no_board", message, "Check --chessboard (inner corners) or --charuco (squares), and film it sharp and whole."

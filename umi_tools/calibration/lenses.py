@@ -9,7 +9,8 @@ from umi_tools.core.lens import Lens
 
 def check_fits(lens: Lens, size: tuple[int, int]) -> None:
     """Raises UmiError unless the lens can be that of a video of this size."""
-    (width, height), (x, y) = lens.size, lens.centre
+    (width, height) = lens.size
+    (x, y) = lens.centre
     remedy = (
         "Calibrate again with the width and height the right way round, or leave --calibration out: umi needs none."
     )

@@ -22,17 +22,17 @@ class Pivot:
 
 def fit_pivot(T_world_cam: np.ndarray) -> Pivot:
     """The point of the camera's frame that stays put in the world. It may be lifted at the start and the end."""
-    R, position = T_world_cam[:, :3, :3], T_world_cam[:, :3, 3]
+    R = T_world_cam[:, :3, :3]
+    position = T_world_cam[:, :3, 3]
     kept = np.abs(np.linspace(-1, 1, len(R))) <= 0.5
     for _ in range(10):
         turns, shifts = R - R[kept].mean(0), position - position[kept].mean(0)
         tip, _, _, strengths = np.linalg.lstsq(turns[kept].reshape(-1, 3), -shifts[kept].ravel())
-        turn, errors = strengths[-1] / np.sqrt(kept.sum()), norm(turns @ tip + shifts)
+        turn = strengths[-1] / np.sqrt(kept.sum())
+        errors = norm(turns @ tip + shifts)
         kept = errors < 2.5 * np.median(errors) + 1e-4
-    rms, remedy = (
-        float(np.sqrt(np.mean(errors[kept] ** 2))),
-        "Hold the shut fingertips in a dent, and swing the gripper 30° every way.",
-    )
+    rms = float(np.sqrt(np.mean(errors[kept] ** 2)))
+    remedy = "Hold the shut fingertips in a dent, and swing the gripper 30° every way."
     if turn < _LEAST_TURN_RAD:
         raise UmiError(
             "no_pivot", "The gripper does not turn enough, about two axes, to show where its tip is.", remedy

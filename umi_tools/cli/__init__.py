@@ -1,7 +1,9 @@
 """The `umi` command. Each subcommand imports its stages only when it runs, so that --help is quick."""
 
 import io
+import signal
 import sys
+import threading
 from typing import Any
 
 import click
@@ -23,6 +25,10 @@ from .retarget import retarget
 from .review import review
 from .slam import slam
 from .width import width
+
+
+def _stop(*_: object) -> None:
+    sys.exit("Stopped by SIGTERM. Nothing half written is left; run the command again to finish.")
 
 
 class _Commands(click.Group):
@@ -61,7 +67,11 @@ class _Commands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="umi-robot-tools")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Turn footage of a handheld gripper or of bare hands into robot-action episodes."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show must not end a run.
         sys.stdout.reconfigure(errors="backslashreplace")
+    if threading.current_thread() is threading.main_thread():  # As an exception, a request to stop lets us tidy up.
+        before = signal.signal(signal.SIGTERM, _stop)
+        context.call_on_close(lambda: signal.signal(signal.SIGTERM, before))

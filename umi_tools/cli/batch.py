@@ -63,7 +63,7 @@ def batch(
         )
     each = request_of(root, root, given | {"jobs": given["jobs"] or (_CORES_A_TASK if ray else None)})
     with progress_bars() as progress:
-        report = run.batch(run.Request(root, output, each, merge, ray, shard), progress)
+        report = run.batch(run.BatchRequest(root, output, each, merge, ray, shard), progress)
     options.tell(batch_closing(report), report, as_json)
     rows = report["sessions"]
     undone = (rows and not any(row["output"] for row in rows)) or (

@@ -46,21 +46,21 @@ def lens(
 ) -> None:
     """The lens, from a video or a folder of images of a board. The result is for --calibration."""
     from umi_tools.calibration import boards, files
-    from umi_tools.pipeline import bench_calibration
-    from umi_tools.pipeline.settings import load_settings
+    from umi_tools.config import load_settings
+    from umi_tools.pipeline import calibrate as recipes
 
     if chessboard and charuco:
         raise click.UsageError("A board is a chessboard or a ChArUco: give one of the two.")
-    options.check_spares(source, output)
+    options.check_outputs(source, output)
     find = (
         partial(boards.find_charuco, squares=charuco, dictionary=dictionary)
         if charuco
         else partial(boards.find_chessboard, corners=chessboard)
     )
     with naming(source):
-        report, result = bench_calibration.lens(source, find, load_settings())
+        report, result = recipes.lens(source, find, load_settings())
     if output:
-        output.write_text(files.as_json(result))
+        output.write_text(files.calibration_text(result))
     options.show(report, as_json)
 
 
@@ -75,14 +75,14 @@ def gripper(
 ) -> None:
     """The gripper's range, from a video of it opening and shutting. The result is for --calibration."""
     from umi_tools.calibration import files
-    from umi_tools.pipeline import bench_calibration
-    from umi_tools.pipeline.settings import load_settings
+    from umi_tools.config import load_settings
+    from umi_tools.pipeline import calibrate as recipes
 
-    options.check_spares(video, output)
+    options.check_outputs(video, output)
     with naming(video):
-        report, result = bench_calibration.gripper(video, load_settings(assignments=assignments), calibration)
+        report, result = recipes.gripper(video, load_settings(assignments=assignments), calibration)
     if output:
-        output.write_text(files.as_json(result))
+        output.write_text(files.calibration_text(result))
     options.show(report, as_json)
 
 
@@ -96,12 +96,12 @@ def tip(
     video: Path, output: Path | None, calibration: Path | None, assignments: tuple[str, ...], as_json: bool
 ) -> None:
     """The tool's tip, from a video of the gripper pivoting on it. The result is for --pipeline."""
-    from umi_tools.pipeline import bench_calibration
-    from umi_tools.pipeline.settings import load_settings
+    from umi_tools.config import load_settings
+    from umi_tools.pipeline import calibrate as recipes
 
-    options.check_spares(video, output)
+    options.check_outputs(video, output)
     with naming(video):
-        report = bench_calibration.tip(video, load_settings(assignments=assignments), calibration)
+        report = recipes.tip(video, load_settings(assignments=assignments), calibration)
     if output:
         output.write_text(f"gripper:\n  tool_in_camera: {report['tool_in_camera']}\n")
     options.show(report, as_json)
@@ -118,13 +118,13 @@ def encoder(
     video: Path, log: Path, output: Path | None, calibration: Path | None, assignments: tuple[str, ...], as_json: bool
 ) -> None:
     """Counts to metres, from a video of the gripper opening and shutting and the encoder's log of it."""
-    from umi_tools.pipeline import bench_calibration
-    from umi_tools.pipeline.settings import load_settings
+    from umi_tools.config import load_settings
+    from umi_tools.pipeline import calibrate as recipes
 
-    options.check_spares(video, output)
-    options.check_spares(log, output)
+    options.check_outputs(video, output)
+    options.check_outputs(log, output)
     with naming(video):
-        report = bench_calibration.encoder(video, log, load_settings(assignments=assignments), calibration)
+        report = recipes.encoder(video, log, load_settings(assignments=assignments), calibration)
     if output:
         output.write_text(json.dumps(report, indent=1))
     options.show(report, as_json)
@@ -136,7 +136,7 @@ def encoder(
 @options.assignments
 def tags(output: Path, paper: str, assignments: tuple[str, ...]) -> None:
     """A PDF of the table tag and the finger tags at true size, with a ruler to check it by."""
-    from umi_tools.pipeline.settings import load_settings
+    from umi_tools.config import load_settings
     from umi_tools.report.printable_tags import write_tags
 
     settings = load_settings(assignments=assignments)

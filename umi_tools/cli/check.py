@@ -19,8 +19,8 @@ from . import options
 @options.as_json
 def check(dataset: Path, no_images: bool, strict: bool, assignments: tuple[str, ...], as_json: bool) -> None:
     """Look for faults in anyone's dataset. Exits with 1 if there are any."""
-    from umi_tools.pipeline.datasets import checking
-    from umi_tools.pipeline.settings import load_settings
+    from umi_tools.config import load_settings
+    from umi_tools.pipeline import check as checking
 
     from .progress import progress_bars
 

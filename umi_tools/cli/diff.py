@@ -15,8 +15,8 @@ from . import options
 @options.as_json
 def diff(old: Path, new: Path, assignments: tuple[str, ...], as_json: bool) -> None:
     """Say what changed between two versions of a dataset."""
-    from umi_tools.pipeline.datasets import diffing
-    from umi_tools.pipeline.settings import load_settings
+    from umi_tools.config import load_settings
+    from umi_tools.datasets import diff as diffing
 
     found = diffing.diff(old, new, load_settings(assignments=assignments))
     lines = [

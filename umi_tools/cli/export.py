@@ -6,8 +6,6 @@ from typing import Any
 
 import click
 
-from umi_tools.formats import FORMATS
-
 from . import options
 
 
@@ -32,7 +30,7 @@ def _share(text: str) -> float:
     type=click.Path(path_type=Path),
     help="The dataset: a folder, or a .zip, .hdf5 or .mcap file.",
 )
-@click.option("--format", type=click.Choice(FORMATS, case_sensitive=False), help="Default: the preset's, or else zarr.")
+@click.option("--format", type=options.FormatName(), help="Default: the preset's, or else zarr.")
 @click.option(
     "--action",
     "--preset",
@@ -67,9 +65,9 @@ def _share(text: str) -> float:
 @options.as_json
 def export(sources: tuple[Path, ...], output: Path, assignments: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Write one dataset from any number of output folders and datasets."""
-    from umi_tools.pipeline.datasets import exporting
-    from umi_tools.pipeline.datasets.selecting import Filter
-    from umi_tools.pipeline.settings import load_settings
+    from umi_tools.config import load_settings
+    from umi_tools.datasets.selection import Filter
+    from umi_tools.pipeline import export as exporting
 
     from .progress import progress_bars
 
@@ -84,10 +82,11 @@ def export(sources: tuple[Path, ...], output: Path, assignments: tuple[str, ...]
         for each in options.assigned(section, **{key: given.pop(key) for key in keys})
     ]
     rules = Filter(bool(given.pop("only")), given.pop("min_score"), given.pop("where"), given.pop("drop_worst"))
-    images, settings = not given.pop("no_images"), load_settings(assignments=(*assignments, *named))
+    images = not given.pop("no_images")
+    settings = load_settings(assignments=(*assignments, *named))
     with progress_bars() as progress:
         report = exporting.export(
-            exporting.Request(sources, output, settings=settings, rules=rules, images=images, **given), progress
+            exporting.ExportRequest(sources, output, settings=settings, rules=rules, images=images, **given), progress
         )
     options.show(report, as_json)
     if report["flagged"] and not as_json:

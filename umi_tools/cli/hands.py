@@ -21,11 +21,11 @@ def hands(
     video: Path, output: Path | None, overlay: Path | None, calibration: Path | None, assignments: tuple[str, ...]
 ) -> None:
     """Each hand's pinch point and width in each frame of a video, in the camera's frame, as CSV."""
-    from umi_tools.pipeline.egocentric.single import hands_of
-    from umi_tools.pipeline.settings import load_settings
+    from umi_tools.config import load_settings
+    from umi_tools.hands.single_clip import hands_of
     from umi_tools.report.tables import hand_lines
 
-    options.check_spares(video, output, overlay)
+    options.check_outputs(video, output, overlay)
     with naming(video):
         found = hands_of(video, load_settings("egocentric", assignments), calibration, overlay)
     options.deliver(hand_lines(found.frames, found.hands, found.widths), output, found.findings, video)

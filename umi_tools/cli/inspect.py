@@ -14,8 +14,8 @@ from . import options
 @options.as_json
 def inspect(path: Path, assignments: tuple[str, ...], as_json: bool) -> None:
     """Say what a card, a clip or a telemetry file holds, and what will go wrong with it."""
-    from umi_tools.pipeline import inspection
-    from umi_tools.pipeline.settings import load_settings
+    from umi_tools.config import load_settings
+    from umi_tools.pipeline import inspect as inspection
     from umi_tools.report.tables import inspection_lines
 
     found = inspection.inspect(path, load_settings(assignments=assignments))

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from umi_tools.core.findings import Finding
-from umi_tools.formats import FORMATS
+from umi_tools.datasets.writers import WRITERS
 
 calibration = click.option(
     "--calibration",
@@ -24,12 +24,23 @@ output_file = click.option(
 )
 
 
+class FormatName(click.Choice):
+    """Looks for other packages' formats only when it is used, so that `umi --help` is quick."""
+
+    def __init__(self) -> None:
+        self.case_sensitive = False
+
+    @property
+    def choices(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(WRITERS)
+
+
 formats = click.option(
     "--format",
     "formats",
     multiple=True,
     default=["zarr"],
-    type=click.Choice(FORMATS, case_sensitive=False),
+    type=FormatName(),
     help="May be given more than once. Default: zarr.",
 )
 
@@ -126,11 +137,14 @@ def assigned(section: str, **given: Any) -> list[str]:
     ]
 
 
-def check_spares(source: Path, *outputs: Path | None) -> None:
-    """Footage is never overwritten."""
-    for output in outputs:
-        if output and output.exists() and output.samefile(source):
+def check_outputs(source: Path, *outputs: Path | None) -> None:
+    """Neither footage nor a file of a run is ever overwritten."""
+    from umi_tools.datasets.ownership import check_output_file
+
+    for output in filter(None, outputs):
+        if output.exists() and output.samefile(source):
             raise click.UsageError(f"{output} is the input. Name another file for the output.")
+        check_output_file(output)
 
 
 def deliver(lines: Iterable[str], output: Path | None, findings: Iterable[Finding], source: Path) -> None:

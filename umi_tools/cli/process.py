@@ -10,7 +10,7 @@ import click
 from . import options
 
 if TYPE_CHECKING:
-    from umi_tools.pipeline.process import Request
+    from umi_tools.pipeline.process import ProcessRequest
 
 
 def processing(command: Callable[..., None]) -> Callable[..., None]:
@@ -41,14 +41,14 @@ def processing(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def request_of(session: Path, output: Path, given: dict[str, Any]) -> "Request":
-    from umi_tools.pipeline.process import Request
-    from umi_tools.pipeline.settings import load_settings
-    from umi_tools.pipeline.workers import cores
+def request_of(session: Path, output: Path, given: dict[str, Any]) -> "ProcessRequest":
+    from umi_tools.config import load_settings
+    from umi_tools.pipeline.process import ProcessRequest
+    from umi_tools.runtime.workers import cores
 
     arm = options.assigned("arm", **{key: given[key] for key in ("bases", "retime", "fit_width")})
     settings = load_settings(given["pipeline"], (*given["assignments"], *arm))
-    return Request(
+    return ProcessRequest(
         session,
         output,
         replace(settings, robot=given["robot"] or settings.robot),
@@ -69,13 +69,13 @@ def request_of(session: Path, output: Path, given: dict[str, Any]) -> "Request":
 def process(session: Path, output: Path | None, strict: bool, as_json: bool, **given: Any) -> None:
     """Turn a folder of footage into a dataset."""
     from umi_tools.pipeline import process as run
-    from umi_tools.report.closing import closing
+    from umi_tools.report.closing import closing_lines
 
     from .progress import progress_bars
 
     request = request_of(session, output or session / "umi_output", given)
     with progress_bars() as progress:
         summary = run.process(request, progress)
-    options.tell(closing(summary, request.output), summary, as_json)
-    if not summary["datasets"] or (strict and any(episode["status"] == "failed" for episode in summary["episodes"])):
+    options.tell(closing_lines(summary, request.output), summary.as_plain(), as_json)
+    if not summary.datasets or (strict and any(take.status == "failed" for take in summary.episodes)):
         raise SystemExit(1)

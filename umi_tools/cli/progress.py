@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
-from umi_tools.pipeline.workers import Progress
+from umi_tools.runtime.workers import Progress
 
 
 @contextmanager

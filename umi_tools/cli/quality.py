@@ -25,14 +25,14 @@ def quality(
     as_json: bool,
 ) -> None:
     """Flag and rank the episodes of any dataset, as `umi process` does its own."""
+    from umi_tools.config import load_settings
     from umi_tools.ingest.metadata import read_metadata
-    from umi_tools.pipeline.datasets.assessing import assess
-    from umi_tools.pipeline.settings import load_settings
-    from umi_tools.report.closing import closing
+    from umi_tools.pipeline.quality import assess
+    from umi_tools.report.closing import closing_lines
 
     from .progress import progress_bars
 
-    options.check_spares(source, output)
+    options.check_outputs(source, output)
     with progress_bars() as progress:
         summary = assess(
             source,
@@ -42,4 +42,4 @@ def quality(
             output,
             progress,
         )
-    options.tell(closing(summary, None), summary, as_json)
+    options.tell(closing_lines(summary, None), summary.as_plain(), as_json)

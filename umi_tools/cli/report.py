@@ -7,7 +7,8 @@ import click
 
 from . import options
 
-_KINDS = ".html", ".csv", ".json"
+# Each kind of file, with what an earlier report of that kind has in it.
+_KINDS = {".html": "<title>Collection report", ".csv": "by,name,demonstrations,", ".json": '"certify_rate"'}
 
 
 @click.command()
@@ -37,24 +38,21 @@ def report(
     as_json: bool,
 ) -> None:
     """Yield, cost and drift by operator, rig and day, over every output folder in FOLDERS."""
-    from umi_tools.pipeline.team import team_report
+    from umi_tools.datasets.ownership import check_output_file
     from umi_tools.qa.yields import Terms
     from umi_tools.report import team_tables
     from umi_tools.report.pages import team_page
+    from umi_tools.report.team import team_report
+    from umi_tools.runtime.atomic import write_text
 
     for path in outputs:
         if path.suffix.lower() not in _KINDS or path.name in ("summary.json", "review.json", "calibration.json"):
             raise click.UsageError(f"{path} must end in one of {', '.join(_KINDS)}, and not be a file of a run.")
+        check_output_file(path, mark=_KINDS[path.suffix.lower()])
     found = team_report(folders, Terms(hourly_rate, certify_rate, certify_pass))
-    texts = dict(
-        zip(_KINDS, (team_page, team_tables.as_csv, lambda content: json.dumps(content, indent=1)), strict=True)
-    )
+    texts = {".html": team_page, ".csv": team_tables.as_csv, ".json": lambda content: json.dumps(content, indent=1)}
     for path in outputs:
+        kind = path.suffix.lower()
         # Excel reads UTF-8 only after a byte order mark.
-        path.write_text(
-            texts[path.suffix.lower()](found),
-            "utf-8-sig" if path.suffix.lower() == ".csv" else "utf-8",
-            "replace",
-            newline="",
-        )
+        write_text(path, texts[kind](found), "utf-8-sig" if kind == ".csv" else "utf-8")
     options.tell(team_tables.printed(found), found, as_json)

@@ -46,12 +46,12 @@ def retarget(
     """Can this arm do what was filmed? SOURCE is an output folder or a dataset."""
     from rich.console import Console
 
+    from umi_tools.config import load_settings
     from umi_tools.core import shipped
-    from umi_tools.pipeline import comparing
-    from umi_tools.pipeline.settings import load_settings
-    from umi_tools.pipeline.workers import cores
-    from umi_tools.report.closing import explained
+    from umi_tools.pipeline.retarget import RetargetRequest, retarget_dataset
+    from umi_tools.report.closing import explained, removals
     from umi_tools.report.comparison import base_lines, comparison, verdict
+    from umi_tools.runtime.workers import cores
 
     from .progress import progress_bars
 
@@ -59,21 +59,24 @@ def retarget(
     robots = tuple(
         name for given in robots for name in (shipped.known("calibration/robots") if given == "all" else [given])
     )
-    request = comparing.Request(source, robots, settings, output, formats, jobs or cores())
+    request = RetargetRequest(source, robots, settings, output, formats, jobs or cores())
     with progress_bars() as progress:
-        summaries = comparing.compare(request, progress)
+        summaries = retarget_dataset(request, progress)
     verdicts = {name: verdict(summary) for name, summary in summaries.items()}
-    alone = next(iter(summaries.values())) if len(summaries) == 1 else None
     console = Console(stderr=as_json, highlight=False)
-    for line in (
-        explained([finding for episode in alone["episodes"] for finding in episode["findings"]]) if alone else ()
-    ):
+    findings = list(dict.fromkeys(finding for summary in summaries.values() for finding in summary.findings))
+    first, *others = summaries.values()
+    if not others:
+        findings += [finding for take in first.episodes for finding in take.findings]
+    for line in (*explained(findings), *(line for summary in summaries.values() for line in removals(summary))):
         console.print(line, soft_wrap=True)
     console.print(comparison(verdicts), "", *base_lines(verdicts), sep="\n")
     console.print(
         f"Wrote {output}." if output else "Add -o FOLDER for the joints and a picture.", markup=False, soft_wrap=True
     )
     if as_json:
-        click.echo(json.dumps((alone or {"schema": 1, "robots": summaries}) | {"verdicts": verdicts}, indent=1))
+        plain = {label: summary.as_plain() for label, summary in summaries.items()}
+        content = {"schema": 1, "robots": plain} if others else first.as_plain()
+        click.echo(json.dumps(content | {"verdicts": verdicts}, indent=1))
     if strict and any(each["feasible"] < each["episodes"] for each in verdicts.values()):
         raise SystemExit(1)

@@ -19,8 +19,8 @@ import click
 @click.option("--open/--no-open", "open_it", default=False, help="Open the page in a browser.")
 def review(outputs: tuple[Path, ...], port: int, sample: float, open_it: bool) -> None:
     """Watch the flagged demonstrations of output folders, the worst first, and decide on each."""
-    from umi_tools.pipeline.reviewing import Review
-    from umi_tools.report.server import listening
+    from umi_tools.review.queue import Review
+    from umi_tools.review.server import listening
 
     server = listening(Review(outputs, sample), port)
     address = f"http://127.0.0.1:{server.port}/"

@@ -16,11 +16,11 @@ from . import options
 @options.assignments
 def slam(source: Path, output: Path | None, calibration: Path | None, assignments: tuple[str, ...]) -> None:
     """The camera's poses in a video or a EuRoC folder, as `t x y z qx qy qz qw`."""
-    from umi_tools.pipeline.settings import load_settings
-    from umi_tools.pipeline.single import poses_of
+    from umi_tools.config import load_settings
+    from umi_tools.pipeline.single_clip import poses_of
     from umi_tools.report.tables import pose_lines
 
-    options.check_spares(source, output)
+    options.check_outputs(source, output)
     with naming(source):
         poses = poses_of(source, load_settings(assignments=assignments), calibration)
     options.deliver(pose_lines(poses), output, poses.findings, source)

@@ -21,13 +21,15 @@ def width(
     video: Path, output: Path | None, overlay: Path | None, calibration: Path | None, assignments: tuple[str, ...]
 ) -> None:
     """The gripper's width in each frame of a video, as CSV."""
-    from umi_tools.pipeline.settings import load_settings
-    from umi_tools.pipeline.single import draw_widths, widths_of
+    from umi_tools.calibration.priors import Priors
+    from umi_tools.config import load_settings
+    from umi_tools.gripper.single_clip import draw_widths, widths_of
     from umi_tools.report.tables import width_lines
 
-    options.check_spares(video, output, overlay)
+    options.check_outputs(video, output, overlay)
     with naming(video):
-        seen, watched, widths = widths_of(video, load_settings(assignments=assignments), calibration)
-    options.deliver(width_lines(watched.frames, widths), output, widths.findings, video)
+        settings = load_settings(assignments=assignments)
+        probe, decoded, widths = widths_of(video, settings, Priors.load(settings.default_camera, calibration))
+    options.deliver(width_lines(decoded.frames, widths), output, widths.findings, video)
     if overlay:
-        draw_widths(video, seen, watched, widths, overlay)
+        draw_widths(video, probe, decoded, widths, overlay)

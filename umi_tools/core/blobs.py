@@ -11,7 +11,9 @@ from typing import BinaryIO
 class Blobs:
     def __init__(self, file: BinaryIO | None = None, edges: Iterable[int] = (0,)) -> None:
         """`edges` are where each starts in the file, and where the last ends."""
-        self._file, self.edges = file or tempfile.TemporaryFile(buffering=0), array("q", edges)  # noqa: SIM115
+        # noqa: SIM115
+        self._file = file or tempfile.TemporaryFile(buffering=0)
+        self.edges = array("q", edges)
         weakref.finalize(self, self._file.close)
 
     def append(self, data: bytes) -> None:

@@ -8,8 +8,16 @@ from .geometry import exp, log, pose
 from .lens import Lens
 
 # Where each quantity sits in a step, and in the covariance. Lens steps are in focal lengths, so any resolution fits.
-FOCAL, ASPECT, CENTRE, RADIAL, TANGENTIAL = 0, 1, slice(2, 4), slice(4, 8), slice(8, 10)
-ROTATION, LEVER, DELAY, READOUT, GAINS = slice(10, 13), slice(13, 16), 16, 17, slice(18, 24)
+FOCAL = 0
+ASPECT = 1
+CENTRE = slice(2, 4)
+RADIAL = slice(4, 8)
+TANGENTIAL = slice(8, 10)
+ROTATION = slice(10, 13)
+LEVER = slice(13, 16)
+DELAY = 16
+READOUT = 17
+GAINS = slice(18, 24)
 PARAMETERS = 24
 
 
@@ -55,7 +63,8 @@ class Camera:
 
     def minus(self, other: "Camera") -> np.ndarray:
         """The step that takes `other` here."""
-        a, b = self.lens.packed, other.lens.packed
+        a = self.lens.packed
+        b = other.lens.packed
         zoom = np.log(a[:2] / b[:2])
         return np.r_[
             zoom[0],

@@ -8,7 +8,14 @@ from numba import njit
 # Everything but the flags that assume no NaN or infinity.
 _FAST = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
-_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+_Function = Callable[..., Any]
 
-kernel: _Decorator = njit(cache=True, fastmath=_FAST, error_model="numpy")
-inline: _Decorator = njit(inline="always", fastmath=_FAST, error_model="numpy")
+
+def kernel(function: _Function) -> _Function:
+    try:
+        return njit(function, cache=True, fastmath=_FAST, error_model="numpy")
+    except RuntimeError:  # Numba has no folder that it may write to, as in a read-only container.
+        return njit(function, fastmath=_FAST, error_model="numpy")
+
+
+inline: Callable[[_Function], _Function] = njit(inline="always", fastmath=_FAST, error_model="numpy")

@@ -39,18 +39,21 @@ class Convention:
 
     def __str__(self) -> str:
         """The name, which `parse` reads."""
-        usual, words = asdict(Convention()), asdict(self)
-        always = ["space", "mode", "width", *["frame", "rotation"] * (self.space == "pose")]
+        usual = asdict(Convention())
+        words = asdict(self)
+        always = ["space", "mode", "width"]
+        if self.space == "pose":
+            always += ["frame", "rotation"]
         named = [str(words[key]) for key in _WORDS if key in always or words[key] != usual[key]]
-        return ",".join([*named, *[f"chunk={self.chunk}"] * (self.mode == "relative")])
+        if self.mode == "relative":
+            named.append(f"chunk={self.chunk}")
+        return ",".join(named)
 
     @property
     def of_state(self) -> "Convention":
         """A state is absolute, and never only open or closed."""
-        frame, width = (
-            "base" if self.frame == "base" else "world",
-            "normalised" if self.width == "binary" else self.width,
-        )
+        frame = "base" if self.frame == "base" else "world"
+        width = "normalised" if self.width == "binary" else self.width
         return Convention(self.space, "absolute", frame, self.rotation, self.angles, width, self.one_is, self.first)
 
 
@@ -72,7 +75,8 @@ PRESETS = {
 
 def parse(name: str) -> Convention:
     """A preset's name, or words in any order."""
-    text, given = name.strip().lower(), dict[str, str | int]()
+    text = name.strip().lower()
+    given = dict[str, str | int]()
 
     def refuse(message: str) -> UmiError:
         choices = "; ".join("|".join(words) for words in _WORDS.values())

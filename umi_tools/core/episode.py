@@ -1,148 +1,187 @@
-"""What the stages hand on: poses and widths for every frame, then the episodes cut from them."""
+"""The one type that travels from any source, through retargeting and quality control, to any format."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 
 from .findings import Finding
-from .table import Table
+from .images import Image
+from .lens import Lens
+from .streams import Streams
+from .tracks import World
+
+DEFAULT_TASK = "demonstration"
+UNSCALED = Finding(
+    "no_scale",
+    "Its positions are not metres, so no arm is fitted to it.",
+    "To leave such takes out, export with --where metric=true.",
+)
+DESCRIBE = "Say what its state is, as in --set source.state=joints,degrees,percent --set source.robot=so101."
+Base = tuple[float, float, float, float]  # Where an arm stands: x, y, z and yaw.
 
 
-class World(StrEnum):
-    """What a track's poses are measured from. In each, z is up."""
-
-    TABLE_TAG = "table_tag"
-    MAP = "map"  # Shared by the session, but with no tag to give it an origin.
-    OWN = "own"  # This clip's alone.
+class Status(StrEnum):
+    ACCEPTED = "accepted"
+    FLAGGED = "flagged"
+    FAILED = "failed"
 
 
-@dataclass(frozen=True)
-class PoseTrack:
-    times: np.ndarray
-    T_world_cam: np.ndarray
-    covariance: np.ndarray  # 6x6 a frame: a turn about the camera in the world's axes, then a shift.
-    bridged: np.ndarray  # The camera or the IMU had nothing to say here.
-    lost: np.ndarray  # The sensors contradict each other here.
-    world: World
-    findings: tuple[Finding, ...] = ()
-    metric: bool = True  # If not, positions and their covariance are in an arbitrary unit.
+class Standing(StrEnum):
+    USABLE = "usable"
+    UNREVIEWED = "not accepted"  # Flagged, and nobody has decided on it.
+    REJECTED = "rejected in review"
+    FAILED = "failed"
 
 
-@dataclass(frozen=True)
-class Scenery(Table):
-    """Still points of the world, and when they were in sight."""
-
-    position: np.ndarray
-    first_s: np.ndarray
-    last_s: np.ndarray
-
-    @classmethod
-    def none(cls) -> "Scenery":
-        return cls(np.zeros((0, 3)), np.zeros(0), np.zeros(0))
-
-
-@dataclass(frozen=True)
-class WidthTrack:
-    times: np.ndarray
-    width: np.ndarray  # NaN where it is unknown.
-    tags: np.ndarray  # How many were measured in the frame.
-    bridged: np.ndarray
-    findings: tuple[Finding, ...] = ()
-    marks_s: tuple[float, ...] = ()  # When the encoder's button was pressed.
+def standing(status: str | None, metadata: Mapping[str, str]) -> Standing:
+    """Whether a demonstration is usable. Every count and every export asks here."""
+    decision = metadata.get("decision")
+    if status == Status.FAILED:
+        return Standing.FAILED
+    if decision == "reject":
+        return Standing.REJECTED
+    return Standing.USABLE if decision or status == Status.ACCEPTED else Standing.UNREVIEWED
 
 
 @dataclass(frozen=True)
-class View(Table):
-    """An unbroken stretch of one camera's images."""
+class Layout:
+    """What the episodes of one dataset share."""
 
-    times: np.ndarray  # Seconds from the first frame of the episode's first clip.
-    frames: np.ndarray
-
-
-@dataclass(frozen=True)
-class ToolPath(View):
-    """The same, with the gripper that the camera is on."""
-
-    T_world_tool: np.ndarray
-    width: np.ndarray
-    position_sigma: np.ndarray
-    pose_bridged: np.ndarray
-    width_bridged: np.ndarray
-    joints: np.ndarray | None = None
-    feasible: np.ndarray | None = None
-    hand_joints: np.ndarray | None = None  # Where the tool is a bare hand: (rows, 21, 3) in the world.
-    grasping: np.ndarray | None = None
-    metric: np.ndarray | None = None  # False where positions are not metres. With None, they all are.
+    cameras: dict[str, tuple[int, int]]  # Height and width, by name.
+    fps: float
+    robots: int = 1  # 0 where what the state means is not known, so that there are no poses.
+    robot: str = "none"
+    joint_names: tuple[str, ...] = ()
+    stroke: float | None = None
+    names: dict[str, Any] = field(default_factory=dict)  # Of the parts of each column.
 
 
 @dataclass(frozen=True)
-class Episode:
-    """Every camera at the same times: the right gripper's, the left one's, and then those with none."""
-
-    views: tuple[View, ...]
-
-    def __len__(self) -> int:
-        return len(self.times)
-
-    @property
-    def tools(self) -> list[ToolPath]:
-        return [view for view in self.views if isinstance(view, ToolPath)]
-
-    @property
-    def times(self) -> np.ndarray:
-        return self.views[0].times
-
-    @property
-    def fps(self) -> float:
-        return 1 / float(np.median(np.diff(self.times)))
-
-    @property
-    def seconds(self) -> float:
-        return float(self.times[-1] - self.times[0])
-
-    @property
-    def metric(self) -> bool:
-        return all(tool.metric is None or tool.metric.all() for tool in self.tools)
-
-    def rows(self, index: slice | np.ndarray) -> "Episode":
-        return Episode(tuple(view.rows(index) for view in self.views))
-
-
-@dataclass(frozen=True)
-class Replay:
-    """How a robot's arms do a demonstration."""
-
-    T_world_bases: tuple[np.ndarray, ...]
-    slowing: float | None  # How many times longer it must take; None where slowing is no cure.
-    worst_m: float  # Between the joints' forward kinematics and the path, in the rows that are reached.
-    worst_deg: float
-
-
-@dataclass(frozen=True)
-class Hands:
+class HandsUsed:
     """How bare hands became the tools."""
 
     sides: tuple[str, ...]  # For each tool.
     camera: str  # Where the camera's motion came from.
-    scale: tuple[str, ...]  # And the hands' size.
+    scale: tuple[str, ...]  # Where the hands' size came from.
     palm_length: float | None = None
 
 
 @dataclass(frozen=True)
-class Demonstration:
-    """What became of one take. With no episodes, it failed."""
-
-    episodes: tuple[Episode, ...]
-    findings: tuple[Finding, ...]
-    filmed_s: float = 0.0
-    world: World | None = None
-    replay: Replay | None = None
-    marks_s: tuple[float, ...] = ()  # Where it is to be split.
+class Provenance:
+    dataset: str = ""  # That it was read from. Empty for footage.
+    sources: tuple[str, ...] = ()  # For each camera, the file that its frames are counted in.
+    digests: tuple[str, ...] = ()  # SHA-256 of each source.
+    lenses: tuple[Lens, ...] = ()  # Of the whole frames, while the images are still their middles.
+    calibration: str | None = None  # A key of `calibrations`.
+    calibrations: dict[str, Any] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)  # Of the runs that made it, each by a key.
+    offset_s: float = 0.0  # Added to its times, this gives those of the whole take.
+    filmed_s: float = 0.0  # The whole take's length, where that is known.
+    split_on_purpose: bool = False
     sync_sigma_s: float | None = None  # Between its cameras.
-    hands: Hands | None = None
+    hands: HandsUsed | None = None
+
+
+@dataclass(frozen=True)
+class ArmFit:
+    """How well a robot's arms do a demonstration."""
+
+    bases: tuple[Base, ...]
+    feasible_share: float
+    slowing: float | None  # How many times longer it must take; None where slowing is no cure.
+    replay_mm: float  # The worst distance between the joints' forward kinematics and the path, where that is reached.
+    replay_deg: float
+
+
+# From a camera's number and its FRAME values, which never decrease.
+ImageSource = Callable[[int, np.ndarray], Iterator[Image]]
+
+
+@dataclass(frozen=True)
+class Episode:
+    """An unbroken stretch of a demonstration. Its rows are loaded on demand, so that a list of thousands is small.
+
+    Episodes that were cut from one take share `demonstration`, and with it their findings, review, score and split. A
+    take of which nothing could be used is one episode with no rows.
+    """
+
+    id: str
+    demonstration: str
+    layout: Layout
+    provenance: Provenance
+    load_streams: Callable[[], Streams] | None
+    images: ImageSource | None = None
+    packets: Callable[[int], Iterator[bytes]] | None = (
+        None  # A camera's H.264 as umi wrote it, while no row has changed.
+    )
+    findings: tuple[Finding, ...] = ()
+    tasks: tuple[str, ...] = (DEFAULT_TASK,)
+    notes: dict[str, str] = field(default_factory=dict)
+    review: dict[str, str] = field(default_factory=dict)  # Its `decision` and `success`, where a person gave them.
+    status: Status | None = None  # None until it is judged.
+    score: float | None = None
+    score_parts: dict[str, float] = field(default_factory=dict)
+    split: str | None = None
+    world: World | None = None
+    metric: bool = True  # Whether its positions are metres.
+    bases: tuple[Base, ...] = ()
+    arm: ArmFit | None = None  # Where it has just been retargeted.
 
     @property
-    def metric(self) -> bool:
-        """Whether its positions are metres."""
-        return all(episode.metric for episode in self.episodes)
+    def has_rows(self) -> bool:
+        return self.load_streams is not None
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        """A review outranks a note."""
+        return self.notes | self.review
+
+    @property
+    def codes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(finding.code for finding in self.findings))
+
+    @property
+    def standing(self) -> Standing:
+        return standing(self.status, self.metadata)
+
+    def streams(self) -> Streams:
+        assert self.load_streams, "a failed take has no rows"
+        return self.load_streams()
+
+    def pictures(self, camera: int, frames: np.ndarray) -> Iterator[Image]:
+        assert self.images, "it has no cameras"
+        return self.images(camera, frames)
+
+    def with_findings(self, findings: Iterable[Finding], replacing: Container[str] = ()) -> "Episode":
+        """In place of those with the codes in `replacing`."""
+        kept = [finding for finding in self.findings if finding.code not in replacing]
+        return replace(self, findings=(*kept, *findings))
+
+    def failing(self, finding: Finding) -> "Episode":
+        return replace(self.with_findings([finding]), id=self.demonstration, load_streams=None, status=Status.FAILED)
+
+
+def in_memory(streams: Streams) -> Callable[[], Streams]:
+    return lambda: streams
+
+
+def by_demonstration(episodes: Iterable[Episode]) -> dict[str, list[Episode]]:
+    takes: dict[str, list[Episode]] = {}
+    for episode in episodes:
+        takes.setdefault(episode.demonstration, []).append(episode)
+    return takes
+
+
+def load_take(episodes: Sequence[Episode]) -> list[Streams]:
+    """The rows of one demonstration's episodes, on the take's clock."""
+    pieces: list[Streams] = []
+    for episode in episodes:
+        piece = episode.streams()
+        times = piece.times + episode.provenance.offset_s
+        if pieces and times[0] <= pieces[-1].times[-1]:  # It was slowed, or where it started was not stored.
+            times = times - times[0] + pieces[-1].times[-1] + 1 / piece.fps
+        pieces.append(replace(piece, times=times))
+    return pieces

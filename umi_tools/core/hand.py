@@ -7,7 +7,12 @@ import numpy as np
 from .table import Table
 
 SIDES = "right", "left"
-WRIST, THUMB_TIP, INDEX_KNUCKLE, INDEX_TIP, MIDDLE_KNUCKLE, LITTLE_KNUCKLE = 0, 4, 5, 8, 9, 17
+WRIST = 0
+THUMB_TIP = 4
+INDEX_KNUCKLE = 5
+INDEX_TIP = 8
+MIDDLE_KNUCKLE = 9
+LITTLE_KNUCKLE = 17
 KNUCKLES = [5, 9, 13, 17]
 BONES = np.array([(joint - 1 if joint % 4 != 1 else WRIST, joint) for joint in range(1, 21)])
 

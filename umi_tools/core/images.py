@@ -17,7 +17,8 @@ T = TypeVar("T")
 LEVEL = 99  # The original UMI's JPEG XL quality.
 EFFORT = 2  # At this quality, more effort takes far longer for a file that is a few percent smaller.
 _DECODING_SPEED = 2  # A simpler entropy code, which is also quicker to write.
-_JPEG_START, _JPEG_QUALITY = b"\xff\xd8", 95
+_JPEG_START = b"\xff\xd8"
+_JPEG_QUALITY = 95
 
 
 @kernel
@@ -61,7 +62,8 @@ def middle_of(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     height, width = image.shape[:2]
     scale = min(width / size[0], height / size[1])
     columns, rows = round(size[0] * scale), round(size[1] * scale)
-    left, top = (width - columns) // 2, (height - rows) // 2
+    left = (width - columns) // 2
+    top = (height - rows) // 2
     return shrink(image[top : top + rows, left : left + columns], size)
 
 
@@ -74,7 +76,7 @@ def as_rgb(image: Image) -> np.ndarray:
 
 
 def as_jpeg_xl(image: Image, level: int = LEVEL) -> bytes:
-    if isinstance(image, bytes) and not image.startswith(_JPEG_START) and level == LEVEL:
+    if isinstance(image, bytes) and not image.startswith(_JPEG_START):
         return image
     rgb = as_rgb(image)
     return bytes(imagecodecs.jpegxl_encode(rgb, level, effort=EFFORT, decodingspeed=_DECODING_SPEED, numthreads=1))

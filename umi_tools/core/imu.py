@@ -17,6 +17,9 @@ _LEAST_KNOCK = np.array([0.05, 1.0])  # Roughness, in rad/s and m/s^2.
 class Imu:
     times: np.ndarray  # Seconds from the clip's first frame, before the camera's delay is allowed for.
     readings: np.ndarray  # Gyroscope (rad/s), then accelerometer (m/s^2).
+    # Noise densities: a few times a data sheet's, for vibration and what the model leaves out.
+    gyroscope_noise: float = 3e-4  # rad/s/√Hz
+    accelerometer_noise: float = 4e-3  # m/s²/√Hz
 
     @cached_property
     def period_s(self) -> float:
@@ -56,7 +59,8 @@ class Imu:
 
     def integral(self, t: np.ndarray) -> np.ndarray:
         """The readings' integral up to each time, with the first and last readings held beyond the ends."""
-        early, late = np.minimum(t - self.times[0], 0), np.maximum(t - self.times[-1], 0)
+        early = np.minimum(t - self.times[0], 0)
+        late = np.maximum(t - self.times[-1], 0)
         held = early[..., None] * self.readings[0] + late[..., None] * self.readings[-1]
         return interpolate(t, self.times, self._running_sum) + held
 

@@ -71,8 +71,11 @@ class Lens:
 
     def rays(self, pixels: np.ndarray) -> np.ndarray:
         """Unit rays through pixels."""
-        u, v = (pixels[..., 0] - self.centre[0]) / self.focal[0], (pixels[..., 1] - self.centre[1]) / self.focal[1]
-        (p1, p2), a, b = self.tangential, u, v
+        u = (pixels[..., 0] - self.centre[0]) / self.focal[0]
+        v = (pixels[..., 1] - self.centre[1]) / self.focal[1]
+        (p1, p2) = self.tangential
+        a = u
+        b = v
         for _ in range(3 * any(self.tangential)):
             a, b = u - 2 * p1 * a * b - p2 * (3 * a * a + b * b), v - 2 * p2 * a * b - p1 * (a * a + 3 * b * b)
         radius = np.maximum(np.hypot(a, b), 1e-12)

@@ -13,7 +13,8 @@ from charset_normalizer import from_bytes
 
 from .findings import UmiError
 
-_HEADER_WITHIN, _LARGEST_BYTES = 50, 64 << 20
+_HEADER_WITHIN = 50
+_LARGEST_BYTES = 64 << 20
 
 
 def plain_name(cell: str) -> str:
@@ -25,9 +26,13 @@ class Sheet:
     names: list[str]
     rows: list[tuple[int, list[str]]]  # Each with its line's number. Empty rows and repeated headers are left out.
 
+    def text(self, name: str) -> np.ndarray:
+        return np.array([row[self.names.index(name)] for _, row in self.rows], str)
+
     def numbers(self, names: list[str]) -> np.ndarray:
         """NaN for an empty cell. A comma is a decimal one, unless there is a point too."""
-        columns, values = [self.names.index(name) for name in names], []
+        columns = [self.names.index(name) for name in names]
+        values = []
         for line, row in self.rows:
             try:
                 values.append(

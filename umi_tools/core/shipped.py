@@ -7,6 +7,7 @@ import yaml
 from pydantic import Field, TypeAdapter, ValidationError
 
 from .findings import UmiError
+from .registry import added, load_added
 
 T = TypeVar("T")
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -17,7 +18,10 @@ _ROOT = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
 
 
 def known(folder: str) -> dict[str, Path]:
-    return {path.stem: path for path in sorted((_ROOT / folder).glob("*.yaml"))}
+    """By name. Another package adds one with an entry point that is a path, as in the group `umi_tools.robots`."""
+    kind = Path(folder).name
+    others = {name.lower(): Path(load_added(kind, name)) for name in added(kind)} if kind == "robots" else {}
+    return others | {path.stem: path for path in sorted((_ROOT / folder).glob("*.yaml"))}
 
 
 def find(folder: str, name: str) -> Path:

@@ -19,6 +19,10 @@ _BLURS = 0.09 * _BLUR_STEP ** np.arange(10)  # Sigmas in cells. A pattern with t
 _USUAL_BLUR = 3, 3
 _APPEARANCE = 6  # The first rows of a pattern's basis; the other eight move it.
 _IDENTITY = np.eye(3)
+_WHITE = 0.9
+_AROUND_PX = 8
+_LIGHT_GRID = 24
+_LIGHT_REACH = 0.08  # As a share of the tag's width.
 
 
 @cache
@@ -31,7 +35,8 @@ def _pattern(tag: int, per_cell: int, blur: tuple[int, int]) -> tuple[np.ndarray
     x, y = np.meshgrid(axis, axis)
     dy, dx = np.gradient(ideal, axis, axis)
     blur_x, blur_y = np.gradient(dx, axis, axis=1), np.gradient(dy, axis, axis=0)
-    ink_spread, outward = np.hypot(dx, dy), dx * x + dy * y
+    ink_spread = np.hypot(dx, dy)
+    outward = dx * x + dy * y
     appearance = [ideal, np.ones_like(x), blur_x, blur_y, np.gradient(dx, axis, axis=0), ink_spread]
     motion = [dx * x, dx * y, dx, dy * x, dy * y, dy, -outward * x, -outward * y]
     used = 3 * np.flatnonzero(np.abs(axis[1::3]) < 1 + _MARGIN_CELLS * 2 / _CELLS) + 1
@@ -106,7 +111,8 @@ def _correlation(a: np.ndarray, b: np.ndarray, weights: np.ndarray) -> float:
 
 def fit(image: np.ndarray, lens: Lens, tag: int, guess: Fit, per_cell: int = 4) -> Fit | None:
     """Move the tag until its whole pattern lies on the image. Blur, spread ink and a hidden part do not bias it."""
-    H, blur = guess.H, guess.blur
+    H = guess.H
+    blur = guess.blur
     rays = CORNERS @ H.T
     outline = lens.project(rays)
     cell_px = math.sqrt(cv2.contourArea(outline.astype(np.float32))) / _CELLS
@@ -136,6 +142,25 @@ def fit(image: np.ndarray, lens: Lens, tag: int, guess: Fit, per_cell: int = 4) 
     half_side = math.sqrt(math.hypot(*H[:, 0]) * math.hypot(*H[:, 1]))
     visible = np.count_nonzero(np.abs(error) < 0.25) / len(error)
     return Fit(H / half_side, blur, _correlation(seen, basis[0], weights), float(visible))
+
+
+def evenly_lit(image: np.ndarray, lens: Lens, tag: int, found: Fit) -> np.ndarray:
+    """The image, with the light across the tag evened out by its white parts. A shadow's edge would bias the fit."""
+    points, basis = _pattern(tag, 6, found.blur)
+    white = points[basis[0] > _WHITE]
+    where = lens.project(white @ found.H.T)
+    brightness = cv2.remap(image, where[None].astype(np.float32), None, cv2.INTER_LINEAR)[0].astype(float)
+    left, top = np.maximum(where.min(0) - _AROUND_PX, 0).astype(int)
+    right, bottom = np.minimum(where.max(0) + _AROUND_PX, image.shape[::-1]).astype(int)
+    axes = np.linspace(left, right - 1, _LIGHT_GRID), np.linspace(top, bottom - 1, _LIGHT_GRID)
+    grid = np.stack(np.meshgrid(*axes), -1).reshape(-1, 2)
+    squared = np.square(grid[:, None] - where).sum(2)
+    reach_px = _LIGHT_REACH * np.ptp(where, axis=0).mean()
+    weights = np.exp((squared.min(1, keepdims=True) - squared) / (2 * reach_px**2))
+    light = (weights @ brightness / weights.sum(1)).reshape(_LIGHT_GRID, _LIGHT_GRID)
+    evened = image.astype(np.float32)
+    evened[top:bottom, left:right] *= brightness.mean() / cv2.resize(np.maximum(light, 1), (right - left, bottom - top))
+    return evened
 
 
 def likeness(image: np.ndarray, lens: Lens, tag: int, H: np.ndarray) -> np.ndarray:

@@ -8,13 +8,14 @@ from scipy.ndimage import median_filter
 from scipy.optimize import least_squares
 
 from umi_tools.core.encoder import EncoderLog, EncoderRun
-from umi_tools.core.episode import WidthTrack
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.spans import runs, seconds
+from umi_tools.core.tracks import WidthTrack
 
 from .encoder_search import Place, locate, with_neighbours
 
-_NOISE_M, _SLIP_M = 0.0003, 0.0015
+_NOISE_M = 0.0003
+_SLIP_M = 0.0015
 _LONGEST_SILENCE_S = 0.06
 _BEYOND_RANGE = 0.1  # How far past the angles that the tags have seen the curve is still believed.
 _SLIPPING = "Glue or tighten the magnet on its shaft."
@@ -30,9 +31,11 @@ class _Clip:
 
     def angles(self) -> np.ndarray:
         """At each frame; NaN where the log is silent."""
-        t, times = self.place.start_s + self.place.rate * self.track.times, self.run.times
+        t = self.place.start_s + self.place.rate * self.track.times
+        times = self.run.times
         after = np.searchsorted(times, t).clip(1, len(times) - 1)
-        earlier, later = times[after - 1], times[after]
+        earlier = times[after - 1]
+        later = times[after]
         angles = self.run.turns[after - 1] + (self.run.turns[after] - self.run.turns[after - 1]) * (t - earlier) / (
             later - earlier
         )
@@ -72,9 +75,12 @@ def _curve(clips: list[_Clip]) -> Polynomial:
 
 def _fused(clip: _Clip, curve: Polynomial) -> WidthTrack:
     """The tags are the more exact, so they stand where both are seen, and pin the encoder either side of a gap."""
-    track, angles, (low, high) = clip.track, clip.angles(), curve.domain
+    track = clip.track
+    angles = clip.angles()
+    (low, high) = curve.domain
     angles[np.abs(angles - (low + high) / 2) > (0.5 + _BEYOND_RANGE) * (high - low)] = np.nan
-    encoded, findings = curve(angles), list(track.findings)
+    encoded = curve(angles)
+    findings = list(track.findings)
     both = np.isfinite(encoded - track.width)
     marks = (clip.run.marks_s - clip.place.start_s) / clip.place.rate
     track = replace(track, marks_s=tuple(marks[(marks > 0) & (marks < track.times[-1])].tolist()))

@@ -8,12 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from umi_tools.core.encoder import EncoderRun
-from umi_tools.core.episode import WidthTrack
+from umi_tools.core.tracks import WidthTrack
 
 _HZ = 50
-_LEAST_TRAVEL_M, _LEAST_TRAVEL_TURNS = 0.004, 0.002
-_MOST_UNEXPLAINED, _PROPOSALS = 0.1, 40
-_AGREE_S, _MOST_DRIFT = 0.15, 2e-4
+_LEAST_TRAVEL_M = 0.004
+_LEAST_TRAVEL_TURNS = 0.002
+_MOST_UNEXPLAINED = 0.1
+_PROPOSALS = 40
+_AGREE_S = 0.15
+_MOST_DRIFT = 2e-4
 _LONGEST_GAP_S = 5.0
 
 
@@ -65,8 +68,11 @@ def _proposals(track: WidthTrack, run: _Even) -> np.ndarray:
 def _best_group(proposals: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """Of rows (clip, start, unexplained), one for each clip that agrees on the best-supported offset."""
     clips = proposals[:, 0].astype(int)
-    camera_s, worth = starts[clips], -np.log(proposals[:, 2] / _MOST_UNEXPLAINED) + 1
-    offsets, best, most = proposals[:, 1] - camera_s, np.zeros(0, int), 0.0
+    camera_s = starts[clips]
+    worth = -np.log(proposals[:, 2] / _MOST_UNEXPLAINED) + 1
+    offsets = proposals[:, 1] - camera_s
+    best = np.zeros(0, int)
+    most = 0.0
     ranked = np.argsort(-worth)
     for row in ranked[:500]:
         agree = np.abs(offsets - offsets[row]) < _AGREE_S + _MOST_DRIFT * np.abs(camera_s - camera_s[row])
@@ -74,7 +80,8 @@ def _best_group(proposals: np.ndarray, starts: np.ndarray) -> np.ndarray:
         rows = ranked[agree[ranked]]
         rows = rows[np.unique(clips[rows], return_index=True)[1]]
         if worth[rows].sum() > most:
-            best, most = rows, worth[rows].sum()
+            best = rows
+            most = worth[rows].sum()
     return proposals[best]
 
 
@@ -89,7 +96,8 @@ def locate(tracks: list[WidthTrack], starts: np.ndarray, runs: list[EncoderRun])
     for run in map(_Even.of, runs):
         rows = [(clip, *row) for clip, track in enumerate(tracks) for row in _proposals(track, run)]
         every.append(np.array(rows).reshape(-1, 3))
-    left, places = dict(enumerate(every)), dict[int, Place]()
+    left = dict(enumerate(every))
+    places = dict[int, Place]()
     while left := {number: rows for number, rows in left.items() if len(rows)}:
         groups = {number: _best_group(rows, starts) for number, rows in left.items()}
         number, group = max(groups.items(), key=lambda item: (len(item[1]), -item[1][:, 2].mean()))

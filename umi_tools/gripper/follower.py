@@ -10,12 +10,14 @@ from umi_tools.core import tag_fit, tags
 from umi_tools.core.geometry import dot, norm, unit
 from umi_tools.core.lens import Lens
 from umi_tools.core.tag_fit import Fit
+from umi_tools.ingest.finger_tags import Fingers, detect
 
-from .spotting import Fingers, detect
-
-_LEAST_MATCH, _LEAST_VISIBLE = 0.85, 0.65
-_MOST_RESIZED, _MOST_RESHAPED = 0.2, 0.45
-_CLEAR, _SLOW = 0.9, 0.05
+_LEAST_MATCH = 0.85
+_LEAST_VISIBLE = 0.65
+_MOST_RESIZED = 0.2
+_MOST_RESHAPED = 0.45
+_CLEAR = 0.9
+_SLOW = 0.05
 _SLIDES = np.arange(-9, 9, 0.12)  # Along the rail, in half tags.
 _DETECT_EVERY = 15  # Frames, while a tag stays missing.
 _Detected = Callable[[], dict[int, np.ndarray]]
@@ -28,7 +30,8 @@ def _on_own_side(H: np.ndarray, outward: np.ndarray) -> np.ndarray:
 
 class _Tag:
     def __init__(self, number: int, lens: Lens, sightings: np.ndarray) -> None:
-        self._number, self._lens = number, lens
+        self._number = number
+        self._lens = lens
         found = tags.homography(sightings[np.isfinite(sightings).all((1, 2))], lens)
         self._usual = found[np.argsort(norm(found[..., 2]))[len(found) // 2]] if len(found) else None
         self._clear: np.ndarray | None = None  # Where it was last seen whole and sharp.
@@ -52,15 +55,18 @@ class _Tag:
         fit = tag_fit.fit(luma, self._lens, self._number, guess)
         if fit is None or fit.match < _LEAST_MATCH or fit.visible < _LEAST_VISIBLE:
             return None
-        resized, reshaped = np.log(norm(fit.H[:, 2]) / norm(guess.H[:, 2])), np.abs(fit.H - guess.H)[:, :2].max()
+        resized = np.log(norm(fit.H[:, 2]) / norm(guess.H[:, 2]))
+        reshaped = np.abs(fit.H - guess.H)[:, :2].max()
         return fit if abs(resized) < _MOST_RESIZED and reshaped < _MOST_RESHAPED else None
 
     def find(self, luma: np.ndarray, outward: np.ndarray, detected: _Detected) -> np.ndarray:
         fits = (self._confirmed(luma, guess) for guess in self._guesses(luma, outward, detected))
-        fit, slide = next((fit for fit in fits if fit and _on_own_side(fit.H, outward)), None), 0.0
+        fit = next((fit for fit in fits if fit and _on_own_side(fit.H, outward)), None)
+        slide = 0.0
         if fit and self._last:
             slide = outward @ (unit(fit.H[:, 2]) - unit(self._last.H[:, 2])) * norm(fit.H[:, 2])
-        self._last, self._slide = fit, np.outer(slide * outward, [0, 0, 1])
+        self._last = fit
+        self._slide = np.outer(slide * outward, [0, 0, 1])
         if fit and min(fit.match, fit.visible) > _CLEAR and abs(slide) < _SLOW:
             self._clear = fit.H
         return tags.corners_of(fit.H, self._lens) if fit else np.full((4, 2), np.nan)

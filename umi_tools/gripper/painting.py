@@ -17,7 +17,8 @@ class Painter:
     """For images of this size that were shrunk from the middle of frames of that size."""
 
     def __init__(self, gripper: Gripper, frame_size: tuple[int, int], size: tuple[int, int]) -> None:
-        self._scale, self._last = max(np.divide(size, frame_size)), np.array(size) - 1
+        self._scale = max(np.divide(size, frame_size))
+        self._last = np.array(size) - 1
         self._corner = (np.array(frame_size) - np.round(np.array(size) / self._scale)) // 2
         body = middle_of(gripper.mask(frame_size, ["body"]), size)
         self._body_top = int(body.any(1).argmax())

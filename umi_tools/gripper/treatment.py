@@ -11,16 +11,17 @@ from umi_tools.core.lens import Lens
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ImageOptions:
     size: tuple[int, int]
     fov: float | None  # Degrees from top to bottom, of a pinhole camera.
     mirrors: str
 
 
 class Treatment:
-    def __init__(self, wanted: Wanted, stored_size: tuple[int, int], lens: Lens | None, gripper: Gripper) -> None:
+    def __init__(self, wanted: ImageOptions, stored_size: tuple[int, int], lens: Lens | None, gripper: Gripper) -> None:
         """`lens` is the whole frame's, and is needed for a field of view."""
-        self._wanted, self._where = wanted, None
+        self._wanted = wanted
+        self._where = None
         self._mirrors = (
             middle_of(gripper.mask(lens.size if lens else gripper.outline_size, ["mirror"]), stored_size) > 127
         )

@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from umi_tools.core import tags
-from umi_tools.core.episode import WidthTrack
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import dot, norm, unit
 from umi_tools.core.gripper import Gripper, Rail
 from umi_tools.core.lens import Lens
 from umi_tools.core.spans import runs, seconds, spread
+from umi_tools.core.tracks import WidthTrack
 
 _SAMPLES = 24
-_STEADY_M, _SPIKE_M = 0.002, 0.004
+_STEADY_M = 0.002
+_SPIKE_M = 0.004
 _OFF_RAIL_RAD = 0.15  # Some fingers swing in a shallow arc.
 _KNOCKED_RAD = np.radians(1.5)
 
@@ -53,7 +54,8 @@ def knocked(rail: Rail, reference: Rail) -> Finding | None:
 
 def _without_strays(corners: np.ndarray, lens: Lens, rail: Rail) -> np.ndarray:
     """The places on the rail, but NaN where a tag was found off it, or far from both frames either side."""
-    along, rays = _along(corners, lens, rail), tags.centre_rays(corners, lens)
+    along = _along(corners, lens, rail)
+    rays = tags.centre_rays(corners, lens)
     off_rail = np.abs(dot(rays, unit(np.cross(rail.axis, rail.offsets)))) > _OFF_RAIL_RAD
     steps = np.diff(along, axis=0, prepend=np.nan, append=np.nan)
     spike = (steps[1:] * steps[:-1] < 0) & (np.minimum(np.abs(steps[1:]), np.abs(steps[:-1])) > _SPIKE_M)
@@ -72,7 +74,9 @@ def widths(corners: np.ndarray, times: np.ndarray, lens: Lens, rail: Rail) -> Wi
 
 def with_gaps_bridged(track: WidthTrack, longest_bridge_s: float) -> WidthTrack:
     """A gap is bridged if it is short, or up to 2.5 times as long if the fingers are the same either side of it."""
-    times, width, findings = track.times, track.width.copy(), list(track.findings)
+    times = track.times
+    width = track.width.copy()
+    findings = list(track.findings)
     for gap in runs(np.isnan(width)):
         ends = [row for row in (gap.start - 1, gap.stop) if 0 <= row < len(times)]
         span = np.ptp(times[[*ends, gap.start, gap.stop - 1]])

@@ -12,7 +12,8 @@ from umi_tools.core.lens import Lens
 _CELL_PX = 8  # The lens is followed exactly at this spacing, and linearly between.
 _STEADY_JOINTS = [0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18]
 # MediaPipe's margin is 2. With less the network draws a half-hidden hand too small; with more it strays to the other.
-_HAND_MARGIN, _HAND_SHIFT = 2.15, 0.1
+_HAND_MARGIN = 2.15
+_HAND_SHIFT = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ class Crop:
         R = cls.facing(rays[_STEADY_JOINTS].mean(0), rays[[5, 9, 9, 13]].mean(0) - rays[WRIST], 0).R_cam_crop
         local = rays[_STEADY_JOINTS] @ R
         flat = local[:, :2] / np.maximum(local[:, 2:], 0.1)
-        centre, extent = (flat.min(0) + flat.max(0)) / 2, np.ptp(flat, axis=0)
+        centre = (flat.min(0) + flat.max(0)) / 2
+        extent = np.ptp(flat, axis=0)
         ahead = R @ [centre[0], centre[1] - _HAND_SHIFT * extent[1], 1]
         return cls.facing(ahead, -R[:, 1], _HAND_MARGIN * extent.max() / 2)
 

@@ -14,12 +14,21 @@ from .crops import Crop, tiles
 from .networks import HAND_SIDE, PALM_SIDE, Networks
 from .sightings import Sightings
 
-_TILE_REACH, _TILE_TURNS = 0.55, ((0, 1), (0.8, 1.3), (-0.8, 1.15))  # Rolls and zooms, for a second chance.
-_PALM_MARGIN, _PALM_SHIFT = 2.6, 0.5  # As the network was trained.
-_TO_START, _TO_GO_ON = 0.7, 0.3  # Presence.
+# Rolls and zooms, for a second chance.
+_TILE_REACH = 0.55
+_TILE_TURNS = ((0, 1), (0.8, 1.3), (-0.8, 1.15))
+# As the network was trained.
+_PALM_MARGIN = 2.6
+_PALM_SHIFT = 0.5
+# Presence.
+_TO_START = 0.7
+_TO_GO_ON = 0.3
 _SAME_HAND = 0.25  # The mean distance between two readings' joints, in half sides of a crop.
-_PATIENCE, _LOOK_BACK = 6, 20  # Frames.
-_SMALLEST_REACH, _LARGEST_REACH = 0.04, 0.9
+# Frames.
+_PATIENCE = 6
+_LOOK_BACK = 20
+_SMALLEST_REACH = 0.04
+_LARGEST_REACH = 0.9
 
 
 @dataclass
@@ -35,11 +44,14 @@ class HandFollower:
     """Give it every frame in order, then call `finish`."""
 
     def __init__(self, networks: Networks, lens: Lens) -> None:
-        self._networks, self._lens = networks, lens
+        self._networks = networks
+        self._lens = lens
         self._small_lens = lens.resized((lens.size[0] // 2, lens.size[1] // 2))
-        self._tiles, self._trails = tiles(lens, _TILE_REACH), count()
+        self._tiles = tiles(lens, _TILE_REACH)
+        self._trails = count()
         self._searches = cycle([tile.turned(*turn) for turn in _TILE_TURNS for tile in self._tiles])
-        self._hands, self._row = list[_Hand](), -1
+        self._hands = list[_Hand]()
+        self._row = -1
         self._recent: deque[np.ndarray] = deque(maxlen=_LOOK_BACK)
         self._seen: list[list[Sightings]] = []
 
@@ -63,8 +75,10 @@ class HandFollower:
         mirrored = (self._row - age) % 2 == 1
         crop = crop.turned(0, mirrored=mirrored)
         reading = self._networks.hand(crop.image(self._recent[age], self._lens, HAND_SIDE))
-        shares, rightness = reading.pixels / HAND_SIDE, abs(mirrored - reading.rightness)
-        rays, relief = crop.rays(shares[:, :2]), 2 * crop.reach * shares[:, 2]
+        shares = reading.pixels / HAND_SIDE
+        rightness = abs(mirrored - reading.rightness)
+        rays = crop.rays(shares[:, :2])
+        relief = 2 * crop.reach * shares[:, 2]
         values = self._row - age, trail, rays, relief, reading.presence, rightness
         return Sightings(*(np.array([value]) for value in values))
 
@@ -81,7 +95,9 @@ class HandFollower:
         found = Crop.around(seen.rays[0])
         if seen.presence[0] > (_TO_START if hand.missed else _TO_GO_ON) and self._is_new(seen, found):
             hand.drift = 0.7 * (found.ahead - hand.crop.ahead) / (1 + hand.missed)
-            hand.crop, hand.rays, hand.missed = found, seen.rays[0], 0
+            hand.crop = found
+            hand.rays = seen.rays[0]
+            hand.missed = 0
             self._seen[self._row - age].append(seen)
         else:
             hand.missed += 1

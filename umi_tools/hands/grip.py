@@ -11,7 +11,9 @@ from umi_tools.core.spans import runs, seconds
 
 _PAD_M = 0.007  # From a fingertip's landmark to its skin.
 _STEADYING_S = 0.15
-_CURLED, _BETTER_OPPOSED_M, _ROLLED_RAD = 0.62, 0.025, np.radians(50)
+_CURLED = 0.62
+_BETTER_OPPOSED_M = 0.025
+_ROLLED_RAD = np.radians(50)
 _PINCH = "Pinch between the pads of the thumb and the index finger, or train a dexterous hand on the joints."
 
 
@@ -26,10 +28,12 @@ def _frames(x: np.ndarray, z: np.ndarray) -> np.ndarray:
 
 def tool_poses(joints: np.ndarray, times: np.ndarray, left: bool) -> np.ndarray:
     """The tool turns with the palm, and sits on it as the pinch does on average, so closing does not turn it."""
-    known, T = np.isfinite(joints).all((1, 2)), np.full((len(joints), 4, 4), np.nan)
+    known = np.isfinite(joints).all((1, 2))
+    T = np.full((len(joints), 4, 4), np.nan)
     if not known.any():
         return T
-    hand, R = joints[known], np.zeros((len(joints), 3, 3))
+    hand = joints[known]
+    R = np.zeros((len(joints), 3, 3))
     palm = _frames(hand[:, LITTLE_KNUCKLE] - hand[:, INDEX_KNUCKLE], hand[:, KNUCKLES].mean(1) - hand[:, WRIST])
     # The joints behind the tips still show the jaws' direction when the tips meet.
     across = (hand[:, INDEX_TIP] - hand[:, THUMB_TIP]) + (hand[:, INDEX_TIP - 2] - hand[:, THUMB_TIP - 1]) / 2

@@ -7,7 +7,8 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from scipy.special import expit
 
-PALM_SIDE, HAND_SIDE = 192, 224
+PALM_SIDE = 192
+HAND_SIDE = 224
 MEMBERS = "hand_detector.tflite", "hand_landmarks_detector.tflite"
 _LEAST_PALM_SCORE = 0.35
 _DEPTH_GAIN = 2.5  # The network gives depths times 0.4.
@@ -60,8 +61,10 @@ class Networks:
 
     def palms(self, rgb: np.ndarray) -> list[Palm]:
         boxes, logits = self._palms(rgb)
-        scores, points = expit(logits[:, 0]), boxes.reshape(-1, 9, 2) + self._anchors[:, None]
-        sides, palms = boxes[:, 2:4].max(1), []
+        scores = expit(logits[:, 0])
+        points = boxes.reshape(-1, 9, 2) + self._anchors[:, None]
+        sides = boxes[:, 2:4].max(1)
+        palms = []
         while scores[best := scores.argmax()] > _LEAST_PALM_SCORE:
             same = np.abs(points[:, 0] - points[best, 0]).max(1) < max(sides[best], 2) / 2
             weights = scores * same * (scores > scores[best] / 2)

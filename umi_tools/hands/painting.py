@@ -9,7 +9,9 @@ from umi_tools.core.lens import Lens
 
 _FOREARM_PALMS = 3.5
 _PALM = [0, 1, 2, 5, 9, 13, 17]
-_FACE_SEARCH_PX, _FACE_FRAMES = 640, 8  # A face stays blurred this long after it was last found.
+# A face stays blurred this long after it was last found.
+_FACE_SEARCH_PX = 640
+_FACE_FRAMES = 8
 
 
 def hand_mask(hands: list[np.ndarray], lens: Lens, margin: float = 1.0) -> np.ndarray:
@@ -46,7 +48,8 @@ class FaceBlur:
         boxes = [*self._front.detectMultiScale(small, 1.15, 3), *self._side.detectMultiScale(small, 1.15, 3)]
         boxes += [(width - x - w, y, w, h) for x, y, w, h in self._side.detectMultiScale(cv2.flip(small, 1), 1.15, 3)]
         found = [np.array([x + w / 2 - width / 2, y + h / 2 - height / 2, w]) / width for x, y, w, h in boxes]
-        self._found, self._aspect = [*self._found[-_FACE_FRAMES:], found], width / height
+        self._found = [*self._found[-_FACE_FRAMES:], found]
+        self._aspect = width / height
 
     def blurred(self, rgb: np.ndarray) -> np.ndarray:
         """`rgb` is the last frame, or its middle, at any size."""

@@ -14,9 +14,12 @@ from .size import Size
 from .skeleton import Run, fit, proportions
 
 _OUTSIDE_TRUST = 0.3  # In a joint that is guessed beyond the image's edge.
-_WINDOW, _OVERLAP = 600, 60  # Frames that are fitted at once, which bounds memory.
+# Frames that are fitted at once, which bounds memory.
+_WINDOW = 600
+_OVERLAP = 60
 _SHORTEST_RUN = 4
-_RANGE_SIGMA, _BRIDGED_SIGMA_M = 0.06, 0.015
+_RANGE_SIGMA = 0.06
+_BRIDGED_SIGMA_M = 0.015
 
 
 def _covered(times: np.ndarray, rows: np.ndarray, longest_bridge_s: float) -> np.ndarray:
@@ -35,9 +38,11 @@ def place(
     seen = seen.rows(posed[seen.row])
     if len(seen) < _SHORTEST_RUN:
         return HandTrack.unseen(len(times))
-    inside, lengths = lens.sees(seen.rays), proportions(seen)
+    inside = lens.sees(seen.rays)
+    lengths = proportions(seen)
     trust = np.where(inside, 1, _OUTSIDE_TRUST) * (seen.presence**2 * np.maximum(inside.mean(1), 0.1))[:, None]
-    total, weight = np.zeros((len(times), 21, 3)), np.zeros(len(times))
+    total = np.zeros((len(times), 21, 3))
+    weight = np.zeros(len(times))
     for run in runs(_covered(times, seen.row, longest_bridge_s) & posed):
         for start in range(run.start, max(run.stop - _OVERLAP, run.start + 1), _WINDOW - _OVERLAP):
             rows = slice(start, min(start + _WINDOW, run.stop))
@@ -48,6 +53,7 @@ def place(
                 total[rows] += taper[:, None, None] * joints
                 weight[rows] += taper
     drawn = transform(inverse(T_world_cam)[:, None], total / np.where(weight, weight, np.nan)[:, None, None])
-    middle, bridged = pinch(drawn), (weight > 0) & ~np.isin(np.arange(len(times)), seen.row)
+    middle = pinch(drawn)
+    bridged = (weight > 0) & ~np.isin(np.arange(len(times)), seen.row)
     sigma = np.hypot(norm(middle) * np.hypot(_RANGE_SIGMA, size.sigma), _BRIDGED_SIGMA_M * bridged)
     return HandTrack(middle[:, None] + (drawn - middle[:, None]) * size.palm_m / size.drawn_m, sigma, bridged)

@@ -8,9 +8,11 @@ from umi_tools.core.geometry import norm, unit
 from umi_tools.core.hand import MIDDLE_KNUCKLE, WRIST
 from umi_tools.core.table import Table
 
-_FEWEST_FRAMES, _LEAST_PRESENCE = 4, 0.6
+_FEWEST_FRAMES = 4
+_LEAST_PRESENCE = 0.6
 _SURE = 2.5  # Evidence beyond which a trail is never given to the other side.
-_NEAR_FRAMES, _NEAR_RAD = 15, 0.2
+_NEAR_FRAMES = 15
+_NEAR_RAD = 0.2
 
 
 @dataclass(frozen=True)

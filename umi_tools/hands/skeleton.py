@@ -12,14 +12,24 @@ from umi_tools.core.hand import BONES, INDEX_TIP, THUMB_TIP, pinch
 from .sightings import Sightings
 
 _LINKS = np.r_[BONES, [(5, 9), (9, 13), (13, 17), (5, 17)]]  # The last hold the palm together.
-_SIZING, _PALMS_A_SIZE = [1, 2, 3, 4, 5, 8, 9, 16, 23], 5.8  # The links that are seldom hidden, and their usual sum.
+# The links that are seldom hidden, and their usual sum.
+_SIZING = [1, 2, 3, 4, 5, 8, 9, 16, 23]
+_PALMS_A_SIZE = 5.8
 # The last two bones of each finger are hidden too often to be measured, so they have an adult's lengths, in palms.
-_OUTER, _OUTER_LENGTHS = [6, 7, 10, 11, 14, 15, 18, 19], [0.28, 0.24, 0.31, 0.25, 0.29, 0.25, 0.22, 0.21]
+_OUTER = [6, 7, 10, 11, 14, 15, 18, 19]
+_OUTER_LENGTHS = [0.28, 0.24, 0.31, 0.25, 0.29, 0.25, 0.22, 0.21]
 # Sigmas, in palms: of a joint across its ray, of a link's depth, and of a link's length.
-_ACROSS, _ALONG, _ALONG_A_LENGTH, _STRETCH = 0.02, 0.03, 0.1, 0.02
-_RANGE, _TIPS_APART = 0.2, 0.05  # Of the pinch's distance, and of its two tips' difference in distance.
-_HAND_M_S2, _FINGERS_M_S2 = 2.0, 2.0
-_ITERATIONS, _DAMPING = 8, 1e3
+_ACROSS = 0.02
+_ALONG = 0.03
+_ALONG_A_LENGTH = 0.1
+_STRETCH = 0.02
+# Of the pinch's distance, and of its two tips' difference in distance.
+_RANGE = 0.2
+_TIPS_APART = 0.05
+_HAND_M_S2 = 2.0
+_FINGERS_M_S2 = 2.0
+_ITERATIONS = 8
+_DAMPING = 1e3
 _Term = tuple[sparse.csr_array, np.ndarray, np.ndarray]  # A matrix, what it should give, and how nearly.
 
 
@@ -79,10 +89,14 @@ def _smoothness(times: np.ndarray) -> sparse.csr_array:
 
 def _seen_terms(run: Run, alone: np.ndarray, lengths: np.ndarray, size_m: float) -> list[_Term]:
     """`alone` is each sighting by itself, from the camera and in the world's axes."""
-    rows, frames, rays = run.seen.row, len(run.times), unit(alone)
-    eye, trust = run.T_world_cam[rows, :3, 3], run.trust / size_m
+    rows = run.seen.row
+    frames = len(run.times)
+    rays = unit(alone)
+    eye = run.T_world_cam[rows, :3, 3]
+    trust = run.trust / size_m
     sideways = unit(np.cross(rays, run.T_world_cam[rows, None, :3, 1]))
-    ahead, to_pinch = unit(rays[:, _LINKS].sum(2)), unit(pinch(rays))
+    ahead = unit(rays[:, _LINKS].sum(2))
+    to_pinch = unit(pinch(rays))
     thumb, index = (_along(to_pinch, rows, np.array([tip]), frames) for tip in (THUMB_TIP, INDEX_TIP))
     along_sigma = (_ALONG + _ALONG_A_LENGTH * lengths) / trust[:, _LINKS].min(2)
     return [
@@ -105,9 +119,11 @@ def _solve(normal: sparse.csr_array, right: np.ndarray) -> np.ndarray:
 
 def fit(run: Run, lengths: np.ndarray, size_m: float) -> np.ndarray:
     """The joints in the world's frame, for every frame of the run."""
-    T, frames = run.T_world_cam[run.seen.row], len(run.times)
+    T = run.T_world_cam[run.seen.row]
+    frames = len(run.times)
     alone = size_m * _unit_hands(run.seen) @ T[:, :3, :3].mT
-    terms, smooth = _seen_terms(run, alone, lengths, size_m), _smoothness(run.times)
+    terms = _seen_terms(run, alone, lengths, size_m)
+    smooth = _smoothness(run.times)
     joints = interpolate(run.times, run.times[run.seen.row], (T[:, None, :3, 3] + alone).reshape(-1, 63)).ravel()
     wanted = np.concatenate([*(term[1] for term in terms), np.tile(size_m * lengths, frames)])
     sigma = np.concatenate([*(term[2] for term in terms), np.full(frames * len(lengths), size_m * _STRETCH)])

@@ -31,7 +31,8 @@ def _has_recordings(folder: Path, files: list[str], hands: bool) -> bool:
 
 def _under(folder: Path, listed: dict[Path, tuple[list[str], list[str]]], is_root: bool, hands: bool) -> _Found:
     folders, files = listed.get(folder, ([], []))
-    names, own = {name.lower() for name in (*folders, *files)}, _has_recordings(folder, files, hands)
+    names = {name.lower() for name in (*folders, *files)}
+    own = _has_recordings(folder, files, hands)
     inside = {name: found for name in folders if (found := _under(folder / name, listed, False, hands)).sessions}
     if not own and not inside:
         return _Found()

@@ -70,10 +70,12 @@ class _Read:
 
 def _rows(lines: list[str]) -> _Read:
     separator, (time_at, count_at) = _header(lines)
-    read, started = _Read(), False
+    read = _Read()
+    started = False
     for number, cells in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), 1):
         if len(cells) > max(time_at, count_at):
-            time_us, count = _whole(cells[time_at], number), _whole(cells[count_at], number)
+            time_us = _whole(cells[time_at], number)
+            count = _whole(cells[count_at], number)
             if time_us is not None and count is not None and started:
                 read.samples.extend((time_us, count))
                 continue
@@ -110,7 +112,8 @@ def _log(read: _Read) -> EncoderLog:
     )
     if len(starts) > 10 + len(times) / 100:
         raise UmiError("bad_encoder_log", "Its times keep running backwards: the rows have been sorted.", _ORIGINAL)
-    turn, runs = 1 << (14 if counts.max() >= 1 << 12 or any(bits == 14 for _, bits in noted("bits")) else 12), []
+    turn = 1 << (14 if counts.max() >= 1 << 12 or any(bits == 14 for _, bits in noted("bits")) else 12)
+    runs = []
     for start, stop in pairwise(starts):
         rows = start + np.unique(times[start:stop], return_index=True)[1]
         marks = np.array([time_us for row, time_us in noted("mark") if start < row <= stop]) / 1e6

@@ -10,7 +10,8 @@ import serial
 
 from umi_tools.core.findings import UmiError
 
-_BAUD, _PATIENCE_S = 115200, 10
+_BAUD = 115200
+_PATIENCE_S = 10
 _SETTLING_LINES = 40  # The board reads a character of a command for each sample.
 
 
@@ -26,7 +27,8 @@ def connected(port: str) -> Iterator[serial.Serial]:
 
 def lines(connection: serial.Serial) -> Iterator[bytes]:
     """Whole lines, until the board has been silent for too long."""
-    rest, heard = b"", time.monotonic()
+    rest = b""
+    heard = time.monotonic()
     while time.monotonic() - heard < _PATIENCE_S:
         data = connection.read(connection.in_waiting or 1)
         *whole, rest = (rest + data).split(b"\n")
@@ -55,7 +57,8 @@ def ask(connection: serial.Serial, command: str, answer: bytes) -> None:
 def stream(connection: serial.Serial) -> Iterator[bytes]:
     """The lines of one run. A board that has just been powered starts by itself, and again on reading the command."""
     ask(connection, "restart", b"#start")
-    heard, first = lines(connection), list[bytes]()
+    heard = lines(connection)
+    first = list[bytes]()
     while len(first) < _SETTLING_LINES:
         line = next(heard)
         first = [] if line.startswith(b"#start") else [*first, line]

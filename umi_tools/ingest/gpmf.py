@@ -48,7 +48,8 @@ def entries(data: bytes) -> Iterator[Entry]:
         key, kind, sample_size, count = _HEADER.unpack_from(data, at)
         if key == bytes(4):
             return
-        start, length = at + _HEADER.size, sample_size * count
+        start = at + _HEADER.size
+        length = sample_size * count
         if not key.replace(b" ", b"").isalnum():
             raise GpmfError(f"byte {at} starts no entry")
         if start + length > len(data):

@@ -11,7 +11,8 @@ from umi_tools.core.sheets import plain_name, read_sheet
 
 Notes = dict[str, tuple[str, ...]]  # Only a task has several values: its phrasings.
 _CLIP = "file", "filename", "file_name", "clip", "video", "source", "id", "episode"
-_SHEETS, _RESERVED = ("metadata.csv", "episodes.csv", "session.csv"), {"decision", "status", "split", "finding"}
+_SHEETS = ("metadata.csv", "episodes.csv", "session.csv")
+_RESERVED = {"decision", "status", "split", "finding"}
 _YES = {"true", "yes", "y", "1", "1.0", "x", "ok", "success", "pass", "wahr", "vrai", "\u2713"}
 _NO = {"false", "no", "n", "0", "0.0", "fail", "failed", "failure", "falsch", "faux"}
 _LARGEST_BYTES = 4 << 20
@@ -52,7 +53,9 @@ class Metadata:
 
     def assigned(self, demonstrations: dict[str, tuple[str, ...]]) -> tuple[dict[str, Notes], list[Finding]]:
         """The notes for each id, given each one's sources."""
-        notes, findings, owners = {id: Notes() for id in demonstrations}, [], dict[str, set[str]]()
+        notes = {id: Notes() for id in demonstrations}
+        findings = []
+        owners = dict[str, set[str]]()
         for id, sources in demonstrations.items():
             for name in {id, *(name for source in sources for name in _names(source))}:
                 owners.setdefault(name, set()).add(id)
@@ -76,10 +79,13 @@ def _from_sheet(path: Path) -> list[tuple[str, Notes, str]]:
     sheet = read_sheet(
         path, lambda names: bool(names & {*_CLIP}) and len(names - {""}) > 1, f"a column named {_CLIP[0]}, and another"
     )
-    key, clips, said = next(name for name in _CLIP if name in sheet.names), [], dict[tuple[str, str], tuple[str, ...]]()
+    key = next(name for name in _CLIP if name in sheet.names)
+    clips = []
+    said = dict[tuple[str, str], tuple[str, ...]]()
     for line, row in sheet.rows:
         cells = {name: cell for name, cell in zip(sheet.names, row, strict=False) if name}
-        name, where = cells.pop(key), f"{path.name}, line {line}"
+        name = cells.pop(key)
+        where = f"{path.name}, line {line}"
         clips.append((name, notes_of(cells, where), where))
         for column, values in clips[-1][1].items():
             if name and said.setdefault((name.casefold(), column), values) != values:
@@ -103,12 +109,11 @@ def _from_yaml(path: Path) -> Metadata:
 def read_metadata(session: Path | None, named: Path | None, given: Notes) -> Metadata:
     """Options outrank a file's word on the whole session, and a file's word on one clip outranks both."""
     found = {path.name.lower(): path for path in session.iterdir()} if session else {}
-    paths = [found[name] for name in ("session.yaml", "session.yml", *_SHEETS * (not named)) if name in found] + [
-        named
-    ] * bool(named)
+    paths = [found[name] for name in ("session.yaml", "session.yml") if name in found]
+    paths += [named] if named else [found[name] for name in _SHEETS if name in found]
     parts = [
         _from_yaml(path) if path.suffix.lower() in (".yaml", ".yml") else Metadata({}, _from_sheet(path))
-        for path in filter(None, paths)
+        for path in paths
     ]
     return Metadata(
         {key: value for part in parts for key, value in part.session.items()} | given,

@@ -16,9 +16,11 @@ def _boxes(file: BinaryIO, start: int, end: int) -> Iterator[tuple[bytes, int, i
         header = file.read(16)
         if start + 8 > end or len(header) < 8:
             return
-        (size, kind), body = struct.unpack_from(">I4s", header), start + 8
+        (size, kind) = struct.unpack_from(">I4s", header)
+        body = start + 8
         if size == 1 and len(header) == 16:
-            size, body = struct.unpack_from(">Q", header, 8)[0], start + 16
+            size = struct.unpack_from(">Q", header, 8)[0]
+            body = start + 16
         size = size or end - start
         if start + size < body:
             return
@@ -40,7 +42,8 @@ def is_cut_short(path: Path) -> bool:
 
 def user_data(path: Path, name: bytes) -> bytes:
     """One of the boxes in which a GoPro notes its settings and highlights, or nothing."""
-    start, end = 0, path.stat().st_size
+    start = 0
+    end = path.stat().st_size
     with path.open("rb") as file:
         for wanted in (b"moov", b"udta", name):
             start, end = next(((a, min(b, end)) for kind, a, b in _boxes(file, start, end) if kind == wanted), (0, 0))

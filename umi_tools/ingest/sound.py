@@ -13,7 +13,10 @@ def read_sound(path: Path, hz: int) -> np.ndarray:
     with open_video(path) as container:
         if not container.streams.audio:
             return np.zeros(0, np.float32)
-        video, resampler, parts, first_s = container.streams.video[0], av.AudioResampler("flt", "mono", hz), [], None
+        video = container.streams.video[0]
+        resampler = av.AudioResampler("flt", "mono", hz)
+        parts = []
+        first_s = None
         video_start_s = float((video.start_time or 0) * (video.time_base or 0))
         try:
             for frame in container.decode(audio=0):

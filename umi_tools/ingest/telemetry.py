@@ -33,7 +33,8 @@ class _Batch:
 
 def split_dump(data: bytes) -> list[Payload]:
     """The payloads of a telemetry track that was saved by itself, without the container's times."""
-    payloads, at = [], 0
+    payloads = []
+    at = 0
     for entry in gpmf.entries(data):
         end = at + 8 + len(entry.data) + -len(entry.data) % 4
         if b"GYRO" in entry.data:
@@ -80,7 +81,8 @@ def _timed(batches: list[_Batch], zero_s: float | None) -> tuple[np.ndarray, np.
     # Without stamps a payload's edges are soft: its count wanders by a tenth, with nothing lost.
     slack_s = 0.2 if zero_s is None else 2.5 * period
     whole = np.abs(spans - counts[:-1] * period) < slack_s
-    times, values = [], []
+    times = []
+    values = []
     for run in runs(np.r_[whole, True]):
         first = np.r_[0, np.cumsum(counts[run])]
         rate = np.polyfit(first[:-1], starts[run], 1)[0] if len(first) > 2 else period
@@ -101,7 +103,8 @@ def read_imu(payloads: list[Payload]) -> Imu:
     # The shutter is stamped once a frame, so it ties the camera's clock to the video.
     first = (batches["SHUT"] or batches["GYRO"])[0]
     zero_s = None if first.stamp_s is None else first.stamp_s - first.start_s
-    (times, gyro), (accel_times, accel) = _timed(batches["GYRO"], zero_s), _timed(batches["ACCL"], zero_s)
+    (times, gyro) = _timed(batches["GYRO"], zero_s)
+    (accel_times, accel) = _timed(batches["ACCL"], zero_s)
     if len(accel_times) > 1:
         half = np.median(np.diff(accel_times)) / 2
         both = Imu(accel_times, accel).missing_s(times - half, times + half) < 1.5 * half

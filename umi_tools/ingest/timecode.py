@@ -11,7 +11,8 @@ def since_midnight(timecode: str, fps: float) -> float | None:
     """A timecode counts frames. Drop-frame, written with a semicolon, skips labels to keep up with the clock."""
     if not (match := re.fullmatch(r"(\d\d):(\d\d):(\d\d)([:;.])(\d+)", timecode)):
         return None
-    minutes, labels_a_second = 60 * int(match[1]) + int(match[2]), round(fps)
+    minutes = 60 * int(match[1]) + int(match[2])
+    labels_a_second = round(fps)
     frames = (60 * minutes + int(match[3])) * labels_a_second + int(match[5])
     if match[4] != ":":
         frames -= labels_a_second // 15 * (minutes - minutes // 10)

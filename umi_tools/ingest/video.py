@@ -88,12 +88,15 @@ def frames(path: Path, upside_down: bool = False) -> Iterator[Frame]:
     """Every frame that decodes. From a broken packet to the next key frame, they are marked as damaged."""
     with open_video(path) as container:
         stream = container.streams.video[0]
-        index, damaged, start = 0, False, stream.start_time or 0
+        index = 0
+        damaged = False
+        start = stream.start_time or 0
         for packet in container.demux(stream):
             try:
                 decoded = packet.decode()
             except av.InvalidDataError:
-                index, damaged = index + 1, True
+                index = index + 1
+                damaged = True
                 continue
             for frame in decoded:
                 damaged = frame.is_corrupt or packet.is_corrupt or (damaged and not frame.key_frame)

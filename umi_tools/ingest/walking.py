@@ -6,7 +6,8 @@ from pathlib import Path
 
 from umi_tools.core.findings import UmiError
 
-DEEPEST, MOST_ENTRIES = 24, 200_000
+DEEPEST = 24
+MOST_ENTRIES = 200_000
 _WRITTEN = {"overlays", "aloha", "robomimic.hdf5"}  # What in an output folder could be taken for footage.
 
 
@@ -17,7 +18,8 @@ def shown(path: Path, within: Path) -> str:
 
 def walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
     """As os.walk, in order, following each link once, and without hidden files, datasets or umi's own outputs."""
-    visited, entries = set[Path](), 0
+    visited = set[Path]()
+    entries = 0
 
     def refuse(error: OSError) -> None:
         if Path(error.filename).name not in ("lost+found", "System Volume Information"):
@@ -26,7 +28,8 @@ def walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
             )
 
     for parent, folders, files in os.walk(root, onerror=refuse, followlinks=True):
-        folder, entries = Path(parent), entries + len(folders) + len(files)
+        folder = Path(parent)
+        entries = entries + len(folders) + len(files)
         if len(folder.relative_to(root).parts) > DEEPEST or entries > MOST_ENTRIES:
             message = f"It is beyond the limits of {DEEPEST} folders deep and {MOST_ENTRIES} files."
             raise UmiError("too_large", message, "Name the folder that holds just the footage.", root)

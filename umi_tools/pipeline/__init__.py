@@ -1,1 +1,1 @@
-"""The stages in order, the store of their results, and the executor. Start at process.py."""
+"""A recipe for each command: a flat list of stages. Start at process.py."""

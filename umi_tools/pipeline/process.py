@@ -1,46 +1,51 @@
-"""`umi process`, from end to end."""
+"""`umi process`: from a folder of footage to datasets, a report and a summary."""
 
-import json
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from umi_tools.calibration.files import as_json
+from umi_tools.calibration.files import calibration_text
+from umi_tools.calibration.priors import Priors
+from umi_tools.calibration.session import Session
+from umi_tools.config import Settings
+from umi_tools.core.episode import Episode
 from umi_tools.core.findings import Finding
-from umi_tools.formats import FORMATS
-from umi_tools.ingest.encoder_log import find_logs
-from umi_tools.ingest.metadata import Notes, read_metadata
+from umi_tools.datasets.decisions import read_decisions
+from umi_tools.datasets.labels import rejected_ids, with_decisions, with_notes
+from umi_tools.datasets.manifest import ListedEpisode
+from umi_tools.datasets.ownership import check_output_folder, remove_stale_datasets
+from umi_tools.datasets.planning import plan
+from umi_tools.datasets.selection import Filter, select, with_splits
+from umi_tools.datasets.summary import Summary, summarise
+from umi_tools.datasets.writers import WRITERS
+from umi_tools.datasets.writing import write_dataset
+from umi_tools.ingest.metadata import Metadata, Notes, read_metadata
 from umi_tools.ingest.session import find_footage, other_videos
+from umi_tools.qa.examination import examine, up_to_date
 from umi_tools.qa.insights import insights
-from umi_tools.qa.verdict import Status
+from umi_tools.qa.judging import judge
+from umi_tools.qa.scoring import scored
 from umi_tools.report.pages import report_page
-from umi_tools.report.summary import summary
+from umi_tools.retarget.episodes import retarget
+from umi_tools.retarget.loading import robot_label, robot_or_none
 from umi_tools.retarget.robot import Robot
+from umi_tools.runtime.atomic import write_text
+from umi_tools.runtime.cache import Cache, key_of
+from umi_tools.runtime.locks import locked
+from umi_tools.runtime.log import logging_in
+from umi_tools.runtime.versions import version_of
+from umi_tools.runtime.worker import use_one_thread
+from umi_tools.runtime.workers import Progress, Workers
 
-from .calibrating import Calibrator
-from .cameras import Cameras
-from .datasets.from_entries import source_of
-from .datasets.on_arms import for_robot
-from .datasets.planning import plan
-from .datasets.selecting import merged, split_of
-from .datasets.writing import check_replaceable, write_dataset
-from .decisions import read_decisions
-from .entries import Entry
-from .judging import examine, judged, with_notes
-from .locking import locked
-from .replacing import restore
-from .retargeting import load_robot, retarget_all, robot_label
-from .session import Session
-from .settings import Settings
-from .store import Store, key_of
-from .worker import use_one_thread
-from .workers import Progress, Workers
+from .gripper_session import measure_grippers
+
+_FILES = "calibration.json", "report.html", "summary.json"
 
 
 @dataclass(frozen=True)
-class Request:
+class ProcessRequest:
     session: Path
     output: Path
     settings: Settings
@@ -53,119 +58,90 @@ class Request:
     sheet: Path | None = None
 
 
-def _measure(
-    request: Request, calibrator: Calibrator, workers: Workers
-) -> tuple[list[Entry], list[Finding], dict[str, Any]]:
-    """The demonstrations, the findings about the session, and its cameras' clocks."""
-    if request.settings.tool == "hands":
-        from .egocentric.session import EgocentricSession  # Its libraries are slow to load.
-
-        hands = EgocentricSession(request.settings, calibrator, workers)
-        return hands.measure(request.session, request.output), hands.findings, {}
-    session = Session(request.settings, calibrator, workers)
-    entries = session.measure(find_footage(request.session), find_logs(request.session))
-    clocks = {
-        name: {"ahead_s": sync.offset_s, "drift_ppm": 1e6 * sync.drift} for name, sync in session.rig.syncs.items()
-    }
-    return entries, session.findings, clocks
-
-
-def _is_exported(entry: Entry, only_accepted: bool) -> bool:
-    decision, status = entry.metadata.get("decision"), entry.verdict and entry.verdict.status
-    return (
-        status != Status.FAILED
-        and decision != "reject"
-        and bool(decision or not only_accepted or status == Status.ACCEPTED)
-    )
-
-
-def _mixed_rates(entries: list[Entry]) -> list[Finding]:
-    rates = sorted({round(entry.result.episodes[0].fps) for entry in entries})
-    message = f"Demonstrations were filmed at {' and '.join(map(str, rates))} fps, so all are brought to one rate."
-    return [Finding("mixed_modes", message, "Use one video mode throughout.")] * (len(rates) > 1)
-
-
-def _export(
-    entries: list[Entry],
-    request: Request,
-    robot: Robot | None,
-    calibration: str | None,
-    store: Store,
-    progress: Progress,
-) -> list[str]:
+def process(request: ProcessRequest, progress: Progress) -> Summary:
+    # A wrong call is found before the long part.
     settings = request.settings
-    source = source_of(entries, entries[0].sources[0], settings, calibration, store)
-    source = replace(source, layout=for_robot(source.layout, robot, robot_label(settings.robot))) if robot else source
-    slowest = source.layout.fps if _mixed_rates(entries) else None
-    share = settings.export.eval_share or 0
-    chosen = merged([source], share)[0]
-    for format in request.formats:
-        path = request.output / FORMATS[format].name
-        planned = plan(
-            [source],
-            format,
-            request.fps or (FORMATS[format].fps is None and slowest) or None,
-            settings,
-            settings.images.output_size,
-            share,
-        )
-        key = key_of(
-            planned, source.cards, source.provenance, [(entry.result.episodes, entry.watched) for entry in entries]
-        )
-        store.write_once(path, key, partial(write_dataset, path=path, chosen=chosen, plan=planned, progress=progress))
-    return [FORMATS[format].name for format in request.formats]
-
-
-def _process(request: Request, cameras: Cameras, robot: Robot | None, progress: Progress) -> dict[str, Any]:
-    settings, output, store = request.settings, request.output, Store(request.output)
-    metadata = read_metadata(request.session, request.sheet, request.notes)
-    read_decisions(output)  # So that a spoilt file is found before the long part.
-    store.tidy()
-    with closing(Workers(store, request.jobs, progress, settings.run.patience_s)) as workers:
-        calibrator = Calibrator(cameras, workers)
-        entries, findings, clocks = _measure(request, calibrator, workers)
-        examined = examine(entries, settings, workers)
-        if robot:
-            entries = retarget_all(entries, robot, settings.arm, workers, robot_label(settings.robot))
-    entries, unmatched = with_notes(entries, metadata, read_decisions(output))
-    entries, members = judged(entries, examined, settings)
-    entries.sort(key=lambda entry: split_of(entry.id, settings.export.eval_share or 0) == "eval")
-    exported = [entry for entry in entries if _is_exported(entry, request.only_accepted)]
-    calibration = as_json(calibrator.result) if calibrator.result.cameras else None
-    datasets = _export(exported, request, robot, calibration, store, progress) if exported else []
-    rows = [entry.row(_is_exported(entry, request.only_accepted)) for entry in entries]
-    content = summary(
-        rows,
-        [*findings, *unmatched, *other_videos(request.session), *_mixed_rates(exported)],
-        datasets,
-        robot_label(settings.robot),
-        clocks,
-    )
-    content["insights"] = insights(members, settings.quality.zone)
-    page = report_page(request.session.resolve().name, content, {id: each.portrait for id, each in examined.items()})
-    # The summary goes last: with it there, the run is whole.
-    for name, text in {
-        "calibration.json": calibration,
-        "report.html": page,
-        "summary.json": json.dumps(content, indent=1),
-    }.items():
-        if text:
-            store.write_once(
-                output / name, key_of(text), partial(Path.write_text, data=text, encoding="utf-8", errors="replace")
-            )
-    return content
-
-
-def process(request: Request, progress: Progress) -> dict[str, Any]:
-    """Gives what it writes to summary.json."""
-    settings, output = request.settings, request.output
-    cameras = Cameras.load(settings.default_camera, request.calibration)
-    robot = None if settings.robot.lower() == "none" else load_robot(settings.robot, settings.arm)
+    output = request.output
+    priors = Priors.load(settings.default_camera, request.calibration)
+    robot = robot_or_none(settings.robot, settings.arm)
     find_footage(request.session, needed=settings.tool == "gripper")
+    metadata = read_metadata(request.session, request.sheet, request.notes)
+    read_decisions(output)
+    check_output_folder(output, "process", request.formats, _FILES, settings)
+
     output.mkdir(parents=True, exist_ok=True)
     use_one_thread()
-    with locked(output, output / ".umi-lock"):
-        for format in (format for format in request.formats if not FORMATS[format].suffixes):
-            restore(output / FORMATS[format].name)
-            check_replaceable(output / FORMATS[format].name, format)
-        return _process(request, cameras, robot, progress)
+    with locked(output, output / ".umi-lock"), logging_in(output):
+        cache = Cache(output)
+        cache.tidy()
+        with closing(Workers(cache, request.jobs, progress, settings.run.patience_s)) as workers:
+            return _run(request, Session(settings, priors, workers), robot, metadata)
+
+
+def _run(request: ProcessRequest, session: Session, robot: Robot | None, metadata: Metadata) -> Summary:
+    settings = request.settings
+    label = robot_label(settings.robot)
+
+    episodes = sorted(_measure(request, session), key=lambda each: each.provenance.sources)
+    episodes, unmatched = with_notes(episodes, metadata)
+    examined, _ = examine(episodes, session.workers.progress)
+    episodes = judge(episodes, examined, settings.quality)
+    if robot:
+        episodes, _ = retarget(episodes, robot, label, settings.arm, session.workers)
+    decisions = read_decisions(request.output)
+    episodes = scored(with_decisions(episodes, decisions), settings.quality)
+    episodes = with_splits(episodes, settings.export.eval_share or 0)
+    chosen, _ = select(episodes, Filter(request.only_accepted))
+    datasets = tuple(
+        _write(request, session, chosen, format, rejected_ids(decisions)) for format in request.formats if chosen
+    )
+
+    examined = up_to_date(examined, episodes)
+    summary = Summary(
+        datasets=datasets,
+        removed=remove_stale_datasets(request.output, datasets, settings),
+        robot=label,
+        clocks=session.clocks,
+        findings=(*session.findings, *unmatched, *other_videos(request.session), *_mixed_rates(chosen)),
+        episodes=summarise(episodes, chosen),
+        insights=insights(examined, settings.quality.zone),
+    )
+    if session.calibration.cameras:
+        _write_text(request, session, "calibration.json", calibration_text(session.calibration))
+    _write_text(request, session, "report.html", report_page(request.session.resolve().name, summary, examined))
+    _write_text(request, session, "summary.json", summary.as_json())  # Last: with it there, the run is whole.
+    return summary
+
+
+def _measure(request: ProcessRequest, session: Session) -> list[Episode]:
+    if request.settings.tool == "gripper":
+        return measure_grippers(session, request.session)
+    from .hand_session import measure_hands  # Its libraries are slow to load.
+
+    return measure_hands(session, request.session, request.output)
+
+
+def _mixed_rates(episodes: list[Episode]) -> Iterator[Finding]:
+    if len(rates := sorted({round(each.layout.fps) for each in episodes})) > 1:
+        message = f"Demonstrations were filmed at {' and '.join(map(str, rates))} fps, so all are brought to one rate."
+        yield Finding("mixed_modes", message, "Use one video mode throughout.")
+
+
+def _write(
+    request: ProcessRequest, session: Session, episodes: list[Episode], format: str, rejected: tuple[str, ...]
+) -> str:
+    """Gives the dataset's name. It is not written again if nothing that shapes it has changed."""
+    settings = request.settings
+    planned = plan(episodes, format, settings, request.fps, settings.images.output_size)
+    planned = replace(planned, eval_share=settings.export.eval_share or 0, rejected=rejected)
+    contents = [key_of(ListedEpisode.of(each), each.streams(), each.images) for each in episodes]
+    code = [version_of(each.__module__) for each in (write_dataset, WRITERS[format])]
+    path = request.output / WRITERS[format].file_name
+    write = partial(write_dataset, path, episodes, planned, session.workers.progress)
+    session.workers.cache.write_once(path, key_of(planned, contents, code, WRITERS.versions()), write)
+    return path.name
+
+
+def _write_text(request: ProcessRequest, session: Session, name: str, text: str) -> None:
+    path = request.output / name
+    session.workers.cache.write_once(path, key_of(text), partial(write_text, path, text))

@@ -1,1 +1,1 @@
-"""Judges clips and demonstrations."""
+"""Judges demonstrations, and validates finished datasets."""

@@ -9,14 +9,16 @@ from scipy.spatial import KDTree
 
 from umi_tools.core.geometry import norm
 
-from .members import Member, figures, grouped, zone_name, zones_of
-from .operators import by_operator
+from .examination import Examined
+from .groups import group_figures, grouped, zone_name, zones_of
+from .operators import by_operator, fatigue, operator_differences
 
-_NEXT_ZONES, _MOST_ZONES = 3, 2500
+_NEXT_ZONES = 3
+_MOST_ZONES = 2500
 _DUPLICATE_M = 0.008
 
 
-def _coverage(members: list[Member], kind: str, size: float) -> dict[str, Any] | None:
+def _coverage(members: list[Examined], kind: str, size: float) -> dict[str, Any] | None:
     """Over the rectangle that holds nearly all of them."""
     counts = Counter(zone for member in members for zone in zones_of(member, kind, size))
     if not counts:
@@ -39,13 +41,11 @@ def _coverage(members: list[Member], kind: str, size: float) -> dict[str, Any] |
     }
 
 
-def _near_duplicates(members: list[Member]) -> list[list[str]]:
+def _near_duplicates(members: list[Examined]) -> list[list[str]]:
     pairs = []
-    scaled = [member for member in members if member.peer.signals.shape.size]
-    for group in grouped(scaled, lambda member: [member.peer.signals.shape.shape]).values():
-        shapes = (
-            np.array([member.peer.signals.shape.ravel() for member in group]) / len(group[0].peer.signals.shape) ** 0.5
-        )
+    scaled = [member for member in members if member.measures.shape.size]
+    for group in grouped(scaled, lambda member: [member.measures.shape.shape]).values():
+        shapes = np.array([member.measures.shape.ravel() for member in group]) / len(group[0].measures.shape) ** 0.5
         distances, nearest = KDTree(shapes).query(shapes, 2, distance_upper_bound=_DUPLICATE_M)
         pairs += [
             tuple(sorted(row))
@@ -54,23 +54,21 @@ def _near_duplicates(members: list[Member]) -> list[list[str]]:
     return list(map(list, sorted(set(pairs))))
 
 
-def insights(members: list[Member], zone: float) -> dict[str, Any]:
+def insights(members: list[Examined], zone: float) -> dict[str, Any]:
     if not members:
         return {}
-    ranked, tenth = sorted(members, key=lambda member: member.score), max(len(members) // 10, 1)
-    starts = [
-        member.peer.signals.ends[0, 0] for member in members if member.shared_world and member.peer.signals.ends.size
-    ]
-    light = [member.peer.signals.brightness for member in members if np.isfinite(member.peer.signals.brightness)]
-    operators, differences, fatigue = by_operator(members)
+    ranked = sorted(members, key=lambda member: member.score)
+    tenth = max(len(members) // 10, 1)
+    starts = [member.measures.ends[0, 0] for member in members if member.shared_world and member.measures.ends.size]
+    light = [member.measures.brightness for member in members if np.isfinite(member.measures.brightness)]
     return {
         "coverage": {kind: _coverage(members, kind, zone) for kind in ("grasps", "releases")},
         "start_spread_m": round(float(norm(np.std(starts, axis=0))), 4) if starts else None,
         "brightness_range": np.percentile(light, [10, 90]).round(3).tolist() if light else None,
         "near_duplicates": _near_duplicates(members),
-        "worst_tenth": figures(ranked[:tenth]),
-        "best_tenth": figures(ranked[-tenth:]),
-        "operators": operators,
-        "operator_differences": differences,
-        "fatigue": fatigue,
+        "worst_tenth": group_figures(ranked[:tenth]),
+        "best_tenth": group_figures(ranked[-tenth:]),
+        "operators": {name: group_figures(own) for name, own in by_operator(members).items()},
+        "operator_differences": list(operator_differences(members)),
+        "fatigue": list(fatigue(members)),
     }

@@ -1,54 +1,52 @@
 """Differences between operators, and fatigue over a shift."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
-from .members import Member, figures, grouped
+from .examination import Examined
+from .groups import grouped
 
-_FEWEST_TO_COMPARE, _FEWEST_FOR_FATIGUE = 5, 12
+_FEWEST_TO_COMPARE = 5
+_FEWEST_FOR_FATIGUE = 12
+_LARGE = 0.15
+_BEYOND_CHANCE = 0.01
 
 
-def _unlike(members: list[Member], others: list[Member], than: str) -> list[str]:
-    """Differences in pace and in passing that are large, and beyond chance."""
+def _differences(members: list[Examined], others: list[Examined], than: str) -> Iterator[str]:
+    """Those in pace and in passing that are large, and beyond chance."""
     from scipy.stats import fisher_exact, mannwhitneyu  # Slow to load, and seldom needed.
 
-    medians = {
-        task: np.median([m.peer.length_s for m in g])
-        for task, g in grouped([*members, *others], lambda m: [m.peer.task]).items()
-    }
-    a, b = ([member.peer.length_s / medians[member.peer.task] for member in group] for group in (members, others))
-    passes = [[sum(m.passed for m in group), sum(not m.passed for m in group)] for group in (members, others)]
-    slower, (rate, usual) = np.median(a) / np.median(b) - 1, (passed / (passed + failed) for passed, failed in passes)
-    remarks = {
-        f"takes {abs(slower):.0%} {'longer' if slower > 0 else 'less time'} than {than}": abs(slower) > 0.15
-        and mannwhitneyu(a, b).pvalue < 0.01,
-        f"passes {rate:.0%}, against {usual:.0%} for {than}": abs(rate - usual) > 0.15
-        and fisher_exact(passes).pvalue < 0.01,
-    }
-    return [remark for remark, holds in remarks.items() if holds]
+    tasks = grouped([*members, *others], lambda member: [member.task])
+    medians = {task: np.median([member.length_s for member in group]) for task, group in tasks.items()}
+    ours, theirs = ([member.length_s / medians[member.task] for member in group] for group in (members, others))
+    slower = np.median(ours) / np.median(theirs) - 1
+    if abs(slower) > _LARGE and mannwhitneyu(ours, theirs).pvalue < _BEYOND_CHANCE:
+        yield f"takes {abs(slower):.0%} {'longer' if slower > 0 else 'less time'} than {than}"
+    counts = [[sum(m.passed for m in group), sum(not m.passed for m in group)] for group in (members, others)]
+    rate, usual = (passed / (passed + failed) for passed, failed in counts)
+    if abs(rate - usual) > _LARGE and fisher_exact(counts).pvalue < _BEYOND_CHANCE:
+        yield f"passes {rate:.0%}, against {usual:.0%} for {than}"
 
 
-def by_operator(members: list[Member]) -> tuple[dict[str, Any], list[str], list[str]]:
-    operators = grouped(members, lambda m: [m.metadata["operator"]] if "operator" in m.metadata else [])
-    differences, fatigue = [], []
+def by_operator(members: list[Examined]) -> dict[str, list[Examined]]:
+    named = (member for member in members if "operator" in member.first.notes)
+    return grouped(named, lambda member: [member.first.notes["operator"]])
+
+
+def operator_differences(members: list[Examined]) -> Iterator[str]:
+    operators = by_operator(members)
     for name, own in operators.items():
         others = [member for other, group in operators.items() if other != name for member in group]
         if min(len(own), len(others)) >= _FEWEST_TO_COMPARE:
-            differences += [f"{name} {remark}." for remark in _unlike(own, others, "the others")]
-    shifts = grouped(
-        members,
-        lambda m: (
-            [(m.metadata.get("operator", "The operator"), m.metadata["started"][:10])]
-            if "started" in m.metadata
-            else []
-        ),
-    )
+            yield from (f"{name} {remark}." for remark in _differences(own, others, "the others"))
+
+
+def fatigue(members: list[Examined]) -> Iterator[str]:
+    timed = sorted((m for m in members if "started" in m.first.notes), key=lambda m: m.first.notes["started"])
+    shifts = grouped(timed, lambda m: [(m.first.notes.get("operator", "The operator"), m.first.notes["started"][:10])])
     for (name, day), shift in shifts.items():
-        shift, third = sorted(shift, key=lambda member: member.metadata["started"]), len(shift) // 3
         if len(shift) >= _FEWEST_FOR_FATIGUE:
-            fatigue += [
-                f"Late on {day}, {name} {remark}."
-                for remark in _unlike(shift[-third:], shift[:third], "the start of the shift")
-            ]
-    return {name: figures(group) for name, group in operators.items()}, differences, fatigue
+            third = len(shift) // 3
+            for remark in _differences(shift[-third:], shift[:third], "the start of the shift"):
+                yield f"Late on {day}, {name} {remark}."

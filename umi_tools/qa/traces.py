@@ -1,14 +1,20 @@
-"""A demonstration as quality control sees it, whether it has poses or only numbers."""
+"""A demonstration's motion as quality control sees it, whether it has poses or only numbers."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from umi_tools.core.episode import Episode
+from umi_tools.core.grasps import holds
+from umi_tools.core.spans import runs
+from umi_tools.core.streams import GRASPING, POSE, SIGMA, WIDTH, WIDTH_BRIDGED, Streams
 from umi_tools.core.table import Table
+from umi_tools.datasets.columns import STATE, flat_names
 
 _LEVER_M = 0.1  # A turn counts as the movement of a point this far from the tool.
-_USUAL_TRAVEL_M, _USUAL_STROKE_M = 0.4, 0.08
+_USUAL_TRAVEL_M = 0.4
+_USUAL_STROKE_M = 0.08
+_LEAST_CLOSING_M = 0.008
 
 
 @dataclass(frozen=True)
@@ -20,35 +26,40 @@ class Trace(Table):
     places: np.ndarray | None = None  # (rows, robots, 3)
     sigma: np.ndarray | None = None
     grasping: np.ndarray | None = None  # Where the source knows.
-    metric: np.ndarray | None = None
 
-    @property
-    def unscaled(self) -> bool:
-        """Whether it has places, in a unit that no threshold in metres applies to."""
-        return self.metric is not None and not self.metric.all()
+    def pieces(self) -> Iterator["Trace"]:
+        return (self.rows(self.piece == piece) for piece in np.unique(self.piece))
 
-
-def of_episodes(episodes: tuple[Episode, ...]) -> Trace:
-    traces = []
-    for piece, episode in enumerate(episodes):
-        tools = episode.tools
-        T = np.stack([tool.T_world_tool for tool in tools], 1)
-        motion = np.concatenate([T[..., :3, 3], _LEVER_M * T[..., :3, 0], _LEVER_M * T[..., :3, 2]], -1)
-        widths = np.column_stack([tool.width * (np.nan if tool.width_bridged.all() else 1) for tool in tools])
-        grasping = None if tools[0].grasping is None else np.column_stack([np.asarray(tool.grasping) for tool in tools])
-        sigma = np.max([tool.position_sigma for tool in tools], axis=0)
-        pieces = np.full(len(T), piece)
-        metric = np.full(len(T), episode.metric)
-        traces.append(Trace(episode.times, pieces, motion, widths, T[..., :3, 3], sigma, grasping, metric))
-    return Trace.joined(traces)
+    def holds(self, robot: int) -> list[slice]:
+        """The stretches in which this robot's fingers are closed on something, or on nothing."""
+        if np.isnan(self.widths[:, robot]).any():
+            return []
+        if self.grasping is None:
+            return holds(self.widths[:, robot], _LEAST_CLOSING_M, 0.2)
+        return runs(self.grasping[:, robot])
 
 
-def of_numbers(times: np.ndarray, state: np.ndarray, names: list[str] | None) -> Trace:
+def _of_poses(streams: Streams, piece: np.ndarray) -> Trace:
+    T = streams[POSE]
+    motion = np.concatenate([T[..., :3, 3], _LEVER_M * T[..., :3, 0], _LEVER_M * T[..., :3, 2]], -1)
+    widths = np.where(streams[WIDTH_BRIDGED].all(0), np.nan, streams[WIDTH])
+    return Trace(streams.times, piece, motion, widths, T[..., :3, 3], streams[SIGMA].max(1), streams.get(GRASPING))
+
+
+def _of_numbers(streams: Streams, piece: np.ndarray) -> Trace:
     """Units are unknown, so each kind of part is scaled to what is usual. A part named gripper grows as it opens."""
-    state = state.reshape(len(times), -1).astype(float)
-    names = names if names and len(names) == state.shape[1] else [""] * state.shape[1]
-    grips = np.array(["grip" in name.lower() for name in names])
-    motion, widths = state[:, ~grips], state[:, grips] if grips.any() else np.full((len(times), 1), np.nan)
+    state = streams[STATE].reshape(len(streams), -1).astype(float)
+    names = flat_names(streams.named[STATE].feature.get("names"))
+    grips = np.array(
+        ["grip" in name.lower() for name in names] if len(names) == state.shape[1] else [False] * state.shape[1]
+    )
+    motion = state[:, ~grips]
     motion = motion * _USUAL_TRAVEL_M / max(np.ptp(motion, axis=0).max(initial=0), 1e-9)
+    widths = state[:, grips] if grips.any() else np.full((len(streams), 1), np.nan)
     widths = widths * _USUAL_STROKE_M / max(np.abs(widths).max(), 1e-9)
-    return Trace(times, np.zeros(len(times), int), np.repeat(motion[:, None], widths.shape[1], 1), widths)
+    return Trace(streams.times, piece, np.repeat(motion[:, None], widths.shape[1], 1), widths)
+
+
+def trace_of(pieces: Sequence[Streams]) -> Trace:
+    of_piece = _of_poses if POSE in pieces[0] else _of_numbers
+    return Trace.joined([of_piece(each, np.full(len(each), number)) for number, each in enumerate(pieces)])

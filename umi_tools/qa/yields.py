@@ -29,7 +29,8 @@ class Attempt:
 
 def worked_seconds(attempts: list[Attempt]) -> list[float]:
     """For each: its own time and the reset before it. A first one is given the usual reset of its session."""
-    shifts, worked = defaultdict(list), [attempt.seconds for attempt in attempts]
+    shifts = defaultdict(list)
+    worked = [attempt.seconds for attempt in attempts]
     for index, attempt in enumerate(attempts):
         if attempt.start_s is not None:
             shifts[attempt.session, attempt.operator, attempt.rig].append((attempt.start_s, index))
@@ -43,9 +44,11 @@ def worked_seconds(attempts: list[Attempt]) -> list[float]:
 
 
 def figures(attempts: list[tuple[Attempt, float]], terms: Terms) -> dict[str, Any]:
-    usable, hours = sum(not attempt.loss for attempt, _ in attempts), sum(seconds for _, seconds in attempts) / 3600
+    usable = sum(not attempt.loss for attempt, _ in attempts)
+    hours = sum(seconds for _, seconds in attempts) / 3600
     timed = any(attempt.start_s is not None for attempt, _ in attempts)
-    rate, passing = usable / hours if hours else None, usable / len(attempts)
+    rate = usable / hours if hours else None
+    passing = usable / len(attempts)
     return {
         "demonstrations": len(attempts),
         "usable": usable,
@@ -61,7 +64,8 @@ def figures(attempts: list[tuple[Attempt, float]], terms: Terms) -> dict[str, An
 
 
 def by_group(attempts: list[Attempt], terms: Terms) -> dict[str, Any]:
-    timed, groups = list(zip(attempts, worked_seconds(attempts), strict=True)), {}
+    timed = list(zip(attempts, worked_seconds(attempts), strict=True))
+    groups = {}
     for kind in ("operator", "rig", "day", "session"):
         members = defaultdict(list)
         for pair in timed:

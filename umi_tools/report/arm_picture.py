@@ -1,47 +1,54 @@
 """The arm and its paths in 3D, and each joint against its range."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 from matplotlib.figure import Figure
 
-from umi_tools.core.episode import ToolPath
+from umi_tools.core.episode import Episode
+from umi_tools.core.geometry import base_pose, transform
 from umi_tools.core.spans import spread
+from umi_tools.core.streams import FEASIBLE, JOINTS, POSE
+from umi_tools.retarget.arm import Arm
+from umi_tools.retarget.robot import Robot
+from umi_tools.runtime.atomic import replacing
+
+_MOST_EPISODES = 30
 
 
-@dataclass(frozen=True)
-class Drawn:
-    tool: ToolPath
-    skeleton: np.ndarray  # In the world, for each row.
-    joints: np.ndarray  # In the units that they are labelled with.
-
-
-def draw_arm(
-    path: Path, title: str, drawn: list[Drawn], joints: list[tuple[str, str, tuple[float, float] | None]]
-) -> None:
-    """Each joint is its name, its unit and its range."""
+def draw_arm(path: Path, title: str, robot: Robot, episodes: Sequence[Episode]) -> None:
+    armed = [each for each in episodes if each.arm]
+    if not armed:
+        return
+    arm = Arm(robot)
     figure = Figure(figsize=(14, 8), layout="constrained")
     figure.suptitle(f"{title}: red where the arm cannot follow", parse_math=False)
-    grid = figure.add_gridspec(len(joints), 2)
+    grid = figure.add_gridspec(len(robot.joints), 2)
     space = figure.add_subplot(grid[:, 0], projection="3d", xlabel="x (m)", ylabel="y (m)", zlabel="z (m)")
-    plots = [figure.add_subplot(grid[row, 1]) for row in range(len(joints))]
-    bases = set()
-    for each in drawn:
-        times, positions, spoilt = each.tool.times, each.tool.T_world_tool[:, :3, 3], ~np.asarray(each.tool.feasible)
-        space.plot(*positions.T, color="tab:blue", linewidth=0.8)
-        space.plot(*positions[spoilt].T, ".", color="tab:red", markersize=3)
-        if (base := tuple(each.skeleton[0, 0])) not in bases:
-            bases.add(base)
-            for row in spread(len(times), 4):
-                space.plot(*each.skeleton[row].T, "o-", color="0.25", linewidth=3, alpha=0.25 if row else 1)
-        for plot, values in zip(plots, each.joints.T, strict=True):
-            plot.plot(times, values, color="tab:blue", linewidth=0.8)
-            plot.plot(times[spoilt], values[spoilt], ".", color="tab:red", markersize=2)
+    plots = [figure.add_subplot(grid[row, 1]) for row in range(len(robot.joints))]
+    drawn_bases = set()
+    for episode in (armed[index] for index in spread(len(armed), _MOST_EPISODES)):
+        streams = episode.streams()
+        for tool, base in enumerate(episode.bases):
+            joints = streams[JOINTS][:, tool]
+            positions = streams[POSE][:, tool, :3, 3]
+            spoilt = ~streams[FEASIBLE][:, tool]
+            space.plot(*positions.T, color="tab:blue", linewidth=0.8)
+            space.plot(*positions[spoilt].T, ".", color="tab:red", markersize=3)
+            if base not in drawn_bases:
+                drawn_bases.add(base)
+                for later, skeleton in enumerate(
+                    transform(base_pose(base), arm.skeleton(joints[spread(len(joints), 4)]))
+                ):
+                    space.plot(*skeleton.T, "o-", color="0.25", linewidth=3, alpha=0.25 if later else 1)
+            for plot, values in zip(plots, (joints / arm.units).T, strict=True):
+                plot.plot(streams.times, values, color="tab:blue", linewidth=0.8)
+                plot.plot(streams.times[spoilt], values[spoilt], ".", color="tab:red", markersize=2)
     space.set_aspect("equal")
-    for plot, (name, unit, limits) in zip(plots, joints, strict=True):
-        plot.set_ylabel(f"{name}\n({unit})", parse_math=False, fontsize=9)
-        for limit in limits or ():
+    for plot, joint in zip(plots, robot.joints, strict=True):
+        plot.set_ylabel(f"{joint.name}\n({'m' if joint.slides else '°'})", parse_math=False, fontsize=9)
+        for limit in joint.range or ():
             plot.axhline(limit, color="0.25", linestyle="--", linewidth=1)
     plots[-1].set_xlabel("seconds")
-    figure.savefig(path, dpi=100)
+    with replacing(path) as new:
+        figure.savefig(new, dpi=100)

@@ -7,13 +7,16 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from umi_tools.core.findings import Finding
+
 from .closing import explained
 
 _COUNTS = "accepted", "flagged", "failed"
 
 
 def batch_closing(report: dict[str, Any]) -> Iterator[RenderableType]:
-    rows, table = report["sessions"], Table(box=None, header_style="bold", pad_edge=False)
+    rows = report["sessions"]
+    table = Table(box=None, header_style="bold", pad_edge=False)
     for title in ("Session", *map(str.title, _COUNTS), "Kept", "Findings"):
         table.add_column(title, overflow="fold")
     for row in rows:
@@ -31,7 +34,8 @@ def batch_closing(report: dict[str, Any]) -> Iterator[RenderableType]:
         if not row["output"]
         for f in row["findings"]
     ]
-    yield from explained([*report["findings"], *lost, *(report["merged"] or {"findings": []})["findings"]])
+    of_merging = report["merged"]["findings"] if report["merged"] else []
+    yield from explained([Finding(**each) for each in (*report["findings"], *lost, *of_merging)])
     totals = ", ".join(f"{sum(row[key] for row in rows)} {key}" for key in _COUNTS)
     yield Text(
         (

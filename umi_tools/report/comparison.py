@@ -7,30 +7,37 @@ import numpy as np
 from rich.table import Table
 from rich.text import Text
 
+from umi_tools.core.episode import UNSCALED
+from umi_tools.datasets.summary import Summary, TakeSummary
+from umi_tools.retarget.episodes import ARM_CODES
+
 _CURED_BY_SLOWING = {"joint_speed", "joint_acceleration", "torque"}
 _HARMLESS = {"other_branch"}
 
 
-def _obstacles(episode: dict[str, Any]) -> set[str]:
-    """What would still stop it after slowing."""
-    arm, codes = episode["arm"] or {}, {finding["code"] for finding in episode["findings"]}
-    if arm.get("feasible_share") == 1:
+def _obstacles(take: TakeSummary) -> set[str]:
+    """What would still stop the arm after slowing."""
+    if take.arm is None:
+        return set(take.codes) if take.metric else {UNSCALED.code}
+    if take.arm.feasible_share == 1:
         return set()
-    hard = {finding["code"] for finding in episode["findings"] if finding["start_s"] is not None} - _CURED_BY_SLOWING
-    return hard or (set() if arm.get("slowing") else codes - _HARMLESS)
+    findings = [finding for finding in take.findings if finding.code in ARM_CODES]
+    hard = {finding.code for finding in findings if finding.start_s is not None} - _CURED_BY_SLOWING
+    return hard or (set() if take.arm.slowing else {finding.code for finding in findings} - _HARMLESS)
 
 
-def verdict(summary: dict[str, Any]) -> dict[str, Any]:
-    episodes = summary["episodes"]
-    slowings = [episode["arm"]["slowing"] or 1 for episode in episodes if not _obstacles(episode)]
+def verdict(summary: Summary) -> dict[str, Any]:
+    takes = summary.episodes
+    fits = [take.arm for take in takes if take.arm]
+    slowings = [take.arm.slowing or 1 for take in takes if take.arm and not _obstacles(take)]
     return {
-        "episodes": len(episodes),
-        "feasible": sum(bool(episode["arm"]) and episode["arm"]["feasible_share"] == 1 for episode in episodes),
+        "episodes": len(takes),
+        "feasible": sum(fit.feasible_share == 1 for fit in fits),
         "feasible_if_slowed": len(slowings),
         "median_slowing": round(float(np.median(slowings)), 2) if slowings else None,
         "most_slowing": max(slowings, default=None),
-        "stopped_by": dict(Counter(code for episode in episodes for code in sorted(_obstacles(episode))).most_common()),
-        "bases": next((episode["arm"]["bases"] for episode in episodes if episode["arm"]), []),
+        "stopped_by": dict(Counter(code for take in takes for code in sorted(_obstacles(take))).most_common()),
+        "bases": fits[0].bases if fits else [],
     }
 
 

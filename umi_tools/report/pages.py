@@ -1,12 +1,15 @@
 """The HTML pages. Each is one file that needs no network, and shows users' text only as text."""
 
 import base64
+from collections.abc import Iterable
+from dataclasses import asdict
 from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from .portraits import Portrait, curves
+from umi_tools.datasets.summary import Summary
+from umi_tools.qa.examination import Examined
 
 
 @cache
@@ -19,9 +22,13 @@ def _templates() -> Environment:
     return templates
 
 
-def report_page(title: str, summary: dict[str, Any], portraits: dict[str, Portrait]) -> str:
-    shown = {id: curves(each) | {"strip": base64.b64encode(each.strip).decode()} for id, each in portraits.items()}
-    return _templates().get_template("report.html").render(title=title, data={"summary": summary, "portraits": shown})
+def report_page(title: str, summary: Summary, examined: Iterable[Examined]) -> str:
+    portraits = {
+        each.first.demonstration: each.curves.for_a_page() | {"strip": base64.b64encode(each.strip).decode()}
+        for each in examined
+    }
+    data = {"summary": asdict(summary), "portraits": portraits}
+    return _templates().get_template("report.html").render(title=title, data=data)
 
 
 def review_page() -> str:

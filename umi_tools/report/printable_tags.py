@@ -12,7 +12,10 @@ from umi_tools.core.findings import UmiError
 from umi_tools.core.tags import DICTIONARY
 
 _PAPER = {"a4": A4, "letter": LETTER}
-_EDGE_MM, _FOOT_MM, _LABEL_MM, _RULER_MM = 6.0, 32, 6, 150
+_EDGE_MM = 6.0
+_FOOT_MM = 32
+_LABEL_MM = 6
+_RULER_MM = 150
 
 
 def _start_page(canvas: Canvas, width_mm: float) -> None:
@@ -29,7 +32,8 @@ def _start_page(canvas: Canvas, width_mm: float) -> None:
 
 
 def _draw(canvas: Canvas, number: int, left: float, top: float, side: float) -> None:
-    path, cell = canvas.beginPath(), side / 6
+    path = canvas.beginPath()
+    cell = side / 6
     for row, column in np.argwhere(cv2.aruco.generateImageMarker(DICTIONARY, number, 6) == 0).tolist():
         path.rect(left + column * cell, top - (row + 1) * cell, cell, cell)
     canvas.drawPath(path, stroke=0, fill=1)  # As one shape, so that no seams show.
@@ -37,9 +41,12 @@ def _draw(canvas: Canvas, number: int, left: float, top: float, side: float) -> 
 
 def write_tags(path: Path, tags: list[tuple[int, float, str]], paper: str) -> None:
     """Each tag is its number, the side of its black square in metres, and a label."""
-    canvas, (width, height) = Canvas(str(path), _PAPER[paper], invariant=True), np.divide(_PAPER[paper], mm).tolist()
+    canvas = Canvas(str(path), _PAPER[paper], invariant=True)
+    (width, height) = np.divide(_PAPER[paper], mm).tolist()
     _start_page(canvas, width)
-    left, top, bottom = _EDGE_MM, height - _EDGE_MM, height
+    left = _EDGE_MM
+    top = height - _EDGE_MM
+    bottom = height
     for number, size, label in tags:
         side = 1e3 * size
         margin = min(side / 6, (width - 2 * _EDGE_MM - side) / 2)
@@ -52,11 +59,14 @@ def write_tags(path: Path, tags: list[tuple[int, float, str]], paper: str) -> No
             )
         box = max(side + 2 * margin, 45)
         if left + box > width - _EDGE_MM + 1e-6:
-            left, top = _EDGE_MM, bottom
+            left = _EDGE_MM
+            top = bottom
         if top - side - 2 * margin - _LABEL_MM < _FOOT_MM:
             canvas.showPage()
             _start_page(canvas, width)
-            left, top, bottom = _EDGE_MM, height - _EDGE_MM, height
+            left = _EDGE_MM
+            top = height - _EDGE_MM
+            bottom = height
         _draw(canvas, number, left + margin, top - margin, side)
         bottom = min(bottom, top - side - 2 * margin - _LABEL_MM)
         canvas.drawString(left + margin, top - side - 2 * margin - 3, f"{number}: {label}, {side:g} mm")

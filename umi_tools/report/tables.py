@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from umi_tools.core.episode import PoseTrack, WidthTrack
 from umi_tools.core.findings import Finding
 from umi_tools.core.hand import SIDES, HandTrack, pinch
+from umi_tools.core.tracks import PoseTrack, WidthTrack
 
 _FACTS = {
     "role": "{}",
@@ -51,10 +51,8 @@ def inspection_lines(found: dict[str, Any]) -> Iterator[str]:
         yield f"{file['file']}: {facts if file['usable'] else 'cannot be used'}"
         yield from (f"  {finding['code']}: {finding['message']} {finding['remedy']}" for finding in file["findings"])
     for name, camera in found["cameras"].items():
-        grippers, clock = (
-            "".join(f", on gripper {number}" for number in camera["grippers"]),
-            " to ".join(camera["clock"]),
-        )
+        grippers = "".join(f", on gripper {number}" for number in camera["grippers"])
+        clock = " to ".join(camera["clock"])
         yield (
             f"Camera {name}: {camera['clips']} clip(s), {' and '.join(camera['modes'])}{grippers},"
             f" clock {clock or 'unknown'}"

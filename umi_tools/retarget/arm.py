@@ -20,7 +20,9 @@ def _placed(xyz: Vector, rpy: Vector) -> np.ndarray:
 
 class Arm:
     def __init__(self, robot: Robot, payload_kg: float = 0.0) -> None:
-        self.robot, joints, hand = robot, robot.joints, robot.gripper
+        self.robot = robot
+        joints = robot.joints
+        hand = robot.gripper
         self.slides = np.array([joint.slides for joint in joints])
         self.units = np.where(self.slides, 1, np.pi / 180)  # Of the file's figures.
         self.home = self.units * [joint.home for joint in joints]
@@ -37,7 +39,9 @@ class Arm:
         self._build_model(payload_kg)
 
     def _build_model(self, payload_kg: float) -> None:
-        self.model, parent, hand = pin.Model(), 0, self.robot.gripper
+        self.model = pin.Model()
+        parent = 0
+        hand = self.robot.gripper
         for joint, axis, placement in zip(self.robot.joints, self._axes, self._placements, strict=True):
             kind = pin.JointModelPrismaticUnaligned if joint.slides else pin.JointModelRevoluteUnaligned
             parent = self.model.addJoint(parent, kind(axis), pin.SE3(placement), joint.name)

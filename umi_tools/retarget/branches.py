@@ -13,7 +13,9 @@ from .arm import Arm
 from .checks import Breach, Stand
 from .ik import Solved, Solver
 
-_SEEDS, _SCREENED_POSES, _TRIED_WHOLE = 120, 30, 6
+_SEEDS = 120
+_SCREENED_POSES = 30
+_TRIED_WHOLE = 6
 _ANOTHER_BRANCH = 1.0  # In some joint, from the usual one's start.
 
 
@@ -36,8 +38,11 @@ def _apart(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def _starts(arm: Arm, target: np.ndarray) -> list[np.ndarray]:
     """The different ways, within the joints' ranges, of reaching a pose."""
-    solver, random, starts = Solver(arm), np.random.default_rng(0), list[np.ndarray]()
-    low, high = np.maximum(arm.low, arm.home - np.pi), np.minimum(arm.high, arm.home + np.pi)
+    solver = Solver(arm)
+    random = np.random.default_rng(0)
+    starts = list[np.ndarray]()
+    low = np.maximum(arm.low, arm.home - np.pi)
+    high = np.minimum(arm.high, arm.home + np.pi)
     for seed in random.uniform(low, high, (_SEEDS, len(low))):
         joints, miss, _ = solver.solve(pin.SE3(target), seed)
         inside = ((joints - low) % (2 * np.pi) <= high - low).all()
@@ -48,7 +53,9 @@ def _starts(arm: Arm, target: np.ndarray) -> list[np.ndarray]:
 
 def _promising(arm: Arm, stand: Stand, times: np.ndarray, targets: np.ndarray) -> Iterator[np.ndarray]:
     """Starts from which a sample of the path can be followed, those with the least strain first."""
-    rows, solver, ranked = spread(len(times), _SCREENED_POSES), Solver(arm), []
+    rows = spread(len(times), _SCREENED_POSES)
+    solver = Solver(arm)
+    ranked = []
     if (
         np.linalg.norm(targets[:, :3, 3] - arm.skeleton(arm.home[None])[0, 1], axis=1).max() > arm.reach
         and not arm.slides.any()

@@ -61,7 +61,8 @@ def turn_given_up(arm: Arm, solved: Solved, targets: np.ndarray) -> np.ndarray:
 
 
 def _postures(arm: Arm, stand: Stand, solved: Solved, targets: np.ndarray) -> Iterator[Breach]:
-    reached, skeleton = solved.miss == 0, arm.skeleton(solved.joints)
+    reached = solved.miss == 0
+    skeleton = arm.skeleton(solved.joints)
     yield Breach("out_of_reach", ~reached, 1e3 * solved.miss, "The arm misses the pose by up to {value:.1f} mm.")
     if len(arm.home) < 6:
         turn = turn_given_up(arm, solved, targets)
@@ -84,7 +85,8 @@ def _postures(arm: Arm, stand: Stand, solved: Solved, targets: np.ndarray) -> It
         )
     for joint, values in zip(arm.robot.joints, (solved.joints / arm.units).T, strict=True):
         if joint.range:
-            (low, high), unit = joint.range, " m" if joint.slides else "°"
+            (low, high) = joint.range
+            unit = " m" if joint.slides else "°"
             beyond = np.maximum(low - values, values - high)
             message = f"{{joint}} goes {{value:.3g}}{unit} beyond its range of {low:g}{unit} to {high:g}{unit}."
             yield Breach("joint_limit", reached & (beyond > 0), beyond, message, joint=joint.name)
@@ -96,7 +98,8 @@ def postures(arm: Arm, stand: Stand, solved: Solved, targets: np.ndarray) -> lis
 
 
 def dynamics(arm: Arm, times: np.ndarray, solved: Solved) -> list[Breach]:
-    reached, breaches = solved.miss == 0, []
+    reached = solved.miss == 0
+    breaches = []
     moving = motion(times, solved.joints, reached)
     torques = arm.torque(solved.joints, moving.speeds, moving.accelerations)
     for index, joint in enumerate(arm.robot.joints):

@@ -12,8 +12,14 @@ _TOUCH_M = 0.012  # Fingertips touch the table on purpose, and poses are not exa
 def _depths(first: np.ndarray, second: np.ndarray, radii: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """For each row and each pair of segments, one from each skeleton."""
     i, j = pairs.T
-    u, v, w = first[:, i + 1] - first[:, i], second[:, j + 1] - second[:, j], first[:, i] - second[:, j]
-    uu, vv, uv, uw, vw = dot(u, u) + 1e-12, dot(v, v) + 1e-12, dot(u, v), dot(u, w), dot(v, w)
+    u = first[:, i + 1] - first[:, i]
+    v = second[:, j + 1] - second[:, j]
+    w = first[:, i] - second[:, j]
+    uu = dot(u, u) + 1e-12
+    vv = dot(v, v) + 1e-12
+    uv = dot(u, v)
+    uw = dot(u, w)
+    vw = dot(v, w)
     s = np.clip((uv * vw - vv * uw) / (uu * vv - uv**2 + 1e-12), 0, 1)
     t = np.clip((uv * s + vw) / vv, 0, 1)
     s = np.clip((uv * t - uw) / uu, 0, 1)

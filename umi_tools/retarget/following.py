@@ -1,14 +1,14 @@
 """The joints that follow an episode, and where the arms cannot. The path itself is never changed."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
-from umi_tools.core.episode import Episode, ToolPath, View
+from umi_tools.align.resampling import at_times
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import norm, transform
+from umi_tools.core.streams import FEASIBLE, JOINTS, POSE, WIDTH, Streams
 
 from . import checks, widths
 from .arm import Arm
@@ -23,34 +23,34 @@ _OTHER_BRANCH = Finding(
     "The arm's usual elbow and wrist cannot do this episode, so it takes another posture throughout.",
     "Stand the arm elsewhere, or leave the episode out if a policy learns from joints.",
 )
-Resample = Callable[[View, np.ndarray], View]
 
 
 @dataclass(frozen=True)
 class Followed:
-    episode: Episode
+    streams: Streams
     findings: list[list[Finding]]  # For each arm.
     slowing: float | None  # How many times longer it takes within the dynamic limits; None if slowing is no cure.
-    replay_m: float  # The worst distance of a reached row from the path,
-    replay_deg: float  # and the worst turn.
+    replay_m: float  # The worst distance of a reached row from the path.
+    replay_deg: float  # The worst turn from it.
 
 
-def _slowed(
-    arm: Arm, stands: list[Stand], episode: Episode, attempts: list[Attempt], resample: Resample
-) -> tuple[Episode, list[Attempt]]:
+def _targets(stands: list[Stand], streams: Streams) -> list[np.ndarray]:
+    """Each tool's poses, in the frame of its arm's base."""
+    return [stand.local(streams[POSE][:, tool]) for tool, stand in enumerate(stands)]
+
+
+def _slowed(arm: Arm, stands: list[Stand], streams: Streams, attempts: list[Attempt]) -> tuple[Streams, list[Attempt]]:
     """At the same rate, with more rows. Smoothing hides less of a slower path, so this checks and goes round again."""
-    times = filmed = episode.times
-    period, slowed = np.median(np.diff(filmed)), episode
+    times = filmed_at = streams.times
+    period = 1 / streams.fps
     for margin in _MARGINS:
         reached_at = slowed_times(arm, times, [each.solved for each in attempts], margin)
         times = times[0] + period * np.arange(np.ceil((reached_at[-1] - times[0]) / period - 1e-6) + 1)
-        filmed = np.interp(np.linspace(times[0], reached_at[-1], len(times)), reached_at, filmed)
-        slowed = Episode(tuple(replace(resample(view, filmed), times=times) for view in episode.views))
+        filmed_at = np.interp(np.linspace(times[0], reached_at[-1], len(times)), reached_at, filmed_at)
+        slowed = replace(at_times(streams, filmed_at), times=times)
         attempts = [
-            replace(
-                attempt(arm, stand, times, stand.local(tool.T_world_tool), before.solved.joints[0]), usual=before.usual
-            )
-            for stand, tool, before in zip(stands, slowed.tools, attempts, strict=True)
+            replace(attempt(arm, stand, times, targets, before.solved.joints[0]), usual=before.usual)
+            for stand, targets, before in zip(stands, _targets(stands, slowed), attempts, strict=True)
         ]
         if not any(each.dynamics for each in attempts):
             break
@@ -62,54 +62,61 @@ def _too_heavy(arm: Arm, each: Attempt) -> bool:
     return bool((np.abs(arm.torque(joints, 0 * joints, 0 * joints)) > arm.torques).any()) if len(joints) else False
 
 
-def _judged(
-    arm: Arm, stands: list[Stand], episode: Episode, attempts: list[Attempt], slowing: float | None
-) -> Followed:
+def _breaches(arm: Arm, stands: list[Stand], streams: Streams, attempts: list[Attempt]) -> list[list[checks.Breach]]:
+    """For each arm."""
     breaches = [
-        [*each.postures, *each.dynamics, *checks.opening(arm, tool.width)]
-        for each, tool in zip(attempts, episode.tools, strict=True)
+        [*each.postures, *each.dynamics, *checks.opening(arm, width)]
+        for each, width in zip(attempts, streams[WIDTH].T, strict=True)
     ]
     for a, b in combinations(range(len(stands)), 2):
         first, second = (transform(stands[i].T_world_base, arm.skeleton(attempts[i].solved.joints)) for i in (a, b))
         breach = checks.between(arm, first, second, attempts[a].solved.miss + attempts[b].solved.miss == 0)
-        breaches[a], breaches[b] = [*breaches[a], breach], [*breaches[b], breach]
-    tools, findings, worst = list[ToolPath](), [], np.zeros(2)
-    for stand, tool, each, found in zip(stands, episode.tools, attempts, breaches, strict=True):
-        solved, targets = each.solved, stand.local(tool.T_world_tool)
-        off = (norm(arm.replay(solved.joints)[:, :3, 3] - targets[:, :3, 3]) * (solved.miss == 0)).max()
-        turn = checks.turn_given_up(arm, solved, targets).max()
-        feasible = ~np.any([np.zeros(len(tool), bool), *(breach.rows for breach in found)], axis=0)
-        tools.append(replace(tool, joints=solved.joints, feasible=feasible))
-        findings.append(
-            [finding for breach in found for finding in breach.findings(tool.times)]
-            + [_OTHER_BRANCH] * (not each.usual)
-        )
-        if turn > _NOTICED_TURN_DEG and not any(breach.code == "orientation" for breach in found):
-            message = f"With its few joints the arm keeps the position, and gives up {turn:.0f}° of orientation."
-            findings[-1].append(Finding("orientation", message, "Train on the joints, which the arm can do."))
-        worst = np.maximum(worst, [off, turn])
-    return Followed(Episode((*tools, *episode.views[len(tools) :])), findings, slowing, *worst.tolist())
+        breaches[a].append(breach)
+        breaches[b].append(breach)
+    return breaches
 
 
-def follow(
-    arm: Arm, stands: list[Stand], episode: Episode, resample: Resample, retime: bool, fit_width: bool
+def _judged(
+    arm: Arm, stands: list[Stand], streams: Streams, attempts: list[Attempt], slowing: float | None
 ) -> Followed:
-    """`resample` gives a view at other times."""
+    feasible = np.ones((len(streams), len(stands)), bool)
+    findings = []
+    worst_m = worst_deg = 0.0
+    every = zip(_targets(stands, streams), attempts, _breaches(arm, stands, streams, attempts), strict=True)
+    for tool, (targets, each, breaches) in enumerate(every):
+        own: list[Finding] = []
+        for breach in breaches:
+            feasible[breach.rows, tool] = False
+            own += breach.findings(streams.times)
+        if not each.usual:
+            own.append(_OTHER_BRANCH)
+        turn = float(checks.turn_given_up(arm, each.solved, targets).max())
+        if turn > _NOTICED_TURN_DEG and not any(breach.code == "orientation" for breach in breaches):
+            message = f"With its few joints the arm keeps the position, and gives up {turn:.0f}° of orientation."
+            own.append(Finding("orientation", message, "Train on the joints, which the arm can do."))
+        findings.append(own)
+        off = norm(arm.replay(each.solved.joints)[:, :3, 3] - targets[:, :3, 3])
+        worst_m = max(worst_m, float(off[each.solved.miss == 0].max(initial=0)))
+        worst_deg = max(worst_deg, turn)
+    joints = np.stack([each.solved.joints for each in attempts], 1)
+    return Followed(streams.with_values({JOINTS: joints, FEASIBLE: feasible}), findings, slowing, worst_m, worst_deg)
+
+
+def follow(arm: Arm, stands: list[Stand], streams: Streams, retime: bool, fit_width: bool) -> Followed:
+    streams = streams.without(JOINTS, FEASIBLE)
     if fit_width:
-        narrowed = [replace(tool, width=widths.fitted(tool.width, arm.robot.gripper.stroke)) for tool in episode.tools]
-        episode = Episode((*narrowed, *episode.views[len(narrowed) :]))
-    episode = Episode(
-        tuple(replace(v, joints=None, feasible=None) if isinstance(v, ToolPath) else v for v in episode.views)
-    )
+        narrowed = [widths.fitted(width, arm.robot.gripper.stroke) for width in streams[WIDTH].T]
+        streams = streams.with_values({WIDTH: np.stack(narrowed, 1)})
     attempts = [
-        choose(arm, stand, tool.times, stand.local(tool.T_world_tool))
-        for stand, tool in zip(stands, episode.tools, strict=True)
+        choose(arm, stand, streams.times, targets)
+        for stand, targets in zip(stands, _targets(stands, streams), strict=True)
     ]
     if not any(each.dynamics for each in attempts):
-        return _judged(arm, stands, episode, attempts, 1.0)
+        return _judged(arm, stands, streams, attempts, 1.0)
     if any(_too_heavy(arm, each) or (each.postures and not retime) for each in attempts):
-        return _judged(arm, stands, episode, attempts, None)
-    slowed, again = _slowed(arm, stands, episode, attempts, resample)
-    slowing = None if any(each.dynamics for each in again) else slowed.seconds / episode.seconds
-    episode, attempts = (slowed, again) if retime and slowing else (episode, attempts)
-    return _judged(arm, stands, episode, attempts, slowing)
+        return _judged(arm, stands, streams, attempts, None)
+    slowed, again = _slowed(arm, stands, streams, attempts)
+    slowing = None if any(each.dynamics for each in again) else slowed.seconds / streams.seconds
+    if retime and slowing:
+        return _judged(arm, stands, slowed, again, slowing)
+    return _judged(arm, stands, streams, attempts, slowing)

@@ -11,7 +11,9 @@ from umi_tools.core.table import Table
 from .arm import TURN_M, Arm
 
 _REACHED = 2e-6  # Metres.
-_POSITION_FIRST_M, _POSITION_REACHED = 0.002, 5e-5  # What a radian counts as on an arm with too few joints.
+# What a radian counts as on an arm with too few joints.
+_POSITION_FIRST_M = 0.002
+_POSITION_REACHED = 5e-5
 _LONGEST_STEP = 0.4
 _SELF_MOTION = 0.12  # The share of a joint's speed that a spare joint may use to get clear of limits.
 _SETTLING_STEPS = 25
@@ -26,21 +28,25 @@ class Solved(Table):
 
 class Solver:
     def __init__(self, arm: Arm) -> None:
-        self._arm, self._count = arm, len(arm.home)
+        self._arm = arm
+        self._count = len(arm.home)
         self._weights = np.repeat([1, TURN_M if self._count >= 6 else _POSITION_FIRST_M], 3)
         limited = np.isfinite(arm.low)
         self._middle = np.where(limited, np.nan_to_num(arm.low) / 2 + np.nan_to_num(arm.high) / 2, 0)
         self._half = np.where(limited, np.nan_to_num(arm.high) / 2 - np.nan_to_num(arm.low) / 2, np.inf)
-        self._speeds, self._identity = np.minimum(arm.speeds, 3.0), np.eye(self._count)
+        self._speeds = np.minimum(arm.speeds, 3.0)
+        self._identity = np.eye(self._count)
 
     def solve(self, target: pin.SE3, joints: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
         """The joints nearest the target on this branch, the miss, and the Jacobian there."""
-        before, short = np.inf, self._count < 6
+        before = np.inf
+        short = self._count < 6
         for iteration in range(60):
             here, J = self._arm.kinematics(joints)
             relative = here.actInv(target)
             error = self._weights * np.concatenate([relative.translation, pin.log3(relative.rotation)])
-            size, weighted = float(error @ error) ** 0.5, self._weights[:, None] * J
+            size = float(error @ error) ** 0.5
+            weighted = self._weights[:, None] * J
             miss = float(error[:3] @ error[:3]) ** 0.5 if short else size
             if size < _REACHED / (100 if short else 1) or (iteration > 8 and size > 0.995 * before) or iteration == 59:
                 break
@@ -48,7 +54,8 @@ class Solver:
             damping = 0.3 * miss * miss + (0.2 if iteration > 5 else 0.01) * miss + 1e-10
             damping += short * 0.002 * size * _POSITION_FIRST_M
             step = dposv(weighted.T @ weighted + damping * self._identity, weighted.T @ error)[1]
-            longest, before = np.abs(step).max(), size
+            longest = np.abs(step).max()
+            before = size
             if short and longest < 1e-5:
                 break
             joints = joints + (step if longest < _LONGEST_STEP else step * (_LONGEST_STEP / longest))
@@ -70,7 +77,9 @@ class Solver:
         return joints
 
     def follow(self, times: np.ndarray, targets: np.ndarray, start: np.ndarray) -> Solved:
-        rows, last, J = [], start, None
+        rows = []
+        last = start
+        J = None
         for step_s, target in zip(np.diff(times, prepend=times[0]).tolist(), targets, strict=True):
             guess = last if J is None or self._count <= 6 else last + min(step_s, 0.5) * self._self_motion(last, J)
             joints, miss, found = self.solve(pin.SE3(target), guess)

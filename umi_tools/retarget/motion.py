@@ -29,7 +29,8 @@ def _savitzky_golay(window: int, order: int, period: float) -> np.ndarray:
 def _derivative(values: np.ndarray, period: float, order: int) -> np.ndarray:
     """Savitzky-Golay, less what the noise alone could give."""
     window = min(max(round(_WINDOWS_S[order - 1] / period) | 1, 5), len(values) - 1 + len(values) % 2)
-    weights, edge = _savitzky_golay(window, order, period), window // 2
+    weights = _savitzky_golay(window, order, period)
+    edge = window // 2
     found = np.pad(convolve1d(values, weights, axis=0)[edge : len(values) - edge], ((edge, edge), (0, 0)), "edge")
     noise = 1.483 * np.median(np.abs(np.diff(values, 4, axis=0)), axis=0) / np.sqrt(70) if len(values) > 20 else 0
     return np.sign(found) * np.maximum(np.abs(found) - _SIGMAS * noise * np.linalg.norm(weights), 0)
@@ -37,7 +38,8 @@ def _derivative(values: np.ndarray, period: float, order: int) -> np.ndarray:
 
 def motion(times: np.ndarray, joints: np.ndarray, reached: np.ndarray) -> Motion:
     """Zero where the path is not reached."""
-    period, found = np.median(np.diff(times)), np.zeros((2, *joints.shape))
+    period = np.median(np.diff(times))
+    found = np.zeros((2, *joints.shape))
     for run in runs(reached):
         even = np.arange(times[run][0], times[run][-1] + period / 2, period)  # Frames may have been dropped.
         values = interpolate(even, times[run], joints[run])

@@ -7,16 +7,17 @@ from itertools import product
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from umi_tools.core.episode import ToolPath
 from umi_tools.core.geometry import exp, inverse, log, pose, rotate, transform
 from umi_tools.core.spans import spread
+from umi_tools.core.streams import POSE, Streams
 
 from . import checks
 from .arm import TURN_M, Arm
 from .checks import Stand
 from .ik import Solver
 
-_POSES, _SPAN_S = 20, 0.1
+_POSES = 20
+_SPAN_S = 0.1
 _DISTANCES = 1, 0.85, 1.15, 0.7, 1.3, 1.5  # As shares of the home pose's.
 _BEARINGS = np.radians([0, -20, 20, -45, 45, -80, 80])
 _STEPS = 0.05, 0.05, 0.025, 0.025, 0.012  # As shares of the arm's reach.
@@ -26,9 +27,9 @@ _COMFORTABLE_DEXTERITY = 0.03
 _Place = tuple[float, float]
 
 
-def _outline(tools: list[ToolPath]) -> np.ndarray:
+def _outline(streams: Streams) -> np.ndarray:
     """A few rows, in order: some evenly spaced, and then those least like any so far, where an arm is tried most."""
-    poses = np.stack([tool.T_world_tool[:, :3] for tool in tools], 1)
+    poses = streams[POSE][:, :, :3]
     places = poses[..., 3].reshape(len(poses), -1)
     shapes = (poses * [TURN_M / 2, 0, TURN_M, 1]).reshape(len(poses), -1)
     rows = [*spread(len(poses), _POSES // 3), *places.argmin(0), *places.argmax(0)]
@@ -44,10 +45,10 @@ class _Sample:
     twists: np.ndarray  # The tool's motion, in its own axes.
 
     @classmethod
-    def of(cls, tool: ToolPath, rows: np.ndarray) -> "_Sample":
-        times, poses = tool.times, tool.T_world_tool
+    def of(cls, times: np.ndarray, poses: np.ndarray, rows: np.ndarray) -> "_Sample":
         half = max(round(_SPAN_S / 2 / np.median(np.diff(times))), 1)
-        before, after = np.maximum(rows - half, 0), np.minimum(rows + half, len(tool) - 1)
+        before = np.maximum(rows - half, 0)
+        after = np.minimum(rows + half, len(times) - 1)
         steps = inverse(poses[before]) @ poses[after]
         twists = np.c_[steps[:, :3, 3], log(steps[:, :3, :3])] / (times[after] - times[before])[:, None]
         return cls(times[rows], poses[rows], twists)
@@ -78,8 +79,12 @@ class _Search:
     """A place is an x and a y. The arm faces the middle of the work."""
 
     def __init__(self, arm: Arm, samples: list[_Sample], others: list[list[np.ndarray]], table: float | None) -> None:
-        self._arm, self._samples, self._others, self._table = arm, samples, others, table
-        self._poses, self._home = np.concatenate([s.poses for s in samples]), arm.replay(arm.home[None])[0, :2, 3]
+        self._arm = arm
+        self._samples = samples
+        self._others = others
+        self._table = table
+        self._poses = np.concatenate([s.poses for s in samples])
+        self._home = arm.replay(arm.home[None])[0, :2, 3]
         self._middle = np.median(self._poses[:, :2, 3], axis=0)
         self._strain = cache(self._measure)
 
@@ -96,7 +101,8 @@ class _Search:
 
     def _best(self, places: list[_Place], floor: float) -> _Place:
         """By the sum of what each episode's strain has above the floor."""
-        least, best = np.inf, places[0]
+        least = np.inf
+        best = places[0]
         for place in places:
             total = 0.0
             for index in range(len(self._samples)):
@@ -128,11 +134,15 @@ def _room_behind(arm: Arm, sample: _Sample) -> np.ndarray:
     return transform(sample.poses[:, None], np.outer(-back, [0, 0, 1]))
 
 
-def place_arms(arm: Arm, episodes: list[list[ToolPath]], table: float | None) -> list[Stand]:
+def place_arms(arm: Arm, episodes: list[Streams], table: float | None) -> list[Stand]:
     """Upright, on the table if there is one, and clear of each other."""
     outlines = list(map(_outline, episodes))
-    samples = [list(map(_Sample.of, tools, outlines)) for tools in zip(*episodes, strict=True)]
-    skeletons, stands = [[_room_behind(arm, sample) for sample in own] for own in samples], []
+    samples = [
+        [_Sample.of(each.times, each[POSE][:, tool], rows) for each, rows in zip(episodes, outlines, strict=True)]
+        for tool in range(episodes[0].robots)
+    ]
+    skeletons = [[_room_behind(arm, sample) for sample in own] for own in samples]
+    stands = []
     for index, own in enumerate(samples):
         others = [[each[episode] for each in skeletons if each is not skeletons[index]] for episode in range(len(own))]
         stands.append(_Search(arm, own, others, table).run())

@@ -17,12 +17,16 @@ _BRISKEST = 4.0  # The most u, so that the pace never changes in a jolt.
 def _limits(arm: Arm, times: np.ndarray, solved: Solved, margin: float) -> np.ndarray:
     """(a, b, c), each with a row for each time and a column for each limit, such that a u + b x <= c."""
     reached = solved.miss == 0
-    moving, joints = motion(times, solved.joints, reached), solved.joints
-    speeds, bends, zeros = moving.speeds, moving.accelerations, np.zeros_like(joints)
+    moving = motion(times, solved.joints, reached)
+    joints = solved.joints
+    speeds = moving.speeds
+    bends = moving.accelerations
+    zeros = np.zeros_like(joints)
     weight = arm.torque(joints, zeros, zeros)
     a = np.c_[speeds, arm.torque(joints, zeros, speeds) - weight]
     b = np.c_[bends, arm.torque(joints, speeds, bends) - weight]
-    still, most = np.c_[zeros, weight], np.r_[arm.accelerations, arm.torques]
+    still = np.c_[zeros, weight]
+    most = np.r_[arm.accelerations, arm.torques]
     # Where the arm cannot even hold its own weight, no slowing helps.
     room = [np.where(np.abs(still) < most, margin * (most - sign * still), np.inf) for sign in (1, -1)]
     return np.stack(
@@ -39,12 +43,17 @@ def slowed_times(arm: Arm, times: np.ndarray, paths: list[Solved], margin: float
     """When each row is reached, with every arm using at most `margin` of what it has. Nothing is sped up."""
     jolt = np.tile(np.array([[1.0, -1], [0, 0], [_BRISKEST, _BRISKEST]])[:, None], (1, len(times), 1))
     a, b, c = np.concatenate([jolt, *(_limits(arm, times, solved, margin) for solved in paths)], -1)
-    c, twice, x = np.minimum(c, 1e9), 2 * np.diff(times), np.ones(len(times))
+    c = np.minimum(c, 1e9)
+    twice = 2 * np.diff(times)
+    x = np.ones(len(times))
     for row in reversed(range(len(times))):
         A, B, C = a[row], b[row], c[row]
         if row < len(twice):  # It must be able to brake to the next row's x.
-            A, B, C = np.r_[A, twice[row]], np.r_[B, 1], np.r_[C, x[row + 1]]
-        up, down = A > 1e-9, A < -1e-9
+            A = np.r_[A, twice[row]]
+            B = np.r_[B, 1]
+            C = np.r_[C, x[row + 1]]
+        up = A > 1e-9
+        down = A < -1e-9
         # Some u must lie between every lower bound and every upper one.
         slopes, values = (np.add.outer(v[up] / A[up], v[down] / -A[down]).ravel() for v in (B, C))
         x[row] = np.clip(_largest(np.r_[slopes, B[~up & ~down]], np.r_[values, C[~up & ~down]]), _SLOWEST**-2, 1)

@@ -37,14 +37,14 @@ def _chain(model: pin.Model) -> list[int]:
 
 
 def _joint(model: pin.Model, index: int, radius: float) -> Joint:
-    joint, body, data = model.joints[index], model.inertias[index], model.createData()
+    joint = model.joints[index]
+    body = model.inertias[index]
+    data = model.createData()
     motion = pin.computeJointJacobian(model, data, pin.neutral(model), index)[:, joint.idx_v]
     slides = bool(norm(motion[:3]) > 0.5)
-    unit, low, high = (
-        1 if slides else 180 / np.pi,
-        model.lowerPositionLimit[joint.idx_q],
-        model.upperPositionLimit[joint.idx_q],
-    )
+    unit = 1 if slides else 180 / np.pi
+    low = model.lowerPositionLimit[joint.idx_q]
+    high = model.upperPositionLimit[joint.idx_q]
     speed, torque = (float(limit[joint.idx_v]) for limit in (model.velocityLimit, model.effortLimit))
     limits = (float(unit * low), float(unit * high)) if joint.nq == 1 and low < high else None
     placement = _placement(model.jointPlacements[index].homogeneous)
@@ -82,10 +82,14 @@ def _hand(model: pin.Model, last: Joint, has_fingers: bool, radius: float) -> Ha
 
 def with_home(robot: Robot) -> Robot:
     """Pointing ahead and down at half its reach, with the elbow up and every joint well inside its range."""
-    arm, random = Arm(robot), np.random.default_rng(0)
+    arm = Arm(robot)
+    random = np.random.default_rng(0)
     R = exp(np.array([0, np.radians(140), 0])) @ exp(np.array([0, 0, -np.pi / 2]))
-    target, stand = pose(R, arm.reach * np.array([0.5, 0, 0.2]))[None], checks.Stand(np.eye(4), None)
-    low, high, ranked = np.maximum(arm.low, -np.pi), np.minimum(arm.high, np.pi), []
+    target = pose(R, arm.reach * np.array([0.5, 0, 0.2]))[None]
+    stand = checks.Stand(np.eye(4), None)
+    low = np.maximum(arm.low, -np.pi)
+    high = np.minimum(arm.high, np.pi)
+    ranked = []
     for seed in random.uniform(np.minimum(low, high), np.maximum(low, high), (150, len(low))):
         solved = Solver(arm).follow(np.zeros(1), target, Solver(arm).settle(target[0], seed))
         joints = solved.joints[0]

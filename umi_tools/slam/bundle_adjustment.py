@@ -19,7 +19,8 @@ _MOST_WRONG_SHARE = 0.3  # Of a point's sightings.
 
 def in_use(scene: Scene) -> tuple[Scene, np.ndarray]:
     """The scene with only the points that constrain it, and which those are."""
-    seen, points = scene.seen, scene.points
+    seen = scene.seen
+    points = scene.points
     placed = np.isfinite(points.position[seen.point, 0])
     seen = seen.rows(placed & ((seen.times_seen() > 1) | points.known[seen.point]))
     used, renumbered = np.unique(seen.point, return_inverse=True)

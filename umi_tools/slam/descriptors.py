@@ -1,13 +1,12 @@
 """What place recognition compares. A package can add a descriptor, as an entry point in `umi_tools.descriptors`."""
 
 from collections.abc import Callable
-from importlib.metadata import entry_points
 
 import cv2
 import numpy as np
 
-from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import unit
+from umi_tools.core.registry import load_added
 
 from .scene import Scene
 
@@ -28,13 +27,7 @@ def root_sift(patches: np.ndarray) -> np.ndarray:
 
 
 def named(name: str) -> Descriptor:
-    if name == "root_sift":
-        return root_sift
-    added = entry_points(group="umi_tools.descriptors")
-    if name not in added.names:
-        remedy = f"Use one of: {', '.join(['root_sift', *sorted(added.names)])}."
-        raise UmiError("bad_setting", f"There is no descriptor called {name}.", remedy, "slam.descriptor")
-    return added[name].load()
+    return root_sift if name == "root_sift" else load_added("descriptors", name)
 
 
 def upright_patches(

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from umi_tools.core.feature_tracks import Sightings
 from umi_tools.core.geometry import dot, norm
 from umi_tools.core.spans import spread
 from umi_tools.core.table import Table
 
-from .tracks import Sightings
-
-_POINTS, _FEWEST_POINTS = 48, 12
+_POINTS = 48
+_FEWEST_POINTS = 12
 NOISE_RAD = 0.002
 
 

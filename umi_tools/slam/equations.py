@@ -19,7 +19,8 @@ _BIAS_SIGMA = np.repeat([0.1, 0.2], 3)
 _BIAS_WALK = np.repeat([5e-5, 2e-3], 3)
 _GRAVITY_SIGMA_RAD = 0.002
 _GAUGE_SIGMA_M = 1e-4
-_NEAREST, _FARTHEST = 0.03, 200.0
+_NEAREST = 0.03
+_FARTHEST = 200.0
 _IMU_OUTLIER = 100.0  # A link's squared error, in sigmas, at which its weight is halved.
 
 
@@ -73,7 +74,9 @@ class Equations:
         return not (self._problem.held or self.scene.points.known.any())
 
     def _prior_terms(self) -> list[Term]:
-        scene, problem, unknowns = self.scene, self._problem, self.unknowns
+        scene = self.scene
+        problem = self._problem
+        unknowns = self.unknowns
         down = unit(scene.gravity)
         terms = [
             Term(unknowns.gravity[None], np.zeros((1, 1)), down[None, None]),  # Turning it about itself does nothing.
@@ -103,7 +106,8 @@ class Equations:
 
     def _rest_term(self, rests: Rests) -> Term:
         first, second = rests.keyframes.T
-        centres, poses = self.scene.centres, self.unknowns.poses
+        centres = self.scene.centres
+        poses = self.unknowns.poses
         by_pose = np.tile(np.eye(3, 6, 3), (len(centres), 1, 1))
         by_pose[..., :3] = -skew(centres - self.scene.states.position)
         by_pair = np.c_[-by_pose[first], by_pose[second]] / rests.sigma[:, None, None]
@@ -121,7 +125,8 @@ class Equations:
         ]
 
     def _add_imu_links(self) -> None:
-        links, unknowns = imu_preintegration.links(self.scene), self.unknowns
+        links = imu_preintegration.links(self.scene)
+        unknowns = self.unknowns
         shared = np.tile(np.r_[unknowns.camera[GAINS], unknowns.gravity], (len(links.errors), 1))
         biases = unknowns.biases[unknowns.bias_of_keyframe[:-1]]
         involved = np.c_[unknowns.states[:-1], unknowns.states[1:], biases, shared]
@@ -150,7 +155,9 @@ class Equations:
     @cached_property
     def _by_shared(self) -> np.ndarray:
         """A known point moves with the map's error, and then by a step of its own."""
-        seen, points, modes = self.scene.seen, self.scene.points, len(self.scene.map_error)
+        seen = self.scene.seen
+        points = self.scene.points
+        modes = len(self.scene.map_error)
         by = np.zeros((len(seen), 2, len(self._shared)))
         rows = np.flatnonzero(points.known[seen.point])
         by[rows, :, :modes] = -self._fit.by_pose[rows, :, 3:] @ points.modes[seen.point[rows]]
@@ -168,7 +175,8 @@ class Equations:
         return self.scene.points.position - self.scene.states.position[self._first_keyframes]
 
     def normal(self, damping: float) -> tuple[NormalEquations, schur.Reduced]:
-        scene, free = self.scene, self._free()
+        scene = self.scene
+        free = self._free()
         # Without parallax nothing fixes a point's range: let one step change it by about its own size.
         reluctance = (1e-2 + damping) / dot(self._offsets, self._offsets)
         H_points = scene.points.information + reluctance[:, None, None] * np.eye(3)
@@ -181,7 +189,8 @@ class Equations:
 
     def pulls(self, group_of_point: np.ndarray, reduced: schur.Reduced) -> np.ndarray:
         """(unknowns, groups): each group of points' share of the gradient."""
-        seen, fit = self.scene.seen, reduced.linearised
+        seen = self.scene.seen
+        fit = reduced.linearised
         group = group_of_point[seen.point]
         errors = reduced.errors_left()
         pulls = np.zeros((self.unknowns.count, group.max() + 1))
@@ -196,7 +205,8 @@ class Equations:
 
     def _moved_points(self, shifts: np.ndarray, poses: np.ndarray) -> np.ndarray:
         """A clip's own points ride with their first camera and move in inverse range, which keeps large steps true."""
-        points, offsets = self.scene.points, self._offsets
+        points = self.scene.points
+        offsets = self._offsets
         turn, travel = np.split(poses[self._first_keyframes], 2, axis=1)
         own = shifts - travel - np.cross(turn, offsets)
         growth = dot(own, offsets) / dot(offsets, offsets)
@@ -208,7 +218,9 @@ class Equations:
         return np.where(points.known[:, None], points.position + shifts, riding)
 
     def stepped(self, step: np.ndarray, reduced: schur.Reduced) -> Scene:
-        scene, states, unknowns = self.scene, self.scene.states, self.unknowns
+        scene = self.scene
+        states = self.scene.states
+        unknowns = self.unknowns
         poses, map_step = step[unknowns.poses], step[unknowns.map_error]
         shifts = reduced.point_steps(poses, step[self._shared]) + scene.points.modes @ map_step
         # A new delay makes each keyframe another instant of the same motion.

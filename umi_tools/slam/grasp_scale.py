@@ -25,9 +25,11 @@ def _scale_at(solution: Solution, keyframe: int, surface: np.ndarray) -> float |
 
 def _scales(solution: Solution) -> list[float]:
     """From just before each grasp and just after each release, when the thing is still a part of the scene."""
-    times, scales = solution.tracks.times, []
+    times = solution.tracks.times
+    scales = []
     for grasp in solution.grasps:
-        before, after = np.searchsorted(times, grasp.start_s) - 1, np.searchsorted(times, grasp.end_s, "right")
+        before = np.searchsorted(times, grasp.start_s) - 1
+        after = np.searchsorted(times, grasp.end_s, "right")
         if 0 <= before < len(times) - 1:
             scales.append(_scale_at(solution, int(before), grasp.surface))
         if 0 < after < len(times):

@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from umi_tools.core.episode import WidthTrack
+from umi_tools.core.feature_tracks import Sightings, Tracks
 from umi_tools.core.geometry import dot, norm, rotate, unit
 from umi_tools.core.grasps import holds
 from umi_tools.core.imu import Imu
+from umi_tools.core.tracks import WidthTrack
 
 from .reprojection import misfits
 from .scene import Points, Scene
-from .tracks import Sightings, Tracks
 from .triangulation import triangulate, with_points_refined
 
 _LEAST_CLOSING_M = 0.006
@@ -146,7 +146,8 @@ def rejoined(scene: Scene, pieces: Pieces) -> tuple[Scene, np.ndarray]:
 
     Also gives the pieces of the tracks that did move with the camera.
     """
-    seen, count = pieces.tracks.seen, len(pieces.track)
+    seen = pieces.tracks.seen
+    count = len(pieces.track)
     position, misfit = _as_static(scene, seen, count)
     alone = _means(seen, misfit, count)
     surely_still = (alone < _STATIC_MISFIT**2) & (2 * alone + 1 < _misfit_if_attached(seen, count, scene.pixel_noise))

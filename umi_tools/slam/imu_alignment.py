@@ -7,13 +7,13 @@ from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation, Slerp
 
 from umi_tools.core.camera import DELAY, FOCAL, PARAMETERS, RADIAL, ROTATION, Camera
+from umi_tools.core.feature_tracks import Tracks
 from umi_tools.core.geometry import exp, norm, pose
 from umi_tools.core.imu import Imu
 from umi_tools.core.spans import spread
 
 from . import epipolar
 from .imu_preintegration import chain
-from .tracks import Tracks
 
 _MOST_PAIRS = 40
 _FEWEST_PAIRS = 5

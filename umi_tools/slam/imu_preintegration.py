@@ -9,9 +9,7 @@ from umi_tools.core.geometry import exp, log, rotate, skew
 
 from .scene import Scene, States
 
-# Noise densities: a few times a data sheet's, for vibration and what the model leaves out.
-_GYROSCOPE, _ACCELEROMETER = 3e-4, 4e-3
-_UNMEASURED = 1.0, 5.0  # The same for a hand's motion, where the IMU has a gap.
+_UNMEASURED = 1.0, 5.0  # Noise densities that stand for a hand's motion, where the IMU has a gap.
 _MOST_STEPS = 400
 
 
@@ -75,8 +73,8 @@ def noise(scene: Scene, start_s: np.ndarray, end_s: np.ndarray) -> np.ndarray:
     missing = scene.imu.missing_s(*on_imu_clock)
     unmeasured = missing / span * np.minimum(missing / 0.1, 1) ** 2  # Little changes in a short gap.
     knocks = scene.imu.knock_variance(*on_imu_clock) / span[:, None]
-    turn = (scene.imu_noise * _GYROSCOPE) ** 2 + unmeasured * _UNMEASURED[0] ** 2 + knocks[:, 0]
-    force = (scene.imu_noise * _ACCELEROMETER) ** 2 + unmeasured * _UNMEASURED[1] ** 2 + knocks[:, 1]
+    turn = (scene.imu_noise * scene.imu.gyroscope_noise) ** 2 + unmeasured * _UNMEASURED[0] ** 2 + knocks[:, 0]
+    force = (scene.imu_noise * scene.imu.accelerometer_noise) ** 2 + unmeasured * _UNMEASURED[1] ** 2 + knocks[:, 1]
     force = force + turn * (9.81 * span) ** 2 / 3  # A wrong tilt lets gravity in.
     covariance = np.zeros((len(span), 3, 3))
     covariance[:, 0, 0] = turn * span
@@ -101,9 +99,11 @@ class Links:
 
 
 def links(scene: Scene) -> Links:
-    first, second = scene.states.rows(slice(-1)), scene.states.rows(slice(1, None))
+    first = scene.states.rows(slice(-1))
+    second = scene.states.rows(slice(1, None))
     predicted, by_sensor = integrate(scene, first, second.times, derivatives=True)
-    span, count = (second.times - first.times)[:, None], len(first)
+    span = (second.times - first.times)[:, None]
+    count = len(first)
     by = np.zeros((count, 9, 33))
     by[:, :, :9], by[:, :, 9:18], by[:, :, 18:30] = np.eye(9), -np.eye(9), by_sensor
     fall = scene.gravity * span

@@ -10,12 +10,12 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 from umi_tools.core.camera import Camera
+from umi_tools.core.feature_tracks import Tracks
 from umi_tools.core.geometry import norm, rotate, unit
 from umi_tools.core.imu import Imu
 
 from . import epipolar, imu_preintegration
 from .scene import DOWN, Points, Scene, States
-from .tracks import Tracks
 from .triangulation import USUAL_RANGE_M, triangulate
 
 _APART = 1, 3, 6
@@ -36,8 +36,10 @@ def _matrix(term: _Term, count: int) -> sparse.csr_array:
 
 
 def _inertial_term(scene: Scene, gained: States) -> _Term:
-    times, index = scene.states.times, np.arange(len(gained))
-    span, covariance = np.diff(times), np.zeros((len(gained), 3, 3))
+    times = scene.states.times
+    index = np.arange(len(gained))
+    span = np.diff(times)
+    covariance = np.zeros((len(gained), 3, 3))
     noise = imu_preintegration.noise(scene, times[:-1], times[1:])
     covariance[:, :2, :2], covariance[:, 2, 2] = noise[:, 1:, 1:], _GRAVITY_WALK**2 * span + 9.81**2 * noise[:, 0, 0]
     onward = np.tile(np.eye(3), (len(span), 1, 1))
@@ -62,15 +64,19 @@ def _visual_term(scene: Scene) -> _Term:
 
 def first_guess(tracks: Tracks, imu: Imu, camera: Camera, gyroscope_bias: np.ndarray) -> Scene:
     count = len(tracks.times)
-    still, biases = np.zeros((count, 3)), np.tile(np.r_[gyroscope_bias, 0, 0, 0], (count, 1))
+    still = np.zeros((count, 3))
+    biases = np.tile(np.r_[gyroscope_bias, 0, 0, 0], (count, 1))
     states = States(tracks.times, np.tile(np.eye(3), (count, 1, 1)), still, still, biases)
     scene = Scene(camera, imu, states, np.zeros(3), Points.unknown(tracks.points), tracks.seen)
     gained = imu_preintegration.integrate(scene, states.rows(slice(-1)), tracks.times[1:])[0]
     R = imu_preintegration.chain(gained.R[None])[0]
     gained = replace(gained, position=rotate(R[:-1], gained.position), velocity=rotate(R[:-1], gained.velocity))
     scene = replace(scene, states=replace(states, R=R))
-    felt, seen = _inertial_term(scene, gained), _visual_term(scene)
-    A, B, weights = _matrix(felt, count), _matrix(seen, count), np.ones(seen[-1].size)
+    felt = _inertial_term(scene, gained)
+    seen = _visual_term(scene)
+    A = _matrix(felt, count)
+    B = _matrix(seen, count)
+    weights = np.ones(seen[-1].size)
     hand_speed = sparse.diags_array(np.tile(np.repeat([1e-6, 1e-2, 1e-6], 3), count))
     for _ in range(4):
         H = A.T @ A + (B.T * weights) @ B + hand_speed

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation, RotationSpline
 
-from umi_tools.core.episode import PoseTrack
 from umi_tools.core.geometry import dot, exp, interpolate, pose
 from umi_tools.core.spans import runs
+from umi_tools.core.tracks import PoseTrack
 
 from . import imu_preintegration
 from .scene import Scene
@@ -22,7 +22,8 @@ _BATCH = 512
 
 def _by_imu(scene: Scene, times: np.ndarray, link: np.ndarray) -> np.ndarray:
     """Integrate from the keyframe before, and spread what that misses at the next one smoothly over the interval."""
-    first, second = scene.states.rows(slice(-1)), scene.states.rows(slice(1, None))
+    first = scene.states.rows(slice(-1))
+    second = scene.states.rows(slice(1, None))
     missed = imu_preintegration.mismatch(imu_preintegration.integrate(scene, first, second.times)[0], second)[link]
     reached = imu_preintegration.integrate(scene, first.rows(link), times)[0]
     span = (second.times - first.times)[link, None]
@@ -32,7 +33,8 @@ def _by_imu(scene: Scene, times: np.ndarray, link: np.ndarray) -> np.ndarray:
 
 
 def _by_splines(scene: Scene, times: np.ndarray) -> np.ndarray:
-    T, knots = scene.T_world_cam, scene.states.times
+    T = scene.T_world_cam
+    knots = scene.states.times
     return pose(
         RotationSpline(knots, Rotation.from_matrix(T[:, :3, :3]))(times).as_matrix(),
         CubicSpline(knots, T[:, :3, 3])(times),
@@ -41,7 +43,8 @@ def _by_splines(scene: Scene, times: np.ndarray) -> np.ndarray:
 
 def _contradicted(solution: Solution, blind: np.ndarray) -> np.ndarray:
     """For each interval between keyframes: whether the IMU and the images tell different stories."""
-    scene, times = solution.scene, solution.tracks.times
+    scene = solution.scene
+    times = solution.tracks.times
     tracked = np.bincount(solution.tracks.seen.keyframe, minlength=len(times))
     disputed = blind & (tracked > 5 * _FEWEST_SIGHTINGS)
     for run in runs(disputed):
@@ -53,12 +56,14 @@ def _contradicted(solution: Solution, blind: np.ndarray) -> np.ndarray:
 
 
 def fill(solution: Solution, covariance: np.ndarray, frame_times: np.ndarray) -> PoseTrack:
-    scene, knots = solution.scene, solution.scene.states.times
+    scene = solution.scene
+    knots = solution.scene.states.times
     times = np.clip(frame_times, knots[0], knots[-1])
     link = np.clip(np.searchsorted(knots, times, "right") - 1, 0, len(knots) - 2)
     blind = np.bincount(scene.seen.keyframe, minlength=len(knots)) < _FEWEST_SIGHTINGS
     bridged = (blind[1:] | blind[:-1])[link]
-    T_world_cam, unfelt = _by_splines(scene, times), np.ones(len(times), bool)
+    T_world_cam = _by_splines(scene, times)
+    unfelt = np.ones(len(times), bool)
     if scene.imu:
         unfelt = (scene.imu.missing_s(*np.stack([knots[:-1], knots[1:]]) + scene.camera.imu_delay_s) > _SHORT_GAP_S)[
             link

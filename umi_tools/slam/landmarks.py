@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from umi_tools.core.feature_tracks import Sightings
 from umi_tools.core.geometry import dot, norm, unit
 from umi_tools.core.spans import spread
 from umi_tools.core.table import Table
@@ -15,7 +16,6 @@ from . import descriptors, patches
 from .reprojection import projected
 from .scene import Points, Scene
 from .solution import Solution
-from .tracks import Sightings
 from .triangulation import point_covariances, well_placed
 
 _MOST_VIEWPOINTS = 70
@@ -151,7 +151,8 @@ def landmarks(
     describe = descriptors.named(descriptor)
     each = []
     for keyframe in np.unique(seen.keyframe):
-        here, image = seen.rows(seen.keyframe == keyframe), solution.tracks.image(keyframe)
+        here = seen.rows(seen.keyframe == keyframe)
+        image = solution.tracks.image(keyframe)
         each += [_views(scene, here, image, describe, farther) for farther in distances]
     views = Views.joined(each)
     points, numbers = np.unique(views.point, return_inverse=True)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from umi_tools.core.feature_tracks import Sightings
 from umi_tools.core.geometry import angle_between, norm
 from umi_tools.core.spans import spread
 
@@ -12,7 +13,6 @@ from .landmarks import Landmarks, landmarks
 from .place_recognition import match, recognise, search
 from .scene import Scene
 from .solution import Solution
-from .tracks import Sightings
 
 _QUERIES = 16
 _SEARCHES = 60
@@ -25,11 +25,13 @@ _MOST_DRIFT_RAD = 0.15
 
 def _without_drift(solution: Solution, known: Landmarks, points: np.ndarray) -> Scene:
     """Pulls the scene together wherever it recognises a place that it has drifted from."""
-    scene, times = solution.scene, solution.tracks.times
+    scene = solution.scene
+    times = solution.tracks.times
     last_seen = np.zeros(len(scene.points))
     np.maximum.at(last_seen, scene.seen.point, times[scene.seen.keyframe])
     path = np.r_[0, norm(np.diff(scene.centres, axis=0)).cumsum()]
-    loops, drift = [], 0.0
+    loops = []
+    drift = 0.0
     for keyframe in spread(len(times), max(_QUERIES, len(times) // 10)):
         earlier = known.only(last_seen[points] < times[keyframe] - _LOOP_AFTER_S)
         if not (found := recognise(scene, match(scene, solution.tracks, keyframe, earlier), known)):

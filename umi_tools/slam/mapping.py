@@ -4,17 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from umi_tools.config import Slam, TableTag
 from umi_tools.core.camera import Camera
-from umi_tools.core.episode import World
 from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.tracks import World
 
 from .bundle_adjustment import refine
 from .landmarks import Landmarks, landmarks, unmapped
 from .loop_closure import with_loops_closed
 from .odometry import odometry
-from .settings import Slam
 from .solution import Observations, Solution, checked
-from .table_tag import TableTag, anchored
+from .table_tag import anchored
 from .uncertainty import shared_errors, uncertainty
 
 _FEWEST_LANDMARKS = 60
@@ -53,7 +53,8 @@ def map_of(solution: Solution, settings: Slam) -> Map | None:
 
 def grown(map: Map, solution: Solution) -> Map:
     """With what a take that is localised in it saw, and it had not. The map's landmarks are the scene's last points."""
-    scene, old = solution.scene, map.landmarks
+    scene = solution.scene
+    old = map.landmarks
     if not (made := landmarks(solution, unmapped(scene), old.descriptor, _DISTANCES)):
         return map
     points = np.r_[np.arange(len(scene.points))[-len(old.position) :], made[1]]

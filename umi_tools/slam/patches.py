@@ -64,7 +64,8 @@ def _sample(image: np.ndarray, pixel: np.ndarray, warp: np.ndarray, seen: np.nda
         y = pixel[1] + warp[1, 1] * (row - RADIUS) - warp[1, 0] * RADIUS
         for column in range(_SIDE):
             left, top = np.uint32(x), np.uint32(y)
-            a, b = x - left, y - top
+            a = x - left
+            b = y - top
             upper = image[top, left] * (1 - a) + image[top, left + 1] * a
             lower = image[top + 1, left] * (1 - a) + image[top + 1, left + 1] * a
             seen[row * _SIDE + column] = upper + (lower - upper) * b

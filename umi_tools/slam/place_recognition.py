@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 from scipy.spatial import KDTree
 
+from umi_tools.core.feature_tracks import Sightings, Tracks, isotropic
 from umi_tools.core.geometry import inverse, norm, rotate, transform, unit
 from umi_tools.core.spans import ranks
 from umi_tools.core.table import Table
@@ -15,7 +16,6 @@ from .corners import dense_corners
 from .landmarks import Landmarks, Views
 from .reprojection import predict
 from .scene import Scene
-from .tracks import Sightings, Tracks, isotropic
 
 _FEWEST_MATCHES = 12
 _MOST_MATCHES = 150
@@ -114,7 +114,8 @@ def _viewpoint_changes(views: Views, offsets: np.ndarray) -> np.ndarray:
 
 def _worth_searching(scene: Scene, keyframe: int, known: Landmarks) -> Views:
     """The best landmark in each part of the image, then the next best. Each as it was seen from nearest here."""
-    lens, views = scene.camera.lens, known.views
+    lens = scene.camera.lens
+    views = known.views
     in_camera = transform(inverse(scene.T_world_cam[keyframe]), known.position)
     change = _viewpoint_changes(views, known.position[views.point] - scene.centres[keyframe])
     rows = np.flatnonzero((change < _MOST_CHANGE) & lens.sees(in_camera, 2 * patches.RADIUS)[views.point])
@@ -133,7 +134,8 @@ def _aligned(scene: Scene, keyframe: int, image: np.ndarray, known: Landmarks, v
     warps = (around[:, 1:] - around[:, :1]).mT
     most_stretch, least_stretch = np.linalg.svd(warps, compute_uv=False).T
     alike = (least_stretch > _STRETCHES[0]) & (most_stretch < _STRETCHES[1]) & (np.linalg.det(warps) > 0)
-    views, warps = views.rows(alike), warps[alike]
+    views = views.rows(alike)
+    warps = warps[alike]
     start = predict(scene, keyframe, position[alike]) - rotate(warps, views.off_centre)
     found = patches.align(image, views.patches, start, warps, _REACH_PX, expected=warps)
     pixels = found.pixels + rotate(found.warps, views.off_centre)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from umi_tools.core.feature_tracks import Sightings
 from umi_tools.core.geometry import angle_between, dot, inverse, norm, pose, unit
 from umi_tools.core.spans import spread
 
@@ -17,7 +18,6 @@ from .scene import Scene
 from .scene_change import Change, moved_landmarks
 from .shifted_objects import shifted_landmarks
 from .solution import Solution
-from .tracks import Sightings
 
 _ATTEMPTS = 3
 _MOST_TILT_RAD = 0.12
@@ -56,7 +56,8 @@ def _moved_to(scene: Scene, found: Recognition, known: Landmarks) -> Scene:
 
 def _agreeing(scene: Scene, recognised: list[Recognition], sure_keyframes: np.ndarray) -> Sightings:
     """The matches of those that put the camera about where the scene has it, allowing for drift."""
-    parts, times = [Sightings.none()], scene.states.times
+    parts = [Sightings.none()]
+    times = scene.states.times
     for found in recognised:
         T = scene.T_world_cam[found.keyframe]
         elapsed = np.abs(times[sure_keyframes] - times[found.keyframe]).min()
@@ -78,7 +79,8 @@ def _candidates(scene: Scene, recognised: list[Recognition], map: Map) -> list[t
 
 def _surely_not_held(solution: Solution, seen: Sightings, known: Landmarks) -> Sightings:
     """A drawer that has only begun to move is still found near where it was mapped, and would hold the camera back."""
-    scene, times = solution.scene, solution.tracks.times
+    scene = solution.scene
+    times = solution.tracks.times
     grasp = holding(solution.grasps, times)
     grasped_at = np.array([np.argmax(grasp == number) for number in grasp])
     now = known.position[seen.point] - scene.centres[seen.keyframe]
@@ -162,7 +164,8 @@ def _extended(solution: Solution, known: Landmarks) -> Solution:
 
 
 def _placed(solution: Solution, map: Map) -> Solution | None:
-    scene, known = solution.scene, map.landmarks
+    scene = solution.scene
+    known = map.landmarks
     for effort in _QUERIES:
         recognised = _recognitions(solution, np.arange(len(scene.states)), known, effort)
         for moved, matches in _candidates(scene, recognised, map)[:_ATTEMPTS]:

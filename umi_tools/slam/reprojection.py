@@ -7,11 +7,11 @@ import numpy as np
 
 from umi_tools.core.camera import READOUT
 from umi_tools.core.compiled import inline, kernel
+from umi_tools.core.feature_tracks import Sightings, isotropic
 from umi_tools.core.geometry import norm
 from umi_tools.core.lens import project_point
 
 from .scene import Scene
-from .tracks import Sightings, isotropic
 
 SEEN_PARAMETERS = READOUT + 1  # The camera's parameters that images depend on.
 Vector = tuple[float, float, float]
@@ -46,12 +46,16 @@ def _times(M: np.ndarray, v: Vector) -> Vector:
 def _lens_derivatives(lens: np.ndarray, c: Vector, by_point: np.ndarray, by_lens: np.ndarray) -> None:
     """The tangential terms are too small to matter to the derivatives of the others."""
     r = math.sqrt(c[0] ** 2 + c[1] ** 2) + 1e-12
-    theta, range_squared = math.atan2(r, c[2]), r * r + c[2] ** 2
-    s, outward = theta * theta, (c[0] / r, c[1] / r)
+    theta = math.atan2(r, c[2])
+    range_squared = r * r + c[2] ** 2
+    s = theta * theta
+    outward = (c[0] / r, c[1] / r)
     radius = theta * (1 + s * (lens[4] + s * (lens[5] + s * (lens[6] + s * lens[7]))))
     slope = 1 + s * (3 * lens[4] + s * (5 * lens[5] + s * (7 * lens[6] + s * 9 * lens[7])))
     for i in range(2):
-        focal, own, other = lens[i], radius * outward[i], radius * outward[1 - i]
+        focal = lens[i]
+        own = radius * outward[i]
+        other = radius * outward[1 - i]
         for j in range(2):
             by_point[i, j] = focal * outward[i] * outward[j] * (slope * c[2] / range_squared - radius / r)
         by_point[i, i] += focal * radius / r
@@ -129,7 +133,8 @@ class Reprojection:
 
 def reproject(scene: Scene, seen: Sightings, by_pose: bool = False, by_camera: bool = False) -> Reprojection:
     """Each sighting is projected at the time of its own row. Derivatives that are not asked for have no rows."""
-    camera, states = scene.camera, scene.states
+    camera = scene.camera
+    states = scene.states
     found = Reprojection(
         np.empty((len(seen), 2)),
         np.empty((len(seen) if by_pose else 0, 2, 6)),

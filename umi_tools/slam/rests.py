@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from umi_tools.core.feature_tracks import Tracks
 from umi_tools.core.geometry import norm
 from umi_tools.core.lens import Lens
 from umi_tools.core.table import Table
 
 from . import epipolar
-from .tracks import Tracks
 
 _APART = 1, 8  # Keyframes.
 _MOST_PARALLAX_RAD = 0.001

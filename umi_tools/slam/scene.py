@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from umi_tools.core.camera import Camera
+from umi_tools.core.feature_tracks import Sightings
 from umi_tools.core.geometry import inverse, log, norm, pose, rotate, transform, turn_onto
 from umi_tools.core.imu import Imu
 from umi_tools.core.table import Table
-
-from .tracks import Sightings
 
 DOWN = np.array([0, 0, -9.81])
 _ROW_SPAN_S = 0.008  # Motion during a frame's readout is averaged over this, either side of its middle.

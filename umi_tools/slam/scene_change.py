@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from umi_tools.core.feature_tracks import Sightings, Tracks
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import angle_between, inverse, norm, transform, unit
 
@@ -12,7 +13,6 @@ from .estimators import absolute_pose
 from .landmarks import Landmarks
 from .place_recognition import match, recognise, search
 from .scene import Scene
-from .tracks import Sightings, Tracks
 
 _ERROR_RAD = 0.004
 _LEAST_SHIFT_RAD = 0.007

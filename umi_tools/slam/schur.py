@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from umi_tools.core.compiled import kernel
+from umi_tools.core.feature_tracks import Sightings
 from umi_tools.core.geometry import rotate
-
-from .tracks import Sightings
 
 RIDGE = 1e-10
 
@@ -67,7 +66,8 @@ def _sum_for_poses(
             count = 0
         if not free[k]:
             continue
-        C, W = covariance[point[n]], couplings[count]
+        C = covariance[point[n]]
+        W = couplings[count]
         for i in range(6):
             a, b = J[0, i], J[1, i]
             for j in range(6):
@@ -82,10 +82,13 @@ def _sum_for_poses(
         coupled[count] = k
         count += 1
         for m in range(count):
-            block, V = blocks[k, coupled[m]], couplings[m]
+            block = blocks[k, coupled[m]]
+            V = couplings[m]
             share = 0.5 if m == count - 1 else 1.0
             for i in range(6):
-                a, b, c = share * scaled[0, i], share * scaled[1, i], share * scaled[2, i]
+                a = share * scaled[0, i]
+                b = share * scaled[1, i]
+                c = share * scaled[2, i]
                 for j in range(6):
                     block[i, j] -= a * V[0, j] + b * V[1, j] + c * V[2, j]
 
@@ -119,7 +122,8 @@ class Reduced:
 
 def reduce(fit: Linearised, H_points: np.ndarray, g_points: np.ndarray, free: np.ndarray) -> Reduced:
     """H and g hold what is known of each point beforehand. Only the `free` keyframes' equations are filled in."""
-    seen, keyframes = fit.seen, len(free)
+    seen = fit.seen
+    keyframes = len(free)
     H_points = H_points - summed_for_points(seen, fit.by_pose, fit.by_pose[..., 3:], len(H_points))
     # A point with no parallax is sure sideways and not at all in range, by more than floating point can invert.
     H_points += RIDGE * np.trace(H_points, axis1=1, axis2=2)[:, None, None] * np.eye(3)
@@ -129,7 +133,8 @@ def reduce(fit: Linearised, H_points: np.ndarray, g_points: np.ndarray, free: np
     with_points[..., -1] += g_points
     columns = _without_points(seen.point, fit.by_pose, covariance @ with_points, columns)
 
-    poses, shared = 6 * keyframes, fit.by_shared.shape[2]
+    poses = 6 * keyframes
+    shared = fit.by_shared.shape[2]
     blocks = np.zeros((keyframes, keyframes, 6, 6))
     with_poses = np.zeros((keyframes, 6, shared + 1))
     _sum_for_poses(seen.keyframe, seen.point, fit.by_pose, columns, covariance, free, blocks, with_poses)

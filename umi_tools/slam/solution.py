@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from umi_tools.core.camera import Camera
-from umi_tools.core.episode import World
+from umi_tools.core.feature_tracks import Tracks
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.imu import Imu
+from umi_tools.core.tracks import World
 
 from .bundle_adjustment import MOST_IMU_NOISE, MOST_PIXEL_NOISE
 from .equations import Problem
 from .held_objects import Grasp
 from .scene import Scene
-from .tracks import Tracks
 
 _MOST_BIAS = 1.0  # m/s^2; several times any working accelerometer's.
 _LEAST_EXPLAINED = 0.2  # Of the sightings.

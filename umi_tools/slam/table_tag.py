@@ -1,38 +1,33 @@
 """Puts a scene in the frame of the tag on the table, and checks its scale against the tag's."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from umi_tools.config import TableTag
 from umi_tools.core import tag_fit, tags
-from umi_tools.core.episode import World
+from umi_tools.core.feature_tracks import Sightings, Tracks, isotropic
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import inverse, norm, pose, transform
 from umi_tools.core.images import shrink
 from umi_tools.core.lens import Lens
-from umi_tools.core.shipped import Positive, TagNumber
 from umi_tools.core.spans import spread
+from umi_tools.core.tracks import World
 
 from .bundle_adjustment import adjust
 from .reprojection import misfits
 from .scene import DOWN, Points, Scene
 from .solution import Solution
-from .tracks import Sightings, Tracks, isotropic
 
-_MOST_KEYFRAMES, _FEWEST_KEYFRAMES = 60, 3
+_MOST_KEYFRAMES = 60
+_FEWEST_KEYFRAMES = 3
 _LEAST_CORNER_SIGMA_PX = 0.08
 _PX_A_MISMATCH = 100  # A shadow or a glare on the tag lowers its correlation with the pattern, and shifts the fit.
 _PRINT_SIGMA_M = 5e-5
-_SIZE_TOLERANCE, _IMU_SCALE_SIGMA = 0.02, 0.005
+_SIZE_TOLERANCE = 0.02
+_IMU_SCALE_SIGMA = 0.005
 _LEAST_TRAVEL = 0.04  # As a share of the tag's range. With less, the motion cannot measure the tag.
-
-
-@dataclass(frozen=True)
-class TableTag:
-    source: str
-    number: TagNumber
-    size: Positive
 
 
 def _corners(tracks: Tracks, lens: Lens, number: int) -> Sightings:
@@ -45,6 +40,8 @@ def _corners(tracks: Tracks, lens: Lens, number: int) -> Sightings:
             continue
         guess = tag_fit.Fit(tags.homography((rough + 0.5) * factor - 0.5, lens))
         fit = tag_fit.fit(image, lens, number, guess, per_cell=6)
+        if fit:
+            fit = tag_fit.fit(tag_fit.evenly_lit(image, lens, number, fit), lens, number, fit, per_cell=6)
         if fit and fit.visible > 0.9:
             pixels = tags.corners_of(fit.H, lens)
             sigma = max(_LEAST_CORNER_SIGMA_PX, _PX_A_MISMATCH * (1 - fit.match))
@@ -73,7 +70,8 @@ def anchored(solution: Solution, tag: TableTag) -> Solution | None:
     # Each view alone says where the camera is over the tag; together they give a first frame and scale.
     T_tag_cam = inverse(np.array([tags.locate(c, scene.camera.lens, tag.size) for c in seen.pixels.reshape(-1, 4, 2)]))
     T_own_cam = scene.T_world_cam[seen.keyframe[::4]]
-    over_tag, own = T_tag_cam[:, :3, 3], T_own_cam[:, :3, 3]
+    over_tag = T_tag_cam[:, :3, 3]
+    own = T_own_cam[:, :3, 3]
     travel, own_travel = (norm(p - p.mean(0)).mean() for p in (over_tag, own))
     measurable = travel > _LEAST_TRAVEL * norm(over_tag).mean()
     if not (measurable or scene.imu):
@@ -91,12 +89,16 @@ def anchored(solution: Solution, tag: TableTag) -> Solution | None:
         seen = replace(seen, whitening=seen.whitening / max(misfit, 1))
     size = float(norm(corners - np.roll(corners, 1, 0)).mean())
     R = Rotation.align_vectors(square, corners - corners.mean(0))[0].as_matrix()
-    findings, scale_sigma, believed = solution.findings, 0.0, tag.size
+    findings = solution.findings
+    scale_sigma = 0.0
+    believed = tag.size
     if scene.imu and abs(size / tag.size - 1) > _SIZE_TOLERANCE:
         message = f"By the IMU, table tag {tag.number} is {size * 1e3:.1f} mm wide, not {tag.size * 1e3:.1f} mm"
         message += f" ({size / tag.size:.0%}). The IMU's scale was used, which is less exact."
         remedy = "Print it at 100%, or measure its black square and give that in metres: --set table_tag.size=..."
-        findings, scale_sigma, believed = (*findings, Finding("tag_size", message, remedy)), _IMU_SCALE_SIGMA, size
+        findings = (*findings, Finding("tag_size", message, remedy))
+        scale_sigma = _IMU_SCALE_SIGMA
+        believed = size
     scene = scene.moved(pose(R, -R @ corners.mean(0) * believed / size), believed / size)
     square = tags.corner_points(believed)
     information = np.tile(np.eye(3) / _PRINT_SIGMA_M**2, (4, 1, 1))

@@ -7,6 +7,7 @@ import numpy as np
 
 from umi_tools.core.blobs import Blobs
 from umi_tools.core.camera import Camera
+from umi_tools.core.feature_tracks import Sightings, Tracks, isotropic
 from umi_tools.core.geometry import exp
 from umi_tools.core.images import shrink
 from umi_tools.core.imu import Imu
@@ -14,7 +15,6 @@ from umi_tools.core.table import Table
 
 from . import patches
 from .corners import new_corners
-from .tracks import Sightings, Tracks, isotropic
 
 _FLOW_HZ = 20
 _KEYFRAME_HZ = 5
@@ -128,7 +128,8 @@ class Tracker:
         return exp(self._imu.turn(np.array(start), np.array(end)) @ self._camera.T_imu_cam[:3, :3])
 
     def _flow(self, time_s: float, image: np.ndarray) -> None:
-        live, lens = self._live, self._camera.lens
+        live = self._live
+        lens = self._camera.lens
         step_s = time_s - self._flow_s
         turn = self._felt_turn(time_s)
         turned = lens.project(lens.rays(live.pixels) @ turn)
@@ -151,7 +152,8 @@ class Tracker:
         return (pixels + 0.5) * self._scale - 0.5
 
     def _pin(self, image: np.ndarray) -> None:
-        live, lens = self._live, self._camera.lens
+        live = self._live
+        lens = self._camera.lens
         warps = lens.local_warps(live.pinned, lambda rays: lens.project(rays @ self._turn)) @ live.warps
         found = patches.align(image, live.patches, live.pixels, warps, reach_px=3 * self._scale[0])
         self._live = replace(live, pixels=found.pixels, pinned=found.pixels, warps=found.warps).rows(found.good)

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from umi_tools.core.feature_tracks import Sightings
 from umi_tools.core.geometry import dot, norm, rotate
 
 from .reprojection import reproject
 from .scene import Scene
 from .schur import RIDGE, summed_for_points
-from .tracks import Sightings
 
 USUAL_RANGE_M = 0.7
 _REFINEMENTS = 5
@@ -50,7 +50,8 @@ def well_placed(scene: Scene, seen: Sightings, loosest: float) -> np.ndarray:
 
 def with_points_refined(scene: Scene) -> Scene:
     """Fits each point to its own sightings by Gauss-Newton, with the poses held. Every point must be placed."""
-    seen, count = scene.seen, len(scene.points)
+    seen = scene.seen
+    count = len(scene.points)
     first = seen.rows(seen.first_rows())
     for _ in range(_REFINEMENTS):
         fit = reproject(scene, seen, by_pose=True)

@@ -63,7 +63,8 @@ def _disagreements(equations: Equations, normal: NormalEquations, reduced: Reduc
 
 def _camera_pose_by_unknowns(scene: Scene) -> np.ndarray:
     """By the IMU's turn and shift, the camera's rotation and lever arm, and the delay."""
-    R_cam, R_imu = scene.T_world_cam[:, :3, :3], scene.states.R
+    R_cam = scene.T_world_cam[:, :3, :3]
+    R_imu = scene.states.R
     by = np.tile(np.eye(6, 13), (len(R_imu), 1, 1))
     by[:, 3:, :3] = -skew(scene.centres - scene.states.position)
     by[:, :3, 6:9] = R_cam

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from umi_tools.core.camera import Camera
+from umi_tools.core.feature_tracks import Tracks
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import inverse, norm, pose, unit
 from umi_tools.core.spans import spread
@@ -14,7 +15,6 @@ from .bundle_adjustment import adjust
 from .equations import Problem
 from .reprojection import misfits
 from .scene import DOWN, Points, Scene, States
-from .tracks import Tracks
 from .triangulation import USUAL_RANGE_M, triangulate
 
 USUAL_PITCH_RAD = 0.6  # How far down a gripper's camera looks.

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from umi_tools.core.episode import PoseTrack
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import exp, log, pose
+from umi_tools.core.tracks import PoseTrack
 
 from .odometry import odometry
 from .solution import Observations, Solution
@@ -28,7 +28,9 @@ def _windows(count: int) -> list[np.ndarray]:
 def solved_parts(observed: Observations) -> list[Solution]:
     """In order of time, each in its own frame. With no IMU, a new one starts wherever the images lost their way."""
     times = observed.tracks.times
-    waiting, parts, failures = _windows(len(times)), [], []
+    waiting = _windows(len(times))
+    parts = []
+    failures = []
     while waiting:
         keyframes = waiting.pop()
         try:

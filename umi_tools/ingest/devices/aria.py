@@ -18,7 +18,9 @@ _TIME = "tracking_timestamp_us"
 _POSE = [f"{name}_world_device" for name in ("tx", "ty", "tz", "qx", "qy", "qz", "qw")]
 # For each of our joints. Aria has none at the thumb's base, which is put halfway from the wrist to the next.
 _LANDMARKS = [5, 6, 6, 7, 0, 8, 9, 10, 1, 11, 12, 13, 2, 14, 15, 16, 3, 17, 18, 19, 4]
-_AHEAD_OF_PALM_M, _OFF_PALM_M = 0.05, 0.04  # Where a pinch usually is.
+# Where a pinch usually is.
+_AHEAD_OF_PALM_M = 0.05
+_OFF_PALM_M = 0.04
 _LONGEST_STEP_S = 0.1
 _NO_FINGERS = Finding(
     "no_width",
@@ -64,7 +66,8 @@ def _tools(table: pa.Table, side: str, T: np.ndarray) -> np.ndarray:
 
 
 def _capture(trajectory: pa.Table, hands: pa.Table) -> Capture | None:
-    times, poses = trajectory[_TIME].to_numpy() / 1e6, _columns(trajectory, _POSE)
+    times = trajectory[_TIME].to_numpy() / 1e6
+    poses = _columns(trajectory, _POSE)
     t = hands[_TIME].to_numpy() / 1e6
     after = np.searchsorted(times, t).clip(1, max(len(times) - 1, 1))
     if (
@@ -72,7 +75,8 @@ def _capture(trajectory: pa.Table, hands: pa.Table) -> Capture | None:
         or (posed := (t >= times[0]) & (t <= times[-1]) & (np.diff(times)[after - 1] < _LONGEST_STEP_S)).sum() < 2
     ):
         return None
-    hands, t = hands.filter(posed), t[posed]
+    hands = hands.filter(posed)
+    t = t[posed]
     T = pose(Slerp(times, Rotation.from_quat(poses[:, 3:]))(t).as_matrix(), interpolate(t, times, poses[:, :3]))
     fingers = "tx_right_landmark_0_device" in hands.column_names
     found = np.array([(_joints if fingers else _tools)(hands, side, T) for side in SIDES])

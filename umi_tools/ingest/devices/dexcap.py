@@ -70,10 +70,12 @@ def _hand(folder: Path, frames: list[Path], side: str) -> np.ndarray:
 
 def read(path: Path) -> list[Capture]:
     frames = _frames(path)
-    T, lens = T_Z_UP_Y_UP @ _stack(frames, "pose.txt", (4, 4)) @ _T_CHEST_CAM, from_pinhole(*_LENS, [])
+    T = T_Z_UP_Y_UP @ _stack(frames, "pose.txt", (4, 4)) @ _T_CHEST_CAM
+    lens = from_pinhole(*_LENS, [])
     gloved = (frames[0] / "right_hand_joint.txt").exists()
     joints = np.array([_hand(path, frames, side) for side in _GLOVES]) if gloved else None
-    findings = (_UNTIMED, *[_UNCALIBRATED] * (gloved and not (path / "calib_offset.txt").exists()))
+    uncalibrated = gloved and not (path / "calib_offset.txt").exists()
+    findings = (_UNTIMED, _UNCALIBRATED) if uncalibrated else (_UNTIMED,)
     return [Capture(np.arange(len(frames)) / _FPS, T, lens, joints, findings=findings)]
 
 

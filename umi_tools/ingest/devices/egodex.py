@@ -9,7 +9,8 @@ import numpy as np
 
 from umi_tools.core.hand import SIDES
 from umi_tools.core.lens import from_pinhole
-from umi_tools.ingest import gopro, video
+from umi_tools.ingest import video
+from umi_tools.ingest.cameras import read_clip
 
 from .capture import T_Z_UP_Y_UP, Capture
 
@@ -36,11 +37,12 @@ def _task(attributes: h5py.AttributeManager) -> str:
 
 
 def read(path: Path) -> list[Capture]:
-    clip = gopro.read_clip(files(path)[1])
+    clip = read_clip(files(path)[1])
     with h5py.File(path, "r") as file:
         if (count := len(file["transforms/camera"])) != clip.frames:
             raise ValueError(f"it has {count} poses, and its video has {clip.frames} frames")
-        T, K = T_Z_UP_Y_UP @ file["transforms/camera"][:], file["camera/intrinsic"][:].astype(float)
+        T = T_Z_UP_Y_UP @ file["transforms/camera"][:]
+        K = file["camera/intrinsic"][:].astype(float)
         joints = np.array([[file[f"transforms/{side}{joint}"][:, :3, 3] for joint in _JOINTS] for side in SIDES])
         joints = joints.swapaxes(1, 2) @ T_Z_UP_Y_UP[:3, :3].T
         for side, hand in zip(SIDES, joints, strict=True):

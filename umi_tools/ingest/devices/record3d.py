@@ -35,9 +35,12 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
 def read(path: Path) -> list[Capture]:
     with zipfile.ZipFile(path) as archive:
         facts = json.loads(_member(archive, "metadata"))
-    poses, K = np.array(facts["poses"], float).reshape(-1, 7), np.reshape(facts["K"], (3, 3)).T
+    poses = np.array(facts["poses"], float).reshape(-1, 7)
+    K = np.reshape(facts["K"], (3, 3)).T
     T = T_Z_UP_Y_UP @ pose(Rotation.from_quat(poses[:, :4]).as_matrix(), poses[:, 4:]) @ T_OPENGL_OPENCV
-    size, focal, centre = (int(facts["w"]), int(facts["h"])), (K[0, 0], K[1, 1]), (K[0, 2], K[1, 2])
+    size = (int(facts["w"]), int(facts["h"]))
+    focal = (K[0, 0], K[1, 1])
+    centre = (K[0, 2], K[1, 2])
     # However the phone was held, its images are stored one way round. Turn them until down is down.
     down = -T[:, 2, :2].mean(0)
     turns = round(-np.arctan2(down[0], down[1]) / (np.pi / 2)) % 4

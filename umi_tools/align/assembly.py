@@ -1,0 +1,100 @@
+"""Where footage joins the one path: the pieces of each take become episodes."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from umi_tools.calibration.files import calibration_text
+from umi_tools.calibration.session import Session
+from umi_tools.core.clip import Clip, Role, clock_text
+from umi_tools.core.episode import Episode, Layout, Provenance, Status, in_memory
+from umi_tools.core.lens import Lens
+from umi_tools.core.streams import Streams
+from umi_tools.ingest.decoding import CachedImages, Decoded
+from umi_tools.ingest.recordings import Recording, Unusable
+from umi_tools.runtime.cache import Job, key_of
+
+from .cutting import Cut
+from .splitting import split_as_asked
+
+_NO_ROWS = Layout({}, 0.0, robots=0)
+
+
+@dataclass(frozen=True)
+class CameraOfTake:
+    name: str  # Of its file.
+    digest: str
+    clip: Clip
+    start_s: float | None
+    lens: Lens
+    decoded: Job[Decoded] | None  # None where it has no images.
+
+    @classmethod
+    def of(cls, recording: Recording, lens: Lens, decoded: Job[Decoded]) -> "CameraOfTake":
+        return cls(recording.name, recording.file.digest, recording.clip, recording.start_s, lens, decoded)
+
+
+def _notes(cameras: Sequence[CameraOfTake]) -> dict[str, str]:
+    notes = {}
+    if serials := sorted({camera.clip.serial for camera in cameras} - {""}):
+        notes["rig"] = "+".join(serials)
+    if cameras[0].start_s:
+        notes["started"] = clock_text(cameras[0].start_s)
+    return notes
+
+
+class Assembler:
+    """Make it once the session's cameras and grippers are calibrated."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._layouts: dict[tuple[int, int, int], Layout] = {}
+        settings = session.settings
+        shaping = settings.shaping_the_data()
+        self._shared = Provenance(
+            settings={key_of(shaping)[:12]: shaping},
+            split_on_purpose=settings.tool == "hands" or settings.episodes.split_at != "none",
+        )
+        if session.calibration.cameras:
+            text = calibration_text(session.calibration)
+            key = key_of(text)[:12]
+            self._shared = replace(self._shared, calibration=key, calibrations={key: json.loads(text)})
+
+    def _layout(self, piece: Streams, cameras: int) -> Layout:
+        shapes = {f"camera{index}": self._session.settings.images.stored_size[::-1] for index in range(cameras)}
+        kind = cameras, piece.robots, round(piece.fps)
+        return self._layouts.setdefault(kind, Layout(shapes, piece.fps, piece.robots))
+
+    def failures(self, files: list[Unusable]) -> list[Episode]:
+        """A file that is not a demonstration's is only noted."""
+        failed = []
+        for file in files:
+            if file.role in (None, Role.DEMONSTRATION):
+                episode = Episode(file.id, file.id, _NO_ROWS, Provenance(sources=(file.name,)), None)
+                failed.append(episode.failing(file.finding.about(file.name)))
+            else:
+                self._session.note(file.name, file.finding)
+        return failed
+
+    def episodes(self, id: str, cut: Cut, cameras: Sequence[CameraOfTake]) -> list[Episode]:
+        cut = split_as_asked(cut, self._session.settings.episodes)
+        decoded = tuple(camera.decoded for camera in cameras if camera.decoded)
+        provenance = replace(
+            self._shared,
+            sources=tuple(camera.name for camera in cameras),
+            digests=tuple(camera.digest for camera in cameras),
+            lenses=tuple(camera.lens for camera in cameras if camera.decoded),
+            filmed_s=cut.filmed_s,
+            sync_sigma_s=cut.sync_sigma_s,
+            hands=cut.hands,
+        )
+        images = CachedImages(self._session.workers.cache, decoded)
+        take = Episode(id, id, _NO_ROWS, provenance, None, images, findings=cut.findings, notes=_notes(cameras))
+        take = replace(take, world=cut.world, metric=cut.metric)
+        if not cut.pieces:
+            return [replace(take, status=Status.FAILED)]
+        layout = self._layout(cut.pieces[0], len(decoded))
+        return [
+            replace(take, id=f"{id}-{number}", layout=layout, load_streams=in_memory(piece))
+            for number, piece in enumerate(cut.pieces)
+        ]

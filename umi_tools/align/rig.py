@@ -1,0 +1,160 @@
+"""Which cameras filmed together, and which of their clips are of one take."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from umi_tools.calibration.session import Session
+from umi_tools.core.clip import Role
+from umi_tools.core.findings import Finding, UmiError
+from umi_tools.ingest.probing import File
+from umi_tools.ingest.recordings import Recording, by_camera
+from umi_tools.ingest.sound import read_sound
+from umi_tools.runtime.cache import Job
+
+from . import sound
+from .clocks import ClockMap, Link, Listen, Sync, synchronise
+
+_RESET_S = 12 * 3600
+_LEAST_SHARE = 0.25  # Of the shortest clip. Less is the end of one take meeting the start of the next.
+_UNPAIRED = "Its clips stand alone. If that is wrong, uncover the microphones or set both clocks from one QR code."
+
+
+def _ear(files: list[File]) -> Listen:
+    @lru_cache(2)
+    def listen(index: int) -> np.ndarray:
+        try:
+            return read_sound(files[index].path, sound.HZ)
+        except UmiError:
+            return np.zeros(0)
+
+    return listen
+
+
+def match_clocks(
+    first: np.ndarray, second: np.ndarray, first_files: list[File], second_files: list[File]
+) -> Sync | None:
+    return synchronise(first, second, (_ear(first_files), _ear(second_files)))
+
+
+@dataclass(frozen=True)
+class Group:
+    """The clips of one take, each with the map from the take's time to its own."""
+
+    clips: list[tuple[Recording, ClockMap]]
+
+    @property
+    def recordings(self) -> list[Recording]:
+        return [recording for recording, _ in self.clips]
+
+    def _spans(self) -> np.ndarray:
+        return np.array(
+            [(np.array([0, each.clip.seconds]) - clock.offset_s) / clock.rate for each, clock in self.clips]
+        )
+
+    @property
+    def seconds(self) -> float:
+        return float(self._spans()[:, 1].min() - self._spans()[:, 0].max())
+
+    @property
+    def is_one_take(self) -> bool:
+        return self.seconds > min(_LEAST_SHARE * np.ptp(self._spans(), axis=1).min(), 5)
+
+    def sorted(self, key: Callable[[Recording], Any]) -> "Group":
+        return Group(sorted(self.clips, key=lambda clip: key(clip[0])))
+
+
+@dataclass(frozen=True)
+class Rig:
+    """Cameras that film together. With none, every clip stands alone."""
+
+    cameras: dict[str, list[Recording]] = field(default_factory=dict)  # The first is the one whose clock is used.
+    syncs: dict[str, Sync] = field(default_factory=dict)
+
+    def groups(self, usable: Mapping[str, Recording]) -> list[Group]:
+        """For each usable clip of the first camera, every take in which it plays a part, whole or not."""
+        groups = []
+        for index, first in enumerate(next(iter(self.cameras.values()), [])):
+            if first.id not in usable:
+                continue
+            partners = []
+            for camera, sync in self.syncs.items():
+                linked = [
+                    (self.cameras[camera][link.second].id, link.clock) for link in sync.links if link.first == index
+                ]
+                partners.append([(usable[id], clock) for id, clock in linked if id in usable])
+            groups += [Group([(usable[first.id], ClockMap()), *rest]) for rest in product(*filter(None, partners))]
+        return [group for group in groups if group.is_one_take]
+
+
+def _spans(recordings: list[Recording]) -> np.ndarray:
+    return np.array([[each.start_s or 0, (each.start_s or 0) + each.clip.seconds] for each in recordings])
+
+
+def _are_partners(first: list[Recording], second: list[Recording], sync: Sync) -> bool:
+    """Pairing fails every take that lacks a camera, so one stray or re-encoded clip must not bring it about."""
+    unnamed = not (first[0].clip.serial and second[0].clip.serial)
+    same_gripper = unnamed and {each.gripper for each in first} & {each.gripper for each in second} - {None}
+    return not same_gripper and len({link.first for link in sync.links}) >= len(first) / 2
+
+
+def clock_spells(recordings: list[Recording]) -> list[np.ndarray]:
+    """The indices of a camera's clips, in order of time, split wherever its clock may have been reset."""
+    resets = np.flatnonzero(np.diff(_spans(recordings)[:, 0]) > _RESET_S)
+    return np.split(np.arange(len(recordings)), resets + 1)
+
+
+def _matching(first: list[Recording], second: list[Recording]) -> dict[Job[Sync | None], tuple[np.ndarray, np.ndarray]]:
+    """A job for each pair of spells."""
+    jobs = {}
+    for a, b in product(clock_spells(first), clock_spells(second)):
+        files = [first[index].file for index in a], [second[index].file for index in b]
+        jobs[Job(match_clocks, _spans(first)[a], _spans(second)[b], *files)] = a, b
+    return jobs
+
+
+def _joined(outcomes: list[tuple[Sync | Finding | None, np.ndarray, np.ndarray]]) -> Sync | Finding | None:
+    """What was heard outranks what only lines up, and a clip keeps the first partners that it is given."""
+    found = [(sync, a, b) for sync, a, b in outcomes if isinstance(sync, Sync)]
+    found.sort(key=lambda each: (-sum(link.clock.heard for link in each[0].links), -len(each[0].links)))
+    links: list[Link] = []
+    for sync, a, b in found:
+        own = [replace(link, first=int(a[link.first]), second=int(b[link.second])) for link in sync.links]
+        firsts = {link.first for link in links}
+        seconds = {link.second for link in links}
+        links += [link for link in own if link.first not in firsts and link.second not in seconds]
+    return replace(found[0][0], links=tuple(links)) if found else outcomes[0][0]
+
+
+def find_rig(session: Session, recordings: list[Recording]) -> Rig:
+    timed = [each for each in recordings if each.role in (None, Role.DEMONSTRATION) and each.start_s is not None]
+    cameras = by_camera(timed)
+    with_fingers = {camera: sum(bool(each.probe.fingers) for each in own) for camera, own in cameras.items()}
+    if not session.settings.cameras.together or len(cameras) < 2 or not any(with_fingers.values()):
+        return Rig()
+    first, *others = sorted(cameras, key=lambda camera: (-with_fingers[camera], camera))
+    jobs = {camera: _matching(cameras[first], cameras[camera]) for camera in others}
+    session.workers.run("Matching clocks", [job for each in jobs.values() for job in each])
+    syncs = {}
+    for camera, each in jobs.items():
+        outcome = _joined([(session.workers.outcome(job), *spells) for job, spells in each.items()])
+        if isinstance(outcome, Finding):
+            session.note(f"camera {camera}", outcome)
+        elif outcome and _are_partners(cameras[first], cameras[camera], outcome):
+            syncs[camera] = outcome
+            session.clocks[camera] = {"ahead_s": outcome.offset_s, "drift_ppm": 1e6 * outcome.drift}
+        else:
+            message = f"By its sound and its starts and stops, it did not film most takes with camera {first}."
+            session.note(f"camera {camera}", Finding("not_paired", message, _UNPAIRED))
+    return Rig({camera: cameras[camera] for camera in (first, *syncs)}, syncs) if syncs else Rig()
+
+
+def with_extra_views_named(recordings: list[Recording], rig: Rig) -> list[Recording]:
+    """An extra view is from a camera that films with a gripper's, and never sees fingers of its own."""
+    fingerless = [own for own in rig.cameras.values() if not any(each.probe.fingers for each in own)]
+    extra = {each.id for own in fingerless for each in own}
+    return [replace(each, role=Role.EXTRA_VIEW) if each.id in extra else each for each in recordings]

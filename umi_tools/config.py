@@ -1,0 +1,254 @@
+"""Every setting: the shipped recipe, then the user's, then each --set. pipelines/umi.yaml says what each means."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import Field, FiniteFloat
+
+from umi_tools.core import shipped
+from umi_tools.core.convention import parse
+from umi_tools.core.findings import UmiError
+from umi_tools.core.gripper import Gripper
+from umi_tools.core.registry import added
+from umi_tools.core.shipped import Positive, TagNumber
+
+_DEFAULT = "umi"
+_Factor = Annotated[float, Field(ge=0, le=1)]
+_Side = Annotated[int, Field(ge=32, le=2048, multiple_of=2)]
+_DESIGNS = {"gripper": "calibration/grippers", "table_tag": "calibration/tags"}
+
+
+@dataclass(frozen=True)
+class TableTag:
+    source: str
+    number: TagNumber
+    size: Positive
+
+
+@dataclass(frozen=True)
+class Slam:
+    descriptor: str
+    gyroscope_noise: Positive | None
+    accelerometer_noise: Positive | None
+
+
+@dataclass(frozen=True)
+class Cutting:
+    shortest_s: Positive
+    longest_bridge_s: Positive
+    worst_sigma: Positive
+    split_at: Literal["none", "rests", "highlights", "button"]
+    rest_s: Positive
+    unscaled: Literal["fail", "keep"] = "fail"
+
+
+@dataclass(frozen=True)
+class Quality:
+    pause_s: Positive
+    jerk: Positive
+    retry_within: Positive
+    length_ratio: Annotated[float, Field(gt=1)]
+    end_within: Positive
+    darkest: _Factor
+    least_sharpness: _Factor
+    zone: Annotated[float, Field(ge=0.01, le=10)]
+    penalty: _Factor
+    penalties: dict[str, _Factor]
+
+
+@dataclass(frozen=True)
+class Topics:
+    """A list has one for each robot, the right one first, or for each camera."""
+
+    images: list[str] = field(default_factory=list)
+    poses: list[str] = field(default_factory=list)
+    joints: list[str] = field(default_factory=list)
+    widths: list[str] = field(default_factory=list)
+    actions: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a source does not say of itself."""
+
+    fps: Annotated[float, Field(gt=0.09, le=10000)] | None = None
+    state: str | None = None
+    robot: str | None = None
+    stroke: Positive | None = None
+    bases: list[tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]] = field(default_factory=list)
+    topics: Topics = field(default_factory=Topics)
+
+
+@dataclass(frozen=True)
+class Width:
+    longest_bridge_s: Annotated[FiniteFloat, Field(ge=0)]
+
+
+@dataclass(frozen=True)
+class Images:
+    side: Annotated[int, Field(ge=32, le=1024, multiple_of=2)]
+    size: tuple[_Side, _Side] | None
+    fov: Annotated[float, Field(ge=20, le=150)] | None
+    mirrors: Literal["keep", "mask", "swap"]
+    level: Annotated[int, Field(ge=50, le=100)]
+    mask_hands: bool
+    blur_faces: bool
+
+    @property
+    def output_size(self) -> tuple[int, int]:
+        return self.size or (self.side, self.side)
+
+    @property
+    def stored_size(self) -> tuple[int, int]:
+        """What is kept of each frame. A narrow field of view needs more than it gives."""
+        zoom = min(max(1.5 / math.tan(math.radians(self.fov) / 2), 1), 4) if self.fov else 1
+        return round(self.output_size[0] * zoom / 2) * 2, round(self.output_size[1] * zoom / 2) * 2
+
+
+@dataclass(frozen=True)
+class Export:
+    action: str | None
+    eval_share: Annotated[float, Field(ge=0, lt=1)] | None
+    stroke: Positive | None
+    codec: Literal["jpegxl", "blosc"]
+
+
+@dataclass(frozen=True)
+class HandSettings:
+    source: Literal["device", "video", "camera"]
+    use: Literal["auto", "right", "left", "both"]
+    palm_length: Annotated[float, Field(ge=0.04, le=0.15)] | None
+    camera: Literal["auto", "slam", "fixed"]
+    camera_pitch: Annotated[float, Field(ge=-1.6, le=1.6)]
+    field_of_view: Annotated[float, Field(ge=20, le=130)] | None
+    model: str | None
+    longest_bridge_s: Annotated[FiniteFloat, Field(ge=0)]
+    idle_s: Annotated[float, Field(gt=1)]
+    overlay: bool
+
+
+@dataclass(frozen=True)
+class Together:
+    together: bool
+    right_gripper: int | None
+    ignore: list[str]
+
+
+@dataclass(frozen=True)
+class ArmSettings:
+    bases: list[tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]]
+    table_height: FiniteFloat | None
+    payload_kg: Annotated[FiniteFloat, Field(ge=0)]
+    retime: bool
+    fit_width: bool
+    gripper: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Run:
+    patience_s: Annotated[FiniteFloat, Field(ge=5)]
+
+
+@dataclass(frozen=True)
+class Settings:
+    tool: Literal["gripper", "hands"]
+    default_camera: str
+    gripper: Gripper
+    table_tag: TableTag
+    slam: Slam
+    robot: str
+    arm: ArmSettings
+    cameras: Together
+    width: Width
+    hands: HandSettings
+    episodes: Cutting
+    images: Images
+    quality: Quality
+    export: Export
+    source: Hints
+    run: Run
+    given: frozenset[str] = field(default=frozenset(), compare=False)  # The keys that the user set, as in images.side.
+
+    @property
+    def asked_image_size(self) -> tuple[int, int] | None:
+        """A finished dataset keeps its own size, unless another is named."""
+        return self.images.output_size if self.images.size or "images.side" in self.given else None
+
+    def shaping_the_data(self) -> dict[str, Any]:
+        """What a manifest records."""
+        used = asdict(self)
+        del used["hands"]["model"], used["run"], used["source"], used["given"]
+        return used
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    return new
+
+
+def _assignment(text: str) -> Any:
+    key, equals, value = text.partition("=")
+    try:
+        content = yaml.safe_load(value)
+    except yaml.YAMLError:
+        equals = ""
+    if not equals:
+        raise UmiError(
+            "bad_setting", "It is not KEY=VALUE.", "Write it as in --set table_tag.size=0.15.", f"--set {text}"
+        )
+    for part in reversed(key.strip().split(".")):
+        content = {part: content}
+    return content
+
+
+def _check_names(content: Any, known: Any, within: str = "") -> None:
+    for key in content if isinstance(content, dict) and isinstance(known, dict) else ():
+        if key not in known:
+            names = ", ".join(f"{within}{name}" for name in known)
+            raise UmiError("bad_setting", "There is no such setting.", f"Use one of: {names}.", f"{within}{key}")
+        if key not in ("outlines", "penalties") and known[key]:
+            _check_names(content[key], known[key], f"{within}{key}.")
+
+
+def _keys(content: Any, within: str = "") -> Iterator[str]:
+    for key, value in content.items() if isinstance(content, dict) else ():
+        if value is not None:
+            yield f"{within}{key}"
+            yield from _keys(value, f"{within}{key}.")
+
+
+def _check_descriptor(name: str) -> None:
+    if name != "root_sift" and name not in added("descriptors"):
+        remedy = f"Use one of: {', '.join(['root_sift', *added('descriptors')])}."
+        raise UmiError("bad_setting", f"There is no descriptor called {name}.", remedy, "slam.descriptor")
+
+
+def _recipe(folder: str, name: str) -> dict[str, Any]:
+    path = shipped.find(folder, name)
+    return shipped.validated(dict[str, Any], shipped.read_yaml(path) or {}, path)
+
+
+def load_settings(pipeline: str = _DEFAULT, assignments: Sequence[str] = ()) -> Settings:
+    content = known = _recipe("pipelines", _DEFAULT)
+    changes = [_assignment(text) for text in assignments]
+    if pipeline != _DEFAULT:
+        changes.insert(0, _recipe("pipelines", pipeline))
+    for change in changes:
+        content = _merged(content, change)
+    for key, folder in _DESIGNS.items():
+        own = dict(content[key]) if isinstance(content[key], dict) else {"design": content[key]}
+        design = _recipe(folder, str(own.pop("design", _DEFAULT)))
+        content = content | {key: _merged(design, own)}
+        known = known | {key: _recipe(folder, _DEFAULT)}
+    _check_names(content, known)
+    settings = shipped.validated(Settings, content, "settings")
+    if settings.tool == "gripper" and (settings.images.mask_hands or settings.images.blur_faces):
+        message = "Hands are masked and faces blurred only in footage of bare hands."
+        raise UmiError("bad_setting", message, "Use --pipeline egocentric, or leave the setting out.", "images")
+    parse(settings.export.action or "")
+    _check_descriptor(settings.slam.descriptor)
+    return replace(settings, given=frozenset(key for change in changes for key in _keys(change)))

@@ -1,0 +1,136 @@
+"""An episode's rows: times, and named streams that each have a value for every time."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+
+
+class Resampling(StrEnum):
+    """How a stream gets a value between two rows."""
+
+    NEAREST = "nearest"
+    LINEAR = "linear"
+    CUBIC = "cubic"
+    POSE = "pose"
+
+
+# The streams that umi understands. After the rows, each has an axis of robots, the right one first, or of cameras.
+POSE = "umi.pose"  # T_world_tool.
+WIDTH = "umi.width"
+SIGMA = "umi.position_sigma"  # NaN where it is unknown.
+POSE_BRIDGED = "umi.pose_bridged"
+WIDTH_BRIDGED = "umi.width_bridged"
+JOINTS = "umi.joints"
+FEASIBLE = "umi.feasible"
+HAND_JOINTS = "umi.hand_joints"  # 21 by 3, in the world.
+GRASPING = "umi.grasping"
+GOAL_POSE = "umi.goal_pose"  # The goals are what a teleoperator commanded.
+GOAL_WIDTH = "umi.goal_width"
+GOAL_JOINTS = "umi.goal_joints"
+FRAME = "umi.frame"  # What to ask `Episode.images` for.
+SOURCE_FRAME = "umi.source_frame"  # The frame's number in the footage, where that differs.
+
+_KNOWN = {
+    POSE: ("m", Resampling.POSE),
+    WIDTH: ("m", Resampling.LINEAR),
+    SIGMA: ("m", Resampling.NEAREST),
+    POSE_BRIDGED: ("", Resampling.NEAREST),
+    WIDTH_BRIDGED: ("", Resampling.NEAREST),
+    JOINTS: ("rad", Resampling.CUBIC),
+    FEASIBLE: ("", Resampling.NEAREST),
+    HAND_JOINTS: ("m", Resampling.CUBIC),
+    GRASPING: ("", Resampling.NEAREST),
+    GOAL_POSE: ("m", Resampling.POSE),
+    GOAL_WIDTH: ("m", Resampling.LINEAR),
+    GOAL_JOINTS: ("rad", Resampling.CUBIC),
+    FRAME: ("", Resampling.NEAREST),
+    SOURCE_FRAME: ("", Resampling.NEAREST),
+}
+
+
+@dataclass(frozen=True)
+class Stream:
+    values: np.ndarray
+    unit: str = ""  # Empty where it has none, or none is known.
+    resampling: Resampling = Resampling.NEAREST
+    feature: dict[str, Any] = field(default_factory=dict)  # What its source said of it, in LeRobot's terms.
+
+
+@dataclass(frozen=True)
+class Streams:
+    times: np.ndarray  # Increasing, with no gaps.
+    named: dict[str, Stream]
+
+    @classmethod
+    def of_camera(cls, times: np.ndarray, frames: np.ndarray | None = None) -> "Streams":
+        frames = np.arange(len(times)) if frames is None else frames
+        return cls(times, {}).with_values({FRAME: frames[:, None]})
+
+    @classmethod
+    def of_tool(cls, times: np.ndarray, frames: np.ndarray | None, values: Mapping[str, np.ndarray]) -> "Streams":
+        """For one tool and its camera. `values` have no axis of robots yet."""
+        unmarked = np.zeros(len(times), bool)
+        defaults = {SIGMA: np.full(len(times), np.nan), POSE_BRIDGED: unmarked, WIDTH_BRIDGED: unmarked}
+        each = {name: rows[:, None] for name, rows in {**defaults, **values}.items()}
+        return cls.of_camera(times, frames).with_values(each)
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence["Streams"]) -> "Streams":
+        """Tools and cameras that share their times, as one."""
+        names = dict.fromkeys(name for part in parts for name in part.named)
+        values = {name: np.concatenate([part[name] for part in parts if name in part], 1) for name in names}
+        return cls(parts[0].times, {}).with_values(values)
+
+    @classmethod
+    def end_to_end(cls, pieces: Sequence["Streams"]) -> "Streams":
+        named = {
+            name: replace(stream, values=np.concatenate([piece[name] for piece in pieces]))
+            for name, stream in pieces[0].named.items()
+        }
+        return cls(np.concatenate([piece.times for piece in pieces]), named)
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.named
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.named[name].values
+
+    def get(self, name: str) -> np.ndarray | None:
+        return self.named[name].values if name in self.named else None
+
+    @property
+    def robots(self) -> int:
+        return self[POSE].shape[1] if POSE in self else 0
+
+    @property
+    def fps(self) -> float:
+        return 1 / float(np.median(np.diff(self.times)))
+
+    @property
+    def seconds(self) -> float:
+        return float(self.times[-1] - self.times[0])
+
+    @property
+    def carried(self) -> dict[str, Stream]:
+        """The streams that umi does not understand, and passes on unchanged."""
+        return {name: stream for name, stream in self.named.items() if name not in _KNOWN}
+
+    def rows(self, index: slice | np.ndarray) -> "Streams":
+        named = {name: replace(stream, values=stream.values[index]) for name, stream in self.named.items()}
+        return Streams(self.times[index], named)
+
+    def with_values(self, values: Mapping[str, np.ndarray]) -> "Streams":
+        """For streams that umi understands."""
+        return self.with_streams({name: Stream(each, *_KNOWN[name]) for name, each in values.items()})
+
+    def with_streams(self, streams: Mapping[str, Stream]) -> "Streams":
+        return Streams(self.times, {**self.named, **streams})
+
+    def without(self, *names: str) -> "Streams":
+        return Streams(self.times, {name: stream for name, stream in self.named.items() if name not in names})

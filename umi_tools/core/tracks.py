@@ -1,0 +1,52 @@
+"""What is measured in every frame of a clip: the camera's pose, and the gripper's width."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from .findings import Finding
+from .table import Table
+
+
+class World(StrEnum):
+    """What a track's poses are measured from. In each, z is up."""
+
+    TABLE_TAG = "table_tag"
+    MAP = "map"  # Shared by the session, but with no tag to give it an origin.
+    OWN = "own"  # This clip's alone.
+
+
+@dataclass(frozen=True)
+class PoseTrack:
+    times: np.ndarray
+    T_world_cam: np.ndarray
+    covariance: np.ndarray  # 6x6 a frame: a turn about the camera in the world's axes, then a shift.
+    bridged: np.ndarray  # The camera or the IMU had nothing to say here.
+    lost: np.ndarray  # The sensors contradict each other here.
+    world: World
+    findings: tuple[Finding, ...] = ()
+    metric: bool = True  # If not, positions and their covariance are in an arbitrary unit.
+
+
+@dataclass(frozen=True)
+class Scenery(Table):
+    """Still points of the world, and when they were in sight."""
+
+    position: np.ndarray
+    first_s: np.ndarray
+    last_s: np.ndarray
+
+    @classmethod
+    def none(cls) -> "Scenery":
+        return cls(np.zeros((0, 3)), np.zeros(0), np.zeros(0))
+
+
+@dataclass(frozen=True)
+class WidthTrack:
+    times: np.ndarray
+    width: np.ndarray  # NaN where it is unknown.
+    tags: np.ndarray  # How many were measured in the frame.
+    bridged: np.ndarray
+    findings: tuple[Finding, ...] = ()
+    marks_s: tuple[float, ...] = ()  # When the encoder's button was pressed.

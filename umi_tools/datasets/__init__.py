@@ -1,0 +1,1 @@
+"""Finished datasets: opening any of them, choosing episodes, and writing any format. Start at opening.py."""

@@ -1,0 +1,127 @@
+"""One arm's motion as states and actions in any convention, and back."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from umi_tools.core.convention import Convention
+from umi_tools.core.geometry import inverse, pose
+from umi_tools.core.grasps import holds
+from umi_tools.core.table import Table
+
+from . import rotations
+
+_LEAST_CLOSING_M = 0.01
+_SHUT_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Motion(Table):
+    """Has the poses or the joints, whichever the convention is of."""
+
+    width: np.ndarray
+    T_world_tool: np.ndarray | None = None
+    joints: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Coder:
+    convention: Convention
+    stroke: float
+    T_world_base: np.ndarray
+
+    def names(self, joint_names: tuple[str, ...]) -> list[str]:
+        c = self.convention
+        one = [*(joint_names if c.space == "joints" else [*"xyz", *rotations.NAMES[c.rotation]])]
+        one = [
+            *(name if c.mode == "absolute" else f"d_{name}" for name in one),
+            "width" if c.width == "metres" else c.one_is,
+        ]
+        return [f"t{ahead + 1}_{name}" for ahead in range(c.chunk) for name in one] if c.mode == "relative" else one
+
+    def opening(self, width: np.ndarray) -> np.ndarray:
+        """A gripper counts as closed while it holds something, however wide that is."""
+        c = self.convention
+        share = width / self.stroke
+        if c.width == "binary":
+            found = holds(width, _LEAST_CLOSING_M, 0.5)
+            share = np.ones(len(width)) if found else (share > _SHUT_SHARE).astype(float)
+            for hold in found:
+                share[hold] = 0
+        return width if c.width == "metres" else (1 - share if c.one_is == "closed" else share) * self._full
+
+    def width(self, opening: np.ndarray) -> np.ndarray:
+        c = self.convention
+        share = opening / self._full
+        return opening if c.width == "metres" else (1 - share if c.one_is == "closed" else share) * self.stroke
+
+    @property
+    def _full(self) -> float:
+        return 100 if self.convention.width == "percent" else 1
+
+    @property
+    def _unit(self) -> float:
+        return np.pi / 180 if self.convention.angles == "degrees" else 1
+
+    @property
+    def _T_world_frame(self) -> np.ndarray:
+        return self.T_world_base if self.convention.frame == "base" else np.eye(4)
+
+    def _numbers(self, to: Motion, start: Motion | None) -> np.ndarray:
+        if to.T_world_tool is None:
+            assert to.joints is not None
+            return (to.joints - (0 if start is None or start.joints is None else start.joints)) / self._unit
+        T = inverse(self._T_world_frame) @ to.T_world_tool
+        if start is not None and start.T_world_tool is not None:
+            S = inverse(self._T_world_frame) @ start.T_world_tool
+            in_frame = pose(T[:, :3, :3] @ S[:, :3, :3].mT, T[:, :3, 3] - S[:, :3, 3])
+            T = inverse(S) @ T if self.convention.frame == "tool" else in_frame
+        return np.c_[T[:, :3, 3], rotations.as_numbers(T[:, :3, :3], self.convention.rotation) / self._unit]
+
+    def decode(self, numbers: np.ndarray, start: Motion | None = None) -> Motion:
+        """Where each row's numbers lead: from that row of `start`, unless they are absolute."""
+        values = numbers[:, :-1].astype(float)
+        width = self.width(numbers[:, -1].astype(float))
+        if self.convention.space == "joints":
+            return Motion(
+                width, joints=values * self._unit + (0 if start is None or start.joints is None else start.joints)
+            )
+        T = pose(rotations.as_matrices(values[:, 3:] * self._unit, self.convention.rotation), values[:, :3])
+        if start is not None and start.T_world_tool is not None:
+            S = inverse(self._T_world_frame) @ start.T_world_tool
+            T = (
+                S @ T
+                if self.convention.frame == "tool"
+                else pose(T[:, :3, :3] @ S[:, :3, :3], S[:, :3, 3] + T[:, :3, 3])
+            )
+        return Motion(width, self._T_world_frame @ T)
+
+    def states(self, motion: Motion) -> np.ndarray:
+        coder = replace(self, convention=self.convention.of_state)
+        return np.c_[coder._numbers(motion, None), coder.opening(motion.width)]
+
+    def actions(self, motion: Motion, goals: Motion | None = None) -> np.ndarray:
+        """Each leads to the next row, and the last stays put. An absolute one is the goal, if one was commanded."""
+        rows = np.arange(len(motion))
+        c = self.convention
+        if c.mode == "absolute":
+            both = (
+                Motion.joined([motion.rows(slice(1)), goals]) if goals else motion
+            )  # So that it starts as the state does.
+            numbers = np.c_[self._numbers(both, None), self.opening(both.width)]
+            return numbers[1:] if goals else numbers[np.minimum(rows + 1, rows[-1])]
+        ahead = [np.minimum(rows + step, rows[-1]) for step in range(1, c.chunk + 1)]
+        opening = self.opening(motion.width)
+        return np.hstack([np.c_[self._numbers(motion.rows(to), motion), opening[to]] for to in ahead])
+
+    def replay(self, first_state: np.ndarray, actions: np.ndarray) -> Motion:
+        """Where the tool is after each action, run open loop from the first state. Chunks are run to their ends."""
+        c = self.convention
+        if c.mode == "absolute":
+            return self.decode(actions)
+        at = replace(self, convention=c.of_state).decode(first_state[None])
+        reached = []
+        for row in range(0, len(actions), c.chunk):
+            reached.append(self.decode(actions[row].reshape(c.chunk, -1), at))
+            at = reached[-1].rows(slice(-1, None))
+        return Motion.joined(reached).rows(slice(len(actions)))

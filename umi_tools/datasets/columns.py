@@ -1,0 +1,187 @@
+"""An episode's streams as named columns, with each robot's or camera's values side by side."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from umi_tools.core.convention import Convention
+from umi_tools.core.episode import UNSCALED, Base, Episode, Layout
+from umi_tools.core.findings import UmiError
+from umi_tools.core.geometry import angle_between, base_pose, norm
+from umi_tools.core.streams import (
+    FEASIBLE,
+    GOAL_JOINTS,
+    GOAL_POSE,
+    GOAL_WIDTH,
+    GRASPING,
+    HAND_JOINTS,
+    JOINTS,
+    POSE,
+    POSE_BRIDGED,
+    SIGMA,
+    WIDTH,
+    WIDTH_BRIDGED,
+    Streams,
+)
+
+from .actions import Coder, Motion
+
+Columns = dict[str, np.ndarray]
+STATE = "observation.state"
+ACTION = "action"
+JOINT_STATE = "observation.joint_pos"
+# These three are in the default convention, whatever the state's is.
+TOOL_STATE = "tool_state"
+TOOL_GOAL = "tool_goal"
+JOINT_GOAL = "joint_goal"
+METRIC = "metric"
+# The streams that are stored as they are, by their columns.
+PLAIN_COLUMNS = {
+    "position_sigma": SIGMA,
+    "pose_bridged": POSE_BRIDGED,
+    "width_bridged": WIDTH_BRIDGED,
+    "feasible": FEASIBLE,
+    JOINT_STATE: JOINTS,
+    "hand_joints": HAND_JOINTS,
+    "grasping": GRASPING,
+    JOINT_GOAL: GOAL_JOINTS,
+}
+INDICES = "frame_index", "episode_index", "index", "task_index"
+BOOKKEEPING = *INDICES, "timestamp", "source_frame"
+OWN_COLUMNS = {STATE, ACTION, TOOL_STATE, TOOL_GOAL, METRIC, *PLAIN_COLUMNS, *BOOKKEEPING}
+UNKNOWN_SIGMA = -1.0
+USUAL_STROKE_M = 0.11
+PLAIN = Coder(Convention(), USUAL_STROKE_M, np.eye(4))
+_REPLAY_M = 1e-4
+_REPLAY_RAD = 5e-4
+
+
+def as_column(values: np.ndarray) -> np.ndarray:
+    """LeRobot stores a vector of one as a scalar."""
+    values = values.reshape(len(values), -1)
+    values = values.astype(np.float32) if values.dtype == float else values
+    return values[:, 0] if values.shape[1] == 1 else values
+
+
+def apart(values: np.ndarray, count: int) -> list[np.ndarray]:
+    """Each robot's part of a column."""
+    return [part[:, 0] if part.shape[1] == 1 else part for part in np.hsplit(values.reshape(len(values), -1), count)]
+
+
+def coders(convention: Convention, layout: Layout, bases: Sequence[Base]) -> list[tuple[int, Coder]]:
+    """Each robot's number and coder, in the convention's order."""
+    if convention.frame == "base" and len(bases) != layout.robots:
+        remedy = "Add --robot NAME, or use the world frame."
+        raise UmiError("bad_setting", "It does not say where its arm stands.", remedy)
+    frames = map(base_pose, bases) if convention.frame == "base" else [np.eye(4)] * layout.robots
+    found = list(enumerate(Coder(convention, layout.stroke or USUAL_STROKE_M, frame) for frame in frames))
+    return found[::-1] if convention.first == "left_first" else found
+
+
+def _motion(streams: Streams, robot: int, convention: Convention, goal: bool = False) -> Motion:
+    pose, width, joints = (GOAL_POSE, GOAL_WIDTH, GOAL_JOINTS) if goal else (POSE, WIDTH, JOINTS)
+    if convention.space == "pose":
+        return Motion(streams[width][:, robot], T_world_tool=streams[pose][:, robot])
+    if joints not in streams:
+        raise UmiError("bad_setting", "It has no joints to make actions of.", "Add --robot NAME.")
+    return Motion(streams[width][:, robot], joints=streams[joints][:, robot])
+
+
+def motions(streams: Streams, robot: int, convention: Convention) -> tuple[Motion, Motion | None]:
+    """What was done and, where the convention is of that, what was commanded."""
+    commanded = GOAL_POSE in streams and convention.mode == "absolute"
+    return _motion(streams, robot, convention), _motion(streams, robot, convention, goal=True) if commanded else None
+
+
+def replay_error(
+    coder: Coder, state: np.ndarray, action: np.ndarray, motion: Motion, goals: Motion | None
+) -> str | None:
+    """How far the actions, run open loop, stray from the path, if they do."""
+    ahead = np.minimum(np.arange(len(motion)) + 1, len(motion) - 1)
+    whole = Motion.joined([motion.rows(slice(1)), goals]) if goals else motion
+    wanted = replace(whole, width=coder.width(coder.opening(whole.width))).rows(slice(1, None) if goals else ahead)
+    reached = coder.replay(state[0], action)
+    errors = {"m of width": (np.abs(reached.width - wanted.width), _REPLAY_M)}
+    if (A := reached.T_world_tool) is not None and (B := wanted.T_world_tool) is not None:
+        errors["m"] = norm(A[:, :3, 3] - B[:, :3, 3]), _REPLAY_M
+        errors["rad"] = angle_between(A[:, :3, :3], B[:, :3, :3]), _REPLAY_RAD
+    elif reached.joints is not None and wanted.joints is not None:
+        errors["rad at a joint"] = np.abs(reached.joints - wanted.joints).max(1), _REPLAY_RAD
+    for quantity, (error, most) in errors.items():
+        if not (error <= most).all():
+            return f"by {error.max():.2g} {quantity}, from row {np.argmin(error <= most)} on"
+    return None
+
+
+def states_and_actions(episode: Episode, streams: Streams, layout: Layout, convention: Convention) -> Columns:
+    """Raises UmiError unless the actions, as they are stored, give the path back."""
+    if not episode.metric and (convention.space == "joints" or convention.frame == "base"):
+        remedy = f"Use actions that need neither joints nor a base. {UNSCALED.remedy}"
+        raise UmiError.of(replace(UNSCALED, remedy=remedy))
+    states = []
+    actions = []
+    for robot, coder in coders(convention, layout, episode.bases):
+        motion, commanded = motions(streams, robot, convention)
+        states.append(coder.states(motion).astype(np.float32))
+        actions.append(coder.actions(motion, commanded).astype(np.float32))
+        if error := replay_error(coder, states[-1], actions[-1], motion, commanded):
+            message = f"Replayed open loop, its actions miss the path {error}."
+            raise UmiError("replay_failed", message, "Run `umi check` on the source, or use absolute actions.")
+    return {STATE: np.hstack(states), ACTION: np.hstack(actions)}
+
+
+def _plain_states(streams: Streams, goal: bool) -> np.ndarray:
+    each = [PLAIN.states(_motion(streams, robot, PLAIN.convention, goal)) for robot in range(streams.robots)]
+    return as_column(np.hstack(each))
+
+
+def tool_columns(episode: Episode, streams: Streams, layout: Layout, convention: Convention) -> Columns:
+    if not layout.joint_names:
+        streams = streams.without(JOINTS, GOAL_JOINTS, FEASIBLE)
+    columns = states_and_actions(episode, streams, layout, convention)
+    if convention.of_state != Convention():
+        columns[TOOL_STATE] = _plain_states(streams, goal=False)
+    if GOAL_POSE in streams:
+        columns[TOOL_GOAL] = _plain_states(streams, goal=True)
+    columns |= {column: as_column(streams[name]) for column, name in PLAIN_COLUMNS.items() if name in streams}
+    columns["position_sigma"] = np.nan_to_num(columns["position_sigma"], nan=UNKNOWN_SIGMA)
+    columns[METRIC] = as_column(np.full((len(streams), layout.robots), episode.metric))
+    if not episode.metric and layout.joint_names:
+        # Every episode of a dataset has the same columns, so the missing arm is padded and masked.
+        columns[JOINT_STATE] = as_column(np.zeros((len(streams), layout.robots, len(layout.joint_names))))
+        columns["feasible"] = np.zeros_like(columns[METRIC])
+    return columns
+
+
+def part_names(layout: Layout, convention: Convention) -> dict[str, list[str]]:
+    robots = list(range(layout.robots))
+    ordered = robots[::-1] if convention.first == "left_first" else robots
+    joints = layout.joint_names
+
+    def for_each(order: list[int], names: Sequence[str]) -> list[str]:
+        return [f"robot{robot}_{name}" if len(order) > 1 else name for robot in order for name in names]
+
+    return {
+        STATE: for_each(ordered, replace(PLAIN, convention=convention.of_state).names(joints)),
+        ACTION: for_each(ordered, replace(PLAIN, convention=convention).names(joints)),
+        TOOL_STATE: for_each(robots, PLAIN.names(joints)),
+        TOOL_GOAL: for_each(robots, PLAIN.names(joints)),
+        JOINT_STATE: for_each(robots, joints),
+        JOINT_GOAL: for_each(robots, joints),
+    }
+
+
+def digest_of(columns: Columns) -> str:
+    """Of where the tools were, which is the same in every format and convention."""
+    values = columns.get(TOOL_STATE, columns.get(STATE, columns.get(ACTION)))
+    return hashlib.sha256(np.ascontiguousarray(values, np.float32).tobytes()).hexdigest()[:16]
+
+
+def flat_names(names: Any) -> list[str]:
+    """LeRobot has a column's part names as a list, or as lists under headings."""
+    if isinstance(names, dict):
+        return [name for group in names.values() for name in flat_names(group)]
+    return names if isinstance(names, list) and all(isinstance(name, str) for name in names) else []

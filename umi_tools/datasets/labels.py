@@ -1,0 +1,65 @@
+"""What people say of episodes: their notes, and their review."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from umi_tools.core.episode import Episode, Standing, standing
+from umi_tools.core.findings import Finding
+from umi_tools.ingest.metadata import Metadata
+
+from .opening import Dataset
+
+_ELSEWHERE = "To use it, accept it in that review, and give that folder as a source too."
+
+
+def with_notes(episodes: list[Episode], metadata: Metadata) -> tuple[list[Episode], list[Finding]]:
+    """Also gives a finding for each note that names no demonstration, or several."""
+    sources = {each.demonstration: each.provenance.sources for each in episodes}
+    notes, unmatched = metadata.assigned(sources)
+    noted = []
+    for episode in episodes:
+        own = dict(notes[episode.demonstration])
+        tasks = own.pop("task", episode.tasks)
+        noted.append(replace(episode, tasks=tasks, notes=episode.notes | {key: own[key][0] for key in own}))
+    return noted, unmatched
+
+
+def with_decisions(episodes: list[Episode], decisions: Mapping[str, dict[str, str]]) -> list[Episode]:
+    return [replace(each, review=each.review | decisions.get(each.demonstration, {})) for each in episodes]
+
+
+def reconcile_reviews(datasets: list[Dataset]) -> tuple[dict[str, dict[str, str]], list[Finding]]:
+    """One review of each demonstration, wherever it appears. A later source is the newer, but a rejection holds.
+
+    A dataset remembers what a review kept out of it. That holds too, until the take is accepted in an open review.
+    """
+    reviews = defaultdict[str, dict[str, str]](dict)
+    rejected_in: dict[str, Path] = {}
+    for dataset in datasets:
+        for episode in dataset.episodes:
+            reviews[episode.demonstration] |= episode.review
+    for dataset in datasets:
+        rejected_in |= dict.fromkeys(dataset.left_out, dataset.path)
+    for wants_rejection in (False, True):
+        for dataset in datasets:
+            for id, said in dataset.decisions.items():
+                reviews[id] |= said
+                if wants_rejection and said.get("decision") == "reject":
+                    rejected_in[id] = dataset.path.parent
+                elif not wants_rejection and "decision" in said:
+                    rejected_in.pop(id, None)
+    findings = {}
+    for episode in (episode for dataset in datasets for episode in dataset.episodes):
+        if episode.demonstration in rejected_in and episode.standing != Standing.REJECTED:
+            message = f"The review behind {rejected_in[episode.demonstration]} rejected it, so it is left out."
+            name = (*episode.provenance.sources, episode.id)[0]
+            findings[episode.demonstration] = Finding("rejected_elsewhere", message, _ELSEWHERE, source=name)
+    for id in rejected_in:
+        reviews[id]["decision"] = "reject"
+    return dict(reviews), list(findings.values())
+
+
+def rejected_ids(reviews: Mapping[str, dict[str, str]]) -> tuple[str, ...]:
+    return tuple(sorted(id for id, said in reviews.items() if standing(None, said) == Standing.REJECTED))

@@ -1,0 +1,156 @@
+"""What umi stores with every dataset: what its numbers mean, and where each episode came from."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+
+from umi_tools.core import shipped
+from umi_tools.core.convention import Convention, parse
+from umi_tools.core.episode import DEFAULT_TASK, UNSCALED, Base, Episode, HandsUsed, Layout, Provenance, Status
+from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.lens import Lens
+from umi_tools.core.streams import Resampling, Stream, Streams
+from umi_tools.core.tracks import World
+
+SCHEMA = 1
+NATIVE = "native"  # In place of a convention: the source's own columns, unchanged.
+
+
+def finding_from_code(code: str) -> Finding:
+    """For a dataset that kept only the code."""
+    if code == UNSCALED.code:
+        return UNSCALED
+    return Finding(code, "This was found when it was processed.", "See that run's report.")
+
+
+@dataclass(frozen=True)
+class ListedEpisode:
+    id: str
+    demonstration: str
+    sources: tuple[str, ...] = ()
+    digests: tuple[str, ...] = ()
+    tasks: tuple[str, ...] = (DEFAULT_TASK,)
+    status: Status | None = None
+    score: float | None = None
+    score_parts: dict[str, float] = field(default_factory=dict)
+    findings: tuple[str, ...] = ()  # Their codes.
+    metadata: dict[str, str] = field(default_factory=dict)
+    split: str | None = None
+    world: World | None = None
+    bases: tuple[Base, ...] = ()
+    lenses: tuple[Lens, ...] = ()
+    calibration: str | None = None
+    rows: int = 0
+    digest: str = ""  # Of the rows.
+    metric: bool = True
+    # The first release wrote none of the rest.
+    finding_details: tuple[Finding, ...] = ()
+    reviewed: tuple[str, ...] = ("decision",)  # The keys of `metadata` that a review gave.
+    offset_s: float = 0.0
+    filmed_s: float = 0.0
+    split_on_purpose: bool = False
+    sync_sigma_s: float | None = None
+    hands: HandsUsed | None = None
+
+    @classmethod
+    def of(cls, episode: Episode) -> "ListedEpisode":
+        known = vars(episode) | vars(episode.provenance)
+        same = {each.name: known[each.name] for each in fields(cls) if each.name in known and each.name != "findings"}
+        return cls(
+            **same,
+            findings=episode.codes,
+            finding_details=episode.findings,
+            metadata=episode.metadata,
+            reviewed=tuple(episode.review),
+        )
+
+    def episode(self, layout: Layout, shared: Provenance, load_streams: Callable[[], Streams]) -> Episode:
+        """The inverse of `of`. `shared` has what the whole dataset has in common."""
+        own = vars(self)
+        provenance = replace(shared, **{each.name: own[each.name] for each in fields(shared) if each.name in own})
+        same = {each.name: own[each.name] for each in fields(Episode) if each.name in own and each.name != "findings"}
+        return Episode(
+            **same,
+            layout=layout,
+            provenance=provenance,
+            load_streams=load_streams,
+            findings=self.finding_details or tuple(map(finding_from_code, self.findings)),
+            notes={key: value for key, value in self.metadata.items() if key not in self.reviewed},
+            review={key: value for key, value in self.metadata.items() if key in self.reviewed},
+        )
+
+
+@dataclass(frozen=True)
+class ListedStream:
+    """A carried stream, as it was before any format had its way with it."""
+
+    dtype: str
+    shape: tuple[int, ...]  # Of a row.
+    unit: str = ""
+    resampling: Resampling = Resampling.NEAREST
+    feature: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, stream: Stream) -> "ListedStream":
+        dtype = "str" if stream.values.dtype.kind == "U" else stream.values.dtype.name
+        return cls(dtype, stream.values.shape[1:], stream.unit, stream.resampling, stream.feature)
+
+    def stream(self, values: np.ndarray) -> Stream:
+        return Stream(values.astype(self.dtype).reshape(-1, *self.shape), self.unit, self.resampling, self.feature)
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    images: dict[str, Any]
+    codec: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    schema: int = SCHEMA
+    umi_version: str
+    format: str
+    action: str
+    cameras: dict[str, tuple[int, int]]
+    fps: float
+    robots: int
+    robot: str
+    joint_names: tuple[str, ...]
+    stroke: float | None
+    names: dict[str, Any]
+    commanded: bool  # Whether the actions are what a teleoperator commanded.
+    columns: dict[str, str]  # Each one's type.
+    streams: dict[str, ListedStream] = field(default_factory=dict)
+    eval_share: float
+    statistics: dict[str, dict[str, list]]
+    export: ExportOptions
+    settings: dict[str, Any]
+    calibrations: dict[str, Any]
+    rejected: tuple[str, ...] = ()  # The demonstrations that a review kept out.
+    episodes: list[ListedEpisode]
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(**{each.name: getattr(self, each.name) for each in fields(Layout)})
+
+    @property
+    def convention(self) -> Convention | None:
+        return None if self.action == NATIVE else parse(self.action)
+
+    def as_json(self, indent: int | None = None) -> str:
+        return json.dumps(asdict(self), indent=indent)
+
+
+def read_manifest(content: Any) -> Manifest | None:
+    """None for a dataset from elsewhere, or from before manifests listed episodes."""
+    if not isinstance(content, dict) or content.get("schema", SCHEMA) != SCHEMA:
+        raise UmiError("bad_dataset", "It was written by a later umi.", "Upgrade umi.")
+    if "episodes" not in content:
+        return None
+    try:
+        return shipped.validated(Manifest, content, None)
+    except UmiError as error:
+        raise ValueError(f"its manifest is spoilt: {error.finding.message}") from error

@@ -1,0 +1,132 @@
+"""What a dataset will be, given its episodes and what was asked for."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from umi_tools.config import Settings
+from umi_tools.core.convention import PRESETS, Convention, parse
+from umi_tools.core.episode import DESCRIBE, Episode, Layout
+from umi_tools.core.findings import UmiError
+
+from .columns import STATE, USUAL_STROKE_M, part_names
+from .writers import WRITERS
+
+_SAME_RATE = 0.002
+_APART = "Export them apart."
+_RESIZE = "Give --size WIDTHxHEIGHT."
+
+
+@dataclass(frozen=True)
+class Plan:
+    format: str
+    layout: Layout
+    convention: Convention | None  # None for native columns.
+    fps: float | None  # To resample to.
+    size: tuple[int, int] | None  # Of the images, where they are treated.
+    settings: Settings
+    eval_share: float = 0.0
+    rejected: tuple[str, ...] = ()  # For the manifest to remember.
+    as_they_are: str | None = None  # A dataset that is being added to, whose rows and images must not change.
+
+    def leaves_alone(self, episode: Episode) -> bool:
+        return episode.provenance.dataset == self.as_they_are
+
+
+def one_of_each_kind(episodes: Iterable[Episode]) -> list[Episode]:
+    """Episodes that share a layout come from one source, and have the same streams."""
+    firsts: dict[tuple[int, bool], Episode] = {}
+    for episode in episodes:
+        firsts.setdefault((id(episode.layout), episode.metric), episode)
+    return list(firsts.values())
+
+
+def origin_of(episode: Episode) -> str:
+    return episode.provenance.dataset or (*episode.provenance.sources, episode.id)[0]
+
+
+def _check_alike(kinds: list[Episode], what: str, of: Callable[[Layout], object], remedy: str) -> None:
+    first, *others = kinds
+    for other in others:
+        if of(other.layout) != of(first.layout):
+            message = f"Its {what} ({of(other.layout)}) are not those of {origin_of(first)} ({of(first.layout)})."
+            raise UmiError("unlike_the_rest", message, remedy, origin_of(other))
+
+
+def _rate(kinds: list[Episode], fps: float | None, format_most: int | None, preset_most: int | None) -> float | None:
+    slowest = min(kinds, key=lambda each: each.layout.fps)
+    rate = slowest.layout.fps
+    fastest = max(each.layout.fps for each in kinds)
+    if fps and fps > 1.05 * rate:
+        message = f"It was filmed at {rate:.2f} fps, so {fps:g} fps would repeat its frames."
+        raise UmiError("bad_setting", message, f"Use --fps {round(rate)} or lower.", origin_of(slowest))
+    if not slowest.layout.robots:
+        needs_whole_rate = format_most and abs(round(rate) / rate - 1) > _SAME_RATE
+        if abs((fps or rate) / fastest - 1) > _SAME_RATE or needs_whole_rate:
+            raise UmiError(
+                "bad_setting", "Actions of unknown meaning cannot be resampled.", DESCRIBE, origin_of(slowest)
+            )
+        return None
+    if fps:
+        return fps
+    if most := preset_most or format_most:
+        return min(most, max(round(rate), 1))
+    return rate if fastest / rate - 1 > _SAME_RATE else None
+
+
+def _convention(first: Episode, format: str, action: str | None) -> Convention | None:
+    if not first.layout.robots:
+        if action or format == "zarr":
+            message = "What its state means is not known, so it has no poses to convert."
+            raise UmiError("bad_setting", message, DESCRIBE, origin_of(first))
+        return None
+    convention = parse(action or "")
+    if format != "zarr":
+        return convention
+    if convention not in (Convention(), parse("umi")):
+        message = "A UMI Zarr dataset holds poses, and its trainer makes the actions itself."
+        raise UmiError("bad_setting", message, "Use another --format, or leave the action out.", action)
+    return Convention()
+
+
+def _shared_arm(kinds: list[Episode]) -> tuple[str, tuple[str, ...]]:
+    """Its name and its joints' names. An unscaled take has no arm, and costs the others nothing."""
+    arms = {(each.layout.robot, each.layout.joint_names) for each in kinds if each.metric}
+    return arms.pop() if len(arms) == 1 else ("none", ())
+
+
+def _image_size(kinds: list[Episode], settings: Settings, size: tuple[int, int] | None) -> tuple[int, int] | None:
+    cameras = kinds[0].layout.cameras
+    _check_alike(kinds, "cameras", lambda layout: len(layout.cameras), f"{_APART} Or use --no-images.")
+    if all(set(each.layout.cameras) == set(cameras) for each in kinds):
+        _check_alike(kinds, "cameras' places", lambda layout: list(layout.cameras), _APART)
+    if size:
+        return size
+    _check_alike(kinds, "images' sizes", lambda layout: list(layout.cameras.values()), _RESIZE)
+    if not cameras or (not settings.images.fov and settings.images.mirrors == "keep"):
+        return None
+    if len(set(cameras.values())) > 1:
+        raise UmiError("unlike_the_rest", "Its cameras differ in size.", _RESIZE, origin_of(kinds[0]))
+    return next(iter(cameras.values()))[::-1]
+
+
+def plan(
+    episodes: Sequence[Episode], format: str, settings: Settings, fps: float | None, size: tuple[int, int] | None
+) -> Plan:
+    """`size` is for images that are to have another than they do."""
+    kinds = one_of_each_kind(episodes)
+    first = kinds[0].layout
+    _check_alike(kinds, "robots", lambda layout: layout.robots, _APART)
+    size = _image_size(kinds, settings, size)
+    convention = _convention(kinds[0], format, settings.export.action)
+    if convention is None:
+        _check_alike(kinds, "joints", lambda layout: (layout.robot, layout.names.get(STATE)), _APART)
+    elif convention.space == "joints":
+        _check_alike(kinds, "joints", lambda layout: (layout.robot, layout.joint_names), f"{_APART} Or use --robot.")
+    preset = PRESETS.get((settings.export.action or "").lower())
+    rate = _rate(kinds, fps, WRITERS[format].most_fps, preset.fps if preset else None)
+    cameras = {name: size[::-1] if size else shape for name, shape in first.cameras.items()}
+    stroke = settings.export.stroke or max(each.layout.stroke or 0 for each in kinds)
+    usual_stroke = USUAL_STROKE_M if convention else None
+    layout = Layout(cameras, rate or first.fps, first.robots, *_shared_arm(kinds), stroke or usual_stroke)
+    layout = replace(layout, names=part_names(layout, convention) if convention else first.names)
+    return Plan(format, layout, convention, rate, size, settings)

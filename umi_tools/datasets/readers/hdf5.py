@@ -1,0 +1,202 @@
+"""HDF5 as ALOHA, FastUMI and robomimic store it."""
+
+import json
+import re
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import h5py
+import numpy as np
+
+from umi_tools.config import Settings
+from umi_tools.core.convention import parse
+from umi_tools.core.episode import Layout
+from umi_tools.core.findings import Finding
+from umi_tools.core.geometry import norm
+from umi_tools.core.images import Image
+from umi_tools.core.streams import Stream
+from umi_tools.datasets.columns import ACTION, STATE, Columns
+from umi_tools.datasets.manifest import read_manifest
+from umi_tools.datasets.reader import NO_WIDTH, Reader, is_or_holds
+from umi_tools.datasets.writers._hdf5 import EXTRA, stream_path
+
+_ALOHA_BASES = [(0.469, 0.0, 0.0, np.pi), (-0.469, 0.0, 0.0, 0.0)]  # As in ACT's model of the table.
+_LARGEST_ARRAY = 300_000_000
+_SUFFIXES = ".hdf5", ".h5"
+_VIPERX = Finding(
+    "robot_assumed",
+    "Its 14 joints are taken to be those of ALOHA's two ViperX arms, facing each other, at 50 Hz.",
+    "For other arms, set source.robot, source.bases and source.fps.",
+)
+
+
+def _in_order(name: str) -> list[str | int]:
+    return [int(part) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+
+
+def _read(array: h5py.Dataset, rows: int | None = None) -> np.ndarray:
+    if array.size > _LARGEST_ARRAY:
+        raise ValueError(f"{array.name} is beyond the limit of {_LARGEST_ARRAY} numbers")
+    return array.asstr()[:rows].astype(str) if h5py.check_string_dtype(array.dtype) else array[:rows]
+
+
+def _extras(group: h5py.Group) -> Columns:
+    return {name: _read(array) for name, array in group.get(EXTRA, {}).items()}
+
+
+def _image(stored: np.ndarray, bgr: bool) -> np.ndarray:
+    """ALOHA hands its RGB frames to OpenCV's encoder as they are, so they decode as they are."""
+    image = cv2.imdecode(stored, cv2.IMREAD_COLOR) if stored.ndim == 1 else stored
+    if image is None:
+        raise ValueError("an image cannot be decoded")
+    return np.ascontiguousarray(image[..., ::-1]) if bgr else image
+
+
+class _Hdf5Reader(Reader):
+    observations: str  # The group that holds them.
+
+    def _find_streams(self, episode: h5py.Group, rows: int, used: Container[str]) -> None:
+        """Notes where each stream is in an episode's group. `used` are the arrays that are read otherwise."""
+        if self.manifest:
+            self._streams = {name: stream_path(name, self.observations) for name in self.manifest.streams}
+            return
+        paths: list[str] = []
+        episode.visit(paths.append)
+        self._streams = {}
+        for path in paths:
+            if not isinstance(episode[path], h5py.Dataset) or path in used or path.startswith(f"{EXTRA}/"):
+                continue
+            if episode[path].shape[:1] == (rows,) and not path.startswith("next_obs/"):
+                self._streams[re.sub(f"^{self.observations}/", "observation/", path).replace("/", ".")] = path
+            else:
+                self.unread.append(path)
+
+
+class EpisodeFiles(_Hdf5Reader):
+    """A file for each episode."""
+
+    format = "aloha"
+    observations = "observations"
+
+    def open(self) -> None:
+        files = self.path.iterdir() if self.path.is_dir() else [self.path]
+        files = [file for file in files if file.suffix.lower() in _SUFFIXES and file.name[0] != "."]
+        self._files = sorted(files, key=lambda file: _in_order(file.name))
+        self.count = len(self._files)
+        if (self.path / "umi.json").is_file():
+            self.manifest = read_manifest(json.loads((self.path / "umi.json").read_bytes()))
+        with h5py.File(self._files[0], "r") as file:
+            self._ours = EXTRA in file
+            qpos = _read(file["observations/qpos"])
+            images = file.get("observations/images", {})
+            names = list(self.manifest.cameras if self.manifest else images)
+            cameras = {name: _image(images[name][0], False).shape[:2] for name in names}
+            used = "action", "observations/qpos", "compress_len", *(f"observations/images/{name}" for name in names)
+            self._find_streams(file, len(qpos), used)
+        has_quaternion = qpos.shape[1] in (7, 8) and np.allclose(np.nanmedian(norm(qpos[:, 3:7])), 1, atol=0.01)
+        self._fastumi = has_quaternion and "front" in cameras and not self._ours
+        self.commanded = not (self._ours or self._fastumi)  # FastUMI's actions are a copy of its states.
+        self.layout = Layout(cameras, self.hints.fps or (20 if self._fastumi else 50), 0)
+        if self._fastumi:
+            self.format = "fastumi"
+            self.meaning = parse("quaternion,normalised")
+            if qpos.shape[1] == 7:
+                self.remarks.append(NO_WIDTH)
+        elif qpos.shape[1] == 14 and not self._ours:
+            self.meaning = parse("act")
+            self.bases = self.bases or list(_ALOHA_BASES)
+            self.layout = Layout(cameras, self.layout.fps, 2, "viperx300")
+            if not self.hints.robot:
+                self.remarks.append(_VIPERX)
+
+    @contextmanager
+    def _episode(self, episode: int) -> Iterator[tuple[h5py.File, int | None]]:
+        """Its file and, where the rest is padding, its number of rows."""
+        with h5py.File(self._files[episode], "r") as file:
+            yield file, int(file.attrs["rows"]) if self._ours else None
+
+    def columns(self, episode: int) -> Columns:
+        with self._episode(episode) as (file, rows):
+            state = _read(file["observations/qpos"], rows)
+            times = np.arange(len(state)) / self.layout.fps
+            if self._fastumi:
+                return {STATE: np.pad(state, [(0, 0), (0, 8 - state.shape[1])]), "timestamp": times}
+            return {STATE: state, ACTION: _read(file["action"], rows), "timestamp": times} | _extras(file)
+
+    def streams(self, episode: int) -> dict[str, Stream]:
+        with self._episode(episode) as (file, rows):
+            return {name: Stream(_read(file[path], rows)) for name, path in self._streams.items()}
+
+    def images(self, episode: int, camera: int) -> Iterator[Image]:
+        with self._episode(episode) as (file, rows):
+            array = file[f"observations/images/{list(self.layout.cameras)[camera]}"]
+            for row in range(len(array))[:rows]:
+                yield _image(array[row], self._fastumi)
+
+    def name(self, episode: int) -> str:
+        return self._files[episode].name
+
+
+class Demos(_Hdf5Reader):
+    """robomimic's one file. What its observations mean is known only for ours."""
+
+    format = "robomimic"
+    observations = "obs"
+
+    @contextmanager
+    def _demo(self, episode: int) -> Iterator[h5py.Group]:
+        with h5py.File(self.path, "r") as file:
+            yield file["data"][self._names[episode]]
+
+    def open(self) -> None:
+        with h5py.File(self.path, "r") as file:
+            self._names = sorted(file["data"], key=_in_order)
+            masks = (name for name in ("train", "valid") if f"mask/{name}" in file)
+            self._masks = {name: set(np.array(file[f"mask/{name}"][:], str)) for name in masks}
+            first = file["data"][self._names[0]]
+            seen = first["obs"]
+            self._cameras = [key for key in seen if seen[key].shape[3:] == (3,)]
+            self._states = [key for key in seen if seen[key].ndim <= 2]
+            if "umi_manifest" in file:
+                self.manifest = read_manifest(json.loads(file["umi_manifest"][()]))
+            if self.manifest:
+                self._cameras = [f"{name}_image" for name in self.manifest.cameras]
+                self._states = ["state"]
+            cameras = {key.removesuffix("_image"): seen[key].shape[1:3] for key in self._cameras}
+            used = "actions", "obs/state", *(f"obs/{key}" for key in self._cameras)
+            self._find_streams(first, len(first["actions"]), used)
+        self.count = len(self._names)
+        self.layout = Layout(cameras, self.hints.fps or 20, 0)
+
+    def columns(self, episode: int) -> Columns:
+        with self._demo(episode) as demo:
+            state = np.column_stack([_read(demo["obs"][key]) for key in self._states])
+            times = np.arange(len(state)) / self.layout.fps
+            return {STATE: state, ACTION: _read(demo["actions"]), "timestamp": times} | _extras(demo)
+
+    def streams(self, episode: int) -> dict[str, Stream]:
+        with self._demo(episode) as demo:
+            return {name: Stream(_read(demo[path])) for name, path in self._streams.items()}
+
+    def images(self, episode: int, camera: int) -> Iterator[Image]:
+        with self._demo(episode) as demo:
+            yield from demo["obs"][self._cameras[camera]]
+
+    def splits(self, episode: int) -> list[str]:
+        return [name for name, members in self._masks.items() if self._names[episode] in members]
+
+    def name(self, episode: int) -> str:
+        return self._names[episode]
+
+
+def reader(path: Path, settings: Settings) -> Reader | None:
+    if not is_or_holds(path, _SUFFIXES, ("*.[hH][dD][fF]5", "*.[hH]5")):
+        return None
+    file = path / "robomimic.hdf5" if (path / "robomimic.hdf5").is_file() else path
+    if file.is_file():
+        with h5py.File(file, "r") as opened:
+            if "data" in opened:
+                return Demos(file, settings)
+    return EpisodeFiles(path, settings)

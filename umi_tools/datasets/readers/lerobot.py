@@ -1,0 +1,183 @@
+"""LeRobot v2.0, v2.1 and v3.0."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from umi_tools.config import Settings
+from umi_tools.core.convention import Convention
+from umi_tools.core.episode import Layout
+from umi_tools.core.findings import Finding
+from umi_tools.core.images import Image
+from umi_tools.core.streams import Stream
+from umi_tools.datasets.columns import OWN_COLUMNS, Columns
+from umi_tools.datasets.manifest import read_manifest
+from umi_tools.datasets.reader import Reader
+from umi_tools.datasets.writers._lerobot import IMAGES
+from umi_tools.datasets.writers._videos import DEPTH_CODE, DEPTH_PIXELS
+
+from . import _videos
+
+_AGAIN = "Write the dataset's metadata again, or export it afresh."
+
+
+def _lines(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
+
+
+def _values(column: pa.ChunkedArray) -> np.ndarray:
+    """With each row flattened."""
+    array = column.combine_chunks()
+    array = getattr(array, "storage", array)
+    while pa.types.is_nested(array.type):
+        array = array.flatten()
+    values = array.to_numpy(zero_copy_only=False)
+    if not len(column) or len(values) % len(column):
+        raise ValueError("its rows differ in length")
+    return values if len(values) == len(column) else values.reshape(len(column), -1)
+
+
+def _is_depth(feature: dict[str, Any]) -> bool:
+    info = feature.get("info") or {}
+    return bool(info.get("is_depth_map") or info.get("video.is_depth_map"))
+
+
+class LeRobotReader(Reader):
+    def _json(self, name: str) -> Any:
+        file = self.path / f"meta/{name}.json"
+        return json.loads(file.read_bytes()) if file.exists() else {}
+
+    def _read_lists(self) -> None:
+        if self.format == "lerobot21":
+            self._episodes = _lines(self.path / "meta/episodes.jsonl")
+            self._task_count = len(_lines(self.path / "meta/tasks.jsonl"))
+            return
+        self._episodes = []
+        for file in sorted(self.path.glob("meta/episodes/*/*.parquet")):
+            names = [name for name in pq.read_schema(file).names if not name.startswith("stats/")]
+            self._episodes += pq.read_table(file, columns=names).to_pylist()
+        self._task_count = pq.read_metadata(self.path / "meta/tasks.parquet").num_rows
+
+    def open(self) -> None:
+        self.info = self._json("info")
+        self.statistics = self._json("stats")
+        self.manifest = read_manifest(ours := self._json("umi"))
+        self.meaning = Convention() if ours else None
+        self.commanded = not ours
+        self.format = "lerobot" if self.info["codebase_version"].startswith("v3") else "lerobot21"
+        self._read_lists()
+        self.count = len(self._episodes)
+        self._features = features = self.info["features"]
+        self._cameras = [key for key, f in features.items() if f["dtype"] in ("video", "image") and not _is_depth(f)]
+        self._numeric = [key for key, f in features.items() if f["dtype"] not in ("video", "image", "string")]
+        shapes = {key.removeprefix(IMAGES): features[key]["shape"] for key in self._cameras}
+        cameras = {name: (s[1], s[2]) if s[0] in (1, 3) else (s[0], s[1]) for name, s in shapes.items()}
+        names = {key: features[key].get("names") for key in self._numeric}
+        self.layout = Layout(cameras, float(self.info["fps"]), 0, self.info.get("robot_type") or "none", names=names)
+        self._check_totals()
+        self._check_videos()
+
+    def _check_totals(self) -> None:
+        rows = sum(each["length"] for each in self._episodes)
+        for name, count in {"episodes": self.count, "frames": rows, "tasks": self._task_count}.items():
+            if (stated := self.info.get(f"total_{name}", count)) != count:
+                message = f"info.json has total_{name} {stated}, and there are {count}."
+                self.faults.append(Finding("schema", message, _AGAIN))
+
+    def _check_videos(self) -> None:
+        for key in (key for key, feature in self._features.items() if feature["dtype"] == "video"):
+            files = {self._video(index, key)[0] for index in range(self.count)}
+            if missing := sorted(file for file in files if not file.is_file()):
+                message = f"{len(missing)} video(s) of {key} are missing, such as {missing[0].relative_to(self.path)}."
+                remedy = "Download them, or leave the images out with --no-images."
+                self.faults.append(Finding("missing_video", message, remedy))
+                if key not in self._cameras:
+                    self.unread.append(key)
+
+    def _file(self, template: str, episode: int, part: str, **more: str) -> Path:
+        listed = self._episodes[episode]
+        index = listed["episode_index"]
+        place = {f"{name}_index": listed.get(f"{part}/{name}_index") for name in ("chunk", "file")}
+        place |= {"episode_index": index, "episode_chunk": index // self.info.get("chunks_size", 1000)}
+        if re.search(r"\{(?!\w+(:\d{0,2}d)?\})", self.info[template]):
+            raise ValueError(f"{template} is not a path with numbers to fill in")
+        relative = Path(self.info[template].format(**place, **more))
+        if relative.is_absolute() or ".." in relative.parts:
+            raise ValueError(f"{template} leads out of the dataset")
+        return self.path / relative
+
+    def _video(self, episode: int, key: str) -> tuple[Path, float, float, float]:
+        """Its file, where it starts and ends there, and the period."""
+        listed = self._episodes[episode]
+        part = f"videos/{key}"
+        span = listed.get(f"{part}/from_timestamp", 0), listed.get(f"{part}/to_timestamp", np.inf)
+        return self._file("video_path", episode, part, video_key=key), *span, 1 / self.layout.fps
+
+    def _table(self, episode: int, names: list[str]) -> pa.Table:
+        file = self._file("data_path", episode, "data")
+        present = pq.read_schema(file).names
+        if missing := [name for name in names if name not in present]:
+            raise KeyError(missing[0])
+        own_rows = [("episode_index", "=", self._episodes[episode]["episode_index"])]
+        return pq.read_table(file, columns=names, filters=own_rows, use_threads=False)
+
+    def columns(self, episode: int) -> Columns:
+        """Every numeric one, since each is `umi check`'s to look at."""
+        table = self._table(episode, self._numeric)
+        if len(table) != (length := self._episodes[episode]["length"]):
+            raise ValueError(f"episode {episode} has {len(table)} rows, and its metadata says {length}")
+        columns = {name: _values(table[name]) for name in self._numeric}
+        for name, values in columns.items():
+            if (size := values[0].size) != np.prod(shape := self._features[name]["shape"]):
+                raise ValueError(f"{name} has {size} values a row, and info.json says {shape}")
+        if "task_index" in columns and columns["task_index"].max() >= self._task_count:
+            raise ValueError(f"episode {episode} has a task_index that is in no list of tasks")
+        return columns | {"timestamp": columns["timestamp"].astype(float)}
+
+    def _decoded(self, episode: int, key: str, flags: int) -> Iterator[np.ndarray]:
+        stored = (each["bytes"].as_py() for each in self._table(episode, [key])[key])
+        return (cv2.imdecode(np.frombuffer(data, np.uint8), flags) for data in stored)
+
+    def _stream(self, episode: int, key: str) -> Stream:
+        feature = self._features[key]
+        shape = () if list(feature["shape"]) == [1] else feature["shape"]
+        if feature["dtype"] == "video":
+            codes = np.array(list(_videos.frames(*self._video(episode, key), pixels=DEPTH_PIXELS)))
+            return Stream(codes.reshape(-1, *shape), DEPTH_CODE, feature=feature)
+        if feature["dtype"] == "image":
+            depths = np.array(list(self._decoded(episode, key, cv2.IMREAD_UNCHANGED)))
+            return Stream(depths.reshape(-1, *shape), feature["info"].get("depth_unit", ""), feature=feature)
+        values = _values(self._table(episode, [key])[key])
+        values = values.astype(str) if feature["dtype"] == "string" else values
+        return Stream(values.reshape(-1, *shape), feature={"names": feature.get("names")})
+
+    def streams(self, episode: int) -> dict[str, Stream]:
+        others = (key for key in self._features if key not in (*OWN_COLUMNS, *self._cameras, *self.unread))
+        return {key: self._stream(episode, key) for key in others}
+
+    def images(self, episode: int, camera: int) -> Iterator[Image]:
+        key = self._cameras[camera]
+        if self._features[key]["dtype"] == "video":
+            return _videos.frames(*self._video(episode, key))
+        return self._decoded(episode, key, cv2.IMREAD_COLOR_RGB)
+
+    def packets(self, episode: int, camera: int) -> Iterator[bytes]:
+        return _videos.packets(*self._video(episode, self._cameras[camera]))
+
+    def tasks(self, episode: int) -> tuple[str, ...]:
+        return tuple(self._episodes[episode].get("tasks") or ())
+
+    def splits(self, episode: int) -> list[str]:
+        spans = {name: list(map(int, span.split(":"))) for name, span in (self.info.get("splits") or {}).items()}
+        return [name for name, (start, end) in spans.items() if start <= self._episodes[episode]["episode_index"] < end]
+
+
+def reader(path: Path, settings: Settings) -> Reader | None:
+    return LeRobotReader(path, settings) if (path / "meta/info.json").is_file() else None

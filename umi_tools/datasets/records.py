@@ -1,0 +1,85 @@
+"""One episode, brought to what the plan says."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from umi_tools.align.resampling import at_rate
+from umi_tools.core.episode import Episode, Provenance
+from umi_tools.core.findings import UmiError, naming
+from umi_tools.core.images import LEVEL, Image, as_rgb
+from umi_tools.core.streams import FRAME, SOURCE_FRAME, Streams
+from umi_tools.gripper.treatment import ImageOptions, Treatment
+
+from .columns import ACTION, STATE, as_column, digest_of, tool_columns
+from .manifest import ListedEpisode
+from .planning import Plan, origin_of
+from .writer import Record
+
+_LONGEST_STEP = 2.6  # In periods.
+
+
+def _treatment(episode: Episode, camera: int, plan: Plan) -> Treatment | None:
+    images = plan.settings.images
+    stored = list(episode.layout.cameras.values())[camera][::-1]
+    lens = episode.provenance.lenses[camera] if episode.provenance.lenses else None
+    on_gripper = camera < plan.layout.robots and plan.settings.tool == "gripper"
+    wanted = ImageOptions(plan.size or stored, images.fov, images.mirrors if on_gripper else "keep")
+    if plan.leaves_alone(episode) or wanted == ImageOptions(stored, None, "keep"):
+        return None
+    if not lens and (wanted.fov or (wanted.mirrors != "keep" and stored[0] != stored[1])):
+        message = "Its lens is not known, or its images are no longer the middles of their frames."
+        raise UmiError("bad_setting", message, "Give this image setting to `umi process`.")
+    return Treatment(wanted, stored, lens, plan.settings.gripper)
+
+
+def _resampled(streams: Streams, fps: float | None) -> Streams:
+    steps = np.diff(streams.times)
+    if steps.max() > _LONGEST_STEP * np.median(steps):
+        message = f"Its rows jump by {steps.max():.2f} s after row {steps.argmax()}"
+        remedy = "Leave the episode out with --where id!=ID."
+        raise UmiError("dropped_frames", f"{message}, and nothing is filled in across a gap.", remedy)
+    if not fps or np.abs(streams.times - streams.times[0] - np.arange(len(streams)) / fps).max() < 1e-4:
+        return streams
+    return at_rate(streams, fps)
+
+
+def _source_frames(streams: Streams, cameras: int) -> np.ndarray:
+    frames = streams[SOURCE_FRAME if SOURCE_FRAME in streams else FRAME]
+    return as_column(frames[:, np.arange(max(cameras, 1)).clip(max=frames.shape[1] - 1)])
+
+
+def _provenance(episode: Episode, first_s: float, plan: Plan) -> Provenance:
+    """Stored times start at zero, and a lens describes only the middle of a frame."""
+    provenance = replace(episode.provenance, offset_s=episode.provenance.offset_s + first_s)
+    if not plan.size or plan.leaves_alone(episode):
+        return provenance
+    reshaped = any(h * plan.size[0] != w * plan.size[1] for h, w in episode.layout.cameras.values())
+    return replace(provenance, lenses=()) if reshaped or plan.settings.images.fov else provenance
+
+
+def record_of(episode: Episode, plan: Plan) -> Record:
+    stored = episode.streams()
+    cameras = len(plan.layout.cameras)
+    with naming(f"{origin_of(episode)}, episode {episode.id}"):
+        streams = stored if plan.leaves_alone(episode) else _resampled(stored, plan.fps)
+        treatments = [_treatment(episode, camera, plan) for camera in range(cameras)]
+        carried = streams.carried
+        if plan.convention:
+            columns = tool_columns(episode, streams, plan.layout, plan.convention)
+        else:
+            columns = {name: carried.pop(name).values for name in (STATE, ACTION)}
+    columns["source_frame"] = _source_frames(streams, cameras)
+    encode_anew = plan.settings.images.level != LEVEL and not plan.leaves_alone(episode)
+
+    def images(camera: int) -> Iterator[Image]:
+        found = episode.pictures(camera, streams[FRAME][:, camera])
+        if treat := treatments[camera]:
+            return map(treat, map(as_rgb, found))
+        return map(as_rgb, found) if encode_anew else found
+
+    listed = ListedEpisode.of(replace(episode, provenance=_provenance(episode, float(streams.times[0]), plan)))
+    listed = replace(listed, rows=len(streams), digest=digest_of(columns))
+    packets = episode.packets if streams is stored and not any(treatments) else None
+    return Record(listed, streams.times - streams.times[0], columns, carried, images, packets)

@@ -1,0 +1,204 @@
+"""From a dataset's columns to streams, where what the columns mean is known."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from umi_tools.config import ArmSettings
+from umi_tools.core.convention import Convention, parse
+from umi_tools.core.episode import DESCRIBE, Base, Layout
+from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.geometry import base_pose
+from umi_tools.core.streams import (
+    FEASIBLE,
+    FRAME,
+    GOAL_JOINTS,
+    GOAL_POSE,
+    GOAL_WIDTH,
+    HAND_JOINTS,
+    JOINTS,
+    POSE,
+    POSE_BRIDGED,
+    SIGMA,
+    SOURCE_FRAME,
+    WIDTH,
+    WIDTH_BRIDGED,
+    Stream,
+    Streams,
+)
+
+from . import rotations
+from .actions import Coder, Motion
+from .columns import (
+    ACTION,
+    BOOKKEEPING,
+    JOINT_STATE,
+    METRIC,
+    PLAIN,
+    PLAIN_COLUMNS,
+    STATE,
+    TOOL_GOAL,
+    TOOL_STATE,
+    UNKNOWN_SIGMA,
+    USUAL_STROKE_M,
+    Columns,
+    apart,
+    flat_names,
+)
+from .reader import NO_WIDTH, Reader
+
+if TYPE_CHECKING:
+    from umi_tools.retarget.arm import Arm
+
+
+@dataclass(frozen=True)
+class StateDecoder:
+    layout: Layout  # With no robots where nothing is known.
+    convention: Convention = PLAIN.convention
+    commanded: bool = False
+    arm: "Arm | None" = None  # For a state of joints.
+    order: tuple[int, ...] = ()  # Where in each robot's part of the state its numbers are; -1 for a missing width.
+    bases: tuple[Base, ...] = ()
+    remarks: tuple[Finding, ...] = ()
+
+    def _motion(self, numbers: np.ndarray, robot: int) -> Motion:
+        base = base_pose(self.bases[robot]) if self.bases else np.eye(4)
+        if self.order:
+            numbers = np.c_[numbers, np.zeros(len(numbers))][:, self.order]
+        motion = Coder(self.convention, self.layout.stroke or USUAL_STROKE_M, base).decode(numbers)
+        if self.arm and motion.joints is not None:
+            return replace(motion, T_world_tool=base @ self.arm.replay(motion.joints))
+        return motion
+
+    def _decoded(self, column: np.ndarray, pose: str, width: str, joints: str) -> dict[str, np.ndarray]:
+        """As streams of these names."""
+        parts = apart(column, self.layout.robots)
+        if self.convention.first == "left_first":
+            parts.reverse()
+        motions = [self._motion(part, robot) for robot, part in enumerate(parts)]
+        each: dict[str, list] = {
+            pose: [motion.T_world_tool for motion in motions],
+            width: [motion.width for motion in motions],
+            joints: [motion.joints for motion in motions],
+        }
+        return {name: np.stack(values, 1) for name, values in each.items() if values[0] is not None}
+
+    def _tools(self, columns: Columns) -> dict[str, np.ndarray]:
+        shape = len(columns["timestamp"]), self.layout.robots
+        values = self._decoded(columns.get(TOOL_STATE, columns[STATE]), POSE, WIDTH, JOINTS)
+        values[SIGMA] = np.full(shape, np.nan)
+        values[POSE_BRIDGED] = np.zeros(shape, bool)
+        values[WIDTH_BRIDGED] = np.full(shape, NO_WIDTH in self.remarks)
+        if TOOL_GOAL in columns:
+            values |= self._decoded(columns[TOOL_GOAL], GOAL_POSE, GOAL_WIDTH, GOAL_JOINTS)
+        elif self._has_goals(columns):
+            values |= self._decoded(columns[ACTION], GOAL_POSE, GOAL_WIDTH, GOAL_JOINTS)
+        for column, name in PLAIN_COLUMNS.items():
+            if column in columns:
+                stored = np.stack(apart(columns[column], self.layout.robots), 1)
+                values[name] = stored.astype(float) if stored.dtype.kind == "f" else stored
+        values[SIGMA] = np.where(values[SIGMA] == UNKNOWN_SIGMA, np.nan, values[SIGMA])
+        if HAND_JOINTS in values:
+            values[HAND_JOINTS] = values[HAND_JOINTS].reshape(*shape, 21, 3)
+        if not is_metric(columns):  # Its arm's columns are only padding.
+            values.pop(JOINTS, None)
+            values.pop(FEASIBLE, None)
+        return values
+
+    def _has_goals(self, columns: Columns) -> bool:
+        return self.commanded and ACTION in columns and columns[ACTION].shape == columns[STATE].shape
+
+    def streams(self, columns: Columns) -> Streams:
+        """Its FRAME values are its rows."""
+        rows = np.arange(len(columns["timestamp"]))
+        values = {FRAME: np.tile(rows[:, None], max(len(self.layout.cameras), 1))}
+        if "source_frame" in columns:
+            values[SOURCE_FRAME] = columns["source_frame"].reshape(len(rows), -1)
+        carried = {}
+        if not self.layout.robots:
+            carried = {name: each for name, each in columns.items() if name not in BOOKKEEPING}
+            carried[STATE] = carried[STATE if STATE in carried else ACTION]
+            carried.setdefault(ACTION, carried[STATE])
+        else:
+            values |= self._tools(columns)
+            if self.commanded and ACTION in columns and not self._has_goals(columns):
+                carried[ACTION] = columns[ACTION]
+        features = {name: {"names": self.layout.names.get(name)} for name in carried}
+        named = {name: Stream(each, feature=features[name]) for name, each in carried.items()}
+        return Streams(columns["timestamp"], named).with_values(values)
+
+
+def is_metric(columns: Columns) -> bool:
+    return bool(np.all(columns.get(METRIC, True)))
+
+
+def _joint_order(names: list[str], joints: tuple[str, ...]) -> list[int] | None:
+    """ROS drivers list joints in any order, and name them much as the makers do."""
+    places = [[place for place, name in enumerate(names) if joint.lower() in name.lower()] for joint in joints]
+    return [each[0] for each in places] if all(len(each) == 1 for each in places) else None
+
+
+def _for_joints(decoder: StateDecoder, robot_name: str, size: int, settings: ArmSettings) -> StateDecoder:
+    from umi_tools.retarget.arm import Arm  # Pinocchio is slow to load.
+    from umi_tools.retarget.loading import load_robot, robot_label
+
+    robot = load_robot(robot_name, settings)
+    layout = decoder.layout
+    joints = tuple(joint.name for joint in robot.joints)
+    robots = layout.robots or max(size // (len(joints) + 1), 1)
+    each = size // robots
+    if size % robots or each - len(joints) not in (0, 1):
+        message = (
+            f"Its state has {size} numbers, which are not the {len(joints)} joints"
+            f" and the gripper of {robots} {robot_name}(s)."
+        )
+        raise UmiError("bad_setting", message, DESCRIBE)
+    order = _joint_order(flat_names(layout.names.get(STATE))[:each], joints) or list(range(len(joints)))
+    width = min(set(range(each)) - set(order), default=-1)
+    stroke = layout.stroke or robot.gripper.stroke
+    layout = replace(layout, robots=robots, robot=robot_label(robot_name), joint_names=joints, stroke=stroke)
+    remarks = (*decoder.remarks, NO_WIDTH) if width < 0 else decoder.remarks
+    return replace(decoder, layout=layout, arm=Arm(robot), order=(*order, width), remarks=remarks)
+
+
+def _for_poses(decoder: StateDecoder, first: Columns) -> StateDecoder:
+    convention = decoder.convention
+    size = first[STATE][0].size
+    each = 4 + len(rotations.NAMES[convention.rotation])
+    if convention.space == "joints" or size % each:
+        raise UmiError(
+            "bad_setting", f"Its state of {size} numbers is not `{convention}`, or no robot is named.", DESCRIBE
+        )
+    robots = size // each
+    count = first[JOINT_STATE][0].size // robots if JOINT_STATE in first else 0
+    names = flat_names(decoder.layout.names.get(JOINT_STATE)) or [f"joint{index}" for index in range(count)]
+    joints = tuple(name.removeprefix("robot0_") for name in names[:count])
+    return replace(decoder, layout=replace(decoder.layout, robots=robots, joint_names=joints))
+
+
+def decoder_for(reader: Reader) -> StateDecoder:
+    if reader.manifest:
+        return StateDecoder(reader.manifest.layout)
+    hints = reader.hints
+    first = reader.columns(0)
+    convention = parse(hints.state).of_state if hints.state else reader.meaning
+    layout = replace(reader.layout, stroke=hints.stroke)
+    steps = np.diff(first["timestamp"])
+    if reader.format in ("zarr", "table") and len(steps) and np.median(steps) > 0:
+        layout = replace(layout, fps=1 / float(np.median(steps)))
+    robot = hints.robot or (layout.robot if reader.format == "aloha" and layout.robots else None)
+    if convention is None or (convention.space == "joints" and not robot and not hints.state):
+        return StateDecoder(replace(layout, robots=0), remarks=tuple(reader.remarks))
+    decoder = StateDecoder(
+        layout, convention, reader.commanded, bases=tuple(reader.bases), remarks=tuple(reader.remarks)
+    )
+    if convention.space == "joints" and robot:
+        decoder = _for_joints(decoder, robot, first[STATE][0].size, reader.settings.arm)
+    else:
+        decoder = _for_poses(decoder, first)
+    if len(decoder.bases) not in (0, decoder.layout.robots):
+        raise UmiError(
+            "bad_setting", f"There are {decoder.layout.robots} arm(s).", "Give a base for each.", "source.bases"
+        )
+    return decoder

@@ -1,0 +1,183 @@
+"""summary.json: what became of each demonstration of a run."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, TypeAdapter, ValidationError
+
+from umi_tools.core.episode import ArmFit, Episode, Standing, Status, by_demonstration, load_take, standing
+from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.spans import runs, seconds
+from umi_tools.core.streams import GRASPING, SIGMA, Streams
+from umi_tools.core.tracks import World
+
+from .decisions import read_decisions
+
+FILE = "summary.json"
+_LabelledFinding = Annotated[Finding, BeforeValidator(lambda found: {"message": "", "remedy": ""} | found)]
+
+
+@dataclass(frozen=True)
+class Segment:
+    episode_index: int
+    start_s: float
+    end_s: float
+
+
+@dataclass(frozen=True)
+class TakeSummary:
+    id: str
+    sources: tuple[str, ...] = ()
+    status: Status = Status.FAILED
+    score: float = 0.0
+    score_parts: dict[str, float] = field(default_factory=dict)
+    tasks: tuple[str, ...] = ()
+    metadata: dict[str, str] = field(default_factory=dict)
+    noted_success: str | None = None  # Before any review.
+    earlier_review: dict[str, str] = field(default_factory=dict)  # What came with it from another folder.
+    position_sigma_mm: float | None = None
+    filmed_s: float = 0.0
+    world: World | None = None
+    metric: bool = True
+    sync_sigma_ms: float | None = None
+    arm: ArmFit | None = None
+    hands: dict[str, Any] | None = None
+    segments: tuple[Segment, ...] = ()  # None where it is not in the dataset.
+    findings: tuple[_LabelledFinding, ...] = ()
+
+    @property
+    def kept_s(self) -> float:
+        return sum(segment.end_s - segment.start_s for segment in self.segments)
+
+    @property
+    def codes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(finding.code for finding in self.findings))
+
+    @property
+    def standing(self) -> Standing:
+        return standing(self.status, self.metadata)
+
+    @property
+    def notes(self) -> dict[str, str]:
+        """Its metadata, without what any review says."""
+        notes = {key: value for key, value in self.metadata.items() if key not in ("decision", "success")}
+        return notes | {"success": self.noted_success} if self.noted_success else notes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    schema: Literal[1] = 1
+    command: str = "process"
+    datasets: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()  # The datasets of the run before, which this one made stale.
+    robot: str = "none"
+    clocks: dict[str, dict[str, float]] = field(default_factory=dict)
+    findings: tuple[_LabelledFinding, ...] = ()
+    episodes: tuple[TakeSummary, ...]
+    insights: dict[str, Any] = field(default_factory=dict)
+
+    def count(self, status: Status) -> int:
+        return sum(take.status == status for take in self.episodes)
+
+    def as_json(self) -> str:
+        return json.dumps(asdict(self), indent=1)
+
+    def as_plain(self) -> dict[str, Any]:
+        return json.loads(self.as_json())
+
+
+@cache
+def _parser() -> TypeAdapter[Summary]:
+    return TypeAdapter(Summary)
+
+
+def read_summary(folder: Path) -> Summary:
+    try:
+        content = json.loads((folder / FILE).read_bytes())
+        if content["schema"] != 1:
+            raise ValueError("it is from a later umi")
+        summary = _parser().validate_python(content)
+    except (ValueError, KeyError, TypeError) as error:
+        cause = "its entries are not as umi writes them" if isinstance(error, ValidationError) else error
+        message = f"It is not umi's summary: {cause}."
+        raise UmiError("bad_summary", message, "Run `umi process` again.", folder / FILE) from error
+    # The first release's `umi retarget` did not name itself, and numbered its entries.
+    numbered = any(take.id.startswith("episode_") for take in summary.episodes)
+    return replace(summary, command="retarget") if numbered else summary
+
+
+def summary_in(folder: Path) -> Summary | None:
+    """None unless the folder is the output of one of umi's runs."""
+    try:
+        return read_summary(folder) if (folder / FILE).is_file() else None
+    except UmiError:
+        return None
+
+
+def reviewed_summary(folder: Path) -> Summary:
+    """With the review's decisions, as they are now, in each entry's metadata."""
+    decisions = read_decisions(folder)
+    summary = read_summary(folder)
+    takes = [
+        replace(take, metadata=take.notes | take.earlier_review | decisions.get(take.id, {}))
+        for take in summary.episodes
+    ]
+    return replace(summary, episodes=tuple(takes))
+
+
+def _sigma_mm(pieces: list[Streams]) -> float | None:
+    sigmas = np.concatenate([piece[SIGMA] for piece in pieces]) if pieces and SIGMA in pieces[0] else np.nan
+    return None if np.isnan(sigmas).any() else round(1e3 * float(np.sqrt(np.mean(np.square(sigmas)))), 2)
+
+
+def _grasps(pieces: list[Streams], sides: tuple[str, ...]) -> Iterator[dict[str, Any]]:
+    for piece in pieces:
+        for side, grasping in zip(sides, piece[GRASPING].T, strict=True) if GRASPING in piece else ():
+            for hold in runs(grasping):
+                start_s, end_s = seconds(piece.times, hold)
+                grasp_s = start_s if hold.start else None
+                yield {"hand": side, "grasp_s": grasp_s, "release_s": end_s if hold.stop < len(piece) else None}
+
+
+def _take_summary(episodes: list[Episode], indices: Mapping[str, int]) -> TakeSummary:
+    first = episodes[0]
+    provenance = first.provenance
+    sources = provenance.sources or (first.id,)
+    pieces = load_take(episodes) if first.has_rows else []
+    segments = [
+        Segment(indices[episode.id], float(piece.times[0]), float(piece.times[-1]))
+        for episode, piece in zip(episodes, pieces, strict=False)
+        if episode.id in indices
+    ]
+    hands = provenance.hands
+    return TakeSummary(
+        id=first.demonstration,
+        sources=sources,
+        status=first.status or Status.FAILED,
+        score=first.score or 0.0,
+        score_parts=first.score_parts,
+        tasks=first.tasks,
+        metadata=first.metadata,
+        noted_success=first.notes.get("success"),
+        earlier_review=first.review if provenance.dataset else {},
+        position_sigma_mm=_sigma_mm(pieces),
+        filmed_s=provenance.filmed_s or sum(piece.seconds for piece in pieces),
+        world=first.world,
+        metric=first.metric,
+        sync_sigma_ms=provenance.sync_sigma_s and round(1e3 * provenance.sync_sigma_s, 1),
+        arm=first.arm,
+        hands=asdict(hands) | {"grasps": list(_grasps(pieces, hands.sides))} if hands else None,
+        segments=tuple(segments),
+        findings=tuple(finding.about(finding.source or sources[0]) for finding in first.findings),
+    )
+
+
+def summarise(episodes: Iterable[Episode], in_dataset: Iterable[Episode]) -> tuple[TakeSummary, ...]:
+    """An entry for each demonstration. `in_dataset` are the episodes that were written, in their order."""
+    indices = {episode.id: index for index, episode in enumerate(in_dataset)}
+    return tuple(_take_summary(take, indices) for take in by_demonstration(episodes).values())

@@ -1,0 +1,76 @@
+"""What every format is written from, and what a format's writer must say and do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+
+from umi_tools.config import Settings
+from umi_tools.core.episode import Layout
+from umi_tools.core.images import Image
+from umi_tools.core.streams import Stream
+
+from .columns import OWN_COLUMNS, Columns
+from .manifest import ListedEpisode, Manifest
+
+
+@dataclass(frozen=True)
+class Record:
+    """One episode, ready to write."""
+
+    listed: ListedEpisode
+    times: np.ndarray  # From its start.
+    columns: Columns  # Those that `datasets.columns` names.
+    streams: dict[str, Stream]  # Everything else, to be stored unchanged.
+    images: Callable[[int], Iterator[Image]]  # A camera's, for every row.
+    packets: Callable[[int], Iterator[bytes]] | None = None  # The same, where they are already in our H.264.
+
+    @property
+    def task(self) -> str:
+        """The phrasing for formats that take one. Episodes take turns, in a way that stays put as data is added."""
+        tasks = self.listed.tasks
+        return tasks[sum(self.listed.id.encode()) % len(tasks)]
+
+    @property
+    def succeeded(self) -> bool:
+        return self.listed.metadata.get("success") != "false"
+
+
+class Writer(ABC):
+    """Is given the training episodes and then the evaluation ones, one at a time."""
+
+    file_name: ClassVar[str]  # In an output folder.
+    suffixes: ClassVar[tuple[str, ...]] = ()  # Where the dataset is one file.
+    # Where it is a folder: patterns for the files that belong to it. The first is its manifest.
+    own_files: ClassVar[tuple[str, ...]] = ()
+    most_fps: ClassVar[int | None] = None  # Where the user names no rate. Such a format needs a whole one.
+    loading: ClassVar[str] = ""  # The dataset card's example, with {path} and {trained} to fill in.
+
+    def __init__(self, path: Path, layout: Layout, settings: Settings) -> None:
+        self.path = path
+        self.layout = layout
+        self.settings = settings
+        self.start()
+
+    def is_taken(self, name: str) -> bool:
+        """Whether a carried stream cannot have this name."""
+        return name in OWN_COLUMNS
+
+    def rounds(self, stream: Stream) -> bool:
+        """Whether the format holds a carried stream with fewer bits than it has."""
+        return False
+
+    @abstractmethod
+    def start(self) -> None: ...
+
+    @abstractmethod
+    def add(self, record: Record) -> None: ...
+
+    @abstractmethod
+    def finish(self, manifest: Manifest) -> None: ...
+
+    def close(self) -> None:  # noqa: B027
+        """Called last, whether or not it was finished."""

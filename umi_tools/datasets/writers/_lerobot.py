@@ -1,0 +1,177 @@
+"""What LeRobot's two versions share."""
+
+import json
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import imagecodecs
+import numpy as np
+import pyarrow as pa
+
+from umi_tools.core.findings import UmiError
+from umi_tools.core.spans import spread
+from umi_tools.core.streams import Stream
+from umi_tools.datasets.columns import Columns
+from umi_tools.datasets.manifest import Manifest
+from umi_tools.datasets.statistics import Statistics
+from umi_tools.datasets.writer import Record, Writer
+
+from ._videos import DepthVideoFile, VideoFile, depths_of, encoded, video_feature
+
+IMAGES = "observation.images."
+_MOST_VALUES_WITH_STATISTICS = 1024  # In a row.
+_DEPTH_SAMPLES = 1000
+
+
+def _arrow(values: np.ndarray) -> pa.Array:
+    """As the datasets library stores them: a vector as a list of fixed size, and more axes as nested lists."""
+    if values[0].size == 1 and values.ndim < 3:
+        return pa.array(values.ravel())
+    if values.ndim == 2:
+        return pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
+    array = pa.array(values.ravel())
+    for size in reversed(values.shape[1:]):
+        array = pa.ListArray.from_arrays(np.arange(0, len(array) + 1, size, dtype=np.int32), array)
+    return array
+
+
+def _depth_images(values: np.ndarray) -> pa.Array:
+    images = [{"bytes": bytes(imagecodecs.png_encode(image)), "path": None} for image in values]
+    return pa.array(images, pa.struct({"bytes": pa.binary(), "path": pa.string()}))
+
+
+def _stored_as(stream: Stream) -> str | None:
+    """`image` or `video` for a depth map, which stays in the form that it came in."""
+    kind = stream.feature.get("dtype")
+    return kind if kind in ("image", "video") else None
+
+
+def _feature(values: np.ndarray, names: Any) -> dict[str, Any]:
+    dtype = "string" if values.dtype.kind == "U" else values.dtype.name
+    return {"dtype": dtype, "shape": values.shape[1:] or [1], "names": names}
+
+
+class LeRobotWriter(Writer):
+    most_fps = 30
+    own_files = (
+        "meta/umi.json",
+        "meta/info.json",
+        "meta/stats.json",
+        *("meta/tasks.parquet", "meta/episodes/chunk-*/file-*.parquet"),
+        *("meta/tasks.jsonl", "meta/episodes.jsonl", "meta/episodes_stats.jsonl"),
+        *("data/chunk-*/file-*.parquet", "data/chunk-*/episode_*.parquet"),
+        *("videos/*/chunk-*/file-*.mp4", "videos/chunk-*/*/episode_*.mp4"),
+    )
+    loading = """from lerobot.datasets.lerobot_dataset import LeRobotDataset
+
+dataset = LeRobotDataset("local/dataset", root={path!r}, episodes=list(range({trained})))  # The training split.
+print(dataset[0]["action"], dataset[0]["task"])"""
+
+    def is_taken(self, name: str) -> bool:
+        return super().is_taken(name) or name in ("task", *self.cameras)
+
+    def start(self) -> None:
+        if any(side % 2 for shape in self.layout.cameras.values() for side in shape):
+            raise UmiError("bad_setting", "A video needs an even width and height.", "Give --size WIDTHxHEIGHT.")
+        self.fps = round(self.layout.fps)
+        self.cameras = {IMAGES + name: shape for name, shape in self.layout.cameras.items()}
+        self.episodes = self.rows = self._trained = 0
+        self.tasks: dict[str, int] = {}
+        self._statistics = Statistics()
+        self._features: dict[str, Any] = {}
+
+    def file(self, name: str) -> Path:
+        (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+        return self.path / name
+
+    def columns(self, record: Record) -> Columns:
+        """Times come from frame counts, since the loader allows a row only 0.1 ms from its frame."""
+        rows = np.arange(len(record.times))
+        for task in record.listed.tasks:
+            self.tasks.setdefault(task, len(self.tasks))
+        return {
+            **record.columns,
+            **{name: stream.values for name, stream in record.streams.items() if not _stored_as(stream)},
+            "timestamp": (rows / self.fps).astype(np.float32),
+            "frame_index": rows,
+            "episode_index": np.full(len(rows), self.episodes),
+            "index": rows + self.rows,
+            "task_index": np.full(len(rows), self.tasks[record.task]),
+        }
+
+    def table(self, record: Record) -> pa.Table:
+        depths = {name: each.values for name, each in record.streams.items() if _stored_as(each) == "image"}
+        arrays = {name: _arrow(values) for name, values in self.columns(record).items()}
+        return pa.table(arrays | {name: _depth_images(values) for name, values in depths.items()})
+
+    def open_videos(self, record: Record, files: ExitStack, path_of: Callable[[str], Path]) -> dict[str, Any]:
+        videos: dict[str, Any] = {}
+        for key, shape in self.cameras.items():
+            videos[key] = files.enter_context(closing(VideoFile(path_of(key), shape, self.fps)))
+        for key, stream in record.streams.items():
+            if _stored_as(stream) == "video":
+                videos[key] = files.enter_context(
+                    closing(DepthVideoFile(path_of(key), stream.values.shape[1:3], self.fps))
+                )
+        return videos
+
+    def add_images(self, record: Record, videos: dict[str, Any]) -> Columns:
+        """Gives a sample of each camera's pixels, for the statistics."""
+        pixels = {}
+        for camera, (key, shape) in enumerate(self.cameras.items()):
+            packets = record.packets(camera) if record.packets else encoded(record.images(camera), shape, self.fps)
+            pixels[key] = videos[key].add(packets)
+        for key, stream in record.streams.items():
+            if key in videos:
+                videos[key].add(stream.values)
+            if _stored_as(stream):
+                some = stream.values.ravel()[spread(stream.values.size, _DEPTH_SAMPLES)]
+                pixels[key] = depths_of(some, stream.feature).reshape(-1, 1, 1, 1)
+        return pixels
+
+    def _note_features(self, record: Record, columns: Columns) -> None:
+        names = self.layout.names | {name: stream.feature.get("names") for name, stream in record.streams.items()}
+        self._features = {name: _feature(values, names.get(name)) for name, values in columns.items()}
+        self._features |= {key: video_feature(shape, self.fps) for key, shape in self.cameras.items()}
+        for name, stream in record.streams.items():
+            if _stored_as(stream):
+                rate = {"video.fps": self.fps} if _stored_as(stream) == "video" else {}
+                self._features[name] = stream.feature | {"info": stream.feature.get("info", {}) | rate}
+
+    def count(self, record: Record, pixels: Columns) -> dict[str, dict[str, list]]:
+        """Notes that an episode is written, and gives its statistics."""
+        columns = self.columns(record)
+        self._note_features(record, columns)
+        numbers = {
+            name: values
+            for name, values in columns.items()
+            if values.dtype.kind != "U" and values[0].size <= _MOST_VALUES_WITH_STATISTICS
+        }
+        self.episodes += 1
+        self.rows += len(record.times)
+        is_trained = record.listed.split != "eval"
+        if is_trained or not self._trained:  # A dataset of only evaluation episodes still needs some.
+            self._statistics.add(numbers | pixels)
+        self._trained += is_trained
+        own = Statistics().add(numbers | pixels).summary()
+        return {name: each | {"count": [len(record.times)]} for name, each in own.items()}
+
+    def write_metadata(self, manifest: Manifest, own: dict[str, Any]) -> None:
+        splits = {"train": (0, self._trained), "eval": (self._trained, self.episodes)}
+        info = own | {
+            "robot_type": self.layout.robot,
+            "total_episodes": self.episodes,
+            "total_frames": self.rows,
+            "total_tasks": len(self.tasks),
+            "chunks_size": 1000,
+            "fps": self.fps,
+            "splits": {name: f"{start}:{end}" for name, (start, end) in splits.items() if end > start},
+            "features": self._features,
+        }
+        statistics = self._statistics.summary()
+        statistics = {name: each | {"count": statistics["index"]["count"]} for name, each in statistics.items()}
+        for name, content in {"info": info, "stats": statistics, "umi": asdict(manifest)}.items():
+            self.file(f"meta/{name}.json").write_text(json.dumps(content, indent=1))

@@ -1,0 +1,95 @@
+"""LeRobot v3.0."""
+
+import json
+from contextlib import ExitStack
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from umi_tools.datasets.manifest import Manifest
+from umi_tools.datasets.writer import Record
+
+from ._lerobot import LeRobotWriter
+
+_FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
+_DATA = f"data/{_FILE}.parquet"
+_VIDEO = f"videos/{{video_key}}/{_FILE}.mp4"
+_EPISODES = f"meta/episodes/{_FILE}.parquet"
+_LONGEST_FILE_S = 1000  # The loader compares times as float32, which beyond 1024 s is coarser than its tolerance.
+_MOST_EPISODES_A_FILE = 100
+
+
+def _tasks(tasks: dict[str, int]) -> pa.Table:
+    """LeRobot reads this with pandas, and takes the task from the index."""
+    kinds = {"task_index": ("int64", "int64"), "task": ("unicode", "object")}
+    columns = [
+        {"name": n, "field_name": n, "pandas_type": a, "numpy_type": b, "metadata": None} for n, (a, b) in kinds.items()
+    ]
+    pandas = {"index_columns": ["task"], "column_indexes": [], "columns": columns}
+    return pa.table({"task_index": list(tasks.values()), "task": list(tasks)}, metadata={"pandas": json.dumps(pandas)})
+
+
+class Version3Writer(LeRobotWriter):
+    """Each file of rows has a video for each camera and a file of episodes, with the same number."""
+
+    file_name = "lerobot"
+
+    def start(self) -> None:
+        super().start()
+        self._open = ExitStack()
+        self._number = -1
+        self._first_row = 0
+        self._listed: list[dict[str, Any]] = []
+
+    @property
+    def _place(self) -> dict[str, int]:
+        return {"chunk_index": self._number // 1000, "file_index": self._number % 1000}
+
+    def _end_files(self) -> None:
+        self._open.close()
+        if self._listed:
+            pq.write_table(pa.Table.from_pylist(self._listed), self.file(_EPISODES.format(**self._place)))
+
+    def _start_files(self, record: Record, schema: pa.Schema) -> None:
+        self._end_files()
+        self._number += 1
+        self._first_row = self.rows
+        self._listed = []
+        self._data = self._open.enter_context(pq.ParquetWriter(self.file(_DATA.format(**self._place)), schema))
+        self._videos = self.open_videos(
+            record, self._open, lambda key: self.file(_VIDEO.format(video_key=key, **self._place))
+        )
+
+    def add(self, record: Record) -> None:
+        rows = self.table(record)
+        end = self.rows + len(rows)
+        if len(self._listed) % _MOST_EPISODES_A_FILE == 0 or end - self._first_row > _LONGEST_FILE_S * self.fps:
+            self._start_files(record, rows.schema)
+        self._data.write_table(rows)
+        listed: dict[str, Any] = {
+            "episode_index": self.episodes,
+            "tasks": list(record.listed.tasks),
+            "length": len(rows),
+        }
+        listed |= {"dataset_from_index": self.rows, "dataset_to_index": end}
+        for part in ("data", *(f"videos/{key}" for key in self._videos), "meta/episodes"):
+            listed |= {f"{part}/{name}": value for name, value in self._place.items()}
+        for key in self._videos:
+            listed[f"videos/{key}/from_timestamp"] = (self.rows - self._first_row) / self.fps
+            listed[f"videos/{key}/to_timestamp"] = (end - self._first_row) / self.fps
+        for name, statistics in self.count(record, self.add_images(record, self._videos)).items():
+            listed |= {f"stats/{name}/{key}": values for key, values in statistics.items()}
+        self._listed.append(listed)
+
+    def finish(self, manifest: Manifest) -> None:
+        self._end_files()
+        pq.write_table(_tasks(self.tasks), self.file("meta/tasks.parquet"))
+        sizes = {"data_files_size_in_mb": 100, "video_files_size_in_mb": 200}
+        self.write_metadata(manifest, {"codebase_version": "v3.0", **sizes, "data_path": _DATA, "video_path": _VIDEO})
+
+    def close(self) -> None:
+        self._open.close()
+
+
+writer = Version3Writer

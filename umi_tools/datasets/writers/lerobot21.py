@@ -1,0 +1,44 @@
+"""LeRobot v2.1, which openpi reads."""
+
+import json
+from contextlib import ExitStack
+from typing import Any
+
+import pyarrow.parquet as pq
+
+from umi_tools.datasets.manifest import Manifest
+from umi_tools.datasets.writer import Record
+
+from ._lerobot import LeRobotWriter
+
+_DATA = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
+_VIDEO = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
+
+
+class Version21Writer(LeRobotWriter):
+    file_name = "lerobot21"
+    _videos_written = 0
+
+    def _list(self, name: str, line: dict[str, Any]) -> None:
+        with self.file(f"meta/{name}.jsonl").open("a") as file:
+            file.write(json.dumps(line) + "\n")
+
+    def add(self, record: Record) -> None:
+        index = self.episodes
+        place = {"episode_chunk": index // 1000, "episode_index": index}
+        pq.write_table(self.table(record), self.file(_DATA.format(**place)))
+        with ExitStack() as files:
+            videos = self.open_videos(record, files, lambda key: self.file(_VIDEO.format(video_key=key, **place)))
+            pixels = self.add_images(record, videos)
+        self._videos_written += len(videos)
+        self._list("episodes", {"episode_index": index, "tasks": record.listed.tasks, "length": len(record.times)})
+        self._list("episodes_stats", {"episode_index": index, "stats": self.count(record, pixels)})
+
+    def finish(self, manifest: Manifest) -> None:
+        for task, index in self.tasks.items():
+            self._list("tasks", {"task_index": index, "task": task})
+        counts = {"total_videos": self._videos_written, "total_chunks": -(-self.episodes // 1000)}
+        self.write_metadata(manifest, {"codebase_version": "v2.1", **counts, "data_path": _DATA, "video_path": _VIDEO})
+
+
+writer = Version21Writer

@@ -1,0 +1,71 @@
+"""The last stage of a clip: its poses and widths together, without what cannot be trusted."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from umi_tools.align.cutting import Cut, cut_untrusted, unbroken
+from umi_tools.calibration.session import Session
+from umi_tools.config import Cutting
+from umi_tools.core.clip import Clip, Role
+from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.gripper import Gripper
+from umi_tools.core.streams import Streams
+from umi_tools.core.tracks import WidthTrack
+from umi_tools.ingest.decoding import Decoded
+from umi_tools.ingest.recordings import Recording
+from umi_tools.runtime.cache import Job
+from umi_tools.slam.trajectory import Trajectory
+
+from .width import with_gaps_bridged
+
+
+def cut_clip(
+    decoded: Decoded,
+    clip: Clip,
+    trajectory: Trajectory,
+    widths: WidthTrack | Finding,
+    gripper: Gripper,
+    longest_bridge_s: float,
+    cutting: Cutting,
+) -> Cut:
+    if isinstance(widths, Finding):
+        raise UmiError.of(widths)
+    widths = with_gaps_bridged(widths, longest_bridge_s)
+    tool = np.array(gripper.tool_in_camera)
+    cut = cut_untrusted(trajectory.poses, widths, decoded.frames, decoded.faults.unusable, tool, cutting)
+    marks = {"highlights": clip.highlights_s, "button": widths.marks_s}.get(cutting.split_at, ())
+    return replace(cut, findings=(*clip.findings, *decoded.faults.findings, *cut.findings), marks_s=marks)
+
+
+def cut_view(decoded: Decoded, clip: Clip, cutting: Cutting) -> Cut:
+    """For a camera with no gripper, whose IMU does not matter."""
+    pieces = unbroken(Streams.of_camera(decoded.times, decoded.frames), ~decoded.faults.unusable)
+    findings = tuple(finding for finding in decoded.faults.findings if finding.code != "imu_gap")
+    return Cut(pieces, findings, clip.seconds, marks_s=clip.highlights_s if cutting.split_at == "highlights" else ())
+
+
+def cut_clips(
+    session: Session,
+    recordings: list[Recording],
+    decoded: dict[str, Job[Decoded]],
+    trajectories: dict[str, Job[Trajectory]],
+    widths: dict[str, WidthTrack | Finding],
+) -> dict[str, Cut]:
+    """For each clip of a demonstration, by its id."""
+    settings = session.settings
+    rules = settings.gripper, settings.width.longest_bridge_s, settings.episodes
+    jobs = {}
+    for each in recordings:
+        if each.role == Role.EXTRA_VIEW:
+            jobs[Job(cut_view, decoded[each.id], each.clip, settings.episodes)] = each
+        elif each.role == Role.DEMONSTRATION:
+            jobs[Job(cut_clip, decoded[each.id], each.clip, trajectories[each.id], widths[each.id], *rules)] = each
+    session.workers.run("Cutting episodes", list(jobs))
+    cuts = {}
+    for job, each in jobs.items():
+        cut = session.workers.outcome(job)
+        if isinstance(cut, Finding):
+            cut = Cut((), (*each.clip.findings, cut), each.clip.seconds)
+        cuts[each.id] = cut.about(each.name)
+    return cuts

@@ -1,1 +1,0 @@
-"""Finished datasets: opening any of them, choosing episodes, and writing any format. Start at exporting.py."""

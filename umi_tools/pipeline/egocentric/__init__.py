@@ -1,1 +1,0 @@
-"""The stages for bare hands. Start at session.py."""

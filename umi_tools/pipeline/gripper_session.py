@@ -1,0 +1,75 @@
+"""From a handheld gripper's footage to episodes."""
+
+from pathlib import Path
+
+from umi_tools.align.assembly import Assembler, CameraOfTake
+from umi_tools.align.grouping import group_takes, unused_views
+from umi_tools.align.rig import find_rig, with_extra_views_named
+from umi_tools.align.splitting import unsplit
+from umi_tools.calibration.session import Session
+from umi_tools.core.clip import Role
+from umi_tools.core.episode import Episode
+from umi_tools.core.findings import Finding
+from umi_tools.gripper.cutting import cut_clips
+from umi_tools.gripper.encoder_session import with_encoders
+from umi_tools.gripper.session import (
+    calibrate_grippers,
+    decoding_jobs,
+    grasp_jobs,
+    measure_widths,
+    track_and_map,
+    with_all_roles,
+)
+from umi_tools.ingest.encoder_log import find_logs
+from umi_tools.ingest.recordings import identify_recordings
+from umi_tools.ingest.roles import with_chapters_timed, with_mapping_named, with_role
+from umi_tools.ingest.session import find_footage
+from umi_tools.slam.session import Localiser
+
+_NO_MAP = Finding(
+    "no_map",
+    "There is no usable mapping clip, so demonstrations that do not show the table tag are in frames of their own.",
+    "Film half a minute all around the workspace with the table tag in view, and name it mapping.mp4.",
+)
+
+
+def measure_grippers(session: Session, folder: Path) -> list[Episode]:
+    settings = session.settings
+    encoder_logs = find_logs(folder)
+
+    # Ingest.
+    recordings, unusable, findings = identify_recordings(find_footage(folder), settings, session.workers)
+    session.findings += findings
+    recordings = with_chapters_timed(recordings)
+    recordings = with_mapping_named(recordings, settings.table_tag.number)
+    rig = find_rig(session, recordings)
+    recordings = with_extra_views_named(recordings, rig)
+
+    # Poses.
+    decoded = decoding_jobs(session, recordings)
+    maps = track_and_map(session, recordings, decoded)
+    recordings = with_all_roles(session, recordings, decoded)
+    demonstrations = with_role(recordings, Role.DEMONSTRATION)
+    localiser = Localiser(session, decoded, grasp_jobs(session, decoded))
+    localiser.calibrate_cameras(demonstrations, maps)
+    trajectories = localiser.localise(demonstrations, maps)
+    if demonstrations and not maps:
+        session.findings.append(_NO_MAP)
+
+    # Widths.
+    calibrate_grippers(session, recordings, decoded)
+    widths = measure_widths(session, recordings, decoded)
+    widths = with_encoders(session, recordings, widths, encoder_logs)
+
+    # Time.
+    cuts = cut_clips(session, recordings, decoded, trajectories, widths)
+    takes = group_takes(recordings, cuts, rig, settings.cameras.right_gripper)
+    session.findings += unused_views(recordings, takes)
+    session.findings += unsplit({take.recordings[0].name: take.cut for take in takes}, settings.episodes)
+
+    assembler = Assembler(session)
+    episodes = assembler.failures(unusable)
+    for take in takes:
+        cameras = [CameraOfTake.of(each, session.camera(each).lens, decoded[each.id]) for each in take.recordings]
+        episodes += assembler.episodes(take.id, take.cut, cameras)
+    return episodes

@@ -1,0 +1,133 @@
+"""`umi inspect`: what files hold and what will go wrong, from their headers and a few frames."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from umi_tools.calibration.priors import Priors
+from umi_tools.config import Settings
+from umi_tools.core.clip import Role, clock_text
+from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.imu import Imu
+from umi_tools.gripper.decoding import Wanted, decode_clip
+from umi_tools.gripper.stages import count_closings
+from umi_tools.ingest.cameras.gopro import read_dump
+from umi_tools.ingest.probing import probe_clip
+from umi_tools.ingest.recordings import Recording, copy_of
+from umi_tools.ingest.roles import calmest, is_gripper_calibration, with_chapters_timed, with_mapping_named, with_role
+from umi_tools.ingest.session import Footage, find_footage
+from umi_tools.qa.forecast import described_cameras, forecast_clip, forecast_session
+from umi_tools.runtime.cache import key_of
+from umi_tools.runtime.worker import use_one_thread
+from umi_tools.runtime.workers import cores
+
+_DUMPS = ".raw", ".gpmf"
+_FEW_CLIPS = 12  # With more, each gets a quicker look.
+
+
+def inspect(path: Path, settings: Settings) -> dict[str, Any]:
+    """A clip's role is a guess, where no name gives it."""
+    use_one_thread()
+    inside = sorted(path.iterdir()) if path.is_dir() else [path]
+    dumps = [file for file in inside if file.suffix.lower() in _DUMPS and file.is_file()]
+    if path.is_dir():
+        footage = find_footage(path, needed=not dumps)
+    else:
+        footage = [] if dumps else [Footage(path, path.name, None, False)]
+    with ThreadPoolExecutor(cores()) as pool:
+        found = list(pool.map(partial(_glance, settings=settings, quickly=len(footage) > _FEW_CLIPS), footage))
+
+    unique: dict[str, Recording] = {}
+    for each in found:
+        if isinstance(each, Recording):
+            unique.setdefault(each.id, each)
+    recordings = with_chapters_timed(list(unique.values()))
+    recordings = with_mapping_named(recordings, settings.table_tag.number)
+    recordings = _with_likely_roles(recordings, settings)
+
+    by_id = {each.id: each for each in recordings}
+    files = [{"file": file.name} | _dump(file) for file in dumps]
+    for file, each in zip(footage, found, strict=True):
+        described = _unusable(each) if isinstance(each, Finding) else _described(by_id[each.id], file.name, settings)
+        files.append({"file": file.name} | described)
+    findings = forecast_session(recordings) if path.is_dir() else ()
+    return {
+        "schema": 1,
+        "files": files,
+        "cameras": described_cameras(recordings),
+        "findings": list(map(asdict, findings)),
+    }
+
+
+def _glance(file: Footage, settings: Settings, quickly: bool) -> Recording | Finding:
+    try:
+        probe = probe_clip(file.path, settings.gripper, quickly and file.named_role != Role.MAPPING)
+    except UmiError as error:
+        return error.finding
+    with file.path.open("rb") as opened:  # Enough to know a copy by, without reading the card.
+        mark = key_of(file.path.stat().st_size, opened.read(1 << 18))
+    return Recording.of(file, probe, mark, settings.gripper)
+
+
+def _with_likely_roles(recordings: list[Recording], settings: Settings) -> list[Recording]:
+    """Where no name says which clip calibrates a gripper, the likeliest is decoded."""
+    priors = Priors.load(settings.default_camera, None)
+    calibrating = set()
+    for name in {each.probe.gripper_name for each in recordings if each.probe.fingers}:
+        own = [each for each in recordings if each.probe.gripper_name == name]
+        likeliest = calmest([each for each in own if not each.role])
+        if likeliest and not with_role(own, Role.GRIPPER_CALIBRATION):
+            with suppress(UmiError):
+                camera = priors.camera(likeliest.probe)
+                decoded = decode_clip(likeliest.file, likeliest.probe, camera, settings.gripper, Wanted(fingers=True))
+                if is_gripper_calibration(likeliest, count_closings(decoded)):
+                    calibrating.add(likeliest.id)
+    return [
+        replace(each, role=Role.GRIPPER_CALIBRATION if each.id in calibrating else each.role or Role.DEMONSTRATION)
+        for each in recordings
+    ]
+
+
+def _imu(imu: Imu | None) -> dict[str, Any]:
+    return {"imu_hz": round(1 / imu.period_s, 2), "imu_samples": len(imu.times)} if imu else {}
+
+
+def _unusable(finding: Finding) -> dict[str, Any]:
+    return {"usable": False, "findings": [asdict(finding)]}
+
+
+def _dump(path: Path) -> dict[str, Any]:
+    try:
+        model, imu = read_dump(path)
+    except UmiError as error:
+        return _unusable(error.finding)
+    return {
+        "model": model,
+        "seconds": round(imu.times[-1] - imu.times[0], 2),
+        **_imu(imu),
+        "usable": True,
+        "findings": [],
+    }
+
+
+def _described(recording: Recording, name: str, settings: Settings) -> dict[str, Any]:
+    """`name` is another than the recording's for a copy."""
+    clip = recording.clip
+    findings = forecast_clip(recording, settings) if name == recording.name else [copy_of(recording.name)]
+    return {
+        "model": clip.model,
+        "serial": clip.serial,
+        "size": clip.size,
+        "fps": round(clip.fps, 3),
+        "seconds": round(clip.seconds, 2),
+        **_imu(clip.imu),
+        "role": recording.role,
+        "started": recording.start_s and clock_text(recording.start_s),
+        "gripper": recording.gripper,
+        "tags": recording.probe.tags,
+        "usable": True,
+        "findings": list(map(asdict, (*clip.findings, *findings))),
+    }

@@ -1,0 +1,106 @@
+"""One look at each demonstration's rows and images, which everything that judges or compares them then uses."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from umi_tools.core.episode import Episode, Status, by_demonstration, load_take
+from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.images import as_rgb
+from umi_tools.core.spans import spread
+from umi_tools.core.streams import FRAME, Streams
+from umi_tools.core.tracks import World
+from umi_tools.datasets.planning import origin_of
+from umi_tools.runtime.workers import Progress
+
+from .measures import Measures, measure
+from .previews import Curves, curves_of, film_strip
+from .traces import trace_of
+
+_IMAGES = 10
+_CURVE_POINTS = 100
+
+
+@dataclass(frozen=True)
+class Examined:
+    episodes: list[Episode]  # Of one demonstration.
+    measures: Measures
+    curves: Curves
+    strip: bytes
+
+    @property
+    def first(self) -> Episode:
+        """It has the whole demonstration's notes, findings and score."""
+        return self.episodes[0]
+
+    @property
+    def name(self) -> str:
+        """Footage goes by its clip, and a dataset's episode by its id."""
+        return self.first.id if self.first.provenance.dataset else origin_of(self.first)
+
+    @property
+    def task(self) -> str:
+        return self.first.tasks[0].casefold()
+
+    @property
+    def length_s(self) -> float:
+        """A recording that was cut into episodes on purpose is as long as they are."""
+        provenance = self.first.provenance
+        if provenance.split_on_purpose:
+            return self.measures.seconds / len(self.episodes)
+        return provenance.filmed_s or self.measures.seconds
+
+    @property
+    def shared_world(self) -> bool:
+        return self.first.world != World.OWN
+
+    @property
+    def passed(self) -> bool:
+        return self.first.status == Status.ACCEPTED
+
+    @property
+    def score(self) -> float:
+        return self.first.score or 0.0
+
+    @property
+    def is_recovery(self) -> bool:
+        return self.first.review.get("decision") == "recovery" or "retry" in self.first.codes
+
+
+def _some_images(episodes: list[Episode], pieces: list[Streams]) -> list[np.ndarray]:
+    rows = spread(sum(map(len, pieces)), _IMAGES)
+    images: list[np.ndarray] = []
+    for episode, piece in zip(episodes, pieces, strict=True):
+        if len(own := rows[(rows >= 0) & (rows < len(piece))]):
+            images += map(as_rgb, episode.pictures(0, piece[FRAME][own, 0]))
+        rows = rows - len(piece)
+    return images
+
+
+def examine_take(episodes: list[Episode], images: bool = True) -> Examined:
+    pieces = load_take(episodes)
+    trace = trace_of(pieces)
+    pictures = _some_images(episodes, pieces) if images and episodes[0].layout.cameras else []
+    measures = measure(trace, pictures, episodes[0].metric)
+    return Examined(episodes, measures, curves_of(trace, _CURVE_POINTS), film_strip(pictures))
+
+
+def examine(episodes: Iterable[Episode], progress: Progress) -> tuple[list[Examined], dict[str, Finding]]:
+    """Also gives why each demonstration that cannot be read cannot, by its id."""
+    takes = by_demonstration(each for each in episodes if each.has_rows)
+    examined = []
+    unreadable = {}
+    for done, (id, take) in enumerate(takes.items(), 1):
+        try:
+            examined.append(examine_take(take))
+        except UmiError as error:
+            unreadable[id] = error.finding
+        progress("Checking quality", done, len(takes))
+    return examined, unreadable
+
+
+def up_to_date(examined: Iterable[Examined], episodes: Iterable[Episode]) -> list[Examined]:
+    """With the findings and scores that these episodes have now."""
+    takes = by_demonstration(episodes)
+    return [replace(each, episodes=takes[each.first.demonstration]) for each in examined]

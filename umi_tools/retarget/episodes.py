@@ -1,0 +1,167 @@
+"""Stands an arm for each gripper, and has the arms follow every demonstration."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from umi_tools.align.resampling import at_times
+from umi_tools.config import ArmSettings
+from umi_tools.core.episode import DESCRIBE, ArmFit, Episode, by_demonstration, load_take
+from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.geometry import base_numbers, base_pose
+from umi_tools.core.spans import spread
+from umi_tools.core.streams import FEASIBLE, GOAL_JOINTS, GOAL_POSE, GOAL_WIDTH, POSE, Resampling, Stream, Streams
+from umi_tools.core.tracks import World
+from umi_tools.runtime.cache import Cache, Job
+from umi_tools.runtime.workers import Workers
+
+from .arm import Arm
+from .checks import Stand
+from .following import follow
+from .placement import place_arms
+from .robot import Robot
+
+ARM_CODES = {
+    *("out_of_reach", "joint_limit", "singularity", "collision", "orientation", "other_branch"),
+    *("joint_speed", "joint_acceleration", "torque", "gripper_range"),
+}
+_EPISODES_TO_PLACE_BY = 24
+_TAKES_AT_A_TIME = 256  # Only so many are in memory.
+_FILMED_AT = "filmed_at"  # For each row: its time before any slowing.
+_COMMANDS_DROPPED = Finding(
+    "columns_left_out",
+    "Its teleoperator's commands were for another arm, so they are left out.",
+    "To keep them, export it with no --robot.",
+)
+
+
+@dataclass(frozen=True)
+class Retargeted:
+    pieces: tuple[Streams, ...]
+    findings: tuple[Finding, ...]
+    fit: ArmFit
+
+
+def stand_arms(robot: Robot, table: float | None, pieces: list[Streams]) -> list[Stand]:
+    return place_arms(Arm(robot), pieces, table)
+
+
+def follow_take(
+    pieces: list[Streams], sources: tuple[str, ...], robot: Robot, stands: list[Stand], settings: ArmSettings
+) -> Retargeted:
+    arm = Arm(robot, settings.payload_kg)
+    followed = [follow(arm, stands, piece, settings.retime, settings.fit_width) for piece in pieces]
+    findings = []
+    for each in followed:
+        for tool, found in enumerate(each.findings):
+            findings += [finding.about(sources[min(tool, len(sources) - 1)]) for finding in found]
+    slowing = np.average([each.slowing or np.nan for each in followed], weights=[piece.seconds for piece in pieces])
+    fit = ArmFit(
+        bases=tuple(base_numbers(stand.T_world_base) for stand in stands),
+        feasible_share=float(np.concatenate([each.streams[FEASIBLE].all(1) for each in followed]).mean()),
+        slowing=None if np.isnan(slowing) else round(float(slowing), 3),
+        replay_mm=round(1e3 * max(each.replay_m for each in followed), 4),
+        replay_deg=round(max(each.replay_deg for each in followed), 4),
+    )
+    return Retargeted(tuple(each.streams for each in followed), tuple(findings), fit)
+
+
+def _world(episode: Episode) -> World:
+    """A dataset that does not say is taken to be measured from its table, unless it is from its arms' bases."""
+    return episode.world or (World.MAP if episode.bases else World.TABLE_TAG)
+
+
+def _stands(episodes: list[Episode], robot: Robot, settings: ArmSettings) -> Job[list[Stand]] | list[Stand]:
+    """For episodes in one world. The bases that the user named mean nothing in a demonstration's own frame."""
+    world = _world(episodes[0])
+    table = settings.table_height if world == World.TABLE_TAG else None
+    if not settings.bases or world == World.OWN:
+        some = [episodes[index].streams() for index in spread(len(episodes), _EPISODES_TO_PLACE_BY)]
+        return Job(stand_arms, robot, table, [Streams(each.times, {POSE: each.named[POSE]}) for each in some])
+    if len(settings.bases) != (arms := episodes[0].layout.robots):
+        message = f"It places {len(settings.bases)} arm(s), and there are {arms} gripper(s)."
+        raise UmiError("bad_setting", message, "Give it once for each, the right one first.", "--base")
+    return [Stand(base_pose(base), table) for base in settings.bases]
+
+
+def _place(episodes: list[Episode], robot: Robot, settings: ArmSettings) -> dict[str, Job[list[Stand]] | list[Stand]]:
+    """By demonstration. Those of one source in one world share their bases."""
+    worlds = defaultdict(list)
+    for each in episodes:
+        frame = each.demonstration if _world(each) == World.OWN else _world(each)
+        worlds[each.provenance.dataset, frame].append(each)
+    stands: dict[str, Job[list[Stand]] | list[Stand]] = {}
+    for members in worlds.values():
+        stands |= dict.fromkeys((each.demonstration for each in members), _stands(members, robot, settings))
+    return stands
+
+
+def _for_the_arm(streams: Streams) -> Streams:
+    """Without what the arm has no use for. Carried streams may be large, and join again by `_FILMED_AT`."""
+    filmed_at = Stream(streams.times - streams.times[0], "s", Resampling.LINEAR)
+    return streams.without(GOAL_POSE, GOAL_WIDTH, GOAL_JOINTS, *streams.carried).with_streams({_FILMED_AT: filmed_at})
+
+
+def _load(cache: Cache, key: str, piece: int, before: Episode) -> Streams:
+    followed: Streams = cache.load(key).pieces[piece]
+    filmed = before.streams()
+    carried = Streams(filmed.times, filmed.carried)
+    if len(followed) != len(filmed):
+        carried = at_times(carried, filmed.times[0] + followed[_FILMED_AT])
+    return followed.without(_FILMED_AT).with_streams(carried.named)
+
+
+def _followed(take: list[Episode], job: Job[Retargeted], workers: Workers) -> list[Episode]:
+    outcome = workers.outcome(job)
+    if isinstance(outcome, Finding):
+        return [take[0].failing(outcome)]
+    return [
+        replace(
+            episode.with_findings(outcome.findings, replacing=ARM_CODES),
+            load_streams=partial(_load, workers.cache, job.key, piece, episode),
+            packets=None,
+            provenance=replace(episode.provenance, offset_s=0.0),
+            score_parts={name: part for name, part in episode.score_parts.items() if name not in ARM_CODES},
+            bases=outcome.fit.bases,
+            arm=outcome.fit,
+        )
+        for piece, episode in enumerate(take)
+    ]
+
+
+def _with_layouts(episodes: list[Episode], robot: Robot, label: str) -> list[Episode]:
+    names = tuple(joint.name for joint in robot.joints)
+    layouts = {id(each.layout): each.layout for each in episodes}
+    armed = {
+        key: replace(old, robot=label, joint_names=names, stroke=robot.gripper.stroke) for key, old in layouts.items()
+    }
+    return [replace(each, layout=armed[id(each.layout)]) for each in episodes]
+
+
+def retarget(
+    episodes: list[Episode], robot: Robot, label: str, settings: ArmSettings, workers: Workers
+) -> tuple[list[Episode], list[Finding]]:
+    """With joints, and with this arm's findings in place of any other's. A take with no scale is passed over."""
+    scaled = [each for each in episodes if each.has_rows and each.metric]
+    losses = []
+    for each in {each.provenance.dataset: each for each in scaled}.values():
+        if not each.layout.robots:
+            message = "What its state means is not known, so it has no poses."
+            raise UmiError("bad_setting", message, DESCRIBE, each.provenance.dataset)
+        if GOAL_POSE in each.streams():
+            losses.append(_COMMANDS_DROPPED.about(each.provenance.dataset))
+    stands = _place(scaled, robot, settings)
+    workers.run(f"Placing the {label}", [each for each in stands.values() if isinstance(each, Job)])
+
+    takes = by_demonstration(episodes)
+    ids = list(stands)
+    for start in range(0, len(ids), _TAKES_AT_A_TIME):
+        jobs = {}
+        for id in ids[start : start + _TAKES_AT_A_TIME]:
+            pieces = list(map(_for_the_arm, load_take(takes[id])))
+            jobs[id] = Job(follow_take, pieces, takes[id][0].provenance.sources or (id,), robot, stands[id], settings)
+        workers.run(f"Retargeting to the {label}", jobs.values())
+        takes |= {id: _followed(takes[id], job, workers) for id, job in jobs.items()}
+    return _with_layouts([each for take in takes.values() for each in take], robot, label), losses

@@ -1,0 +1,58 @@
+"""Serves the review page, on loopback and to that page alone."""
+
+import logging
+
+from flask import Flask, Response, abort, request, send_file
+from werkzeug.serving import BaseWSGIServer, make_server
+
+from umi_tools.core.findings import UmiError
+from umi_tools.report.pages import review_page
+
+from .queue import Review
+
+
+def application(review: Review) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    # Another site's name that points at this machine gets nothing.
+    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=4096)
+
+    @app.before_request
+    def refuse_other_sites() -> None:
+        own = request.host_url.rstrip("/")
+        from_elsewhere = (
+            request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin") and request.path != "/"
+        )
+        if (
+            from_elsewhere
+            or request.headers.get("Origin", own) != own
+            or (request.method == "POST" and not request.is_json)
+        ):
+            abort(403)
+
+    @app.after_request
+    def keep_private(response: Response) -> Response:
+        response.headers.update(
+            {"X-Frame-Options": "DENY", "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+        )
+        return response
+
+    @app.get("/<int:folder>/<id>.<any(json,mp4):kind>")
+    def media(folder: int, id: str, kind: str) -> Response:
+        return send_file(review.media(folder, id, f".{kind}"))
+
+    app.add_url_rule("/", "page", review_page)
+    app.add_url_rule("/queue", "queue", review.queue)
+    app.add_url_rule(
+        "/<int:folder>/decide", "decide", lambda folder: review.decide(folder, request.json), methods=["POST"]
+    )
+    app.add_url_rule("/undo", "undo_last", lambda: review.undo(None), methods=["POST"])
+    app.add_url_rule("/<int:folder>/undo", "undo", review.undo, methods=["POST"])
+    app.register_error_handler(LookupError, lambda error: ({"error": "There is no such demonstration or video."}, 404))
+    app.register_error_handler(UmiError, lambda error: ({"error": str(error)}, 400))
+    app.register_error_handler(OSError, lambda error: ({"error": f"{error.strerror}. Check the output folder."}, 500))
+    return app
+
+
+def listening(review: Review, port: int) -> BaseWSGIServer:
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    return make_server("127.0.0.1", port, application(review), threaded=True)

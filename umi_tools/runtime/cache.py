@@ -1,0 +1,107 @@
+"""Keeps each stage's result under a key of its version and its arguments. Only this knows about resuming."""
+
+import hashlib
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from umi_tools.core.findings import Finding, UmiError
+
+from . import serialisation
+from .atomic import PARTIAL, replacing
+from .versions import version_of
+
+T = TypeVar("T")
+CACHE = ".umi-cache"
+
+
+def _content(value: Any) -> Any:
+    if isinstance(value, Job):
+        return value.key
+    if isinstance(value, np.ndarray):
+        return value.shape, hashlib.sha256(value.tobytes()).hexdigest()
+    if is_dataclass(value):
+        return [_content(getattr(value, field.name)) for field in fields(value) if field.compare]
+    if isinstance(value, dict):
+        return _content(list(value.items()))
+    if isinstance(value, list | tuple):
+        return [_content(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def key_of(*values: Any) -> str:
+    """Some lasting ids are made with this, so what it gives for text and numbers must never change."""
+    return hashlib.sha256(repr(_content(values)).encode(errors="replace")).hexdigest()[:32]
+
+
+def _shelf(module: str) -> str:
+    """The folder for the results of this version of a module."""
+    return f"{module}-{version_of(module)}"
+
+
+class Job(Generic[T]):
+    """A call of a stage, which is a plain function. An argument that is a job stands for its result."""
+
+    def __init__(self, stage: Callable[..., T], *arguments: Any) -> None:
+        self.stage = stage
+        self.arguments = arguments
+        self.key = f"{_shelf(stage.__module__)}/{stage.__name__}-{key_of(arguments)}"
+
+
+@dataclass(frozen=True)
+class _Failure:
+    finding: Finding
+
+
+class Cache:
+    def __init__(self, output: Path) -> None:
+        self.folder = output.absolute() / CACHE
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    def tidy(self) -> None:
+        """Forgets the results of code that has changed, and what a killed run left half written."""
+        outdated = [shelf for shelf in self.folder.iterdir() if shelf.name != _shelf(shelf.name.rpartition("-")[0])]
+        for folder in (*self.folder.glob(f"*/{PARTIAL}*"), *outdated):
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def has(self, job: Job) -> bool:
+        return serialisation.is_intact(self.folder / job.key)
+
+    def compute(self, job: Job) -> None:
+        try:
+            result = job.stage(*(self.result(each) if isinstance(each, Job) else each for each in job.arguments))
+        except UmiError as error:
+            result = _Failure(error.finding)
+        path = self.folder / job.key
+        path.parent.mkdir(exist_ok=True)
+        with replacing(path) as new:
+            serialisation.save(new, result)
+
+    def load(self, key: str) -> Any:
+        """Raises the UmiError that the stage raised."""
+        result = serialisation.load(self.folder / key)
+        if isinstance(result, _Failure):
+            raise UmiError.of(result.finding)
+        return result
+
+    def result(self, job: Job[T]) -> T:
+        if not self.has(job):
+            self.compute(job)
+        return self.load(job.key)
+
+    def write_once(self, path: Path, key: str, write: Callable[[], object]) -> None:
+        """Has an output written, unless it is there just as it was written for this key."""
+
+        def receipt() -> Path:
+            files = [file for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
+            states = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+            return self.folder / _shelf(__name__) / f"written-{key_of(key, states)}"
+
+        if not receipt().exists():
+            write()
+            receipt().parent.mkdir(exist_ok=True)
+            receipt().touch()
