@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ _STEPS = 6
 _FPS = 10
 _ROWS = 12
 _FORMATS = list(WRITERS)
+_ARM = "--robot", "ur5e", "--base", "0,-0.5,0,1.57"
 
 
 def streams_of(number):
@@ -53,9 +55,10 @@ class Chain:
     has_streams: bool = True
     labels: dict = field(default_factory=dict)  # By episode.
     history: list = field(default_factory=list)
+    _places: count = field(default_factory=count)
 
     def _place(self):
-        return self.folder / f"step{len(self.history)}"
+        return self.folder / f"place{next(self._places)}"
 
     def _format(self):
         return str(self.rng.choice(_FORMATS))
@@ -63,10 +66,10 @@ class Chain:
     def _is_run(self):
         return (self.at / "summary.json").is_file()
 
-    def _new_takes(self, count):
-        episodes = [self.unused.pop() for _ in range(count)]
+    def _new_takes(self, number):
+        episodes = [self.unused.pop() for _ in range(number)]
         self.labels |= {each.id: {"operator": each.metadata["operator"]} for each in episodes}
-        return umi_tools.export(episodes, self._place() / "new", self._format())["dataset"]
+        return umi_tools.export(episodes, self._place(), self._format())["dataset"]
 
     def record(self):
         self.at = Path(self._new_takes(4))
@@ -77,8 +80,7 @@ class Chain:
         self.has_streams = False
 
     def process(self):
-        if self.at.name == "step0" and self._is_run():
-            umi("process", SESSION, "-o", self.at, "--format", self._format(), "--fps", _FPS, "--size", "32x32")
+        umi("process", SESSION, "-o", self.at, "--format", self._format(), "--fps", _FPS)
 
     def review(self):
         if not self._is_run():
@@ -92,9 +94,9 @@ class Chain:
             self.labels[id] |= {"decision": "recovery", "success": "false"}
 
     def retarget(self):
-        options = "--format", self._format(), "--base", "0,-0.5,0,90", "--jobs", 1
-        umi("retarget", self.at, "-o", self._place(), *options)
-        self.at = self._place()
+        place = self._place()
+        umi("retarget", self.at, "-o", place, "--format", self._format(), *_ARM, "--jobs", 1)
+        self.at = place
 
     def export(self):
         options = "--format", self._format(), "--fps", _FPS, "--size", "32x32"
@@ -104,7 +106,7 @@ class Chain:
         if self._is_run():
             self.export()
         first = next(umi_tools.load_episodes(self.at))
-        options = ("--robot", "ur5e", "--base", "0,-0.5,0,90") if first.joints is not None else ()
+        options = _ARM if first.joints is not None else ()
         report = told("export", self._new_takes(1), "-o", self.at, "--append", *options)
         if not self.has_streams:
             (lost,) = (each["message"] for each in report["findings"] if each["code"] == "columns_left_out")

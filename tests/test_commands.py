@@ -11,6 +11,7 @@ import yaml
 from click.testing import CliRunner
 
 from umi_tools.cli import main
+from umi_tools.core.geometry import norm
 from umi_tools.ingest.cameras import read_clip
 
 from . import sample
@@ -27,8 +28,16 @@ def test_slam_with_no_imu_takes_its_scale_from_the_tag(tmp_path):
 
 
 def test_slam_never_guesses_metres(tmp_path):
-    error = umi("slam", sample.refilm(DEMO, tmp_path / "plain.mp4", imu=None), status=1).stderr
-    assert "plain.mp4" in error and "scale" in error
+    before_the_grasp = sample.refilm(DEMO, tmp_path / "plain.mp4", sample.frames(DEMO)[:60], imu=None)
+    error = umi("slam", before_the_grasp, status=1).stderr
+    assert "plain.mp4" in error and "Nothing gives its motion a scale" in " ".join(error.split())
+
+
+def test_slam_with_no_imu_or_tag_takes_its_scale_from_a_grasp_and_says_so(tmp_path):
+    said = umi("slam", sample.refilm(DEMO, tmp_path / "plain.mp4", imu=None), "-o", tmp_path / "poses.txt").stderr
+    assert "12% off" in " ".join(said.split())
+    found = np.loadtxt(tmp_path / "poses.txt")[:, 1:4]
+    assert norm(found.std(0)) / norm(_camera_positions(DEMO).std(0)) == pytest.approx(1, abs=0.12)
 
 
 def test_slam_reads_a_pinhole_recording_in_the_euroc_layout(tmp_path):

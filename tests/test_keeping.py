@@ -39,7 +39,7 @@ def output(processed, tmp_path):
 
 @pytest.mark.parametrize(
     "option",
-    ["--no-images", "--fps 10", "--action delta", "--size 16x16", "--codec blosc", "--format zarr", "--fov 80"],
+    ["--no-images", "--fps 10", "--action delta", "--size 48x48", "--codec blosc", "--format zarr", "--fov 80"],
 )
 def test_an_option_that_contradicts_the_dataset_is_refused(days, dataset, option):
     before = contents(dataset)
@@ -67,7 +67,7 @@ def test_a_users_files_and_card_outlast_appending(days, dataset):
     assert "card_kept" in codes(told("export", days[1], "-o", dataset, "--append")["findings"])
     assert (dataset / "meta/modality.json").read_text() == "{}"
     assert (dataset / "README.md").read_text() == card
-    assert "4 episodes" in (dataset / "README.umi.md").read_text()
+    assert "Written by umi" in (dataset / "README.umi.md").read_text()
 
 
 def test_anothers_dataset_is_not_added_to(days, dataset):

@@ -143,3 +143,12 @@ def test_a_numerical_failure_is_not_blamed_on_the_footage(monkeypatch):
     with pytest.raises(UmiError, match="footage is not at fault") as raised:
         sigma_mm(solution)
     assert raised.value.finding.code == "solver_failed"
+
+
+def test_a_passer_by_is_not_taken_for_a_steady_speed():
+    rng = np.random.default_rng(5)
+    body = transform(resting(TIMES)[0], rng.uniform([-1.3, -0.6, 0.9], [-0.7, 0.6, 1.0], (90, 3)))
+    walking = body + TIMES[:, None, None] * [0.35, 0, 0]
+    tracks = tracks_of(waving, np.concatenate([room(110), walking], 1))
+    scene = odometry(Observations(tracks, imu_of(waving), CAMERA)).scene
+    assert aligned_mm(scene.centres, waving(TIMES)[:, :3, 3]) < 5

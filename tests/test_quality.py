@@ -157,4 +157,4 @@ def test_a_take_that_was_cut_in_two_is_judged_as_one(tmp_path):
 def test_an_empty_calibration_file_is_named_by_the_report(tmp_path):
     _shift(tmp_path / "monday", "Ana", ["accepted"], 72, 0, 300)
     (tmp_path / "monday/calibration.json").write_text("")
-    assert "calibration.json" in umi("report", tmp_path, status=1).stderr
+    assert "calibration.json: It is empty" in " ".join(umi("report", tmp_path).output.split())

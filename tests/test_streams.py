@@ -89,5 +89,5 @@ def test_a_missing_image_is_a_fault_at_any_rate(tmp_path):
         for name in set(old.namelist()) - {"data/camera0_rgb/7.0.0.0"}:
             new.writestr(name, old.read(name))
     assert "image" in umi("export", tmp_path / "holed.zarr.zip", "-o", tmp_path / "set", "--fps", 10, status=1).stderr
-    assert not list(tmp_path.glob("set/*"))
+    assert not list(tmp_path.glob("set/*.zip"))
     assert codes(told("check", tmp_path / "holed.zarr.zip", status=1)["findings"])

@@ -11,8 +11,7 @@ from typing import BinaryIO
 class Blobs:
     def __init__(self, file: BinaryIO | None = None, edges: Iterable[int] = (0,)) -> None:
         """`edges` are where each starts in the file, and where the last ends."""
-        # noqa: SIM115
-        self._file = file or tempfile.TemporaryFile(buffering=0)
+        self._file = file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self.edges = array("q", edges)
         weakref.finalize(self, self._file.close)
 

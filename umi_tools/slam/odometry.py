@@ -12,28 +12,40 @@ from umi_tools.core.imu import Imu
 from umi_tools.core.spans import spread
 
 from . import inertial_initialisation, visual_initialisation
-from .bundle_adjustment import adjust, in_use, refine, with_measured_noise, without_outliers
-from .equations import Equations, Problem
+from .bundle_adjustment import adjust, refine, with_measured_noise, without_outliers
+from .equations import Problem
 from .held_objects import in_pieces, rejoined
 from .imu_alignment import Turns
 from .rests import find_rests
-from .scene import Scene
+from .scene import Points, Scene
 from .solution import Observations, Solution, checked
+from .triangulation import triangulate
 
 _MOST_KEYFRAMES = 500  # The equations are dense.
 _FEWEST_KEYFRAMES = 4
 _FEWEST_SIGHTINGS = 10
 _KNOWN_FOCAL = 0.003
 _DOUBTFUL_BIAS = 0.015  # In rad/s.
+_DOUBTFUL_NOISE = 1.5
+_CLEARLY_BETTER = 0.9
 
 
 def _first_adjusted(scene: Scene, problem: Problem) -> Scene:
     return with_measured_noise(adjust(replace(scene, pixel_noise=3), problem, 12, tolerance=3e-3))
 
 
-def _strict_cost(scene: Scene, problem: Problem) -> float:
-    """At the nominal noise, where fitting most points exactly beats fitting all of them roughly."""
-    return Equations(replace(in_use(scene)[0], pixel_noise=1, imu_noise=1), problem).cost
+def _without_drift(scene: Scene) -> Scene:
+    """Ending where it starts. An IMU cannot feel a steady speed, so this agrees with it just as well."""
+    states = scene.states
+    elapsed_s = states.times - states.times[0]
+    drift = (states.position[-1] - states.position[0]) / elapsed_s[-1]
+    states = replace(states, position=states.position - np.outer(elapsed_s, drift), velocity=states.velocity - drift)
+    return triangulate(replace(scene, states=states, points=Points.unknown(len(scene.points))))
+
+
+def _solved_from(guess: Scene, problem: Problem, pixel_noise: float) -> Scene:
+    rough = adjust(replace(guess, pixel_noise=pixel_noise), Problem(rests=problem.rests), 8, tolerance=0.02)
+    return _first_adjusted(rough, problem)
 
 
 def _with_imu(tracks: Tracks, imu: Imu, given: Camera) -> tuple[Scene, Problem]:
@@ -48,16 +60,15 @@ def _with_imu(tracks: Tracks, imu: Imu, given: Camera) -> tuple[Scene, Problem]:
     # A search moves the camera only where the footage clearly wants it, and only as far as its nearest grid point.
     jump = prior.minus(given) / 3
     prior = replace(prior, covariance=prior.covariance + np.diag(np.minimum(np.abs(jump), 0.05) ** 2))
-    rests = find_rests(tracks, camera.lens)
-    problem = Problem(prior, rests=rests)
-    # Between two images, a passer-by can pass for a turn. So a large bias must also beat none, over the whole clip.
-    biases = [bias, np.zeros(3)] if norm(bias) > _DOUBTFUL_BIAS else [bias]
-    scenes = []
-    for each in biases:
-        guess = inertial_initialisation.first_guess(tracks, imu, camera, each)
-        rough = adjust(replace(guess, pixel_noise=10), Problem(rests=rests), 8, tolerance=0.02)
-        scenes.append(_first_adjusted(rough, problem))
-    return min(scenes, key=lambda scene: _strict_cost(scene, problem)), problem
+    problem = Problem(prior, rests=find_rests(tracks, camera.lens))
+    scene = _solved_from(inertial_initialisation.first_guess(tracks, imu, camera, bias), problem, 10)
+    if norm(scene.states.biases[0, :3]) < _DOUBTFUL_BIAS and scene.pixel_noise < _DOUBTFUL_NOISE:
+        return scene, problem
+    # A passer-by can pass for a gyroscope's bias and a steady speed. So start again with neither, and let the median
+    # error decide: the sum of errors prefers a compromise between the room and the passer-by.
+    plain = _without_drift(inertial_initialisation.first_guess(tracks, imu, camera, np.zeros(3)))
+    other = _solved_from(plain, problem, 3)
+    return other if other.pixel_noise < _CLEARLY_BETTER * scene.pixel_noise else scene, problem
 
 
 def odometry(observed: Observations) -> Solution:

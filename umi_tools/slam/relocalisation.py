@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from umi_tools.core.feature_tracks import Sightings
+from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import angle_between, dot, inverse, norm, pose, unit
 from umi_tools.core.spans import spread
 
@@ -116,14 +117,13 @@ def _anchored(scene: Scene) -> np.ndarray:
     return counts + np.r_[0, counts[:-1]] >= 2 * _ANCHORING
 
 
-def _is_this_place(scene: Scene, seen: Sightings, known: Landmarks) -> bool:
-    """From one sighting of each landmark. A moved object is recognised too, and so is a tiled floor, one tile off."""
-    if len(seen) < _FEWEST_LANDMARKS:
+def _is_this_place(landmarks: np.ndarray, seen_from: np.ndarray, known: Landmarks) -> bool:
+    """A moved object is recognised too, and so is a tiled floor, one tile off."""
+    if len(landmarks) < _FEWEST_LANDMARKS:
         return False
-    rays = unit(scene.offsets(seen))
+    rays = unit(known.position[landmarks] - seen_from)
     elsewhere = norm(rays - unit(np.median(rays, axis=0))) > _ELSEWHERE_RAD
-    unique = known.unique(seen.point - len(scene.points) + len(known.position))
-    return bool(elsewhere.sum() >= _FEWEST_ELSEWHERE and unique.sum() >= _FEWEST_UNIQUE)
+    return bool(elsewhere.sum() >= _FEWEST_ELSEWHERE and known.unique(landmarks).sum() >= _FEWEST_UNIQUE)
 
 
 def _confirmed(solution: Solution, matches: Sightings, known: Landmarks) -> Solution | None:
@@ -135,14 +135,27 @@ def _confirmed(solution: Solution, matches: Sightings, known: Landmarks) -> Solu
         return None
     scene = refine(scene.also_seeing(found, first), solution.problem)
     kept = _landmark_sightings(scene)
-    convincing = len(kept) >= _LEAST_AGREEING * len(found) and _is_this_place(
-        scene, kept.rows(kept.first_rows()), known
-    )
+    once = kept.rows(kept.first_rows())
+    convincing = len(kept) >= _LEAST_AGREEING * len(found)
+    convincing &= _is_this_place(once.point - first, scene.centres[once.keyframe], known)
     return replace(solution, scene=scene) if convincing else None
 
 
 def _adrift_s(scene: Scene) -> float:
     return float(np.diff(scene.states.times)[~_anchored(scene)[1:]].sum())
+
+
+def _check_not_elsewhere(solution: Solution, recognised: list[Recognition], known: Landmarks) -> None:
+    """Raises UmiError if the map is plainly seen from a place that the clip's own motion does not lead to."""
+    scene = solution.scene
+    anchored = np.flatnonzero(_anchored(scene))
+    for found in recognised:
+        if len(_agreeing(scene, [found], anchored)):
+            continue
+        seen = search(_moved_to(scene, found, known), solution.tracks, found.keyframe, known)
+        if _is_this_place(_surely_not_held(solution, seen, known).point, found.T_map_cam[:3, 3], known):
+            message = "Its own motion and the map disagree about where it is: something large moved in its view."
+            raise UmiError("tracking_lost", message, "Keep people out of the view, and leave the furniture as it was.")
 
 
 def _extended(solution: Solution, known: Landmarks) -> Solution:
@@ -153,7 +166,9 @@ def _extended(solution: Solution, known: Landmarks) -> Solution:
         if _adrift_s(solution.scene) < 1 or not anchored.any():
             break
         adrift = np.flatnonzero(~anchored)
-        matches = _agreeing(solution.scene, _recognitions(solution, adrift, known, THOROUGH), np.flatnonzero(anchored))
+        recognised = _recognitions(solution, adrift, known, THOROUGH)
+        _check_not_elsewhere(solution, recognised, known)
+        matches = _agreeing(solution.scene, recognised, np.flatnonzero(anchored))
         scene, found = _searched(solution, matches, adrift, known)
         if (np.bincount(found.keyframe) >= _ANCHORING).sum() < 2:
             break
