@@ -73,4 +73,5 @@ def open_sensor(name: str, pins: dict[str, int]) -> AS5600 | AS5048A:
         bus = SPI(1, baudrate=2_000_000, polarity=0, phase=1, **wires)
         return AS5048A(bus, Pin(pins["sensor_cs"], Pin.OUT, value=1))
     address = {"as5600": 0x36, "as5600l": 0x40}[name]
-    return AS5600(I2C(0, scl=Pin(pins["scl"]), sda=Pin(pins["sda"]), freq=400_000, timeout=2000), address)
+    # The timeout is counted in whole ticks of 10 ms, and the first may be nearly over.
+    return AS5600(I2C(0, scl=Pin(pins["scl"]), sda=Pin(pins["sda"]), freq=400_000, timeout=20_000), address)

@@ -71,7 +71,7 @@ def test_robomimic_finds_what_its_dataset_class_indexes(source, tmp_path):
             assert (
                 demo["obs/camera0_image"].shape == (rows, 32, 32, 3) and demo["dones"][:].tolist().index(1) == rows - 1
             )
-            assert (demo["actions"][:-1] == demo["obs/state"][1:]).all()
+            assert (demo["actions"][:-1] * file["data"].attrs["action_scale"] == demo["obs/state"][1:]).all()
 
 
 def test_act_can_stack_the_episodes_and_gets_joints(source, tmp_path):
@@ -79,11 +79,12 @@ def test_act_can_stack_the_episodes_and_gets_joints(source, tmp_path):
     for index, tool in enumerate(TOOLS):
         with h5py.File(path / f"episode_{index}.hdf5") as file:
             qpos, images = file["/observations/qpos"][:], file["/observations/images/camera0"]
-            assert file.attrs["sim"] and file["/observations/qvel"].shape == qpos.shape == (len(images), 7)
+            assert file.attrs["sim"] and file["/observations/qvel"].shape == qpos.shape == (len(images), 14)
+            assert not qpos[:, 7:].any()
             assert qpos[: len(tool.times), 6] == pytest.approx(tool.widths / 0.11, abs=1e-5)
             assert _shows(images[-1], tool.poses[-1, :3, 3]) and (file["/action"][:-1] == qpos[1:]).all()
             actions.append(file["/action"][:])
-    assert np.stack(actions).shape == (4, max(LENGTHS), 7)
+    assert np.stack(actions).shape == (4, max(LENGTHS), 14)
 
 
 def test_the_mcap_reader_decodes_images_poses_and_joints(source, tmp_path):

@@ -55,7 +55,8 @@ def test_fastumi_has_poses_and_bgr_images(tmp_path):
         file["observations/qpos"] = file["action"] = np.c_[POSES, TOOL.widths / 0.11]
         file["observations/images/front"] = [synthetic.picture(p, 32)[..., ::-1] for p in POSES]
     _, (episode,) = _exported(tmp_path / "episode_0.hdf5", tmp_path)
-    assert np.abs(episode.poses[:, 0] - TOOL.poses).max() < 1e-4
+    assert np.abs(episode.poses[:, 0, :, 2:] - TOOL.poses[..., 2:]).max() < 1e-4
+    assert np.abs(episode.poses[:, 0, :, 1] + TOOL.poses[..., 0]).max() < 1e-4, "their x is up, and our y down"
     assert np.abs(next(episode.images()) - synthetic.picture(POSES[0], 32).astype(int)).mean() < 12
 
 

@@ -77,6 +77,7 @@ class Hints:
     fps: Annotated[float, Field(gt=0.09, le=10000)] | None = None
     state: str | None = None
     robot: str | None = None
+    joints: list[str] = field(default_factory=list)
     stroke: Positive | None = None
     bases: list[tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]] = field(default_factory=list)
     topics: Topics = field(default_factory=Topics)

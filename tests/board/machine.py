@@ -73,7 +73,7 @@ class PWM:
 
 class I2C:
     def __init__(self, number, scl, sda, freq, timeout):
-        pass
+        assert timeout // 10_000 > 0, "under ESP-IDF 5.5 this is no time at all"
 
     def readfrom_mem(self, address, register, count):
         Time.sleep_us(130)

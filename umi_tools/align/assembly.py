@@ -4,12 +4,15 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from umi_tools.calibration.files import calibration_text
 from umi_tools.calibration.session import Session
 from umi_tools.core.clip import Clip, Role, clock_text
 from umi_tools.core.episode import Episode, Layout, Provenance, Status, in_memory
+from umi_tools.core.geometry import log
 from umi_tools.core.lens import Lens
-from umi_tools.core.streams import Streams
+from umi_tools.core.streams import POSE, Streams
 from umi_tools.ingest.decoding import CachedImages, Decoded
 from umi_tools.ingest.recordings import Recording, Unusable
 from umi_tools.runtime.cache import Job, key_of
@@ -41,6 +44,12 @@ def _notes(cameras: Sequence[CameraOfTake]) -> dict[str, str]:
     if cameras[0].start_s:
         notes["started"] = clock_text(cameras[0].start_s)
     return notes
+
+
+def _end_poses(pieces: Sequence[Streams]) -> tuple[tuple[float, ...], ...]:
+    """Each is a position and a rotation vector, for each robot in turn."""
+    ends = pieces[0][POSE][0], pieces[-1][POSE][-1]
+    return tuple(tuple(np.c_[T[:, :3, 3], log(T[:, :3, :3])].ravel().tolist()) for T in ends)
 
 
 class Assembler:
@@ -93,6 +102,8 @@ class Assembler:
         take = replace(take, world=cut.world, metric=cut.metric)
         if not cut.pieces:
             return [replace(take, status=Status.FAILED)]
+        if len(cut.pieces) > 1 and not provenance.split_on_purpose:
+            take = replace(take, provenance=replace(provenance, end_poses=_end_poses(cut.pieces)))
         layout = self._layout(cut.pieces[0], len(decoded))
         return [
             replace(take, id=f"{id}-{number}", layout=layout, load_streams=in_memory(piece))

@@ -153,8 +153,8 @@ def _check_shapes(episode: Episode, arrays: dict[str, np.ndarray]) -> None:
     times = np.asarray(episode.times, float)
     if times.ndim != 1 or len(times) < 2 or not (np.diff(times) > 0).all():
         raise _refusal(episode, "It needs two or more times, which increase")
-    if not ({"poses", "widths"} <= arrays.keys() or {"state", "action"} <= arrays.keys()):
-        raise _refusal(episode, "It needs poses and widths, or else a state and an action")
+    if not ({"poses", "widths"} <= arrays.keys() or "action" in arrays):
+        raise _refusal(episode, "It needs poses and widths, or else an action")
     robots = arrays["poses"].shape[1:2] if "poses" in arrays else ()
     ends = {"poses": (*robots, 4, 4), "widths": robots, "sigmas": robots, "feasible": robots}
     for name, values in {**episode.streams, **arrays}.items():
@@ -227,6 +227,8 @@ def _inner_episode(episode: Episode) -> inner.Episode:
         or layout.cameras != base.layout.cameras
     ):
         provenance = replace(provenance, lenses=())
+    if moved:
+        provenance = replace(provenance, end_poses=(), joints_recorded=False)
     result = replace(
         base,
         id=episode.id,
@@ -251,4 +253,6 @@ def dataset_of(episodes: Sequence[Episode], images: bool) -> Dataset:
     if twice := [episode for episode in episodes if ids[episode.id] > 1]:
         raise _refusal(twice[0], "Two episodes have this id, and each needs its own")
     wanted = episodes if images else [replace(episode, cameras=()) for episode in episodes]
-    return Dataset(Path(_FROM_PYTHON), list(map(_inner_episode, wanted)))
+    return Dataset(
+        Path(_FROM_PYTHON), list(map(_inner_episode, wanted)), format="episodes", meaning="as they were given"
+    )

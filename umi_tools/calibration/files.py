@@ -22,7 +22,9 @@ from . import foreign
 SCHEMA = 1
 ANY_CAMERA = "any"
 _LARGEST_BYTES = 1 << 20
-_REMEDY = "Give umi's calibration.json, or a file from OpenImuCameraCalibrator, ORB-SLAM3, Kalibr or EuRoC."
+_REMEDY = (
+    "Give umi's calibration.json, or a file from OpenImuCameraCalibrator, ORB-SLAM3, Kalibr, OpenVINS, ROS or EuRoC."
+)
 _Row = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
 
 
@@ -122,6 +124,7 @@ def _parsed(text: str, path: Path, default: Camera) -> Calibration:
         "q_i_c": foreign.open_icc_imu,
         "cam0": foreign.kalibr,
         "T_BS": foreign.euroc,
+        "camera_matrix": foreign.ros_camera_info,
     }
     for key in sorted(keys & set(readers)):
         return Calibration({ANY_CAMERA: completed(readers[key](content), default)})

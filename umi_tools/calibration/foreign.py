@@ -11,7 +11,7 @@ from umi_tools.core.lens import Lens, from_pinhole
 
 Fields = dict[str, Any]
 _FISHEYE = {"fisheye", "equidistant", "equi", "kannalabrandt8"}
-_PINHOLE = {"pinhole", "pinhole_radial_tangential", "radtan", "radial-tangential", "none"}
+_PINHOLE = {"pinhole", "plumb_bob", "pinhole_radial_tangential", "radtan", "radial-tangential", "none"}
 
 
 def _lens(model: str, size: Any, intrinsics: Any, distortion: Any) -> Lens:
@@ -55,11 +55,19 @@ def kalibr(content: Fields) -> Fields:
     model = camera["distortion_model"] if camera["camera_model"] == "pinhole" else camera["camera_model"]
     fields: Fields = {"lens": _lens(model, camera["resolution"], camera["intrinsics"], camera["distortion_coeffs"])}
     if "T_cam_imu" in camera:
-        fields |= {
-            "T_imu_cam": inverse(rigid(camera["T_cam_imu"])),
-            "imu_delay_s": float(camera.get("timeshift_cam_imu", 0)),
-        }
+        fields["T_imu_cam"] = inverse(rigid(camera["T_cam_imu"]))
+    elif "T_imu_cam" in camera:  # OpenVINS has Kalibr's layout, with the transform the other way.
+        fields["T_imu_cam"] = rigid(camera["T_imu_cam"])
+    if "T_imu_cam" in fields:
+        fields["imu_delay_s"] = float(camera.get("timeshift_cam_imu", 0))
     return fields
+
+
+def ros_camera_info(content: Fields) -> Fields:
+    K = np.reshape(content["camera_matrix"]["data"], (3, 3))
+    size = content["image_width"], content["image_height"]
+    terms = content["distortion_coefficients"]["data"]
+    return {"lens": _lens(content.get("distortion_model", "plumb_bob"), size, K[[0, 1, 0, 1], [0, 1, 2, 2]], terms)}
 
 
 def euroc(content: Fields) -> Fields:

@@ -46,7 +46,7 @@ class Priors:
         return self.filed.rails.get(probe.gripper_name)
 
     def drift(self, found: Camera, probe: Probe) -> tuple[Finding, ...]:
-        return drift(found, self.camera(probe)) if self.filed.cameras else ()
+        return drift(found, self.camera(probe), bool(probe.clip.imu)) if self.filed.cameras else ()
 
 
 def as_stored(camera: Camera, probe: Probe) -> Camera:

@@ -10,15 +10,20 @@ from . import options
 
 @click.command()
 @click.argument("path", type=click.Path(exists=True, path_type=Path))
+@options.source
 @options.assignments
 @options.as_json
 def inspect(path: Path, assignments: tuple[str, ...], as_json: bool) -> None:
-    """Say what a card, a clip or a telemetry file holds, and what will go wrong with it."""
+    """Say what a card, a clip, a telemetry file or a dataset holds, and what will go wrong with it."""
     from umi_tools.config import load_settings
     from umi_tools.pipeline import inspect as inspection
     from umi_tools.report.tables import inspection_lines
 
-    found = inspection.inspect(path, load_settings(assignments=assignments))
+    settings = load_settings(assignments=assignments)
+    if dataset := inspection.inspect_dataset(path, settings):
+        options.show(dataset, as_json)
+        return
+    found = inspection.inspect(path, settings)
     click.echo(json.dumps(found, indent=1) if as_json else "\n".join(inspection_lines(found)))
     if not any(file["usable"] for file in found["files"]):
         raise SystemExit(1)

@@ -165,10 +165,21 @@ def tell(parts: Iterable[Any], content: dict[str, Any], as_json: bool) -> None:
         click.echo(json.dumps(content, indent=1))
 
 
+_NOT_FIGURES = "schema", "findings", "sources"
+
+
+def source_lines(source: dict[str, Any]) -> list[str]:
+    return [
+        f"{source['path']}: {source['format']}, {source['episodes']} episode(s) at {source['fps']:g} rows a second",
+        f"  Understood: {source['meaning']}",
+        f"  Cameras: {', '.join(source['cameras']) or 'none'}",
+        f"  Carried: {', '.join(source['carried']) or 'nothing else'}",
+    ]
+
+
 def show(report: dict[str, Any], as_json: bool) -> None:
     """A report is its figures, and then its findings."""
-    figures = (
-        f"{name.replace('_', ' ')}: {value}" for name, value in report.items() if name not in ("schema", "findings")
-    )
-    lines = [*figures, *(str(Finding(**finding)) for finding in report["findings"])]
+    figures = (f"{name.replace('_', ' ')}: {value}" for name, value in report.items() if name not in _NOT_FIGURES)
+    sources = (line for source in report.get("sources", ()) for line in source_lines(source))
+    lines = [*sources, *figures, *(str(Finding(**finding)) for finding in report["findings"])]
     click.echo(json.dumps(report, indent=1) if as_json else "\n".join(lines))

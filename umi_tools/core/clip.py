@@ -51,6 +51,7 @@ class Clip:
     findings: tuple[Finding, ...] = ()
     start_s: float | None = None  # Of its first frame, on the camera's own clock, from 1970.
     highlights_s: tuple[float, ...] = ()
+    maybe_stabilised: bool = False  # Older cameras do not say.
 
     @property
     def seconds(self) -> float:

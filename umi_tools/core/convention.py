@@ -1,7 +1,7 @@
 """What the numbers in a state and an action mean."""
 
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from .findings import UmiError
 
@@ -10,7 +10,7 @@ _WORDS = {
     "mode": ("absolute", "delta", "relative"),
     "frame": ("world", "base", "tool"),
     "rotation": ("rotvec", "euler", "quaternion", "6d", "6d_rows"),
-    "angles": ("radians", "degrees"),
+    "angles": ("radians", "degrees", "range"),
     "width": ("metres", "normalised", "binary", "percent"),
     "one_is": ("open", "closed"),
     "first": ("right_first", "left_first"),
@@ -35,7 +35,9 @@ class Convention:
     width: str = "metres"
     one_is: str = "open"
     first: str = "right_first"
-    chunk: int = 1  # The rows ahead that a relative action holds.
+    chunk: int = 1  # How many rows a relative action holds.
+    start: int = 1  # How far ahead the first of them is.
+    stride: int = 1
 
     def __str__(self) -> str:
         """The name, which `parse` reads."""
@@ -47,7 +49,12 @@ class Convention:
         named = [str(words[key]) for key in _WORDS if key in always or words[key] != usual[key]]
         if self.mode == "relative":
             named.append(f"chunk={self.chunk}")
+        named += [f"{key}={words[key]}" for key in ("start", "stride") if words[key] != usual[key]]
         return ",".join(named)
+
+    @property
+    def rows_ahead(self) -> range:
+        return range(self.start, self.start + self.chunk * self.stride, self.stride)
 
     @property
     def of_state(self) -> "Convention":
@@ -61,15 +68,16 @@ class Convention:
 class Preset:
     format: str
     action: str
-    fps: int | None
+    fps: int
+    fps_by_robot: dict[str, int] = field(default_factory=dict)
 
 
 # docs/actions.md cites the source that each was checked against.
 PRESETS = {
-    "umi": Preset("zarr", "relative,tool,6d_rows,metres,chunk=16", None),
+    "umi": Preset("zarr", "relative,tool,6d_rows,metres,chunk=16,start=0,stride=3", 60),
     "act": Preset("aloha", "joints,absolute,normalised,left_first", 50),
     "openvla": Preset("rlds", "delta,base,euler,binary", 10),
-    "openpi": Preset("lerobot21", "joints,absolute,normalised,closed,left_first", 20),
+    "openpi": Preset("lerobot21", "joints,absolute,normalised,closed,left_first", 20, {"viperx300": 50}),
 }
 
 
@@ -80,20 +88,27 @@ def parse(name: str) -> Convention:
 
     def refuse(message: str) -> UmiError:
         choices = "; ".join("|".join(words) for words in _WORDS.values())
-        return UmiError("bad_setting", message, f"Use {', '.join(PRESETS)}, or words from: {choices}; chunk=N.", name)
+        return UmiError(
+            "bad_setting",
+            message,
+            f"Use {', '.join(PRESETS)}, or words from: {choices}; chunk=N; start=N; stride=N.",
+            name,
+        )
 
     for word in filter(None, re.split(r"[\s,]+", PRESETS[text].action if text in PRESETS else text)):
         word = _SPELLINGS.get(word, word)
-        chunk = re.fullmatch(r"chunk=(\d{1,4})", word)
-        key = "chunk" if chunk else next((key for key, words in _WORDS.items() if word in words), None)
+        number = re.fullmatch(r"(chunk|start|stride)=(\d{1,4})", word)
+        key = number[1] if number else next((key for key, words in _WORDS.items() if word in words), None)
         if key is None or key in given:
             raise refuse(f"`{word}` contradicts an earlier word." if key else f"`{word}` is no part of a convention.")
-        given[key] = int(chunk[1]) if chunk else word
+        given[key] = int(number[2]) if number else word
     found = Convention(**{"chunk": 16 if given.get("mode") == "relative" else 1} | given)  # type: ignore[arg-type]
     problems = {
         "An absolute pose cannot be in the tool's own frame.": found.mode == "absolute" and found.frame == "tool",
         "Joints have no frame and no form of rotation.": found.space == "joints" and {"frame", "rotation"} & set(given),
-        "Only a relative action has a chunk.": found.mode != "relative" and "chunk" in given,
+        "Only a relative action has a chunk.": found.mode != "relative" and {"chunk", "start", "stride"} & set(given),
+        "A stride is one row or more.": found.stride < 1,
+        "Only joints have a range.": found.angles == "range" and found.space != "joints",
         f"A chunk has 1 to {_LONGEST_CHUNK} rows.": not 0 < found.chunk <= _LONGEST_CHUNK,
         "A width in metres grows as the gripper opens.": found.width == "metres" and found.one_is == "closed",
         "Only joints, Euler angles and rotation vectors have degrees.": found.angles == "degrees"

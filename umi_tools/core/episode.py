@@ -47,6 +47,15 @@ def standing(status: str | None, metadata: Mapping[str, str]) -> Standing:
 
 
 @dataclass(frozen=True)
+class NativeForm:
+    """How a LeRobot source arranged its columns, so that it can be written the same way."""
+
+    joined: tuple[str, ...] = ()  # Columns that umi put together from others, such as a state from its parts.
+    camera_keys: dict[str, str] = field(default_factory=dict)  # By the cameras' names.
+    modality: dict[str, Any] = field(default_factory=dict)  # GR00T's modality.json.
+
+
+@dataclass(frozen=True)
 class Layout:
     """What the episodes of one dataset share."""
 
@@ -57,6 +66,7 @@ class Layout:
     joint_names: tuple[str, ...] = ()
     stroke: float | None = None
     names: dict[str, Any] = field(default_factory=dict)  # Of the parts of each column.
+    native: NativeForm = field(default_factory=NativeForm)
 
 
 @dataclass(frozen=True)
@@ -83,6 +93,8 @@ class Provenance:
     split_on_purpose: bool = False
     sync_sigma_s: float | None = None  # Between its cameras.
     hands: HandsUsed | None = None
+    joints_recorded: bool = False  # By the robot itself, and not fitted to a path.
+    end_poses: tuple[tuple[float, ...], ...] = ()  # The whole take's first and last, where it has been cut.
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from charset_normalizer import from_bytes
 
 from .findings import UmiError
 
+_ENCODINGS = "UTF-8, UTF-16 and Windows-1252 are read: in a spreadsheet, save it as CSV UTF-8."
 _HEADER_WITHIN = 50
 _LARGEST_BYTES = 64 << 20
 
@@ -49,7 +50,10 @@ def read_sheet(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -
     """`wanted` says in words what `is_header` looks for."""
     if path.stat().st_size > _LARGEST_BYTES:
         raise UmiError("bad_sheet", f"A sheet is limited to {_LARGEST_BYTES >> 20} MB.", "Split it.", path)
-    text = str(from_bytes(path.read_bytes(), cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"]).best() or "")
+    decoded = from_bytes(path.read_bytes(), cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"]).best()
+    if decoded is None:
+        raise UmiError("bad_sheet", "It is not text in an encoding that umi reads.", _ENCODINGS, path)
+    text = str(decoded)
 
     def rows(separator: str) -> "csv.Reader":  # type: ignore[name-defined]
         return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
@@ -62,7 +66,7 @@ def read_sheet(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -
             if is_header(set(names := list(map(plain_name, row))))
         ]
         if not headers:
-            raise UmiError("bad_sheet", f"It has no header with {wanted}.", "Add one, and save it as CSV.", path)
+            raise UmiError("bad_sheet", f"It has no header with {wanted}.", f"Add one. {_ENCODINGS}", path)
         _, index, separator, names = max(headers)
         reader = rows(separator)
         body = [(reader.line_num, [cell.strip() for cell in row]) for row in islice(reader, 1 - index, None)]

@@ -32,6 +32,7 @@ GOAL_WIDTH = "umi.goal_width"
 GOAL_JOINTS = "umi.goal_joints"
 FRAME = "umi.frame"  # What to ask `Episode.images` for.
 SOURCE_FRAME = "umi.source_frame"  # The frame's number in the footage, where that differs.
+ROW_TASK = "row_task"  # A carried stream of text, where the task is not the same throughout an episode.
 
 _KNOWN = {
     POSE: ("m", Resampling.POSE),

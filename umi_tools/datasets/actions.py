@@ -37,7 +37,7 @@ class Coder:
             *(name if c.mode == "absolute" else f"d_{name}" for name in one),
             "width" if c.width == "metres" else c.one_is,
         ]
-        return [f"t{ahead + 1}_{name}" for ahead in range(c.chunk) for name in one] if c.mode == "relative" else one
+        return [f"t{ahead}_{name}" for ahead in c.rows_ahead for name in one] if c.mode == "relative" else one
 
     def opening(self, width: np.ndarray) -> np.ndarray:
         """A gripper counts as closed while it holds something, however wide that is."""
@@ -110,7 +110,7 @@ class Coder:
             )  # So that it starts as the state does.
             numbers = np.c_[self._numbers(both, None), self.opening(both.width)]
             return numbers[1:] if goals else numbers[np.minimum(rows + 1, rows[-1])]
-        ahead = [np.minimum(rows + step, rows[-1]) for step in range(1, c.chunk + 1)]
+        ahead = [np.minimum(rows + step, rows[-1]) for step in c.rows_ahead]
         opening = self.opening(motion.width)
         return np.hstack([np.c_[self._numbers(motion.rows(to), motion), opening[to]] for to in ahead])
 

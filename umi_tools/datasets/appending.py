@@ -11,7 +11,7 @@ from umi_tools.core.episode import Episode
 from umi_tools.core.findings import UmiError
 
 from .manifest import NATIVE, ExportOptions
-from .planning import one_of_each_kind, origin_of
+from .planning import is_too_fast, one_of_each_kind, origin_of
 from .reader import Reader
 from .states import decoder_for
 
@@ -62,6 +62,6 @@ def inherit(reader: Reader, settings: Settings, fps: float | None, images: bool)
 
 def check_keeps_up(episodes: Iterable[Episode], fps: float | None) -> None:
     for episode in one_of_each_kind(episodes):
-        if fps and fps > 1.05 * episode.layout.fps:
+        if fps and is_too_fast(fps, episode.layout.fps):
             message = f"It was filmed at {episode.layout.fps:.2f} fps, and the dataset has {fps:.4g} rows a second."
             raise UmiError("bad_setting", message, "Export both to a new dataset.", origin_of(episode))

@@ -96,14 +96,34 @@ def motions(streams: Streams, robot: int, convention: Convention) -> tuple[Motio
     return _motion(streams, robot, convention), _motion(streams, robot, convention, goal=True) if commanded else None
 
 
-def replay_error(
+def _chunks_run(coder: Coder, state: np.ndarray, action: np.ndarray, motion: Motion) -> tuple[Motion, Motion]:
+    """Where each row's chunk leads from that row's own state, and where it should."""
+    convention = coder.convention
+    rows = np.arange(len(motion))
+    starts = replace(coder, convention=convention.of_state).decode(state).rows(np.repeat(rows, convention.chunk))
+    ahead = np.minimum(rows[:, None] + convention.rows_ahead, rows[-1]).ravel()
+    wanted = replace(motion, width=coder.width(coder.opening(motion.width))).rows(ahead)
+    return coder.decode(action.reshape(len(ahead), -1), starts), wanted
+
+
+def _run_open_loop(
     coder: Coder, state: np.ndarray, action: np.ndarray, motion: Motion, goals: Motion | None
-) -> str | None:
-    """How far the actions, run open loop, stray from the path, if they do."""
+) -> tuple[Motion, Motion]:
+    """Where the actions lead from the first state, and where they should."""
     ahead = np.minimum(np.arange(len(motion)) + 1, len(motion) - 1)
     whole = Motion.joined([motion.rows(slice(1)), goals]) if goals else motion
     wanted = replace(whole, width=coder.width(coder.opening(whole.width))).rows(slice(1, None) if goals else ahead)
-    reached = coder.replay(state[0], action)
+    return coder.replay(state[0], action), wanted
+
+
+def replay_error(
+    coder: Coder, state: np.ndarray, action: np.ndarray, motion: Motion, goals: Motion | None
+) -> str | None:
+    """How far the actions stray from the path, if they do. Chunks that skip rows cannot be run end to end."""
+    if coder.convention.start == coder.convention.stride == 1:
+        reached, wanted = _run_open_loop(coder, state, action, motion, goals)
+    else:
+        reached, wanted = _chunks_run(coder, state, action, motion)
     errors = {"m of width": (np.abs(reached.width - wanted.width), _REPLAY_M)}
     if (A := reached.T_world_tool) is not None and (B := wanted.T_world_tool) is not None:
         errors["m"] = norm(A[:, :3, 3] - B[:, :3, 3]), _REPLAY_M
@@ -112,7 +132,9 @@ def replay_error(
         errors["rad at a joint"] = np.abs(reached.joints - wanted.joints).max(1), _REPLAY_RAD
     for quantity, (error, most) in errors.items():
         if not (error <= most).all():
-            return f"by {error.max():.2g} {quantity}, from row {np.argmin(error <= most)} on"
+            return (
+                f"by {error.max():.2g} {quantity}, from row {np.argmin(error <= most) * len(motion) // len(error)} on"
+            )
     return None
 
 

@@ -1,11 +1,12 @@
 """Which columns and streams all of a dataset's episodes have, and what is lost of the others."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from umi_tools.core.episode import Episode
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.streams import JOINTS, Stream
+from umi_tools.core.tracks import World
 
 from .columns import JOINT_STATE, METRIC
 from .manifest import ListedStream
@@ -28,7 +29,7 @@ class Contents:
 
 def _forms(episode: Episode, plan: Plan) -> tuple[dict[str, object], dict[str, Stream]]:
     """The type and shape of a row of everything that an episode has, and an empty sample of each carried stream."""
-    record = record_of(episode, plan)
+    record = record_of(episode, replace(plan, commanded=True))  # So that goals which are lost are named.
     samples = {name: replace(each, values=each.values[:0].copy()) for name, each in record.streams.items()}
     forms: dict[str, object] = {f"column {name}": values.shape[1:] for name, values in record.columns.items()}
     for name, sample in samples.items():
@@ -50,6 +51,17 @@ def _free_name(name: str, writer: Writer, others: Container[str]) -> str:
     return stored
 
 
+def _other_bases(episodes: Sequence[Episode], plan: Plan) -> Iterator[Finding]:
+    convention = plan.convention
+    if not convention or (convention.space != "joints" and convention.frame != "base"):
+        return
+    bases = {each.bases for each in episodes if each.bases and each.world != World.OWN}
+    if len(bases) > 1:
+        places = "; ".join(",".join(f"{value:.2f}" for value in each[0]) for each in sorted(bases)[:3])
+        message = f"Its arm stands in {len(bases)} places ({places}), so one path has different actions in each."
+        yield Finding("bases_differ", message, f"For one base, add --robot {plan.layout.robot} --base X,Y,Z,YAW.")
+
+
 def shared_contents(episodes: Sequence[Episode], plan: Plan, writer: Writer) -> Contents:
     kinds = one_of_each_kind(episodes)
     forms, samples = zip(*(_forms(episode, plan) for episode in kinds), strict=True)
@@ -59,7 +71,7 @@ def shared_contents(episodes: Sequence[Episode], plan: Plan, writer: Writer) -> 
             message = f"The new episodes do not have its {_names(lost)}, or not in the same form."
             remedy = f"For joints, add --robot {episode.layout.robot}. Otherwise export both to a new dataset."
             raise UmiError("unlike_the_rest", message, remedy, plan.as_they_are)
-    findings = []
+    findings = list(_other_bases(episodes, plan))
     if lost := set().union(*forms) - set(shared):
         message = f"Not every source has {_names(lost)} in the same form, so that is left out."
         findings.append(Finding("columns_left_out", message, "Export them apart to keep it."))

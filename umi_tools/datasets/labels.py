@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from umi_tools.core.episode import Episode, Standing, standing
+from umi_tools.core.episode import Episode, Standing, by_demonstration, standing
 from umi_tools.core.findings import Finding
 from umi_tools.ingest.metadata import Metadata
 
@@ -16,8 +16,9 @@ _ELSEWHERE = "To use it, accept it in that review, and give that folder as a sou
 
 def with_notes(episodes: list[Episode], metadata: Metadata) -> tuple[list[Episode], list[Finding]]:
     """Also gives a finding for each note that names no demonstration, or several."""
-    sources = {each.demonstration: each.provenance.sources for each in episodes}
-    notes, unmatched = metadata.assigned(sources)
+    takes = by_demonstration(episodes)
+    names = {id: (*take[0].provenance.sources, *(each.id for each in take)) for id, take in takes.items()}
+    notes, unmatched = metadata.assigned(names)
     noted = []
     for episode in episodes:
         own = dict(notes[episode.demonstration])

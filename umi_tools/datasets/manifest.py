@@ -9,7 +9,17 @@ import numpy as np
 
 from umi_tools.core import shipped
 from umi_tools.core.convention import Convention, parse
-from umi_tools.core.episode import DEFAULT_TASK, UNSCALED, Base, Episode, HandsUsed, Layout, Provenance, Status
+from umi_tools.core.episode import (
+    DEFAULT_TASK,
+    UNSCALED,
+    Base,
+    Episode,
+    HandsUsed,
+    Layout,
+    NativeForm,
+    Provenance,
+    Status,
+)
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.lens import Lens
 from umi_tools.core.streams import Resampling, Stream, Streams
@@ -54,6 +64,8 @@ class ListedEpisode:
     split_on_purpose: bool = False
     sync_sigma_s: float | None = None
     hands: HandsUsed | None = None
+    joints_recorded: bool = False
+    end_poses: tuple[tuple[float, ...], ...] = ()
 
     @classmethod
     def of(cls, episode: Episode) -> "ListedEpisode":
@@ -121,6 +133,7 @@ class Manifest:
     joint_names: tuple[str, ...]
     stroke: float | None
     names: dict[str, Any]
+    native: NativeForm = field(default_factory=NativeForm)
     commanded: bool  # Whether the actions are what a teleoperator commanded.
     columns: dict[str, str]  # Each one's type.
     streams: dict[str, ListedStream] = field(default_factory=dict)

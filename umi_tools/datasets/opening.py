@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from umi_tools.config import Settings
 from umi_tools.core.episode import DEFAULT_TASK, Episode, Provenance, Standing, standing
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.images import Image
-from umi_tools.core.streams import Streams
+from umi_tools.core.streams import WIDTH, Streams
 from umi_tools.runtime.atomic import restore
 
 from .columns import OWN_COLUMNS, Columns, digest_of
@@ -24,6 +25,8 @@ from .states import StateDecoder, decoder_for, is_metric
 from .summary import FILE as SUMMARY
 from .summary import Summary, TakeSummary, read_summary, summary_in
 
+_WIDEST_M = 0.3
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -31,6 +34,8 @@ class Dataset:
     episodes: list[Episode]
     findings: tuple[Finding, ...] = ()  # About it as a whole.
     eval_share: float = 0.0
+    format: str = ""
+    meaning: str = ""  # How its states and actions were understood.
     decisions: dict[str, dict[str, str]] = field(default_factory=dict)  # In its own folder's review, by demonstration.
     left_out: tuple[str, ...] = ()  # The demonstrations that a review elsewhere kept out of it.
 
@@ -68,6 +73,8 @@ def _listed_by_its_rows(reader: Reader, decoder: StateDecoder, index: int, is_sp
         rows=len(columns["timestamp"]),
         digest=digest,
         metric=not decoder.layout.robots or is_metric(columns),
+        joints_recorded=bool(decoder.arm),
+        end_poses=reader.end_poses(index),
         offset_s=-float(np.nan_to_num(columns["timestamp"][:1]).sum()),
     )
 
@@ -129,7 +136,12 @@ def _load_streams(reader: Reader, decoder: StateDecoder, index: int) -> Streams:
             carried[name] = listed.stream(carried[name].values if name in carried else columns[name])
         if any(len(stream.values) != len(columns["timestamp"]) for stream in carried.values()):
             raise ValueError(f"the columns of {reader.name(index)} differ in length")
-        return decoder.streams(columns).with_streams(carried)
+        streams = decoder.streams(columns)
+        if not reader.manifest and WIDTH in streams and (widest := np.abs(streams[WIDTH]).max()) > _WIDEST_M:
+            message = f"In {reader.name(index)}, its gripper's opening would be {widest:.3g} m."
+            remedy = "Say what the opening is in source.state, as `percent`, or `normalised,closed` with source.stroke."
+            raise UmiError("units", message, remedy)
+        return streams.with_streams(carried)
 
 
 def _images(reader: Reader, index: int, stored: int, camera: int, rows: np.ndarray) -> Iterator[Image]:
@@ -179,12 +191,42 @@ def _findings(reader: Reader, decoder: StateDecoder, path: Path) -> tuple[Findin
     return tuple(finding.about(finding.source or path) for finding in findings)
 
 
+def _meaning(reader: Reader, decoder: StateDecoder) -> str:
+    if reader.manifest:
+        return f"written by umi, with actions as {reader.manifest.action}"
+    layout = decoder.layout
+    if not layout.robots:
+        return "its numbers are carried unchanged, since what they mean is not known"
+    whose = f" of {layout.robots} {layout.robot}" if decoder.arm else f", for {layout.robots} tool(s)"
+    commanded = decoder.has_goals(reader.columns(0))
+    actions = "its actions are commands in the same form" if commanded else "actions are made from the path"
+    return f"its state is {decoder.convention}{whose}; {actions}"
+
+
+def understood(dataset: Dataset) -> dict[str, Any]:
+    """How a source was read, for the user to check."""
+    layout = dataset.episodes[0].layout
+    try:
+        streams = list(dataset.episodes[0].streams().carried)
+    except UmiError:  # Whatever goes on to use that episode says why.
+        streams = []
+    return {
+        "path": str(dataset.path),
+        "format": dataset.format,
+        "episodes": len(dataset.episodes),
+        "fps": round(layout.fps, 3),
+        "cameras": list(layout.cameras),
+        "meaning": dataset.meaning,
+        "carried": [name for name in streams if name not in layout.native.joined],
+    }
+
+
 def open_dataset(path: Path, settings: Settings, images: bool = True) -> Dataset:
     reader = open_reader(dataset_in(path), settings)
     manifest = reader.manifest
     with reading(reader.path):
         for fault in reader.faults:
-            if images or fault.code not in ("missing_video", "video_rows"):
+            if fault.code != "episode_spans" and (images or fault.code not in ("missing_video", "video_rows")):
                 raise UmiError.of(fault)
         decoder = decoder_for(reader)
         listing = list_episodes(reader, decoder)
@@ -201,6 +243,7 @@ def open_dataset(path: Path, settings: Settings, images: bool = True) -> Dataset
         packets = partial(reader.packets, index) if our_h264 else None
         episodes.append(replace(episode, images=partial(_images, reader, index, listed.rows), packets=packets))
     dataset = Dataset(reader.path, episodes, _findings(reader, decoder, path))
+    dataset = replace(dataset, format=reader.format, meaning=_meaning(reader, decoder))
     if manifest:
         dataset = replace(dataset, eval_share=manifest.eval_share, left_out=manifest.rejected)
     return _with_review(dataset)

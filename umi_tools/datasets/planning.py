@@ -7,6 +7,7 @@ from umi_tools.config import Settings
 from umi_tools.core.convention import PRESETS, Convention, parse
 from umi_tools.core.episode import DESCRIBE, Episode, Layout
 from umi_tools.core.findings import UmiError
+from umi_tools.core.streams import GOAL_POSE, ROW_TASK
 
 from .columns import STATE, USUAL_STROKE_M, part_names
 from .writers import WRITERS
@@ -24,6 +25,8 @@ class Plan:
     fps: float | None  # To resample to.
     size: tuple[int, int] | None  # Of the images, where they are treated.
     settings: Settings
+    commanded: bool  # Whether every episode has a teleoperator's goals, which are then the actions.
+    row_tasks: bool  # Whether any has a task for each row.
     eval_share: float = 0.0
     rejected: tuple[str, ...] = ()  # For the manifest to remember.
     as_they_are: str | None = None  # A dataset that is being added to, whose rows and images must not change.
@@ -52,11 +55,15 @@ def _check_alike(kinds: list[Episode], what: str, of: Callable[[Layout], object]
             raise UmiError("unlike_the_rest", message, remedy, origin_of(other))
 
 
+def is_too_fast(fps: float, filmed_fps: float) -> bool:
+    return fps > max(round(filmed_fps), (1 + _SAME_RATE) * filmed_fps)
+
+
 def _rate(kinds: list[Episode], fps: float | None, format_most: int | None, preset_most: int | None) -> float | None:
     slowest = min(kinds, key=lambda each: each.layout.fps)
     rate = slowest.layout.fps
     fastest = max(each.layout.fps for each in kinds)
-    if fps and fps > 1.05 * rate:
+    if fps and is_too_fast(fps, rate):
         message = f"It was filmed at {rate:.2f} fps, so {fps:g} fps would repeat its frames."
         raise UmiError("bad_setting", message, f"Use --fps {round(rate)} or lower.", origin_of(slowest))
     if not slowest.layout.robots:
@@ -80,6 +87,9 @@ def _convention(first: Episode, format: str, action: str | None) -> Convention |
             raise UmiError("bad_setting", message, DESCRIBE, origin_of(first))
         return None
     convention = parse(action or "")
+    if convention.angles == "range":
+        message = "Shares of a joint's range hold only for the one arm that was calibrated, so they are not written."
+        raise UmiError("bad_setting", message, "Use radians or degrees.", action)
     if format != "zarr":
         return convention
     if convention not in (Convention(), parse("umi")):
@@ -120,13 +130,23 @@ def plan(
     convention = _convention(kinds[0], format, settings.export.action)
     if convention is None:
         _check_alike(kinds, "joints", lambda layout: (layout.robot, layout.names.get(STATE)), _APART)
+        _check_alike(kinds, "states' parts", lambda layout: layout.native.joined, _APART)
     elif convention.space == "joints":
         _check_alike(kinds, "joints", lambda layout: (layout.robot, layout.joint_names), f"{_APART} Or use --robot.")
-    preset = PRESETS.get((settings.export.action or "").lower())
-    rate = _rate(kinds, fps, WRITERS[format].most_fps, preset.fps if preset else None)
+    streams = [each.streams() for each in kinds]
+    if convention is None and not WRITERS[format].needs_no_state and any(STATE not in each for each in streams):
+        message = f"It has no state, and the format {format} needs one."
+        raise UmiError("bad_setting", message, "Use --format lerobot.", origin_of(kinds[0]))
+    preset = PRESETS.get((settings.export.action or "").lower()) if format != "zarr" else None
+    preset_fps = preset.fps_by_robot.get(first.robot, preset.fps) if preset else None
+    rate = _rate(kinds, fps, WRITERS[format].most_fps, preset_fps)
     cameras = {name: size[::-1] if size else shape for name, shape in first.cameras.items()}
     stroke = settings.export.stroke or max(each.layout.stroke or 0 for each in kinds)
     usual_stroke = USUAL_STROKE_M if convention else None
     layout = Layout(cameras, rate or first.fps, first.robots, *_shared_arm(kinds), stroke or usual_stroke)
-    layout = replace(layout, names=part_names(layout, convention) if convention else first.names)
-    return Plan(format, layout, convention, rate, size, settings)
+    if convention:
+        layout = replace(layout, names=part_names(layout, convention))
+    else:
+        layout = replace(layout, names=first.names, native=first.native)
+    commanded = all(GOAL_POSE in each for each in streams)
+    return Plan(format, layout, convention, rate, size, settings, commanded, any(ROW_TASK in each for each in streams))

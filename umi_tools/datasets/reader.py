@@ -47,6 +47,12 @@ class Reader(ABC):
         """Whether umi wrote it."""
         return self.manifest is not None
 
+    def assume_rate(self) -> None:
+        """For a source that does not store its rate."""
+        if not (self.hints.fps or self.manifest):
+            message = f"It does not store its rate, so it is taken to run at {self.layout.fps:.4g} Hz."
+            self.remarks.append(Finding("rate_assumed", message, "If it does not, give --source-fps."))
+
     @abstractmethod
     def open(self) -> None:
         """Sets `count` and `layout`."""
@@ -73,6 +79,10 @@ class Reader(ABC):
         return self.manifest.episodes[episode] if self.manifest else None
 
     def tasks(self, episode: int) -> tuple[str, ...]:
+        return ()
+
+    def end_poses(self, episode: int) -> tuple[tuple[float, ...], ...]:
+        """Those of the whole take that it was cut from, where it says."""
         return ()
 
     def splits(self, episode: int) -> list[str]:

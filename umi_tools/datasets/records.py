@@ -9,7 +9,7 @@ from umi_tools.align.resampling import at_rate
 from umi_tools.core.episode import Episode, Provenance
 from umi_tools.core.findings import UmiError, naming
 from umi_tools.core.images import LEVEL, Image, as_rgb
-from umi_tools.core.streams import FRAME, SOURCE_FRAME, Streams
+from umi_tools.core.streams import FRAME, GOAL_JOINTS, GOAL_POSE, GOAL_WIDTH, ROW_TASK, SOURCE_FRAME, Stream, Streams
 from umi_tools.gripper.treatment import ImageOptions, Treatment
 
 from .columns import ACTION, STATE, as_column, digest_of, tool_columns
@@ -18,6 +18,10 @@ from .planning import Plan, origin_of
 from .writer import Record
 
 _LONGEST_STEP = 2.6  # In periods.
+
+
+def _aspect(size: tuple[int, int]) -> float:
+    return size[0] / size[1]
 
 
 def _treatment(episode: Episode, camera: int, plan: Plan) -> Treatment | None:
@@ -31,6 +35,11 @@ def _treatment(episode: Episode, camera: int, plan: Plan) -> Treatment | None:
     if not lens and (wanted.fov or (wanted.mirrors != "keep" and stored[0] != stored[1])):
         message = "Its lens is not known, or its images are no longer the middles of their frames."
         raise UmiError("bad_setting", message, "Give this image setting to `umi process`.")
+    if lens and not wanted.fov and min(_aspect(wanted.size), _aspect(lens.size)) > 1.01 * _aspect(stored):
+        width, height = wanted.size
+        message = f"Its images lack the sides of their frames, so at {width}x{height} they would be zoomed in."
+        remedy = f"Run `umi process` with --set images.size=[{width},{height}], which keeps the full height."
+        raise UmiError("bad_setting", message, remedy)
     return Treatment(wanted, stored, lens, plan.settings.gripper)
 
 
@@ -59,6 +68,14 @@ def _provenance(episode: Episode, first_s: float, plan: Plan) -> Provenance:
     return replace(provenance, lenses=()) if reshaped or plan.settings.images.fov else provenance
 
 
+def _with_row_tasks(record: Record) -> Record:
+    """An episode that has none, or that the user has given another task, has its one task in every row."""
+    if ROW_TASK in record.streams and set(record.row_tasks) <= set(record.listed.tasks):
+        return record
+    record = replace(record, streams={name: each for name, each in record.streams.items() if name != ROW_TASK})
+    return replace(record, streams=record.streams | {ROW_TASK: Stream(np.array(record.row_tasks))})
+
+
 def record_of(episode: Episode, plan: Plan) -> Record:
     stored = episode.streams()
     cameras = len(plan.layout.cameras)
@@ -66,10 +83,11 @@ def record_of(episode: Episode, plan: Plan) -> Record:
         streams = stored if plan.leaves_alone(episode) else _resampled(stored, plan.fps)
         treatments = [_treatment(episode, camera, plan) for camera in range(cameras)]
         carried = streams.carried
+        goals = () if plan.commanded else (GOAL_POSE, GOAL_WIDTH, GOAL_JOINTS)
         if plan.convention:
-            columns = tool_columns(episode, streams, plan.layout, plan.convention)
+            columns = tool_columns(episode, streams.without(*goals), plan.layout, plan.convention)
         else:
-            columns = {name: carried.pop(name).values for name in (STATE, ACTION)}
+            columns = {name: carried.pop(name).values for name in (STATE, ACTION) if name in carried}
     columns["source_frame"] = _source_frames(streams, cameras)
     encode_anew = plan.settings.images.level != LEVEL and not plan.leaves_alone(episode)
 
@@ -82,4 +100,5 @@ def record_of(episode: Episode, plan: Plan) -> Record:
     listed = ListedEpisode.of(replace(episode, provenance=_provenance(episode, float(streams.times[0]), plan)))
     listed = replace(listed, rows=len(streams), digest=digest_of(columns))
     packets = episode.packets if streams is stored and not any(treatments) else None
-    return Record(listed, streams.times - streams.times[0], columns, carried, images, packets)
+    record = Record(listed, streams.times - streams.times[0], columns, carried, images, packets)
+    return _with_row_tasks(record) if plan.row_tasks else record

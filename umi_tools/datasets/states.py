@@ -1,11 +1,12 @@
 """From a dataset's columns to streams, where what the columns mean is known."""
 
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from umi_tools.config import ArmSettings
+from umi_tools.config import Settings
 from umi_tools.core.convention import Convention, parse
 from umi_tools.core.episode import DESCRIBE, Base, Layout
 from umi_tools.core.findings import Finding, UmiError
@@ -46,10 +47,21 @@ from .columns import (
     apart,
     flat_names,
 )
+from .joint_names import JointOrder, joint_order
 from .reader import NO_WIDTH, Reader
 
 if TYPE_CHECKING:
     from umi_tools.retarget.arm import Arm
+
+
+_NO_ACTIONS = Finding(
+    "no_actions", "It has no actions, so each row's is the next row's state.", "If a bag has them, name their topic."
+)
+_RANGE_ASSUMED = Finding(
+    "range_assumed",
+    "-100 and 100 are taken as the ends of each joint's range in the robot's file.",
+    "If that arm was calibrated to other ends, copy the file and put them in it.",
+)
 
 
 @dataclass(frozen=True)
@@ -58,22 +70,26 @@ class StateDecoder:
     convention: Convention = PLAIN.convention
     commanded: bool = False
     arm: "Arm | None" = None  # For a state of joints.
-    order: tuple[int, ...] = ()  # Where in each robot's part of the state its numbers are; -1 for a missing width.
+    orders: dict[str, list[JointOrder]] = field(default_factory=dict)  # By column, for each robot's part of it.
     bases: tuple[Base, ...] = ()
     remarks: tuple[Finding, ...] = ()
 
     def _motion(self, numbers: np.ndarray, robot: int) -> Motion:
         base = base_pose(self.bases[robot]) if self.bases else np.eye(4)
-        if self.order:
-            numbers = np.c_[numbers, np.zeros(len(numbers))][:, self.order]
+        if self.arm and self.convention.angles == "range":
+            low = self.arm.low
+            high = self.arm.high
+            numbers = np.c_[low + (numbers[:, :-1] + 100) / 200 * (high - low), numbers[:, -1]]
         motion = Coder(self.convention, self.layout.stroke or USUAL_STROKE_M, base).decode(numbers)
         if self.arm and motion.joints is not None:
             return replace(motion, T_world_tool=base @ self.arm.replay(motion.joints))
         return motion
 
-    def _decoded(self, column: np.ndarray, pose: str, width: str, joints: str) -> dict[str, np.ndarray]:
+    def _decoded(self, columns: Columns, column: str, pose: str, width: str, joints: str) -> dict[str, np.ndarray]:
         """As streams of these names."""
-        parts = apart(column, self.layout.robots)
+        parts = apart(columns[column], self.layout.robots)
+        if column in self.orders:
+            parts = [order.apply(part) for order, part in zip(self.orders[column], parts, strict=True)]
         if self.convention.first == "left_first":
             parts.reverse()
         motions = [self._motion(part, robot) for robot, part in enumerate(parts)]
@@ -86,14 +102,14 @@ class StateDecoder:
 
     def _tools(self, columns: Columns) -> dict[str, np.ndarray]:
         shape = len(columns["timestamp"]), self.layout.robots
-        values = self._decoded(columns.get(TOOL_STATE, columns[STATE]), POSE, WIDTH, JOINTS)
+        values = self._decoded(columns, TOOL_STATE if TOOL_STATE in columns else STATE, POSE, WIDTH, JOINTS)
         values[SIGMA] = np.full(shape, np.nan)
         values[POSE_BRIDGED] = np.zeros(shape, bool)
         values[WIDTH_BRIDGED] = np.full(shape, NO_WIDTH in self.remarks)
         if TOOL_GOAL in columns:
-            values |= self._decoded(columns[TOOL_GOAL], GOAL_POSE, GOAL_WIDTH, GOAL_JOINTS)
-        elif self._has_goals(columns):
-            values |= self._decoded(columns[ACTION], GOAL_POSE, GOAL_WIDTH, GOAL_JOINTS)
+            values |= self._decoded(columns, TOOL_GOAL, GOAL_POSE, GOAL_WIDTH, GOAL_JOINTS)
+        elif self.has_goals(columns):
+            values |= self._decoded(columns, ACTION, GOAL_POSE, GOAL_WIDTH, GOAL_JOINTS)
         for column, name in PLAIN_COLUMNS.items():
             if column in columns:
                 stored = np.stack(apart(columns[column], self.layout.robots), 1)
@@ -106,8 +122,11 @@ class StateDecoder:
             values.pop(FEASIBLE, None)
         return values
 
-    def _has_goals(self, columns: Columns) -> bool:
-        return self.commanded and ACTION in columns and columns[ACTION].shape == columns[STATE].shape
+    def has_goals(self, columns: Columns) -> bool:
+        is_alike = (
+            ACTION in self.orders if self.orders else columns.get(ACTION, np.zeros(0)).shape == columns[STATE].shape
+        )
+        return self.commanded and is_alike
 
     def streams(self, columns: Columns) -> Streams:
         """Its FRAME values are its rows."""
@@ -118,11 +137,11 @@ class StateDecoder:
         carried = {}
         if not self.layout.robots:
             carried = {name: each for name, each in columns.items() if name not in BOOKKEEPING}
-            carried[STATE] = carried[STATE if STATE in carried else ACTION]
-            carried.setdefault(ACTION, carried[STATE])
+            if ACTION not in carried:
+                carried[ACTION] = carried[STATE][np.minimum(rows + 1, rows[-1])]
         else:
             values |= self._tools(columns)
-            if self.commanded and ACTION in columns and not self._has_goals(columns):
+            if self.commanded and ACTION in columns and not self.has_goals(columns):
                 carried[ACTION] = columns[ACTION]
         features = {name: {"names": self.layout.names.get(name)} for name in carried}
         named = {name: Stream(each, feature=features[name]) for name, each in carried.items()}
@@ -133,33 +152,46 @@ def is_metric(columns: Columns) -> bool:
     return bool(np.all(columns.get(METRIC, True)))
 
 
-def _joint_order(names: list[str], joints: tuple[str, ...]) -> list[int] | None:
-    """ROS drivers list joints in any order, and name them much as the makers do."""
-    places = [[place for place, name in enumerate(names) if joint.lower() in name.lower()] for joint in joints]
-    return [each[0] for each in places] if all(len(each) == 1 for each in places) else None
+def _orders(names: list[str], size: int, robots: int, joints: tuple[str, ...], given: list[str]) -> list[JointOrder]:
+    if size % robots:
+        raise UmiError("bad_setting", f"Its {size} numbers cannot be shared among {robots} arms.", DESCRIBE)
+    each = size // robots
+    names = names if len(names) == size else []
+    return [joint_order(names[start : start + each], each, joints, given) for start in range(0, size, each)]
 
 
-def _for_joints(decoder: StateDecoder, robot_name: str, size: int, settings: ArmSettings) -> StateDecoder:
+def _for_joints(decoder: StateDecoder, robot_name: str, first: Columns, settings: Settings) -> StateDecoder:
     from umi_tools.retarget.arm import Arm  # Pinocchio is slow to load.
     from umi_tools.retarget.loading import load_robot, robot_label
 
-    robot = load_robot(robot_name, settings)
+    robot = load_robot(robot_name, settings.arm)
     layout = decoder.layout
     joints = tuple(joint.name for joint in robot.joints)
-    robots = layout.robots or max(size // (len(joints) + 1), 1)
-    each = size // robots
-    if size % robots or each - len(joints) not in (0, 1):
-        message = (
-            f"Its state has {size} numbers, which are not the {len(joints)} joints"
-            f" and the gripper of {robots} {robot_name}(s)."
-        )
-        raise UmiError("bad_setting", message, DESCRIBE)
-    order = _joint_order(flat_names(layout.names.get(STATE))[:each], joints) or list(range(len(joints)))
-    width = min(set(range(each)) - set(order), default=-1)
+    robots = layout.robots or max(first[STATE][0].size // (len(joints) + 1), 1)
+
+    def orders_of(column: str) -> list[JointOrder]:
+        names = flat_names(layout.names.get(column))
+        return _orders(names, first[column][0].size, robots, joints, settings.source.joints)
+
+    orders = {STATE: orders_of(STATE)}
+    if ACTION in first and first[ACTION].shape == first[STATE].shape and not layout.names.get(ACTION):
+        orders[ACTION] = orders[STATE]
+    elif ACTION in first:
+        with suppress(UmiError):  # Actions that are not goals for these joints are carried as they are.
+            orders[ACTION] = orders_of(ACTION)
+    remarks = [*decoder.remarks, *orders[STATE][0].remarks]
+    if not orders[STATE][0].fingers:
+        remarks.append(NO_WIDTH)
+    elif ACTION in orders and not orders[ACTION][0].fingers:
+        del orders[ACTION]
+    arm = Arm(robot)
+    if decoder.convention.angles == "range":
+        remarks.append(_RANGE_ASSUMED)
+        if not all(joint.range for joint in robot.joints):
+            raise UmiError("bad_setting", "A joint of this robot has no range.", "Use degrees or radians.", robot_name)
     stroke = layout.stroke or robot.gripper.stroke
     layout = replace(layout, robots=robots, robot=robot_label(robot_name), joint_names=joints, stroke=stroke)
-    remarks = (*decoder.remarks, NO_WIDTH) if width < 0 else decoder.remarks
-    return replace(decoder, layout=layout, arm=Arm(robot), order=(*order, width), remarks=remarks)
+    return replace(decoder, layout=layout, arm=arm, orders=orders, remarks=tuple(remarks))
 
 
 def _for_poses(decoder: StateDecoder, first: Columns) -> StateDecoder:
@@ -182,19 +214,24 @@ def decoder_for(reader: Reader) -> StateDecoder:
         return StateDecoder(reader.manifest.layout)
     hints = reader.hints
     first = reader.columns(0)
+    if STATE not in first and ACTION not in first:
+        raise ValueError("it has neither a state nor an action")
     convention = parse(hints.state).of_state if hints.state else reader.meaning
     layout = replace(reader.layout, stroke=hints.stroke)
     steps = np.diff(first["timestamp"])
-    if reader.format in ("zarr", "table") and len(steps) and np.median(steps) > 0:
+    if reader.format in ("zarr", "table", "replay_buffer") and len(steps) and np.median(steps) > 0:
         layout = replace(layout, fps=1 / float(np.median(steps)))
     robot = hints.robot or (layout.robot if reader.format == "aloha" and layout.robots else None)
     if convention is None or (convention.space == "joints" and not robot and not hints.state):
-        return StateDecoder(replace(layout, robots=0), remarks=tuple(reader.remarks))
+        remarks = reader.remarks if ACTION in first else [*reader.remarks, _NO_ACTIONS]
+        return StateDecoder(replace(layout, robots=0), remarks=tuple(remarks))
+    if STATE not in first:
+        raise UmiError("bad_setting", "It has no state to describe.", "Leave source.state out.", reader.path)
     decoder = StateDecoder(
         layout, convention, reader.commanded, bases=tuple(reader.bases), remarks=tuple(reader.remarks)
     )
     if convention.space == "joints" and robot:
-        decoder = _for_joints(decoder, robot, first[STATE][0].size, reader.settings.arm)
+        decoder = _for_joints(decoder, robot, first, reader.settings)
     else:
         decoder = _for_poses(decoder, first)
     if len(decoder.bases) not in (0, decoder.layout.robots):

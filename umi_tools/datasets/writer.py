@@ -11,7 +11,7 @@ import numpy as np
 from umi_tools.config import Settings
 from umi_tools.core.episode import Layout
 from umi_tools.core.images import Image
-from umi_tools.core.streams import Stream
+from umi_tools.core.streams import ROW_TASK, Stream
 
 from .columns import OWN_COLUMNS, Columns
 from .manifest import ListedEpisode, Manifest
@@ -31,8 +31,14 @@ class Record:
     @property
     def task(self) -> str:
         """The phrasing for formats that take one. Episodes take turns, in a way that stays put as data is added."""
+        if ROW_TASK in self.streams:
+            return str(self.streams[ROW_TASK].values[0])
         tasks = self.listed.tasks
         return tasks[sum(self.listed.id.encode()) % len(tasks)]
+
+    @property
+    def row_tasks(self) -> list[str]:
+        return self.streams[ROW_TASK].values.tolist() if ROW_TASK in self.streams else [self.task] * len(self.times)
 
     @property
     def succeeded(self) -> bool:
@@ -47,6 +53,7 @@ class Writer(ABC):
     # Where it is a folder: patterns for the files that belong to it. The first is its manifest.
     own_files: ClassVar[tuple[str, ...]] = ()
     most_fps: ClassVar[int | None] = None  # Where the user names no rate. Such a format needs a whole one.
+    needs_no_state: ClassVar[bool] = False
     loading: ClassVar[str] = ""  # The dataset card's example, with {path} and {trained} to fill in.
 
     def __init__(self, path: Path, layout: Layout, settings: Settings) -> None:

@@ -64,7 +64,7 @@ def write_dataset(
                 writer.add(record)
                 listing.append(record.listed)
                 if episode.split != "eval":
-                    statistics.add({name: record.columns[name] for name in (STATE, ACTION)})
+                    statistics.add({name: record.columns[name] for name in (STATE, ACTION) if name in record.columns})
             manifest = _manifest(episodes, plan, listing, record, statistics)
             writer.finish(manifest)
         keep_users_files(path, new, kind)

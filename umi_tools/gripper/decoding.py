@@ -29,7 +29,8 @@ def decode_clip(file: File, probe: Probe, camera: Camera, gripper: Gripper, want
     masked = gripper.mask(clip.size, list(gripper.outlines)) if probe.fingers else None
     tracker = Tracker(camera, clip.imu, clip.fps, masked) if wanted.tracks else None
     follower = Follower(probe.fingers, camera.lens) if wanted.fingers and probe.fingers else None
-    painter = Painter(gripper, clip.size, size) if size and wanted.fingers else None
+    other_tags = set(probe.tags) - set(probe.fingers.numbers if probe.fingers else ())
+    painter = Painter(gripper, clip.size, size, bool(other_tags)) if size and wanted.fingers else None
     corners = []
 
     def see(frame: Picture) -> np.ndarray | None:

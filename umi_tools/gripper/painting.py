@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from umi_tools.core import tags
 from umi_tools.core.gripper import Gripper
 from umi_tools.core.images import middle_of
 
@@ -16,7 +17,9 @@ _MIDDLE = np.repeat([0, 0.5, 0], [15, 2, 15])  # Takes the median of their sorte
 class Painter:
     """For images of this size that were shrunk from the middle of frames of that size."""
 
-    def __init__(self, gripper: Gripper, frame_size: tuple[int, int], size: tuple[int, int]) -> None:
+    def __init__(self, gripper: Gripper, frame_size: tuple[int, int], size: tuple[int, int], other_tags: bool) -> None:
+        """With `other_tags`, each image is searched for any tag that can still be read in it."""
+        self._other_tags = other_tags
         self._scale = max(np.divide(size, frame_size))
         self._last = np.array(size) - 1
         self._corner = (np.array(frame_size) - np.round(np.array(size) / self._scale)) // 2
@@ -24,13 +27,20 @@ class Painter:
         self._body_top = int(body.any(1).argmax())
         self._kept = cv2.cvtColor(255 - body[self._body_top :], cv2.COLOR_GRAY2RGB)
 
-    def paint(self, rgb: np.ndarray, tags: np.ndarray) -> np.ndarray:
-        """Paints in place. `tags` holds corners in the frame's pixels, and NaN for those that were not found."""
-        for corners in (tags[np.isfinite(tags).all((1, 2))] - self._corner + 0.5) * self._scale - 0.5:
-            outline = _WIDENED @ corners
-            column, row = np.rint(_ALONG @ outline).astype(int).clip(0, self._last).T
-            colours = np.sort(rgb[row, column], axis=0)
-            colour = (_MIDDLE @ colours).tolist()
-            cv2.fillConvexPoly(rgb, np.round(outline * 16).astype(np.int32), colour, shift=4)
+    def paint(self, rgb: np.ndarray, finger_tags: np.ndarray) -> np.ndarray:
+        """Paints in place. `finger_tags` holds corners in the frame's pixels, and NaN for those that were not found."""
+        found = finger_tags[np.isfinite(finger_tags).all((1, 2))]
+        for corners in (found - self._corner + 0.5) * self._scale - 0.5:
+            self._paint_over(rgb, corners)
+        if self._other_tags:
+            for corners in tags.detect(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)).values():
+                self._paint_over(rgb, corners)
         rgb[self._body_top :] = cv2.multiply(rgb[self._body_top :], self._kept, scale=1 / 255)
         return rgb
+
+    def _paint_over(self, rgb: np.ndarray, corners: np.ndarray) -> None:
+        outline = _WIDENED @ corners
+        column, row = np.rint(_ALONG @ outline).astype(int).clip(0, self._last).T
+        colours = np.sort(rgb[row, column], axis=0)
+        colour = (_MIDDLE @ colours).tolist()
+        cv2.fillConvexPoly(rgb, np.round(outline * 16).astype(np.int32), colour, shift=4)

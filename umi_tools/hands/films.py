@@ -33,10 +33,13 @@ class Film:
     camera: Camera
     device: str | None = None
     capture: Capture | None = None
+    upside_down: bool = False
 
     def pictures(self) -> Iterator[Picture]:
         path = self.source.path
-        return DEVICES[self.device].pictures(path, self.capture) if self.device else video.frames(path)
+        return (
+            DEVICES[self.device].pictures(path, self.capture) if self.device else video.frames(path, self.upside_down)
+        )
 
 
 def plain_film(source: File, probe: Probe, priors: Priors, settings: HandSettings) -> Film:
@@ -49,7 +52,7 @@ def plain_film(source: File, probe: Probe, priors: Priors, settings: HandSetting
     elif not priors.path and not probe.clip.imu:
         remedy = "Give --calibration (`umi calibrate lens` makes one), or --set hands.field_of_view=DEGREES across."
         raise UmiError("no_lens", "It has no IMU to calibrate its lens by, and no calibration was given.", remedy)
-    return Film(source, probe.clip, camera)
+    return Film(source, probe.clip, camera, upside_down=probe.upside_down)
 
 
 def read_captures(device: str, path: Path, state: list[tuple[int, ...]]) -> tuple[str, list[Capture]]:

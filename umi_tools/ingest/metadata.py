@@ -43,7 +43,8 @@ def _names(source: str) -> set[str]:
     """Every end of its path, with its suffix and without, and the folder of one of the original's raw_video.mp4."""
     parts = PurePosixPath(source.casefold()).parts
     ends = {"/".join(parts[start:]) for start in range(len(parts))}
-    return ends | {end.rpartition(".")[0] for end in ends} | {*parts[-2:-1] * parts[-1].startswith("raw_video")}
+    folder = parts[-2:-1] if parts[-1].startswith("raw_video") else ()
+    return ends | {end.rpartition(".")[0] for end in ends if "." in end} | {*folder}
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The little of an MP4's box structure that FFmpeg does not tell."""
 
+import math
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import BinaryIO
 
 _MOST_BOXES = 100_000
 _LARGEST_SETTINGS = 1 << 22
+_PICTURE = struct.Struct(">2i28xI4x")  # The end of a track's header: its matrix, width and height.
 
 
 def _boxes(file: BinaryIO, start: int, end: int) -> Iterator[tuple[bytes, int, int]]:
@@ -49,3 +51,16 @@ def user_data(path: Path, name: bytes) -> bytes:
             start, end = next(((a, min(b, end)) for kind, a, b in _boxes(file, start, end) if kind == wanted), (0, 0))
         file.seek(start)
         return file.read(min(max(end - start, 0), _LARGEST_SETTINGS))
+
+
+def rotation_deg(path: Path) -> float:
+    """Anticlockwise, of the first track that has a picture. FFmpeg tells it only once a frame is decoded."""
+    with path.open("rb") as file:
+        movies = [box[1:] for box in _boxes(file, 0, path.stat().st_size) if box[0] == b"moov"]
+        tracks = [box[1:] for movie in movies for box in _boxes(file, *movie) if box[0] == b"trak"]
+        for end in [box[2] for track in tracks for box in _boxes(file, *track) if box[0] == b"tkhd"]:
+            file.seek(max(end - _PICTURE.size, 0))
+            cosine, sine, width = _PICTURE.unpack(file.read(_PICTURE.size).ljust(_PICTURE.size, b"\0"))
+            if width:
+                return -math.degrees(math.atan2(sine, cosine))
+    return 0.0

@@ -23,10 +23,11 @@ class Probe:
     clip: Clip
     fingers: Fingers | None
     tags: tuple[int, ...]  # Every tag that was seen.
+    header_upside_down: bool = False
 
     @property
     def upside_down(self) -> bool:
-        return bool(self.fingers and self.fingers.upside_down)
+        return self.fingers.upside_down if self.fingers else self.header_upside_down
 
     @property
     def gripper_name(self) -> str:
@@ -45,15 +46,16 @@ class File:
 
 def probe_clip(path: Path, gripper: Gripper | None, quickly: bool = False) -> Probe:
     clip = read_clip(path)
+    header_upside_down = video.quarter_turns(path) == 2
     if gripper is None:
-        return Probe(clip, None, ())
+        return Probe(clip, None, (), header_upside_down)
     seen = [finger_tags.detect(luma) for luma in video.glimpses(path, _QUICK_GLIMPSES if quickly else _GLIMPSES)]
     fingers = finger_tags.spot(seen, gripper, clip.size)
     if fingers is None and not quickly:  # Small or blurred tags are detected only now and then.
         frames = islice(video.frames(path), 0, _SEARCH_FRAMES, _SEARCH_STRIDE)
         seen += [finger_tags.detect(frame.luma) for frame in frames]
         fingers = finger_tags.spot(seen, gripper, clip.size)
-    return Probe(clip, fingers, tuple(sorted(set().union(*seen))))
+    return Probe(clip, fingers, tuple(sorted(set().union(*seen))), header_upside_down)
 
 
 def digest_of_files(paths: list[Path]) -> str:

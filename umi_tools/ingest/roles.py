@@ -10,7 +10,7 @@ from umi_tools.core.geometry import norm
 
 from .recordings import Recording
 
-_CHAPTER = re.compile(r"G[HX](\d\d)(\d{4})\.MP4", re.IGNORECASE)
+_CHAPTER = re.compile(r".*G[HX](\d\d)(\d{4})\.MP4", re.IGNORECASE)  # GoPro Labs may put a prefix before it.
 # How many times longer than the median of the others a mapping clip is.
 _LONGER_WITH_TAG = 1.5
 _LONGER_WITHOUT_TAG = 2.5

@@ -39,7 +39,9 @@ def _rejected(video: Path) -> bool:
 
 
 def is_video(path: Path) -> bool:
-    return path.suffix.lower() in _SUFFIXES
+    """GoPro Labs writes a small copy of each clip, which is passed over as an .LRV is."""
+    is_proxy = path.parent.name.lower() == "proxies" and path.stem.lower().endswith("_proxy")
+    return path.suffix.lower() in _SUFFIXES and not is_proxy
 
 
 def other_videos(session: Path) -> list[Finding]:

@@ -23,6 +23,7 @@ _ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__versi
 _SHARES = {1: (0.2126, 0.0722), 4: (0.30, 0.11), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
 _BT_601 = 0.299, 0.114  # For the rest, as in FFmpeg.
 _FULL_RANGE = 2
+_ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
 @contextmanager
@@ -62,7 +63,7 @@ class Frame:
     time_s: float
     damaged: bool
     _decoded: av.VideoFrame
-    _upside_down: bool
+    _quarter_turns: int  # Anticlockwise, to bring it upright.
 
     @cached_property
     def _planar(self) -> av.VideoFrame:
@@ -72,7 +73,7 @@ class Frame:
     def _plane(self, number: int) -> np.ndarray:
         plane = self._planar.planes[number]
         image = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
-        return cv2.flip(image, -1) if self._upside_down else image
+        return cv2.rotate(image, _ROTATIONS[self._quarter_turns]) if self._quarter_turns else image
 
     @cached_property
     def luma(self) -> np.ndarray:
@@ -84,10 +85,22 @@ class Frame:
         return cv2.transform(cv2.merge(planes), to_rgb)
 
 
+def quarter_turns(path: Path) -> int:
+    """How far its header says that it must be turned, anticlockwise."""
+    return round(mp4.rotation_deg(path) / 90) % 4
+
+
+def _turns(path: Path, upside_down: bool) -> int:
+    """A video on its side is always turned. Whether one is upside down is for the caller to say."""
+    header = quarter_turns(path)
+    return ((header if header % 2 else 0) + 2 * upside_down) % 4
+
+
 def frames(path: Path, upside_down: bool = False) -> Iterator[Frame]:
     """Every frame that decodes. From a broken packet to the next key frame, they are marked as damaged."""
     with open_video(path) as container:
         stream = container.streams.video[0]
+        turns = _turns(path, upside_down)
         index = 0
         damaged = False
         start = stream.start_time or 0
@@ -100,7 +113,7 @@ def frames(path: Path, upside_down: bool = False) -> Iterator[Frame]:
                 continue
             for frame in decoded:
                 damaged = frame.is_corrupt or packet.is_corrupt or (damaged and not frame.key_frame)
-                yield Frame(index, float(((frame.pts or 0) - start) * packet.time_base), damaged, frame, upside_down)
+                yield Frame(index, float(((frame.pts or 0) - start) * packet.time_base), damaged, frame, turns)
                 index += 1
 
 
@@ -119,4 +132,4 @@ def glimpses(path: Path, most: int) -> Iterator[np.ndarray]:
                 decoded = packet.decode() or stream.codec_context.decode(None)
             except av.InvalidDataError:
                 continue
-            yield from (Frame(0, 0, False, frame, False).luma for frame in decoded[:1])
+            yield from (Frame(0, 0, False, frame, _turns(path, False)).luma for frame in decoded[:1])

@@ -11,7 +11,7 @@ from umi_tools.core.findings import Finding, UmiError
 from umi_tools.datasets.appending import check_keeps_up, inherit
 from umi_tools.datasets.destination import destination_of
 from umi_tools.datasets.labels import reconcile_reviews, rejected_ids, with_decisions, with_notes
-from umi_tools.datasets.opening import Dataset, dataset_in, open_dataset
+from umi_tools.datasets.opening import Dataset, dataset_in, open_dataset, understood
 from umi_tools.datasets.ownership import check_export_place, check_replaceable
 from umi_tools.datasets.planning import plan
 from umi_tools.datasets.readers import open_reader
@@ -89,6 +89,7 @@ def _run(request: ExportRequest, old: list[Dataset], path: Path, format: str, wo
         findings += copies
 
     report: dict[str, Any] = {"schema": 1, "dataset": None, "format": format, "episodes": len(chosen)}
+    report["sources"] = [understood(each) for each in new]
     report["left_out"] = dict(left_out)
     report["eval_episodes"] = sum(each.split == "eval" for each in chosen)
     report["flagged"] = sum(each.status == Status.FLAGGED for each in chosen)
@@ -113,10 +114,18 @@ def _run(request: ExportRequest, old: list[Dataset], path: Path, format: str, wo
 def _on_the_arm(
     episodes: list[Episode], request: ExportRequest, workers: Workers
 ) -> tuple[list[Episode], list[Finding]]:
+    """What this very robot recorded is left as it is, unless a change of base, pace or width is asked for."""
     if not request.robot or request.robot.lower() == "none":
         return episodes, []
     from umi_tools.retarget.episodes import retarget  # Pinocchio is slow to load.
     from umi_tools.retarget.loading import load_robot, robot_label
 
     arm = request.settings.arm
-    return retarget(episodes, load_robot(request.robot, arm), robot_label(request.robot), arm, workers)
+    label = robot_label(request.robot)
+    as_recorded = not (arm.bases or arm.retime or arm.fit_width)
+    own = {each.id: each for each in episodes if each.provenance.joints_recorded and each.layout.robot == label}
+    kept = own if as_recorded else {}
+    others = [each for each in episodes if each.id not in kept]
+    fitted, losses = retarget(others, load_robot(request.robot, arm), label, arm, workers)
+    places = {each.demonstration: place for place, each in enumerate(episodes)}
+    return sorted([*kept.values(), *fitted], key=lambda each: places[each.demonstration]), losses

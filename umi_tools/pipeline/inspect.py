@@ -12,13 +12,17 @@ from umi_tools.config import Settings
 from umi_tools.core.clip import Role, clock_text
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.imu import Imu
+from umi_tools.datasets.opening import dataset_in, open_dataset, understood
+from umi_tools.datasets.readers import open_reader, reader_of
 from umi_tools.gripper.decoding import Wanted, decode_clip
 from umi_tools.gripper.stages import count_closings
+from umi_tools.hands.films import read_captures
 from umi_tools.ingest.cameras.gopro import read_dump
+from umi_tools.ingest.devices import DEVICES, find_recordings
 from umi_tools.ingest.probing import probe_clip
 from umi_tools.ingest.recordings import Recording, copy_of
 from umi_tools.ingest.roles import calmest, is_gripper_calibration, with_chapters_timed, with_mapping_named, with_role
-from umi_tools.ingest.session import Footage, find_footage
+from umi_tools.ingest.session import Footage, find_footage, is_video
 from umi_tools.qa.forecast import described_cameras, forecast_clip, forecast_session
 from umi_tools.runtime.cache import key_of
 from umi_tools.runtime.worker import use_one_thread
@@ -28,15 +32,53 @@ _DUMPS = ".raw", ".gpmf"
 _FEW_CLIPS = 12  # With more, each gets a quicker look.
 
 
+def _recorded(path: Path) -> list[tuple[str, Path]]:
+    """What other recorders saved, each with its device."""
+    if path.is_dir():
+        return list(find_recordings(path))
+    return [(name, path) for name, device in DEVICES.items() if device.holds(path)]
+
+
+def _is_dataset(path: Path, settings: Settings) -> bool:
+    if any((path / name).is_file() for name in ("meta/info.json", "state.csv", "summary.json")):
+        return True
+    has_footage = find_footage(path, needed=False) if path.is_dir() else is_video(path)
+    return not has_footage and not _recorded(path) and reader_of(path, settings) is not None
+
+
+def inspect_dataset(path: Path, settings: Settings) -> dict[str, Any] | None:
+    """How `umi export` would understand it. None for anything but a dataset."""
+    if not _is_dataset(path, settings):
+        return None
+    missing = [fault for fault in open_reader(dataset_in(path), settings).faults if fault.code == "missing_video"]
+    dataset = open_dataset(path, settings, images=not missing)
+    return {"schema": 1, "sources": [understood(dataset)], "findings": list(map(asdict, (*missing, *dataset.findings)))}
+
+
+def _captures(device: str, path: Path) -> dict[str, Any]:
+    try:
+        captures = read_captures(device, path, [])[1]
+    except UmiError as error:
+        return _unusable(error.finding)
+    return {
+        "model": device,
+        "seconds": round(sum(float(each.times[-1] - each.times[0]) for each in captures), 2),
+        "usable": True,
+        "findings": [asdict(finding) for each in captures for finding in each.findings],
+    }
+
+
 def inspect(path: Path, settings: Settings) -> dict[str, Any]:
     """A clip's role is a guess, where no name gives it."""
     use_one_thread()
     inside = sorted(path.iterdir()) if path.is_dir() else [path]
     dumps = [file for file in inside if file.suffix.lower() in _DUMPS and file.is_file()]
+    recorded = _recorded(path)
     if path.is_dir():
-        footage = find_footage(path, needed=not dumps)
+        theirs = {file for device, each in recorded for file in DEVICES[device].files(each)}
+        footage = [each for each in find_footage(path, needed=not (dumps or recorded)) if each.path not in theirs]
     else:
-        footage = [] if dumps else [Footage(path, path.name, None, False)]
+        footage = [] if dumps or recorded else [Footage(path, path.name, None, False)]
     with ThreadPoolExecutor(cores()) as pool:
         found = list(pool.map(partial(_glance, settings=settings, quickly=len(footage) > _FEW_CLIPS), footage))
 
@@ -50,6 +92,7 @@ def inspect(path: Path, settings: Settings) -> dict[str, Any]:
 
     by_id = {each.id: each for each in recordings}
     files = [{"file": file.name} | _dump(file) for file in dumps]
+    files += [{"file": each.name} | _captures(device, each) for device, each in recorded]
     for file, each in zip(footage, found, strict=True):
         described = _unusable(each) if isinstance(each, Finding) else _described(by_id[each.id], file.name, settings)
         files.append({"file": file.name} | described)

@@ -45,6 +45,9 @@ def forecast_clip(recording: Recording, settings: Settings) -> Iterator[Finding]
     if seconds > LONGEST_S:
         message = f"It is over the limit of {LONGEST_S // 60} minutes."
         yield Finding("too_long", message, "Stop the camera between demonstrations.")
+    if recording.clip.maybe_stabilised:
+        message = "Its camera does not say whether stabilisation was on. If it was, `umi process` will find no poses."
+        yield Finding("maybe_stabilised", message, "Check on the camera that it is off.")
     if seconds < _SHORTEST_S:
         yield Finding("too_short", "It is too short to track.", "Film it again.")
     if recording.role != Role.MAPPING:

@@ -9,7 +9,7 @@ from umi_tools.core.grasps import holds
 from umi_tools.core.spans import runs
 from umi_tools.core.streams import GRASPING, POSE, SIGMA, WIDTH, WIDTH_BRIDGED, Streams
 from umi_tools.core.table import Table
-from umi_tools.datasets.columns import STATE, flat_names
+from umi_tools.datasets.columns import ACTION, STATE, flat_names
 
 _LEVER_M = 0.1  # A turn counts as the movement of a point this far from the tool.
 _USUAL_TRAVEL_M = 0.4
@@ -26,6 +26,10 @@ class Trace(Table):
     places: np.ndarray | None = None  # (rows, robots, 3)
     sigma: np.ndarray | None = None
     grasping: np.ndarray | None = None  # Where the source knows.
+
+    @property
+    def has_units(self) -> bool:
+        return self.places is not None
 
     def pieces(self) -> Iterator["Trace"]:
         return (self.rows(self.piece == piece) for piece in np.unique(self.piece))
@@ -48,8 +52,9 @@ def _of_poses(streams: Streams, piece: np.ndarray) -> Trace:
 
 def _of_numbers(streams: Streams, piece: np.ndarray) -> Trace:
     """Units are unknown, so each kind of part is scaled to what is usual. A part named gripper grows as it opens."""
-    state = streams[STATE].reshape(len(streams), -1).astype(float)
-    names = flat_names(streams.named[STATE].feature.get("names"))
+    stream = streams.named[STATE if STATE in streams else ACTION]
+    state = stream.values.reshape(len(streams), -1).astype(float)
+    names = flat_names(stream.feature.get("names"))
     grips = np.array(
         ["grip" in name.lower() for name in names] if len(names) == state.shape[1] else [False] * state.shape[1]
     )

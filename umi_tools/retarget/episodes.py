@@ -122,7 +122,7 @@ def _followed(take: list[Episode], job: Job[Retargeted], workers: Workers) -> li
             episode.with_findings(outcome.findings, replacing=ARM_CODES),
             load_streams=partial(_load, workers.cache, job.key, piece, episode),
             packets=None,
-            provenance=replace(episode.provenance, offset_s=0.0),
+            provenance=replace(episode.provenance, offset_s=0.0, joints_recorded=False),
             score_parts={name: part for name, part in episode.score_parts.items() if name not in ARM_CODES},
             bases=outcome.fit.bases,
             arm=outcome.fit,

@@ -3,6 +3,7 @@
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 from umi_tools.config import Settings
@@ -11,7 +12,7 @@ from umi_tools.core.registry import Registry
 from umi_tools.datasets.reader import Reader
 
 READERS = Registry("readers", __name__, "reader", first=("original_umi", "zarr", "lerobot", "rlds", "hdf5", "bags"))
-_KINDS = "an output folder, UMI Zarr, LeRobot, HDF5, a ROS bag, MCAP, or the original UMI's camera_trajectory.csv"
+_KINDS = "an output folder, Zarr, LeRobot, HDF5, RLDS, a ROS bag, MCAP, or a CSV of poses"
 _LIBRARY_ERRORS = (
     OSError,
     LookupError,
@@ -22,6 +23,31 @@ _LIBRARY_ERRORS = (
     EOFError,
     zipfile.BadZipFile,
 )
+_POINTER = b"version https://git-lfs"
+_LARGEST_POINTER = 1024
+_MOST_FILES_LOOKED_AT = 5000
+
+
+def _lfs_pointer(path: Path) -> Path | None:
+    for file in (path, *islice(path.rglob("*"), _MOST_FILES_LOOKED_AT)):
+        if file.is_file() and file.stat().st_size < _LARGEST_POINTER and file.read_bytes().startswith(_POINTER):
+            return file
+    return None
+
+
+def _explained(error: Exception, path: Path) -> UmiError:
+    """Readers raise a plain KeyError or ValueError for what is not as the format has it."""
+    if pointer := _lfs_pointer(path):
+        return UmiError("bad_dataset", "It is a Git LFS pointer, and not the data.", "Run `git lfs pull`.", pointer)
+    if isinstance(error, FileNotFoundError):
+        missing = error.filename or str(error)
+        return UmiError("bad_dataset", f"It lacks {Path(missing).name}.", "Download or copy the rest of it.")
+    if type(error) in (KeyError, ValueError):
+        cause = f"it has no {error}" if isinstance(error, KeyError) else " ".join(str(error).split()).rstrip(".")
+        message = f"It is not a whole UMI dataset, or other that umi reads: {cause}."
+        return UmiError("bad_dataset", message, f"Correct that where it was made. A source is {_KINDS}.")
+    message = "It is not a whole UMI dataset, or other that umi reads: a file is damaged or cut short."
+    return UmiError("bad_dataset", message, f"Compare it with its origin, and copy it again. A source is {_KINDS}.")
 
 
 @contextmanager
@@ -31,16 +57,19 @@ def reading(path: Path) -> Iterator[None]:
         try:
             yield
         except _LIBRARY_ERRORS as error:
-            cause = f"it has no {error}" if isinstance(error, KeyError) else " ".join(str(error).split()).rstrip(".")
-            message = f"It is not a whole UMI dataset, or other that umi reads: {cause}."
-            raise UmiError("bad_dataset", message, f"Copy it again. A source is {_KINDS}.") from error
+            raise _explained(error, path) from error
+
+
+def reader_of(path: Path, settings: Settings) -> Reader | None:
+    with reading(path):
+        return next(filter(None, (READERS[name](path, settings) for name in READERS)), None)
 
 
 def open_reader(path: Path, settings: Settings) -> Reader:
+    reader = reader_of(path, settings)
     with reading(path):
-        for name in READERS:
-            if reader := READERS[name](path, settings):
-                if not reader.count:
-                    raise ValueError("it has no episodes")
-                return reader
-        raise ValueError("its name and contents are those of no dataset")
+        if not reader:
+            raise ValueError("its name and contents are those of no dataset")
+        if not reader.count:
+            raise ValueError("it has no episodes")
+    return reader

@@ -1,4 +1,4 @@
-"""ROS messages, as numbers and images."""
+"""ROS messages, and Foxglove's in protobuf, as numbers and images."""
 
 from typing import Any
 
@@ -18,8 +18,11 @@ _TO_RGB |= {"yuv422": cv2.COLOR_YUV2RGB_UYVY, "yuv422_yuy2": cv2.COLOR_YUV2RGB_Y
 
 def stamp_ns(message: Any, logged_ns: int) -> int:
     """When it was measured, where it says; that is earlier than when it was logged."""
-    stamp = getattr(getattr(message, "header", None), "stamp", None)
-    return stamp.sec * 10**9 + stamp.nanosec if stamp and (stamp.sec or stamp.nanosec) else logged_ns
+    if hasattr(message, "header"):
+        return message.header.stamp.sec * 10**9 + message.header.stamp.nanosec or logged_ns
+    if hasattr(getattr(message, "timestamp", None), "nanos"):
+        return message.timestamp.seconds * 10**9 + message.timestamp.nanos or logged_ns
+    return logged_ns
 
 
 def pose_of(message: Any) -> list[float]:
@@ -27,7 +30,7 @@ def pose_of(message: Any) -> list[float]:
     while inner := getattr(message, "pose", None) or getattr(message, "transform", None):
         message = inner
     if not hasattr(message, "translation") and not hasattr(message, "orientation"):
-        raise ValueError(f"a {message.__msgtype__} holds no pose")
+        raise ValueError(f"a {type(message).__name__.replace('__', '/')} holds no pose")
     p, q = (
         (message.translation, message.rotation)
         if hasattr(message, "translation")
@@ -38,17 +41,20 @@ def pose_of(message: Any) -> list[float]:
 
 def numbers_of(message: Any) -> dict[str, float]:
     """By name, since the order in a JointState is its publisher's whim."""
-    values = message.position if hasattr(message, "position") else getattr(message, "data", None)
+    if hasattr(message, "joints"):
+        return {joint.name: joint.position for joint in message.joints}
+    values = next((getattr(message, name) for name in ("position", "data", "value") if hasattr(message, name)), None)
     if not isinstance(values, float | int | np.ndarray):
-        raise ValueError(f"a {message.__msgtype__} holds no numbers")
+        raise ValueError(f"a {type(message).__name__.replace('__', '/')} holds no numbers")
     values = np.atleast_1d(values).tolist()
     return dict(zip(getattr(message, "name", None) or map(str, range(len(values))), values, strict=True))
 
 
 def image_of(message: Any) -> Image:
+    data = bytes(message.data)
+    pixels = np.frombuffer(data, np.uint8)
     if not hasattr(message, "encoding"):
-        data = bytes(message.data)
-        image = data if data.startswith(b"\xff\xd8") else cv2.imdecode(message.data, cv2.IMREAD_COLOR_RGB)
+        image = data if data.startswith(b"\xff\xd8") else cv2.imdecode(pixels, cv2.IMREAD_COLOR_RGB)
         if image is None:
             raise ValueError(f"an image in {message.format} cannot be decoded")
         return image
@@ -57,6 +63,6 @@ def image_of(message: Any) -> Image:
             f"images in {message.encoding} are not read; rgb8, {', '.join(_TO_RGB)} and compressed ones are"
         )
     channels = {"mono8": 1, "rgba8": 4, "bgra8": 4}.get(message.encoding, 2 if "yuv" in message.encoding else 3)
-    rows = message.data.reshape(message.height, message.step)[:, : message.width * channels]
+    rows = pixels.reshape(message.height, message.step)[:, : message.width * channels]
     image = np.array(rows).reshape(message.height, message.width, channels)
     return image if message.encoding == "rgb8" else cv2.cvtColor(image, _TO_RGB[message.encoding])

@@ -2,15 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rosbags.highlevel import AnyReader, AnyReaderError
-from rosbags.rosbag2 import ReaderError
-from rosbags.typesys import Stores, get_typestore
 
 from umi_tools.config import Settings
 from umi_tools.core.convention import parse
@@ -18,15 +14,18 @@ from umi_tools.core.episode import Layout
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.images import Image, as_rgb, picked
 from umi_tools.core.spans import runs
-from umi_tools.datasets.columns import Columns
+from umi_tools.core.streams import Resampling, Stream
+from umi_tools.datasets.columns import ACTION, STATE, Columns
+from umi_tools.datasets.joint_names import finger_places
 from umi_tools.datasets.reader import NO_WIDTH, Reader, is_or_holds
 
-from ..columns import ACTION, STATE
 from . import _own_mcap
-from ._ros_messages import image_of, numbers_of, pose_of, stamp_ns
+from ._bag_messages import messages
+from ._ros_messages import image_of, numbers_of, pose_of
 from ._topics import Topic
 
 _SHORTEST_S = 0.3
+_FIELD = "#"  # Between a topic and another field of its messages.
 _MOST_ROWS = 5_000_000
 _SUFFIXES = ".mcap", ".db3", ".bag"
 
@@ -36,34 +35,7 @@ class _Piece:
     bag: Path
     columns: Columns
     ages: np.ndarray
-
-
-@contextmanager
-def _opened(bag: Path) -> Iterator[AnyReader]:
-    try:
-        with AnyReader([bag], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as opened:
-            yield opened
-    except (AnyReaderError, ReaderError) as error:
-        raise ValueError(f"{bag.name}: {error}") from error
-
-
-def _messages(bag: Path, topics: set[str]) -> Iterator[tuple[str, int, Any]]:
-    with _opened(bag) as opened:
-        known = {connection.topic: connection.msgtype for connection in opened.connections}
-        if not topics or topics - known.keys():
-            listed = ", ".join(f"{topic} ({kind})" for topic, kind in sorted(known.items()))
-            lacking = (
-                f"It has no topic {min(topics - known.keys())}." if topics else "No topic of poses or joints is named."
-            )
-            remedy = (
-                f"Name them, as in --topic poses=/tool --topic images=/wrist --topic widths=/gripper. It has: {listed}."
-            )
-            raise UmiError("bad_setting", lacking, remedy, bag)
-        for connection, logged_ns, data in opened.messages(
-            [each for each in opened.connections if each.topic in topics]
-        ):
-            message = opened.deserialize(data, connection.msgtype)
-            yield connection.topic, stamp_ns(message, logged_ns), message
+    streams: dict[str, Stream]
 
 
 def _bags(path: Path) -> list[Path]:
@@ -89,21 +61,35 @@ class BagReader(Reader):
         for bag in _bags(path):
             self._cut(bag, self._topics(bag))
         cameras = {topic.strip("/").replace("/", "_"): self._shapes[topic] for topic in topics.images}
-        gripper = ["gripper"] if topics.widths else []
-        names = [name for topic in self._states for name in (*self._names.get(topic, ()), *gripper)]
+        names = (
+            {} if topics.poses else {STATE: self._part_names(self._states), ACTION: self._part_names(topics.actions)}
+        )
         self.count = len(self._pieces)
         self.commanded = bool(topics.actions)
-        self.layout = Layout(cameras, self._fps or 1, len(self._states), names={} if topics.poses else {STATE: names})
+        self.layout = Layout(cameras, self._fps or 1, len(self._states), names=names)
         self.meaning = parse("quaternion" if topics.poses else "joints")
         if topics.poses and not topics.widths:
             self.remarks.append(NO_WIDTH)
+
+    def _takes_width(self, topic: str, robot: int) -> bool:
+        """Whether the opening goes after this topic's numbers. A command may have the gripper's own."""
+        topics = self.hints.topics
+        if topics.poses:
+            return True
+        return bool(topics.widths) and len(self._names[topic]) <= len(self._names[self._states[robot]])
+
+    def _part_names(self, topics: list[str]) -> list[str]:
+        names = []
+        for robot, topic in enumerate(topics):
+            names += [*self._names[topic], "gripper"] if self._takes_width(topic, robot) else self._names[topic]
+        return names
 
     def _topics(self, bag: Path) -> dict[str, Topic]:
         topics = self.hints.topics
         rows = defaultdict[str, list](list)
         posed = {*topics.poses, *(topics.actions if topics.poses else ())}
         wanted = {topic for each in asdict(topics).values() for topic in each} if self._states else set()
-        for topic, ns, message in _messages(bag, wanted):
+        for topic, ns, message in messages(bag, wanted):
             if topic in topics.images:
                 values: list[Any] = [len(rows[topic])]
                 self._shapes[topic] = self._shapes.get(topic) or as_rgb(image_of(message)).shape[:2]
@@ -113,7 +99,14 @@ class BagReader(Reader):
                 numbers = numbers_of(message)
                 like = self._names.get(self._states[topics.actions.index(topic)], []) if topic in topics.actions else []
                 order = self._names.setdefault(topic, like if like and set(like) <= set(numbers) else list(numbers))
+                if not numbers.keys() >= set(order):  # Another driver publishes on this topic too.
+                    self._note_unread(f"{topic}'s {', '.join(numbers)}")
+                    continue
                 values = [numbers[name] for name in order]
+                for field in ("velocity", "effort") if topic in self._states else ():
+                    if len(more := getattr(message, field, ())) == len(numbers):
+                        by_name = dict(zip(numbers, more, strict=True))
+                        rows[f"{topic}{_FIELD}{field}"].append((ns, [by_name[name] for name in order]))
             rows[topic].append((ns, values))
         if silent := [topic for topic in wanted if len(rows[topic]) < (1 if topic in topics.widths else 2)]:
             raise ValueError(f"{min(silent)} has too few messages in {bag.name}")
@@ -125,6 +118,38 @@ class BagReader(Reader):
             sparse = topic in topics.widths and len(each) < len(rows[self._states[0]]) / 10
             streams[topic] = Topic.of(times, table, "held" if sparse else "pose" if topic in posed else "numbers")
         return streams
+
+    def _note_unread(self, what: str) -> None:
+        if what not in self.unread:
+            self.unread.append(what)
+
+    def _width(self, streams: dict[str, Topic], robot: int, t: np.ndarray) -> np.ndarray:
+        if not self.hints.topics.widths:
+            return np.zeros(len(t))
+        topic = self.hints.topics.widths[robot]
+        return streams[topic].at(t)[:, finger_places(self._names[topic])].sum(1)
+
+    def _piece(self, bag: Path, streams: dict[str, Topic], t: np.ndarray) -> _Piece:
+        topics = self.hints.topics
+        columns = {"timestamp": t - t[0]}
+        for column, named in {STATE: self._states, ACTION: topics.actions}.items():
+            parts = []
+            for robot, topic in enumerate(named):
+                parts.append(streams[topic].at(t))
+                if self._takes_width(topic, robot):
+                    parts.append(self._width(streams, robot, t))
+            if parts:
+                columns[column] = np.column_stack(parts)
+        nearest = [(streams[topic], streams[topic].nearest(t)) for topic in topics.images]
+        if nearest:
+            columns["source_frame"] = np.column_stack([each.values[rows, 0] for each, rows in nearest]).astype(int)
+        ages = np.array([t - each.times[rows] for each, rows in nearest]).T
+        carried = {}
+        for key in (key for key in streams if _FIELD in key):
+            topic, field = key.split(_FIELD)
+            name = f"{topic.strip('/').replace('/', '_')}.{field}"
+            carried[name] = Stream(streams[key].at(t), "", Resampling.LINEAR, {"names": self._names[topic]})
+        return _Piece(bag, columns, ages, carried)
 
     def _cut(self, bag: Path, streams: dict[str, Topic]) -> None:
         topics = self.hints.topics
@@ -145,37 +170,20 @@ class BagReader(Reader):
             self.remarks.append(
                 Finding("dropped_frames", message, "Record on one machine, to a fast disk.", source=bag.name)
             )
-        for t in pieces:
-            widths = [streams[topic].at(t)[:, :1] for topic in topics.widths] or [
-                np.zeros((len(t), int(bool(topics.poses))))
-            ] * len(self._states)
-            columns = {"timestamp": t - t[0]}
-            for name, each in {STATE: self._states, ACTION: topics.actions}.items():
-                parts = [np.c_[streams[topic].at(t), width] for topic, width in zip(each, widths, strict=False)]
-                if (
-                    name == ACTION
-                    and parts
-                    and topics.joints
-                    and parts[0].shape[1] > columns[STATE].shape[1] // len(each)
-                ):
-                    parts = [part[:, :-1] for part in parts]  # The command has the gripper's own.
-                columns |= {name: np.hstack(parts)} if parts else {}
-            nearest = [(streams[topic], streams[topic].nearest(t)) for topic in topics.images]
-            if nearest:
-                columns["source_frame"] = np.column_stack([stream.values[rows, 0] for stream, rows in nearest]).astype(
-                    int
-                )
-            self._pieces.append(_Piece(bag, columns, np.array([t - stream.times[rows] for stream, rows in nearest]).T))
+        self._pieces += [self._piece(bag, streams, t) for t in pieces]
 
     def columns(self, episode: int) -> Columns:
         return self._pieces[episode].columns
+
+    def streams(self, episode: int) -> dict[str, Stream]:
+        return self._pieces[episode].streams
 
     def images(self, episode: int, camera: int) -> Iterator[Image]:
         piece = self._pieces[episode]
         if (np.diff(frames := piece.columns["source_frame"][:, camera]) < 0).any():
             raise ValueError(f"the images in {piece.bag.name} were logged out of order")
-        messages = (message for _, _, message in _messages(piece.bag, {self.hints.topics.images[camera]}))
-        return map(image_of, picked(messages, frames))
+        logged = (message for _, _, message in messages(piece.bag, {self.hints.topics.images[camera]}))
+        return map(image_of, picked(logged, frames))
 
     def name(self, episode: int) -> str:
         return self._pieces[episode].bag.name

@@ -9,12 +9,13 @@ from pathlib import Path
 import cv2
 import h5py
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from umi_tools.config import Settings
 from umi_tools.core.convention import parse
 from umi_tools.core.episode import Layout
 from umi_tools.core.findings import Finding
-from umi_tools.core.geometry import norm
+from umi_tools.core.geometry import norm, pose
 from umi_tools.core.images import Image
 from umi_tools.core.streams import Stream
 from umi_tools.datasets.columns import ACTION, STATE, Columns
@@ -23,6 +24,7 @@ from umi_tools.datasets.reader import NO_WIDTH, Reader, is_or_holds
 from umi_tools.datasets.writers._hdf5 import EXTRA, stream_path
 
 _ALOHA_BASES = [(0.469, 0.0, 0.0, np.pi), (-0.469, 0.0, 0.0, 0.0)]  # As in ACT's model of the table.
+_ALOHA_NAMES = ["waist", "shoulder", "elbow", "forearm_roll", "wrist_angle", "wrist_rotate", "gripper"] * 2
 _LARGEST_ARRAY = 300_000_000
 _SUFFIXES = ".hdf5", ".h5"
 _VIPERX = Finding(
@@ -30,6 +32,24 @@ _VIPERX = Finding(
     "Its 14 joints are taken to be those of ALOHA's two ViperX arms, facing each other, at 50 Hz.",
     "For other arms, set source.robot, source.bases and source.fps.",
 )
+_FROM_T265 = Finding(
+    "tool_assumed",
+    "Its poses are its T265's own. They are moved to the fingertips of FastUMI's handle, 146 mm ahead and 159 mm down.",
+    "For another handle, convert it with FastUMI's data_processing_to_tcp.py first.",
+)
+# From FastUMI's config.json and data_processing_to_tcp.py.
+# A T265 has x ahead and z up. Their tool has z ahead and x up.
+_T_T265_TOOL = pose(np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]]), np.array([0.14565, 0, -0.1586]))
+_T_THEIRS_TOOL = pose(np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]]), np.zeros(3))
+
+
+def _fastumi_tool(qpos: np.ndarray) -> np.ndarray:
+    """With our tool's position, quaternion and opening. Only a processed file has an opening."""
+    is_processed = qpos.shape[1] == 8
+    T = pose(Rotation.from_quat(qpos[:, 3:7]).as_matrix(), qpos[:, :3])
+    T = T @ (_T_THEIRS_TOOL if is_processed else _T_T265_TOOL)
+    opening = qpos[:, 7] if is_processed else np.zeros(len(qpos))
+    return np.c_[T[:, :3, 3], Rotation.from_matrix(T[:, :3, :3]).as_quat(), opening]
 
 
 def _in_order(name: str) -> list[str | int]:
@@ -103,11 +123,12 @@ class EpisodeFiles(_Hdf5Reader):
             self.format = "fastumi"
             self.meaning = parse("quaternion,normalised")
             if qpos.shape[1] == 7:
-                self.remarks.append(NO_WIDTH)
+                self.remarks += [NO_WIDTH, _FROM_T265]
         elif qpos.shape[1] == 14 and not self._ours:
             self.meaning = parse("act")
             self.bases = self.bases or list(_ALOHA_BASES)
-            self.layout = Layout(cameras, self.layout.fps, 2, "viperx300")
+            parts = {} if self.hints.robot else {STATE: _ALOHA_NAMES}
+            self.layout = Layout(cameras, self.layout.fps, 2, "viperx300", names=parts)
             if not self.hints.robot:
                 self.remarks.append(_VIPERX)
 
@@ -122,8 +143,11 @@ class EpisodeFiles(_Hdf5Reader):
             state = _read(file["observations/qpos"], rows)
             times = np.arange(len(state)) / self.layout.fps
             if self._fastumi:
-                return {STATE: np.pad(state, [(0, 0), (0, 8 - state.shape[1])]), "timestamp": times}
-            return {STATE: state, ACTION: _read(file["action"], rows), "timestamp": times} | _extras(file)
+                return {STATE: _fastumi_tool(state), "timestamp": times}
+            columns = {STATE: state, ACTION: _read(file["action"], rows)}
+            if self._ours and (padding := file.attrs.get("padding")):
+                columns = {name: values[:, :-padding] for name, values in columns.items()}
+            return columns | {"timestamp": times} | _extras(file)
 
     def streams(self, episode: int) -> dict[str, Stream]:
         with self._episode(episode) as (file, rows):
@@ -169,12 +193,16 @@ class Demos(_Hdf5Reader):
             self._find_streams(first, len(first["actions"]), used)
         self.count = len(self._names)
         self.layout = Layout(cameras, self.hints.fps or 20, 0)
+        self.assume_rate()
 
     def columns(self, episode: int) -> Columns:
         with self._demo(episode) as demo:
             state = np.column_stack([_read(demo["obs"][key]) for key in self._states])
             times = np.arange(len(state)) / self.layout.fps
-            return {STATE: state, ACTION: _read(demo["actions"]), "timestamp": times} | _extras(demo)
+            actions = _read(demo["actions"])
+            if self.manifest:
+                actions = (actions * demo.parent.attrs.get("action_scale", 1)).astype(self.manifest.columns[ACTION])
+            return {STATE: state, ACTION: actions, "timestamp": times} | _extras(demo)
 
     def streams(self, episode: int) -> dict[str, Stream]:
         with self._demo(episode) as demo:
@@ -183,6 +211,11 @@ class Demos(_Hdf5Reader):
     def images(self, episode: int, camera: int) -> Iterator[Image]:
         with self._demo(episode) as demo:
             yield from demo["obs"][self._cameras[camera]]
+
+    def tasks(self, episode: int) -> tuple[str, ...]:
+        with self._demo(episode) as demo:
+            language = json.loads(demo.attrs.get("ep_meta", "{}")).get("lang")
+        return (language,) if language else ()
 
     def splits(self, episode: int) -> list[str]:
         return [name for name, members in self._masks.items() if self._names[episode] in members]

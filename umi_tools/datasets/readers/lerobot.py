@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,13 @@ import pyarrow.parquet as pq
 
 from umi_tools.config import Settings
 from umi_tools.core.convention import Convention
-from umi_tools.core.episode import Layout
+from umi_tools.core.episode import Layout, NativeForm
 from umi_tools.core.findings import Finding
 from umi_tools.core.images import Image
-from umi_tools.core.streams import Stream
-from umi_tools.datasets.columns import OWN_COLUMNS, Columns
+from umi_tools.core.streams import ROW_TASK, Stream
+from umi_tools.datasets.columns import ACTION, OWN_COLUMNS, STATE, Columns, flat_names
 from umi_tools.datasets.manifest import read_manifest
+from umi_tools.datasets.parts import joined, joined_names, parts_of
 from umi_tools.datasets.reader import Reader
 from umi_tools.datasets.writers._lerobot import IMAGES
 from umi_tools.datasets.writers._videos import DEPTH_CODE, DEPTH_PIXELS
@@ -49,6 +51,14 @@ def _is_depth(feature: dict[str, Any]) -> bool:
     return bool(info.get("is_depth_map") or info.get("video.is_depth_map"))
 
 
+def _modality_names(groups: dict[str, Any], column: str, size: int) -> list[str] | None:
+    names: dict[int, str] = {}
+    for group, span in groups.items():
+        if span.get("original_key", column) == column:
+            names |= {place: f"{group}_{place - span['start']}" for place in range(span["start"], span["end"])}
+    return [names.get(place, f"part_{place}") for place in range(size)] if names else None
+
+
 class LeRobotReader(Reader):
     def _json(self, name: str) -> Any:
         file = self.path / f"meta/{name}.json"
@@ -57,13 +67,25 @@ class LeRobotReader(Reader):
     def _read_lists(self) -> None:
         if self.format == "lerobot21":
             self._episodes = _lines(self.path / "meta/episodes.jsonl")
-            self._task_count = len(_lines(self.path / "meta/tasks.jsonl"))
+            self._tasks = {each["task_index"]: each["task"] for each in _lines(self.path / "meta/tasks.jsonl")}
             return
         self._episodes = []
         for file in sorted(self.path.glob("meta/episodes/*/*.parquet")):
             names = [name for name in pq.read_schema(file).names if not name.startswith("stats/")]
             self._episodes += pq.read_table(file, columns=names).to_pylist()
-        self._task_count = pq.read_metadata(self.path / "meta/tasks.parquet").num_rows
+        tasks = pq.read_table(self.path / "meta/tasks.parquet").to_pydict()
+        texts = tasks["task" if "task" in tasks else "__index_level_0__"]  # As pandas stores an index with no name.
+        self._tasks = dict(zip(tasks["task_index"], map(str, texts), strict=True))
+
+    def _names(self, modality: dict[str, Any]) -> dict[str, Any]:
+        """Of each column's parts. GR00T's modality.json has them where info.json does not."""
+        names = {key: self._features[key].get("names") for key in self._numeric}
+        sizes = {key: int(np.prod(self._features[key]["shape"])) for key in self._numeric}
+        for column, section in {STATE: "state", ACTION: "action"}.items():
+            if column in names and len(flat_names(names[column])) != sizes[column]:
+                names[column] = _modality_names(modality.get(section, {}), column, sizes[column]) or names[column]
+        flat = {key: flat_names(each) for key, each in names.items()}
+        return names | {whole: joined_names(parts, sizes, flat) for whole, parts in self._parts.items()}
 
     def open(self) -> None:
         self.info = self._json("info")
@@ -79,17 +101,40 @@ class LeRobotReader(Reader):
         self._numeric = [key for key, f in features.items() if f["dtype"] not in ("video", "image", "string")]
         shapes = {key.removeprefix(IMAGES): features[key]["shape"] for key in self._cameras}
         cameras = {name: (s[1], s[2]) if s[0] in (1, 3) else (s[0], s[1]) for name, s in shapes.items()}
-        names = {key: features[key].get("names") for key in self._numeric}
-        self.layout = Layout(cameras, float(self.info["fps"]), 0, self.info.get("robot_type") or "none", names=names)
+        self._parts = parts_of(self._numeric)
+        modality = self._json("modality")
+        native = NativeForm(tuple(self._parts), dict(zip(cameras, self._cameras, strict=True)), modality)
+        robot = self.info.get("robot_type") or "none"
+        self.layout = Layout(cameras, float(self.info["fps"]), 0, robot, names=self._names(modality), native=native)
+        if self.manifest:
+            self._has_row_tasks = ROW_TASK in self.manifest.streams
+        else:
+            self._has_row_tasks = any(len(self.tasks(index)) > 1 for index in range(self.count))
         self._check_totals()
+        self._check_spans()
         self._check_videos()
 
     def _check_totals(self) -> None:
         rows = sum(each["length"] for each in self._episodes)
-        for name, count in {"episodes": self.count, "frames": rows, "tasks": self._task_count}.items():
+        for name, count in {"episodes": self.count, "frames": rows, "tasks": len(self._tasks)}.items():
             if (stated := self.info.get(f"total_{name}", count)) != count:
                 message = f"info.json has total_{name} {stated}, and there are {count}."
                 self.faults.append(Finding("schema", message, _AGAIN))
+
+    def _check_spans(self) -> None:
+        """LeRobot takes each chunk of actions from within these, and pads whatever lies outside."""
+        start = 0
+        for listed in self._episodes:
+            span = start, start + listed["length"]
+            stated = listed.get("dataset_from_index", span[0]), listed.get("dataset_to_index", span[1])
+            if stated != span:
+                message = (
+                    f"Episode {listed['episode_index']} is rows {span[0]} to {span[1]}, and its dataset_from_index and"
+                    f" dataset_to_index say {stated[0]} to {stated[1]}, so LeRobot would give wrong actions."
+                )
+                self.faults.append(Finding("episode_spans", message, "`umi export` numbers them afresh."))
+                return
+            start = span[1]
 
     def _check_videos(self) -> None:
         for key in (key for key, feature in self._features.items() if feature["dtype"] == "video"):
@@ -137,9 +182,9 @@ class LeRobotReader(Reader):
         for name, values in columns.items():
             if (size := values[0].size) != np.prod(shape := self._features[name]["shape"]):
                 raise ValueError(f"{name} has {size} values a row, and info.json says {shape}")
-        if "task_index" in columns and columns["task_index"].max() >= self._task_count:
+        if "task_index" in columns and not set(columns["task_index"]) <= self._tasks.keys():
             raise ValueError(f"episode {episode} has a task_index that is in no list of tasks")
-        return columns | {"timestamp": columns["timestamp"].astype(float)}
+        return columns | joined(columns, self._parts) | {"timestamp": columns["timestamp"].astype(float)}
 
     def _decoded(self, episode: int, key: str, flags: int) -> Iterator[np.ndarray]:
         stored = (each["bytes"].as_py() for each in self._table(episode, [key])[key])
@@ -160,7 +205,8 @@ class LeRobotReader(Reader):
 
     def streams(self, episode: int) -> dict[str, Stream]:
         others = (key for key in self._features if key not in (*OWN_COLUMNS, *self._cameras, *self.unread))
-        return {key: self._stream(episode, key) for key in others}
+        streams = {key: self._stream(episode, key) for key in others}
+        return streams | {ROW_TASK: Stream(np.array(self._row_tasks(episode)))} if self._has_row_tasks else streams
 
     def images(self, episode: int, camera: int) -> Iterator[Image]:
         key = self._cameras[camera]
@@ -171,8 +217,16 @@ class LeRobotReader(Reader):
     def packets(self, episode: int, camera: int) -> Iterator[bytes]:
         return _videos.packets(*self._video(episode, self._cameras[camera]))
 
+    def _row_tasks(self, episode: int) -> list[str]:
+        return [self._tasks[index] for index in _values(self._table(episode, ["task_index"])["task_index"])]
+
     def tasks(self, episode: int) -> tuple[str, ...]:
-        return tuple(self._episodes[episode].get("tasks") or ())
+        """Its rows' own, which are what a trainer sees, and then whatever else is listed for it."""
+        listed = self._episodes[episode].get("tasks") or ()
+        of_rows = []
+        with suppress(OSError, KeyError, ValueError):  # Reading its columns will say what is wrong.
+            of_rows = self._row_tasks(episode)
+        return tuple(dict.fromkeys([*of_rows, *([listed] if isinstance(listed, str) else listed)]))
 
     def splits(self, episode: int) -> list[str]:
         spans = {name: list(map(int, span.split(":"))) for name, span in (self.info.get("splits") or {}).items()}

@@ -8,19 +8,16 @@ import numpy as np
 from umi_tools.config import Settings
 from umi_tools.core.convention import Convention
 from umi_tools.core.episode import Layout
-from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.findings import UmiError
 from umi_tools.core.images import Image
 from umi_tools.core.sheets import Sheet, read_sheet
-from umi_tools.core.streams import Stream
+from umi_tools.core.streams import ROW_TASK, Stream
 from umi_tools.datasets.columns import STATE, Columns
 from umi_tools.datasets.reader import Reader, is_or_holds
 
 from . import _videos
 
 _NAMES = ["x", "y", "z", "rx", "ry", "rz", "gripper_width"]
-_UNTIMED = Finding(
-    "rate_assumed", "It has no timestamp column, so it is taken to run at 59.94 Hz.", "Or give --source-fps."
-)
 
 
 def _stream(sheet: Sheet, name: str) -> Stream:
@@ -43,16 +40,22 @@ class TableReader(Reader):
         times = sheet.numbers(["timestamp"])[:, 0] if timed else np.arange(len(sheet.rows)) / fps
         self._columns = {STATE: sheet.numbers(_NAMES), "timestamp": times - times[0]}
         self._streams = {name: _stream(sheet, name) for name in sheet.names if name not in (*_NAMES, "timestamp", "")}
+        if "task" in self._streams:
+            del self._streams["task"]
+            self._streams[ROW_TASK] = Stream(sheet.text("task"))
         self._videos = sorted(file.parent.glob("camera[0-9].mp4"))
         self.layout = Layout({video.stem: _videos.shape_of(video) for video in self._videos}, fps)
-        if not (timed or self.hints.fps):
-            self.remarks.append(_UNTIMED)
+        if not timed:
+            self.assume_rate()
 
     def columns(self, episode: int) -> Columns:
         return self._columns
 
     def streams(self, episode: int) -> dict[str, Stream]:
         return self._streams
+
+    def tasks(self, episode: int) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self._streams[ROW_TASK].values.tolist())) if ROW_TASK in self._streams else ()
 
     def images(self, episode: int, camera: int) -> Iterator[Image]:
         return _videos.frames(self._videos[camera])

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from umi_tools.core.findings import UmiError
 from umi_tools.core.spans import spread
-from umi_tools.core.streams import Stream
+from umi_tools.core.streams import ROW_TASK, Stream
 from umi_tools.datasets.columns import Columns
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.statistics import Statistics
@@ -56,6 +56,7 @@ def _feature(values: np.ndarray, names: Any) -> dict[str, Any]:
 
 class LeRobotWriter(Writer):
     most_fps = 30
+    needs_no_state = True
     own_files = (
         "meta/umi.json",
         "meta/info.json",
@@ -77,7 +78,8 @@ print(dataset[0]["action"], dataset[0]["task"])"""
         if any(side % 2 for shape in self.layout.cameras.values() for side in shape):
             raise UmiError("bad_setting", "A video needs an even width and height.", "Give --size WIDTHxHEIGHT.")
         self.fps = round(self.layout.fps)
-        self.cameras = {IMAGES + name: shape for name, shape in self.layout.cameras.items()}
+        keys = self.layout.native.camera_keys
+        self.cameras = {keys.get(name, IMAGES + name): shape for name, shape in self.layout.cameras.items()}
         self.episodes = self.rows = self._trained = 0
         self.tasks: dict[str, int] = {}
         self._statistics = Statistics()
@@ -93,13 +95,13 @@ print(dataset[0]["action"], dataset[0]["task"])"""
         for task in record.listed.tasks:
             self.tasks.setdefault(task, len(self.tasks))
         return {
-            **record.columns,
-            **{name: stream.values for name, stream in record.streams.items() if not _stored_as(stream)},
+            **{name: values for name, values in record.columns.items() if name not in self.layout.native.joined},
+            **{name: each.values for name, each in record.streams.items() if not _stored_as(each) and name != ROW_TASK},
             "timestamp": (rows / self.fps).astype(np.float32),
             "frame_index": rows,
             "episode_index": np.full(len(rows), self.episodes),
             "index": rows + self.rows,
-            "task_index": np.full(len(rows), self.tasks[record.task]),
+            "task_index": np.array([self.tasks[task] for task in record.row_tasks]),
         }
 
     def table(self, record: Record) -> pa.Table:
@@ -175,3 +177,5 @@ print(dataset[0]["action"], dataset[0]["task"])"""
         statistics = {name: each | {"count": statistics["index"]["count"]} for name, each in statistics.items()}
         for name, content in {"info": info, "stats": statistics, "umi": asdict(manifest)}.items():
             self.file(f"meta/{name}.json").write_text(json.dumps(content, indent=1))
+        if modality := self.layout.native.modality:
+            self.file("meta/modality.json").write_text(json.dumps(modality, indent=1))

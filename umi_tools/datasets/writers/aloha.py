@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from umi_tools.core.convention import parse
 from umi_tools.datasets.columns import ACTION, STATE
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.writer import Record, Writer
@@ -9,6 +10,7 @@ from umi_tools.datasets.writer import Record, Writer
 from ._hdf5 import EXTRA, hdf5_file, stream_path, write_array, write_extras, write_images
 
 _SPEEDS = "observations/qvel"
+_ACT_COLUMNS = 14  # Its network has two arms built in, so one arm is followed by zeros.
 
 
 class AlohaWriter(Writer):
@@ -24,6 +26,7 @@ with h5py.File({path!r} + "/episode_0.hdf5") as file:  # The first {trained} are
 
     def start(self) -> None:
         self.path.mkdir()
+        self._is_for_act = parse(self.settings.export.action or "") == parse("act")
         self._lengths: list[int] = []
         self._padded: list[str] = []
 
@@ -31,11 +34,14 @@ with h5py.File({path!r} + "/episode_0.hdf5") as file:  # The first {trained} are
         state = record.columns[STATE].reshape(len(record.times), -1)
         speeds = np.array(np.gradient(state, record.times, axis=0), "f4")
         arrays = {"action": record.columns[ACTION], "observations/qpos": state, _SPEEDS: speeds}
+        padding = max(_ACT_COLUMNS - state.shape[1], 0) if self._is_for_act else 0
+        if padding:
+            arrays = {name: np.pad(values, [(0, 0), (0, padding)]) for name, values in arrays.items()}
         arrays |= {stream_path(name, "observations"): stream.values for name, stream in record.streams.items()}
         images = {f"observations/images/{name}": shape for name, shape in self.layout.cameras.items()}
         with hdf5_file(self.path / f"episode_{len(self._lengths)}.hdf5") as file:
             # With `sim` false, ACT starts each chunk one action early, for the sake of its own recorder's lag.
-            file.attrs.update(sim=True, compress=False, task=record.task, rows=len(state))
+            file.attrs.update(sim=True, compress=False, task=record.task, rows=len(state), padding=padding)
             for name, values in arrays.items():
                 write_array(file, name, values, growable=True)
             for camera, (name, shape) in enumerate(images.items()):

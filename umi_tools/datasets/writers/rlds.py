@@ -10,7 +10,7 @@ import numpy as np
 from tfrecord.writer import TFRecordWriter
 
 from umi_tools.core.images import as_jpeg
-from umi_tools.core.streams import Stream
+from umi_tools.core.streams import ROW_TASK, Stream
 from umi_tools.datasets.columns import OWN_COLUMNS, STATE
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.writer import Record, Writer
@@ -96,7 +96,8 @@ for episode in tfds.builder_from_directory({path!r} + "/1.0.0").as_dataset(split
             steps[name] = [text.encode() for text in stream.values] if is_text else stream.values
         phrasings = [record.task, *(task for task in record.listed.tasks if task != record.task)]
         for name, task in zip(_INSTRUCTIONS, cycle(phrasings), strict=False):
-            steps[name] = [task.encode()] * len(rows)
+            tasks = record.row_tasks if ROW_TASK in record.streams else [task] * len(rows)
+            steps[name] = [each.encode() for each in tasks]
         values = {step_key(name): each for name, each in steps.items()}
         for camera, key in enumerate(self.layout.cameras):
             values[f"steps/observation/{key}"] = list(map(as_jpeg, record.images(camera)))

@@ -17,7 +17,7 @@ class RobomimicWriter(Writer):
     loading = """import h5py
 
 with h5py.File({path!r}) as file:
-    print(file["mask/train"][:], file["data/demo_0/actions"][:])"""
+    print(file["mask/train"][:], file["data/demo_0/actions"][:] * file["data"].attrs["action_scale"])"""
 
     def is_taken(self, name: str) -> bool:
         images = (f"observation.{camera}_image" for camera in self.layout.cameras)
@@ -25,6 +25,7 @@ with h5py.File({path!r}) as file:
 
     def start(self) -> None:
         self._rows = 0
+        self._largest = np.zeros(())
         self._masks: dict[str, list[str]] = {"train": [], "valid": []}
 
     def add(self, record: Record) -> None:
@@ -44,12 +45,19 @@ with h5py.File({path!r}) as file:
             write_extras(demo, record)
         self._masks["valid" if record.listed.split == "eval" else "train"].append(name)
         self._rows += rows
+        self._largest = np.maximum(self._largest, np.abs(record.columns[ACTION]).max(0))
 
     def finish(self, manifest: Manifest) -> None:
         # robomimic's training script reads this even with rollouts off. Type 2 is its plain Gym wrapper.
         environment = {"env_name": "real", "type": 2, "env_kwargs": {}}
+        # It needs actions within [-1, 1]. Dividing by a power of two loses no bits.
+        scale = np.exp2(np.ceil(np.log2(np.maximum(self._largest, 1)))).astype(np.float32)
         with hdf5_file(self.path) as file:
-            file["data"].attrs.update(total=self._rows, env_args=json.dumps(environment))
+            file["data"].attrs.update(total=self._rows, env_args=json.dumps(environment), action_scale=scale)
+            for demo in file["data"].values():
+                actions = demo["actions"][:] / scale
+                del demo["actions"]
+                demo["actions"] = actions
             for mask, names in self._masks.items():
                 file[f"mask/{mask}"] = np.array(names, "S")
             file["umi_manifest"] = manifest.as_json()

@@ -51,7 +51,8 @@ def _arrays(record: Record, robots: int) -> Columns:
     frames = columns["source_frame"].reshape(len(record.times), -1)
     arrays = {"timestamp": record.times} | {f"camera{index}_frame": each for index, each in enumerate(frames.T)}
     for robot, state in enumerate(apart(columns[STATE], robots)):
-        start, end = (np.tile(state[row, :6], (len(state), 1)) for row in (0, -1))
+        take_ends = np.array(record.listed.end_poses, np.float32).reshape(-1, robots, 6)[:, robot]
+        start, end = (np.tile(row, (len(state), 1)) for row in (take_ends if len(take_ends) else state[[0, -1], :6]))
         own = dict(zip(_OF_THE_STATE, (state[:, :3], state[:, 3:6], state[:, 6:], start, end), strict=True))
         own |= {array: apart(columns[name], robots)[robot] for name, array in ROBOT_ARRAYS.items() if name in columns}
         own["position_sigma"] = np.where(own["position_sigma"] == UNKNOWN_SIGMA, np.nan, own["position_sigma"])

@@ -11,9 +11,10 @@ from umi_tools.core.imu import Imu
 from umi_tools.ingest import gpmf, mp4
 from umi_tools.ingest.telemetry import Payload, read_imu, split_dump
 from umi_tools.ingest.timecode import start_time
-from umi_tools.ingest.video import COPY_AGAIN, open_video
+from umi_tools.ingest.video import COPY_AGAIN, open_video, quarter_turns
 
 _WARPED_LENS_MODES = {"S": "SuperView", "H": "HyperView"}
+_OFF = "", "N", "N/A", "OFF"
 _LARGEST_DUMP = 1 << 28
 
 
@@ -39,8 +40,11 @@ def _highlights(path: Path) -> tuple[float, ...]:
 
 
 def _check_lens_mode(text: dict[str, str]) -> None:
-    if text.get("EISE") == "Y" or text.get("EISA", "N/A") not in ("N/A", "OFF", ""):
+    if text.get("EISE") == "Y" or text.get("EISA", "").upper() not in _OFF:
         message = f"It was filmed with stabilisation on ({text.get('EISA') or 'EIS'}), which warps every frame anew."
+        raise UmiError("stabilised", message, "Turn HyperSmooth and Horizon Lock off, and film it again.")
+    if text.get("HCTL", "").upper() not in _OFF:
+        message = f"It was filmed with Horizon Lock on ({text['HCTL']}), which turns every frame anew."
         raise UmiError("stabilised", message, "Turn HyperSmooth and Horizon Lock off, and film it again.")
     if mode := _WARPED_LENS_MODES.get(text.get("VFOV", "")):
         message = f"It was filmed in {mode}, which stretches the image in a way that fits no lens model."
@@ -66,6 +70,8 @@ def read_clip(path: Path) -> Clip:
         size = (video.width, video.height)
         payloads = _payloads(container)
         start_s = start_time(container.metadata | video.metadata, float(rate))
+    if quarter_turns(path) % 2:
+        size = size[::-1]
     settings = _settings(path)
     text = {key: entry.text() for key, entry in settings.items()}
     _check_lens_mode(text)
@@ -81,7 +87,8 @@ def read_clip(path: Path) -> Clip:
     with contextlib.suppress(KeyError, gpmf.GpmfError):
         readout_s = settings["SROT"].number() / 1e3
     camera = text.get("MINF", ""), text.get("CASN", ""), readout_s
-    return Clip(size, float(rate), frames, imu, *camera, tuple(findings), start_s, _highlights(path))
+    maybe_stabilised = bool(imu) and not text.keys() & {"EISE", "EISA"}
+    return Clip(size, float(rate), frames, imu, *camera, tuple(findings), start_s, _highlights(path), maybe_stabilised)
 
 
 def read_dump(path: Path) -> tuple[str, Imu]:

@@ -32,12 +32,19 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
     return archive.read(name)
 
 
+def _matrices(poses: np.ndarray) -> np.ndarray:
+    return pose(Rotation.from_quat(poses[:, :4]).as_matrix(), poses[:, 4:])
+
+
 def read(path: Path) -> list[Capture]:
     with zipfile.ZipFile(path) as archive:
         facts = json.loads(_member(archive, "metadata"))
     poses = np.array(facts["poses"], float).reshape(-1, 7)
     K = np.reshape(facts["K"], (3, 3)).T
-    T = T_Z_UP_Y_UP @ pose(Rotation.from_quat(poses[:, :4]).as_matrix(), poses[:, 4:]) @ T_OPENGL_OPENCV
+    T = _matrices(poses)
+    if "initPose" in facts and np.allclose(T[0], np.eye(4), atol=1e-4):  # Older files count from the first pose.
+        T = _matrices(np.array([facts["initPose"]], float)) @ T
+    T = T_Z_UP_Y_UP @ T @ T_OPENGL_OPENCV
     size = (int(facts["w"]), int(facts["h"]))
     focal = (K[0, 0], K[1, 1])
     centre = (K[0, 2], K[1, 2])

@@ -42,5 +42,6 @@ def check(take: Demonstration) -> Iterator[Finding]:
     for times, jerk, limit in _jerks(take):
         rows_in_a_jerk = np.ones(len(times) - len(jerk) + 1)
         for run in runs(np.convolve(jerk > limit, rows_in_a_jerk) > 0):
-            message = f"The tool jolts, at {jerk[run].max():.0f} m/s³: a knock, or a jump in its tracking."
+            size = f", at {jerk[run].max():.0f} m/s³" if take.trace.has_units else ""
+            message = f"The tool jolts{size}: a knock, or a jump in its tracking."
             yield Finding("jerk_spike", message, remedy, *seconds(times, run))

@@ -15,6 +15,5 @@ def check(take: Demonstration) -> Iterator[Finding]:
     if take.measures.has_widths and usual.grasps and not len(held):
         yield Finding("no_grasp", "The fingers never close.", WATCH_IT)
     elif len(held) and usual.held > _THINNEST_OBJECT_M and held.max() < _EMPTY_SHARE * usual.held:
-        yield Finding(
-            "no_grasp", f"The fingers close on nothing; they usually hold {1e3 * usual.held:.0f} mm.", WATCH_IT
-        )
+        usually = f"{1e3 * usual.held:.0f} mm" if take.trace.has_units else "something"
+        yield Finding("no_grasp", f"The fingers close on nothing; they usually hold {usually}.", WATCH_IT)

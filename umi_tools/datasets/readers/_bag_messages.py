@@ -1,0 +1,63 @@
+"""The messages of a ROS bag or an MCAP file, whichever way they are encoded."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from mcap.exceptions import McapError
+from mcap.reader import make_reader
+from mcap_protobuf.decoder import DecoderFactory
+from rosbags.highlevel import AnyReader, AnyReaderError
+from rosbags.rosbag2 import ReaderError
+from rosbags.typesys import Stores, get_typestore
+
+from umi_tools.core.findings import UmiError
+
+from ._ros_messages import stamp_ns
+
+_Messages = Iterator[tuple[str, int, Any]]
+_NAME_THEM = "Name them, as in --topic poses=/tool --topic images=/wrist --topic widths=/gripper."
+
+
+def _check_topics(bag: Path, wanted: set[str], known: dict[str, str]) -> None:
+    missing = wanted - known.keys()
+    if missing or not wanted:
+        listed = ", ".join(f"{topic} ({kind})" for topic, kind in sorted(known.items()))
+        cause = f"It has no topic {min(missing)}." if missing else "No topic of poses or joints is named."
+        raise UmiError("bad_setting", cause, f"{_NAME_THEM} It has: {listed}.", bag)
+
+
+def _protobuf_topics(bag: Path) -> dict[str, str]:
+    """Each one's type."""
+    if bag.suffix.lower() != ".mcap" or not bag.is_file():
+        return {}
+    with bag.open("rb") as file:
+        summary = make_reader(file).get_summary()
+    if not summary:
+        return {}
+    channels = (each for each in summary.channels.values() if each.message_encoding == "protobuf")
+    return {each.topic: summary.schemas[each.schema_id].name for each in channels}
+
+
+def _from_protobuf(bag: Path, topics: set[str]) -> _Messages:
+    with bag.open("rb") as file:
+        for each in make_reader(file, decoder_factories=[DecoderFactory()]).iter_decoded_messages(topics):
+            yield each.channel.topic, each.message.log_time, each.decoded_message
+
+
+def _from_ros(bag: Path, topics: set[str]) -> _Messages:
+    with AnyReader([bag], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as opened:
+        _check_topics(bag, topics, {each.topic: each.msgtype for each in opened.connections})
+        for connection, logged_ns, data in opened.messages([e for e in opened.connections if e.topic in topics]):
+            yield connection.topic, logged_ns, opened.deserialize(data, connection.msgtype)
+
+
+def messages(bag: Path, topics: set[str]) -> _Messages:
+    """Each with its topic, and when it was measured in nanoseconds."""
+    try:
+        if known := _protobuf_topics(bag):
+            _check_topics(bag, topics, known)
+        for topic, logged_ns, message in (_from_protobuf if known else _from_ros)(bag, topics):
+            yield topic, stamp_ns(message, logged_ns), message
+    except (AnyReaderError, ReaderError, McapError) as error:
+        raise ValueError(f"{bag.name} is damaged, or its recording was not closed") from error
