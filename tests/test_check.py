@@ -107,3 +107,8 @@ def test_frames_that_retiming_repeats_are_no_fault(tmp_path, format):
     report = told("export", hasty, "-o", tmp_path / "set", "--format", format, "--robot", "kinova_gen3", "--retime")
     assert report["rows"] > 1.5 * told("check", hasty)["rows"]
     assert told("check", report["dataset"], "--strict")["passed"]
+
+
+def test_a_blank_camera_may_be_padding(tmp_path):
+    blank = replace(SOURCE[0], images=lambda camera, rows: (np.zeros((32, 32, 3), np.uint8) for _ in rows))
+    assert told("check", synthetic.write(tmp_path / "set.zarr.zip", [blank]))["counts"] == {"blank_camera": 1}

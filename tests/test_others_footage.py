@@ -50,7 +50,7 @@ def test_a_video_is_turned_as_its_header_says(tmp_path, clockwise):
 
 
 def _camera(tmp_path, content):
-    (tmp_path / "camera.yaml").write_text(yaml.safe_dump(content))
+    (tmp_path / "camera.yaml").write_text(yaml.safe_dump(content) + "note: 1 \t# After a tab.\n")
     return read_calibration(tmp_path / "camera.yaml", DEFAULT).cameras[ANY_CAMERA]
 
 

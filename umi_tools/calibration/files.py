@@ -115,7 +115,9 @@ def _parsed(text: str, path: Path, default: Camera) -> Calibration:
     if re.search(r"^Camera1?\.fx", text, re.MULTILINE):
         return Calibration({ANY_CAMERA: completed(foreign.orb_slam(text), default)})
     # OpenCV's first line is not YAML, and copies of EuRoC's and Kalibr's files often have it.
-    content = json.loads(text) if text.lstrip().startswith("{") else yaml.safe_load(text.removeprefix("%YAML:1.0"))
+    # Its reader also allows tabs.
+    as_yaml = text.removeprefix("%YAML:1.0").expandtabs()
+    content = json.loads(text) if text.lstrip().startswith("{") else yaml.safe_load(as_yaml)
     keys = set(content) if isinstance(content, dict) else set()
     if {"schema", "cameras"} <= keys:
         return _own(content, path, default)

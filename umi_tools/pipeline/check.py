@@ -17,7 +17,8 @@ from umi_tools.runtime.workers import Progress
 # These may be meant, so they fail the check only with --strict.
 _WARNINGS = {
     *("action_is_state", "clock_skew", "duplicate", "repeated_frames"),
-    *("robot_assumed", "rate_assumed", "no_scale", "no_width"),
+    *("robot_assumed", "rate_assumed", "order_assumed", "range_assumed", "tool_assumed"),
+    *("blank_camera", "no_actions", "no_scale", "no_width"),
 }
 _MOST_OF_A_KIND = 20
 

@@ -34,25 +34,27 @@ _FEW_CLIPS = 12  # With more, each gets a quicker look.
 
 def _recorded(path: Path) -> list[tuple[str, Path]]:
     """What other recorders saved, each with its device."""
-    if path.is_dir():
-        return list(find_recordings(path))
-    return [(name, path) for name, device in DEVICES.items() if device.holds(path)]
+    own = [(name, path) for name, device in DEVICES.items() if device.holds(path)]
+    return list(find_recordings(path)) if path.is_dir() else own
 
 
 def _is_dataset(path: Path, settings: Settings) -> bool:
     if any((path / name).is_file() for name in ("meta/info.json", "state.csv", "summary.json")):
         return True
     has_footage = find_footage(path, needed=False) if path.is_dir() else is_video(path)
-    return not has_footage and not _recorded(path) and reader_of(path, settings) is not None
+    recorded = any(all(map(Path.exists, DEVICES[name].files(each))) for name, each in _recorded(path))
+    return not has_footage and not recorded and reader_of(path, settings) is not None
 
 
 def inspect_dataset(path: Path, settings: Settings) -> dict[str, Any] | None:
     """How `umi export` would understand it. None for anything but a dataset."""
     if not _is_dataset(path, settings):
         return None
-    missing = [fault for fault in open_reader(dataset_in(path), settings).faults if fault.code == "missing_video"]
+    reader = open_reader(dataset_in(path), settings)
+    missing = [fault for fault in reader.faults if fault.code == "missing_video"]
     dataset = open_dataset(path, settings, images=not missing)
-    return {"schema": 1, "sources": [understood(dataset)], "findings": list(map(asdict, (*missing, *dataset.findings)))}
+    source = understood(dataset) | {"cameras": list(reader.layout.cameras)}
+    return {"schema": 1, "sources": [source], "findings": list(map(asdict, (*missing, *dataset.findings)))}
 
 
 def _captures(device: str, path: Path) -> dict[str, Any]:

@@ -29,6 +29,8 @@ _LEAST_AGREEING = 0.5
 _ELSEWHERE_RAD = 0.6
 _FEWEST_ELSEWHERE = 6
 _FEWEST_UNIQUE = 10
+_LEAST_UNIQUE_SHARE = 1 / 3  # A room that is alike from two sides has a few unique corners that fit from both.
+_SEARCHES = 2
 _ANCHORING = 10  # Landmarks in a keyframe.
 _LONGEST_ADRIFT_S = 5.0
 _EXTENSIONS = 3
@@ -123,22 +125,29 @@ def _is_this_place(landmarks: np.ndarray, seen_from: np.ndarray, known: Landmark
         return False
     rays = unit(known.position[landmarks] - seen_from)
     elsewhere = norm(rays - unit(np.median(rays, axis=0))) > _ELSEWHERE_RAD
-    return bool(elsewhere.sum() >= _FEWEST_ELSEWHERE and known.unique(landmarks).sum() >= _FEWEST_UNIQUE)
+    fewest_unique = max(_FEWEST_UNIQUE, _LEAST_UNIQUE_SHARE * len(landmarks))
+    return bool(elsewhere.sum() >= _FEWEST_ELSEWHERE and known.unique(landmarks).sum() >= fewest_unique)
 
 
 def _confirmed(solution: Solution, matches: Sightings, known: Landmarks) -> Solution | None:
     """Adjusted to the map's own patches, if enough of them are where they should be."""
     first = len(solution.scene.points)
     solution = replace(solution, scene=solution.scene.with_points(known.as_known()))
-    scene, found = _searched(solution, matches, np.arange(len(solution.tracks.times)), known)
-    if len(set(found.point)) < _FEWEST_LANDMARKS:
-        return None
-    scene = refine(scene.also_seeing(found, first), solution.problem)
-    kept = _landmark_sightings(scene)
-    once = kept.rows(kept.first_rows())
-    convincing = len(kept) >= _LEAST_AGREEING * len(found)
-    convincing &= _is_this_place(once.point - first, scene.centres[once.keyframe], known)
-    return replace(solution, scene=scene) if convincing else None
+    # One far poster places the camera only roughly. Once adjusted to it, the rest of the room may be found.
+    for _ in range(_SEARCHES):
+        scene, found = _searched(solution, matches, np.arange(len(solution.tracks.times)), known)
+        if len(set(found.point)) < _FEWEST_LANDMARKS:
+            return None
+        scene = refine(scene.also_seeing(found, first), solution.problem)
+        kept = _landmark_sightings(scene)
+        if len(kept) < _LEAST_AGREEING * len(found):
+            return None
+        once = kept.rows(kept.first_rows())
+        if _is_this_place(once.point - first, scene.centres[once.keyframe], known):
+            return replace(solution, scene=scene)
+        solution = replace(solution, scene=replace(scene, seen=scene.seen.rows(~scene.points.known[scene.seen.point])))
+        matches = Sightings.none()
+    return None
 
 
 def _adrift_s(scene: Scene) -> float:

@@ -24,13 +24,16 @@ _LIBRARY_ERRORS = (
     zipfile.BadZipFile,
 )
 _POINTER = b"version https://git-lfs"
+_DATA = {".parquet", ".mp4", ".json", ".jsonl", ".hdf5", ".h5", ".zip", ".bag", ".mcap", ".db3", ".csv", ""}
 _LARGEST_POINTER = 1024
 _MOST_FILES_LOOKED_AT = 5000
 
 
 def _lfs_pointer(path: Path) -> Path | None:
     for file in (path, *islice(path.rglob("*"), _MOST_FILES_LOOKED_AT)):
-        if file.is_file() and file.stat().st_size < _LARGEST_POINTER and file.read_bytes().startswith(_POINTER):
+        if not (file.suffix.lower() in _DATA or file.suffix.startswith(".tfrecord")) or not file.is_file():
+            continue
+        if file.stat().st_size < _LARGEST_POINTER and file.read_bytes().startswith(_POINTER):
             return file
     return None
 
@@ -40,8 +43,8 @@ def _explained(error: Exception, path: Path) -> UmiError:
     if pointer := _lfs_pointer(path):
         return UmiError("bad_dataset", "It is a Git LFS pointer, and not the data.", "Run `git lfs pull`.", pointer)
     if isinstance(error, FileNotFoundError):
-        missing = error.filename or str(error)
-        return UmiError("bad_dataset", f"It lacks {Path(missing).name}.", "Download or copy the rest of it.")
+        missing = Path(error.filename).name if error.filename else "a file"
+        return UmiError("bad_dataset", f"It lacks {missing}.", "Download or copy the rest of it.")
     if type(error) in (KeyError, ValueError):
         cause = f"it has no {error}" if isinstance(error, KeyError) else " ".join(str(error).split()).rstrip(".")
         message = f"It is not a whole UMI dataset, or other that umi reads: {cause}."

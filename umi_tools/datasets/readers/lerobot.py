@@ -62,7 +62,10 @@ def _modality_names(groups: dict[str, Any], column: str, size: int) -> list[str]
 class LeRobotReader(Reader):
     def _json(self, name: str) -> Any:
         file = self.path / f"meta/{name}.json"
-        return json.loads(file.read_bytes()) if file.exists() else {}
+        try:
+            return json.loads(file.read_bytes()) if file.exists() else {}
+        except json.JSONDecodeError as error:
+            raise ValueError(f"meta/{name}.json is empty, or not JSON at line {error.lineno}") from error
 
     def _read_lists(self) -> None:
         if self.format == "lerobot21":
@@ -89,6 +92,8 @@ class LeRobotReader(Reader):
 
     def open(self) -> None:
         self.info = self._json("info")
+        if missing := [key for key in ("codebase_version", "features", "fps", "data_path") if key not in self.info]:
+            raise ValueError(f"its meta/info.json is not LeRobot's, since it has no {missing[0]}")
         self.statistics = self._json("stats")
         self.manifest = read_manifest(ours := self._json("umi"))
         self.meaning = Convention() if ours else None
@@ -167,7 +172,8 @@ class LeRobotReader(Reader):
 
     def _table(self, episode: int, names: list[str]) -> pa.Table:
         file = self._file("data_path", episode, "data")
-        present = pq.read_schema(file).names
+        with file.open("rb") as opened:  # So that an error names the file.
+            present = pq.read_schema(opened).names
         if missing := [name for name in names if name not in present]:
             raise KeyError(missing[0])
         own_rows = [("episode_index", "=", self._episodes[episode]["episode_index"])]

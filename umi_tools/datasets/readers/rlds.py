@@ -1,5 +1,6 @@
 """RLDS: ours by its manifest, and others' by its features.json."""
 
+import errno
 import json
 from collections.abc import Iterator
 from functools import lru_cache
@@ -137,7 +138,7 @@ class OthersReader(Reader):
         self._parts = parts_of(numeric)
         self._shards = sorted(self.path.glob("*.tfrecord-*"), key=lambda shard: ("-train." not in shard.name, shard))
         if not self._shards:
-            raise FileNotFoundError("its .tfrecord files")
+            raise FileNotFoundError(errno.ENOENT, "", "its .tfrecord files")
         self._records = [record for shard in self._shards for record in _records(shard)]
         self.count = len(self._records)
         cameras = {name.removeprefix("observation."): (shapes[name][0], shapes[name][1]) for name in self._cameras}

@@ -17,15 +17,18 @@ _LEAST_TRAVEL = 0.04
 _MANY_REPEATS = 0.15
 
 
-def _changes(images: Iterable[np.ndarray], shapes: set[tuple[int, ...]]) -> np.ndarray:
+def _changes(images: Iterable[np.ndarray], shapes: set[tuple[int, ...]]) -> tuple[np.ndarray, bool]:
+    """How much each differs from the one before, and whether all are one flat colour."""
     changes = []
+    blank = True
     before = None
     for rgb in images:
         shapes.add(rgb.shape)
         small = cv2.resize(rgb[..., 1].astype(np.float32), _THUMBNAIL, interpolation=cv2.INTER_AREA)
         changes.append(np.inf if before is None else float(cv2.absdiff(small, before).max()))
+        blank = blank and bool(np.ptp(small) < _ALIKE)
         before = small
-    return np.array(changes)
+    return np.array(changes), blank
 
 
 def check(
@@ -38,7 +41,7 @@ def check(
 ) -> Iterator[Finding]:
     """`frames` are the images' numbers in the footage. One that is repeated on purpose is not frozen."""
     shapes: set[tuple[int, ...]] = set()
-    changes = _changes(images, shapes)
+    changes, blank = _changes(images, shapes)
     if shapes - {(*shape, 3)}:
         yield Finding(
             "schema",
@@ -48,6 +51,9 @@ def check(
     if len(changes) != len(times):
         message = f"It has {len(times)} rows, and {camera} has {len(changes)} images for them."
         yield Finding("video_rows", message, "Encode the video again, or leave the episode out.")
+        return
+    if blank:
+        yield Finding("blank_camera", f"Every image of {camera} is blank.", "Unless it is padding, check the camera.")
         return
     state = np.nan_to_num(state.astype(float))
     state = state / np.maximum(np.ptp(state, axis=0), 0.05)
