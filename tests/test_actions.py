@@ -63,7 +63,11 @@ def test_every_convention_gives_the_path_back_from_its_stored_numbers():
         ("delta,world,quaternion,normalised", [0.1, 0, 0, 0, 0, np.sin(0.05), np.cos(0.05), 0.2]),
         ("delta,base,euler,normalised,closed", [-0.1, 0, 0, 0, 0, 0.1, 0.8]),
         ("delta,tool,6d", [0, -0.1, 0, np.cos(0.1), np.sin(0.1), 0, -np.sin(0.1), np.cos(0.1), 0, 0.022]),
-        ("umi", [0, -0.1, 0, np.cos(0.1), -np.sin(0.1), 0, np.sin(0.1), np.cos(0.1), 0, 0.022] * 16),
+        (
+            "umi",
+            [0, 0, 0, 1, 0, 0, 0, 1, 0, 0.11]
+            + [0, -0.1, 0, np.cos(0.1), -np.sin(0.1), 0, np.sin(0.1), np.cos(0.1), 0, 0.022] * 15,
+        ),
     ],
 )
 def test_a_step_that_is_worked_out_by_hand(name, action):

@@ -79,7 +79,7 @@ def test_mirrors_are_masked_or_swapped_and_the_rest_is_kept(processed, tmp_path)
 
 def test_another_size_is_the_middle_and_a_field_of_view_is_narrower(processed, tmp_path):
     kept = _first_image(processed.folder)
-    assert np.array_equal(_exported(processed.folder, tmp_path, "--size", "224x168"), kept[28:196])
+    assert np.array_equal(_exported(processed.folder, tmp_path, "--size", "168x224"), kept[:, 28:196])
     narrow = _exported(processed.folder, tmp_path, "--size", "32x32", "--fov", 21)
     assert np.abs(narrow - kept[96:128, 96:128]).mean() < 0.3 * np.abs(narrow - kept[::7, ::7]).mean()
 

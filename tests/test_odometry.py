@@ -145,10 +145,19 @@ def test_a_numerical_failure_is_not_blamed_on_the_footage(monkeypatch):
     assert raised.value.finding.code == "solver_failed"
 
 
+def _with_a_passer_by(speed):
+    body = np.random.default_rng(5).uniform([-1.3, -0.6, 0.9], [-0.7, 0.6, 1.0], (60, 3))
+    walking = transform(resting(TIMES)[0], body) + TIMES[:, None, None] * [speed, 0, 0]
+    return Observations(tracks_of(waving, np.concatenate([room(110), walking], 1)), imu_of(waving), CAMERA)
+
+
 def test_a_passer_by_is_not_taken_for_a_steady_speed():
-    rng = np.random.default_rng(5)
-    body = transform(resting(TIMES)[0], rng.uniform([-1.3, -0.6, 0.9], [-0.7, 0.6, 1.0], (90, 3)))
-    walking = body + TIMES[:, None, None] * [0.35, 0, 0]
-    tracks = tracks_of(waving, np.concatenate([room(110), walking], 1))
-    scene = odometry(Observations(tracks, imu_of(waving), CAMERA)).scene
-    assert aligned_mm(scene.centres, waving(TIMES)[:, :3, 3]) < 5
+    assert aligned_mm(odometry(_with_a_passer_by(0.15)).scene.centres, waving(TIMES)[:, :3, 3]) < 1
+
+
+def test_a_clip_in_which_no_point_fits_is_refused_and_does_not_crash():
+    observed = _with_a_passer_by(0.15)
+    seen = observed.tracks.seen
+    jumbled = replace(seen, pixels=np.random.default_rng(6).permutation(seen.pixels))
+    with pytest.raises(UmiError, match="No one motion"):
+        odometry(replace(observed, tracks=replace(observed.tracks, seen=jumbled)))

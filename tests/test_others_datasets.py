@@ -96,6 +96,8 @@ def test_a_modality_file_names_the_joints_and_is_kept(tmp_path):
     exported(source, tmp_path)
     assert json.loads((tmp_path / "set/meta/modality.json").read_text()) == modality
     assert json.loads((tmp_path / "set/meta/info.json").read_text())["features"][STATE]["names"][5] == "gripper_0"
+    exported(foreign.lerobot(tmp_path / "other", plain), tmp_path)
+    assert not (tmp_path / "set/meta/modality.json").exists()
 
 
 def test_a_robots_own_joints_and_commands_are_not_fitted_again(tmp_path):

@@ -19,3 +19,6 @@ def kernel(function: _Function) -> _Function:
 
 
 inline: Callable[[_Function], _Function] = njit(inline="always", fastmath=_FAST, error_model="numpy")
+
+# For what only kernels call. One that was loaded from the cache would be optimised twice, and round differently.
+subroutine: Callable[[_Function], _Function] = njit(fastmath=_FAST, error_model="numpy")

@@ -4,7 +4,6 @@ import hashlib
 import shutil
 from collections.abc import Container, Iterable
 from contextlib import suppress
-from fnmatch import fnmatch
 from pathlib import Path
 
 from umi_tools.config import Settings
@@ -119,15 +118,11 @@ def has_our_card(dataset: Path, kind: type[Writer], settings: Settings) -> bool:
     return False
 
 
-def _is_own(file: Path, dataset: Path, kind: type[Writer]) -> bool:
-    return any(fnmatch(file.relative_to(dataset).as_posix(), pattern) for pattern in kind.own_files)
-
-
 def keep_users_files(old: Path, new: Path, kind: type[Writer]) -> None:
     """Copies what the user put in a dataset's folder, at any depth, into the one that is to replace it."""
 
     def own(folder: str, names: list[str]) -> list[str]:
-        return [name for name in names if _is_own(Path(folder, name), old, kind)]
+        return [name for name in names if kind.wrote(Path(folder, name), old)]
 
     if old.is_dir():
         shutil.copytree(old, new, symlinks=True, ignore=own, dirs_exist_ok=True)
@@ -139,7 +134,7 @@ def _remove(path: Path, kind: type[Writer], settings: Settings) -> None:
     if path.is_file():
         path.unlink()
     for inside in sorted(path.rglob("*"), reverse=True):
-        if not inside.is_dir() and _is_own(inside, path, kind):
+        if not inside.is_dir() and kind.wrote(inside, path):
             inside.unlink()
     for folder in (*sorted(path.rglob("*"), reverse=True), path):
         with suppress(OSError):  # It is a file of the user's, or holds one.

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import ClassVar
 
@@ -61,6 +62,11 @@ class Writer(ABC):
         self.layout = layout
         self.settings = settings
         self.start()
+
+    @classmethod
+    def wrote(cls, file: Path, dataset: Path) -> bool:
+        """Whether a file in a dataset's folder belongs to the dataset, and is not the user's."""
+        return any(fnmatch(file.relative_to(dataset).as_posix(), pattern) for pattern in cls.own_files)
 
     def is_taken(self, name: str) -> bool:
         """Whether a carried stream cannot have this name."""

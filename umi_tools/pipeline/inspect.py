@@ -14,6 +14,7 @@ from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.imu import Imu
 from umi_tools.datasets.opening import dataset_in, open_dataset, understood
 from umi_tools.datasets.readers import open_reader, reader_of
+from umi_tools.datasets.summary import summary_in
 from umi_tools.gripper.decoding import Wanted, decode_clip
 from umi_tools.gripper.stages import count_closings
 from umi_tools.hands.films import read_captures
@@ -39,7 +40,9 @@ def _recorded(path: Path) -> list[tuple[str, Path]]:
 
 
 def _is_dataset(path: Path, settings: Settings) -> bool:
-    if any((path / name).is_file() for name in ("meta/info.json", "state.csv", "summary.json")):
+    if summary := summary_in(path):  # An output folder may be its session's folder too.
+        return not any((path / source).exists() for take in summary.episodes for source in take.sources)
+    if any((path / name).is_file() for name in ("meta/info.json", "state.csv")):
         return True
     has_footage = find_footage(path, needed=False) if path.is_dir() else is_video(path)
     recorded = any(all(map(Path.exists, DEVICES[name].files(each))) for name, each in _recorded(path))

@@ -111,7 +111,7 @@ class Reduced:
         """How the points move with the poses (keyframes, 6, cases) and the shared unknowns (unknowns, cases)."""
         fit = self.linearised
         change = fit.by_pose @ poses[fit.seen.keyframe]
-        change += (fit.by_shared.reshape(2 * len(change), -1) @ shared).reshape(change.shape)
+        change += (fit.by_shared.reshape(2 * len(change), len(shared)) @ shared).reshape(change.shape)
         return -self.point_covariance @ summed_for_points(fit.seen, fit.by_pose, change, len(self.point_g))
 
     def point_steps(self, poses: np.ndarray, shared: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from umi_tools.datasets.writer import Record, Writer
 from ._videos import DepthVideoFile, VideoFile, depths_of, encoded, video_feature
 
 IMAGES = "observation.images."
+_MODALITY = "meta/modality.json"
 _MOST_VALUES_WITH_STATISTICS = 1024  # In a row.
 _DEPTH_SAMPLES = 1000
 
@@ -70,6 +71,16 @@ class LeRobotWriter(Writer):
 
 dataset = LeRobotDataset("local/dataset", root={path!r}, episodes=list(range({trained})))  # The training split.
 print(dataset[0]["action"], dataset[0]["task"])"""
+
+    @classmethod
+    def wrote(cls, file: Path, dataset: Path) -> bool:
+        """A modality.json is ours while it is just the copy of a source's that the manifest has."""
+        if file != dataset / _MODALITY:
+            return super().wrote(file, dataset)
+        with suppress(OSError, ValueError, KeyError):
+            copied = json.loads((dataset / "meta/umi.json").read_bytes())["native"]["modality"]
+            return bool(copied) and copied == json.loads(file.read_bytes())
+        return False
 
     def is_taken(self, name: str) -> bool:
         return super().is_taken(name) or name in ("task", *self.cameras)
@@ -178,4 +189,4 @@ print(dataset[0]["action"], dataset[0]["task"])"""
         for name, content in {"info": info, "stats": statistics, "umi": asdict(manifest)}.items():
             self.file(f"meta/{name}.json").write_text(json.dumps(content, indent=1))
         if modality := self.layout.native.modality:
-            self.file("meta/modality.json").write_text(json.dumps(modality, indent=1))
+            self.file(_MODALITY).write_text(json.dumps(modality, indent=1))
