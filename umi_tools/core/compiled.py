@@ -18,7 +18,5 @@ def kernel(function: _Function) -> _Function:
         return njit(function, fastmath=_FAST, error_model="numpy")
 
 
+# For all that kernels call. A separate function is compiled twice, and rounds differently when it comes from the cache.
 inline: Callable[[_Function], _Function] = njit(inline="always", fastmath=_FAST, error_model="numpy")
-
-# For what only kernels call. One that was loaded from the cache would be optimised twice, and round differently.
-subroutine: Callable[[_Function], _Function] = njit(fastmath=_FAST, error_model="numpy")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from umi_tools.core.compiled import kernel, subroutine
+from umi_tools.core.compiled import inline, kernel
 from umi_tools.core.geometry import norm
 
 RADIUS = 9
@@ -35,7 +35,7 @@ def cut(image: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return np.lib.stride_tricks.sliding_window_view(image, (side, side))[top, left]
 
 
-@subroutine
+@inline
 def _basis(patch: np.ndarray, basis: np.ndarray) -> None:
     """How the patch changes with the warp (4), the shift (2), the gain and the offset."""
     mean = patch[1:-1, 1:-1].mean()
@@ -52,7 +52,7 @@ def _basis(patch: np.ndarray, basis: np.ndarray) -> None:
             basis[7, n] = 1
 
 
-@subroutine
+@inline
 def _sample(image: np.ndarray, pixel: np.ndarray, warp: np.ndarray, seen: np.ndarray) -> bool:
     """Fills `seen` with the warped patch, unless that leaves the image."""
     reach_x = RADIUS * (abs(warp[0, 0]) + abs(warp[0, 1]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from umi_tools.core.camera import READOUT
-from umi_tools.core.compiled import inline, kernel, subroutine
+from umi_tools.core.compiled import inline, kernel
 from umi_tools.core.feature_tracks import Sightings, isotropic
 from umi_tools.core.geometry import norm
 from umi_tools.core.lens import project_point
@@ -42,7 +42,7 @@ def _times(M: np.ndarray, v: Vector) -> Vector:
     return _dot(_row(M, 0), v), _dot(_row(M, 1), v), _dot(_row(M, 2), v)
 
 
-@subroutine
+@inline
 def _lens_derivatives(lens: np.ndarray, c: Vector, by_point: np.ndarray, by_lens: np.ndarray) -> None:
     """The tangential terms are too small to matter to the derivatives of the others."""
     r = math.sqrt(c[0] ** 2 + c[1] ** 2) + 1e-12
@@ -68,7 +68,7 @@ def _lens_derivatives(lens: np.ndarray, c: Vector, by_point: np.ndarray, by_lens
         by_lens[i, 8 + i], by_lens[i, 9 - i] = focal * 2 * own * other, focal * (3 * own * own + other * other)
 
 
-@subroutine
+@inline
 def _whiten(whitening: np.ndarray, rows: np.ndarray) -> None:
     for j in range(rows.shape[1]):
         u, v = rows[0, j], rows[1, j]
