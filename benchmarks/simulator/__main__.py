@@ -46,7 +46,7 @@ def main(arguments: list[str] | None = None) -> None:
         mapping_s=args.mapping_seconds or scenario.mapping_s,
     )
     takes = plan(scenario, args.seed, args.width, args.clock_error)
-    if takes[-1].clips[-1].index > 63:
+    if scenario.stamped and takes[-1].clips[-1].index > 63:
         parser.error("a frame stamp tells 64 clips apart: ask for fewer demos")
     videos = args.out / "session" / ("" if args.flat else "raw_videos")
     jobs = []

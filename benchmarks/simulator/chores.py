@@ -10,6 +10,7 @@ from .motion import OBJECT_WIDTH, OPEN_WIDTH, Performance, Prop, Track
 # The cabinet's front, which serves as a drawer and as a door.
 FRONT_CENTRE = np.array([1.35, -0.02, 0.2])
 FRONT_SIZE = (0.8, 0.03, 0.7)
+GRASP_HEIGHT = 0.055
 _HANDLE_WIDTH = 0.015
 _HANDLE_PITCH = 0.05
 _DOOR_RADIUS = 0.6
@@ -183,7 +184,32 @@ def pure_turn(rng: np.random.Generator) -> Performance:
     return Performance(track)
 
 
+def reaching_start(rng: np.random.Generator) -> list[float]:
+    """A state from which the block is in view, wherever it stands."""
+    x, y, z = rng.uniform([-0.12, -0.3, 0.13], [0.12, -0.18, 0.24])
+    return [x, y, z, rng.normal(0, 0.12), rng.uniform(0.35, 0.55), rng.normal(0, 0.04), OPEN_WIDTH]
+
+
+def block_place(rng: np.random.Generator) -> np.ndarray:
+    """Where the fingertips are when they hold it."""
+    return np.r_[rng.uniform([-0.2, -0.05], [0.2, 0.15]), GRASP_HEIGHT]
+
+
+def reach(rng: np.random.Generator) -> Performance:
+    """Pick the block up. As with a person, the first move is a little off and the next ones correct it."""
+    track = Track(rng, reaching_start(rng))
+    x, y, z = block_place(rng)
+    aside, short, above = rng.normal([0, 0.06, 0.025], [0.03, 0.015, 0.012])
+    track.move(1.3, 0.35, x=x + aside, y=y - short, z=z + above, yaw=0.0, pitch=0.55, roll=0.0)
+    track.move(0.7, 0.4, x=x + aside / 5, y=y - 0.035)
+    track.move(0.8, 0, x=x, y=y, z=z)
+    track.move(0.35, 0, width=OBJECT_WIDTH)
+    grasped = track.end
+    track.move(0.7, 0, z=z + 0.08)
+    return Performance(track, (grasped, track.end + 1), [grasped])
+
+
 CHORES: dict[str, Callable[[np.random.Generator], Performance]] = {
     chore.__name__: chore
-    for chore in (drawer, straight_drawer, door, carton, toss, far_side, errand, fiddle, rest, pure_turn)
+    for chore in (drawer, straight_drawer, door, carton, toss, far_side, errand, fiddle, rest, pure_turn, reach)
 }

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -74,17 +75,24 @@ def _boxes(job: Job, room: Room) -> list[Box]:
     return [*boxes, room.passer_by(rng)] if job.scenario.passer_by else boxes
 
 
+@cache
+def furnished(seed: int, bare: bool) -> tuple[Room, tuple[np.ndarray, ...]]:
+    """The room, and all its textures. They take longer to make than a short clip does to film."""
+    room = Room(seed, bare)
+    return room, textures.atlas(room.images)
+
+
 def _frames(job: Job, times: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
     scenario, camera = job.scenario, job.clip.camera
     width, height = camera.size
     track = job.take.performances[job.clip.gripper].track
-    room = Room(job.seed, scenario.bare_room)
+    room, atlas = furnished(job.seed, scenario.bare_room)
     gripper = None if scenario.egocentric else GripperView(camera, job.clip.hardware)
     hand = HandView(camera) if scenario.egocentric and job.take.role == "demo" else None
     lens = Lens(
         camera,
         _boxes(job, room),
-        textures.atlas(room.images),
+        atlas,
         gripper.body if gripper else np.zeros((height, width), bool),
     )
     grain = cv2.GaussianBlur(rng.normal(0, 2 * scenario.noise, (height + 64, width + 64)), (0, 0), 0.6)
@@ -105,7 +113,8 @@ def _frames(job: Job, times: np.ndarray, rng: np.random.Generator) -> Iterator[n
             x, y = rng.integers(64, size=2)
             image = cv2.max(cv2.GaussianBlur(image, (3, 3), 0.6), (stamp.BLACK,) * 3)
             image = cv2.add(image, grain[y : y + height, x : x + width], dtype=cv2.CV_8U)
-        stamp.paint(image, job.clip.index, index)
+        if scenario.stamped:
+            stamp.paint(image, job.clip.index, index)
         yield image
 
 

@@ -24,6 +24,7 @@ class Scenario:
     cabinet: bool = False
     hasty_map: bool = False
     worn: bool = False
+    stamped: bool = True  # With each frame's number in its corners, which a policy must not see.
     table_shift: tuple[float, float, float] | None = None  # x, y and yaw in degrees, before the demonstrations.
     pace: float = 1.0
     exposure_s: float = 1 / 240
@@ -55,6 +56,7 @@ SCENARIOS = {
     "bumped": Scenario(("",) * 3, table_shift=(0.025, -0.017, 2.0)),
     "nudged": Scenario(("",) * 3, table_shift=(0.0033, -0.0023, 0.0)),
     "awkward": Scenario(("straight_drawer", "rest", "pure_turn", "gyro_bias"), cabinet=True, exposure_s=1 / 120),
+    "reaching": Scenario(("reach",) * 100, stamped=False),
     "covered": Scenario(("", "lens_covered_late", "", "lens_covered_late")),
 }
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from umi_tools.core.feature_tracks import Sightings
 from umi_tools.core.findings import UmiError
-from umi_tools.core.geometry import angle_between, dot, inverse, norm, pose, unit
+from umi_tools.core.geometry import angle_between, dot, inverse, norm, pose, rotate, unit
 from umi_tools.core.spans import spread
 
 from .bundle_adjustment import adjust, refine
@@ -31,6 +31,8 @@ _FEWEST_ELSEWHERE = 6
 _FEWEST_UNIQUE = 10
 _LEAST_UNIQUE_SHARE = 1 / 3  # A room that is alike from two sides has a few unique corners that fit from both.
 _SEARCHES = 2
+_SETTLED_PX = 3.0
+_LOOSE_RAD = 0.001
 _ANCHORING = 10  # Landmarks in a keyframe.
 _LONGEST_ADRIFT_S = 5.0
 _EXTENSIONS = 3
@@ -92,6 +94,26 @@ def _surely_not_held(solution: Solution, seen: Sightings, known: Landmarks) -> S
     return seen.rows((grasp[seen.keyframe] < 0) | left_behind | (norm(then) > _HELD_RANGE_M))
 
 
+def _doubting_loose(scene: Scene, seen: Sightings, known: Landmarks) -> Scene:
+    """Landmarks that the map placed from short tracks err alike, so the loosest from here count for less."""
+    offsets = known.position[seen.point] - scene.centres[seen.keyframe]
+    covariance = known.covariance[seen.point]
+    along = dot(unit(offsets), rotate(covariance, unit(offsets)))
+    across = (np.trace(covariance, axis1=1, axis2=2) - along) / dot(offsets, offsets)
+    points, index, counts = np.unique(seen.point, return_inverse=True, return_counts=True)
+    doubt = 1 + np.bincount(index, across) / counts / _LOOSE_RAD**2
+    information = scene.points.information.copy()
+    information[points - len(known.position)] = known.as_known().information[points] / doubt[:, None, None]
+    return replace(scene, points=replace(scene.points, information=information))
+
+
+def _has_moved(before: Scene, after: Scene) -> bool:
+    """By so much that a search from the first may have missed whole parts of the room."""
+    turn = angle_between(before.T_world_cam[:, :3, :3], after.T_world_cam[:, :3, :3])
+    shift = norm(before.centres - after.centres) / after.usual_range()
+    return bool(np.median(turn + shift) * after.camera.lens.focal[0] > _SETTLED_PX)
+
+
 def _searched(
     solution: Solution, matches: Sightings, keyframes: np.ndarray, known: Landmarks
 ) -> tuple[Scene, Sightings]:
@@ -107,7 +129,8 @@ def _searched(
         # Where there are plenty, the clip's own tracks carry them to the next keyframe.
         plenty = len(found[-1]) >= ENOUGH_FOUND
         found.append(Sightings.none() if plenty else search(scene, solution.tracks, keyframe, known))
-    return scene, _surely_not_held(replace(solution, scene=scene), Sightings.joined(found), known)
+    seen = _surely_not_held(replace(solution, scene=scene), Sightings.joined(found), known)
+    return _doubting_loose(scene, seen, known), seen
 
 
 def _landmark_sightings(scene: Scene) -> Sightings:
@@ -134,20 +157,23 @@ def _confirmed(solution: Solution, matches: Sightings, known: Landmarks) -> Solu
     first = len(solution.scene.points)
     solution = replace(solution, scene=solution.scene.with_points(known.as_known()))
     # One far poster places the camera only roughly. Once adjusted to it, the rest of the room may be found.
+    confirmed = None
     for _ in range(_SEARCHES):
-        scene, found = _searched(solution, matches, np.arange(len(solution.tracks.times)), known)
+        rough, found = _searched(solution, matches, np.arange(len(solution.tracks.times)), known)
         if len(set(found.point)) < _FEWEST_LANDMARKS:
-            return None
-        scene = refine(scene.also_seeing(found, first), solution.problem)
+            break
+        scene = refine(rough.also_seeing(found, first), solution.problem)
         kept = _landmark_sightings(scene)
         if len(kept) < _LEAST_AGREEING * len(found):
-            return None
+            break
         once = kept.rows(kept.first_rows())
         if _is_this_place(once.point - first, scene.centres[once.keyframe], known):
-            return replace(solution, scene=scene)
+            confirmed = replace(solution, scene=scene)
+            if not _has_moved(rough, scene):
+                break
         solution = replace(solution, scene=replace(scene, seen=scene.seen.rows(~scene.points.known[scene.seen.point])))
         matches = Sightings.none()
-    return None
+    return confirmed
 
 
 def _adrift_s(scene: Scene) -> float:
