@@ -5,10 +5,20 @@ from typing import TYPE_CHECKING, Any
 from .core.findings import Finding, UmiError
 
 if TYPE_CHECKING:
-    from .api import export, load_episodes, process, retarget_dataset
+    from .api import Controller, Deployment, export, load_episodes, process, retarget_dataset
     from .api.episode import Episode
 
-__all__ = ["Episode", "Finding", "UmiError", "export", "load_episodes", "process", "retarget_dataset"]
+__all__ = [
+    "Controller",
+    "Deployment",
+    "Episode",
+    "Finding",
+    "UmiError",
+    "export",
+    "load_episodes",
+    "process",
+    "retarget_dataset",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -12,8 +12,10 @@ from umi_tools.core import shipped
 from umi_tools.core.convention import parse
 from umi_tools.core.findings import UmiError
 from umi_tools.core.gripper import Gripper
+from umi_tools.core.lens import Lens
 from umi_tools.core.registry import added
 from umi_tools.core.shipped import Positive, TagNumber
+from umi_tools.core.views import CameraRole, View
 
 _DEFAULT = "umi"
 _Factor = Annotated[float, Field(ge=0, le=1)]
@@ -115,6 +117,9 @@ class Export:
     eval_share: Annotated[float, Field(ge=0, lt=1)] | None
     stroke: Positive | None
     codec: Literal["jpegxl", "blosc"]
+    mix: bool = False
+    roles: dict[str, CameraRole] = field(default_factory=dict)
+    weights: dict[str, Annotated[FiniteFloat, Field(ge=0)]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -177,6 +182,11 @@ class Settings:
     def asked_image_size(self) -> tuple[int, int] | None:
         """A finished dataset keeps its own size, unless another is named."""
         return self.images.output_size if self.images.size or "images.side" in self.given else None
+
+    def view(self, role: CameraRole, lens: Lens | None) -> View:
+        """What `umi process` keeps of such a camera's frames."""
+        gripper = self.gripper if self.tool == "gripper" and role == "wrist" else None
+        return View(self.images.stored_size, role, lens, gripper, self.images.mask_hands or self.images.blur_faces)
 
     def shaping_the_data(self) -> dict[str, Any]:
         """What a manifest records."""

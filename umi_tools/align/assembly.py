@@ -8,11 +8,13 @@ import numpy as np
 
 from umi_tools.calibration.files import calibration_text
 from umi_tools.calibration.session import Session
+from umi_tools.config import Settings
 from umi_tools.core.clip import Clip, Role, clock_text
 from umi_tools.core.episode import Episode, Layout, Provenance, Status, in_memory
 from umi_tools.core.geometry import log
 from umi_tools.core.lens import Lens
 from umi_tools.core.streams import POSE, Streams
+from umi_tools.core.views import CameraRole
 from umi_tools.ingest.decoding import CachedImages, Decoded
 from umi_tools.ingest.recordings import Recording, Unusable
 from umi_tools.runtime.cache import Job, key_of
@@ -52,12 +54,18 @@ def _end_poses(pieces: Sequence[Streams]) -> tuple[tuple[float, ...], ...]:
     return tuple(tuple(np.c_[T[:, :3, 3], log(T[:, :3, :3])].ravel().tolist()) for T in ends)
 
 
+def _role(cut: Cut, camera: int, settings: Settings) -> CameraRole:
+    if settings.tool == "gripper" or settings.hands.source == "camera":
+        return "wrist" if camera < cut.pieces[0].robots else "scene"
+    return "scene" if cut.hands and cut.hands.camera == "fixed" else "head"
+
+
 class Assembler:
     """Make it once the session's cameras and grippers are calibrated."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._layouts: dict[tuple[int, int, int], Layout] = {}
+        self._layouts: dict[tuple[object, ...], Layout] = {}
         settings = session.settings
         shaping = settings.shaping_the_data()
         self._shared = Provenance(
@@ -69,10 +77,15 @@ class Assembler:
             key = key_of(text)[:12]
             self._shared = replace(self._shared, calibration=key, calibrations={key: json.loads(text)})
 
-    def _layout(self, piece: Streams, cameras: int) -> Layout:
-        shapes = {f"camera{index}": self._session.settings.images.stored_size[::-1] for index in range(cameras)}
-        kind = cameras, piece.robots, round(piece.fps)
-        return self._layouts.setdefault(kind, Layout(shapes, piece.fps, piece.robots))
+    def _layout(self, cut: Cut, lenses: Sequence[Lens]) -> Layout:
+        piece = cut.pieces[0]
+        settings = self._session.settings
+        views = {
+            f"camera{camera}": settings.view(_role(cut, camera, settings), lens) for camera, lens in enumerate(lenses)
+        }
+        shapes = {name: view.size[::-1] for name, view in views.items()}
+        kind = tuple(view.role for view in views.values()), piece.robots, round(piece.fps)
+        return self._layouts.setdefault(kind, Layout(shapes, piece.fps, piece.robots, views=views))
 
     def failures(self, files: list[Unusable]) -> list[Episode]:
         """A file that is not a demonstration's is only noted."""
@@ -104,7 +117,7 @@ class Assembler:
             return [replace(take, status=Status.FAILED)]
         if len(cut.pieces) > 1 and not provenance.split_on_purpose:
             take = replace(take, provenance=replace(provenance, end_poses=_end_poses(cut.pieces)))
-        layout = self._layout(cut.pieces[0], len(decoded))
+        layout = self._layout(cut, provenance.lenses)
         return [
             replace(take, id=f"{id}-{number}", layout=layout, load_streams=in_memory(piece))
             for number, piece in enumerate(cut.pieces)

@@ -17,6 +17,8 @@ from umi_tools.core.findings import UmiError
 from umi_tools.datasets.opening import Dataset, open_dataset
 from umi_tools.datasets.selection import Filter
 from umi_tools.datasets.writers import WRITERS
+from umi_tools.deploy.controller import Controller as Controller
+from umi_tools.deploy.deployment import Deployment as Deployment
 from umi_tools.ingest.metadata import Notes, notes_of
 from umi_tools.pipeline import export as exporting
 from umi_tools.pipeline import process as processing
@@ -173,6 +175,7 @@ def export(
     only_accepted: bool = False,
     min_score: Annotated[float, Field(ge=0, le=1)] | None = None,
     where: _Words = (),
+    mix: bool = False,
     settings: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """As `umi export`, where a source may also be an `Episode`. Gives what that prints with --json."""
@@ -188,7 +191,7 @@ def export(
         sources=tuple(opened),
         destination=Path(destination),
         format=_formats(format)[0] if format else None,
-        settings=_settings(settings, export__action=action, export__eval_share=eval_share),
+        settings=_settings(settings, export__action=action, export__eval_share=eval_share, export__mix=mix or None),
         fps=fps,
         robot=os.fspath(robot) if robot else None,
         notes=_notes(task, None),

@@ -205,12 +205,17 @@ def _streams(episode: Episode, before: Streams | None) -> tuple[Streams, bool]:
 
 def _layout(episode: Episode, streams: Streams, before: Layout | None) -> Layout:
     cameras = {name: episode.images(name)[0].shape[:2] for name in episode.cameras}
-    layout = replace(before or Layout({}, 0.0), cameras=cameras, robots=streams.robots)
+    layout = before or Layout({}, 0.0)
+    unchanged = [name for name in cameras if isinstance(episode._images[name], partial)]
+    views = {name: view for name, view in layout.views.items() if name in unchanged}
+    layout = replace(layout, cameras=cameras, robots=streams.robots, views=views)
     if abs(streams.fps - layout.fps) > 0.002 * streams.fps:
         layout = replace(layout, fps=streams.fps)
     joints = streams[JOINTS].shape[2] if JOINTS in streams else 0
     if episode.metric and streams.robots and joints != len(layout.joint_names):
-        layout = replace(layout, robot="none", joint_names=tuple(f"joint{index}" for index in range(joints)))
+        layout = replace(
+            layout, robot="none", robot_model={}, joint_names=tuple(f"joint{index}" for index in range(joints))
+        )
     return layout
 
 

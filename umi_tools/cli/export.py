@@ -35,7 +35,7 @@ def _share(text: str) -> float:
     "--action",
     "--preset",
     metavar="PRESET|WORDS",
-    help="umi, act, openvla, openpi, or words such as delta,tool,6d,binary.",
+    help="umi, lerobot, act, openvla, openpi, or words such as delta,tool,6d,binary.",
 )
 @click.option("--fps", type=click.IntRange(1), help="Rows a second. Default: the source's, and at most 30 for LeRobot.")
 @click.option("--robot", metavar="NAME|URDF", help="Retarget to this arm first.")
@@ -47,6 +47,7 @@ def _share(text: str) -> float:
     "--codec", type=click.Choice(["jpegxl", "blosc"]), help="Of a Zarr dataset's images. Plain zarr opens blosc."
 )
 @options.no_images
+@click.option("--mix", is_flag=True, help="Take sources that differ in arms, cameras and streams, padded and masked.")
 @click.option("--append", is_flag=True, help="Add to the dataset that is there, keeping its conventions and its split.")
 @click.option("--eval-share", type=_share, metavar="10%", help="Hold this share of demonstrations out for evaluation.")
 @click.option("--only", type=click.Choice(["accepted"]), help="Leave out flagged episodes that no review has accepted.")
@@ -72,7 +73,7 @@ def export(sources: tuple[Path, ...], output: Path, assignments: tuple[str, ...]
     from .progress import progress_bars
 
     sections = {
-        "export": ("action", "eval_share", "codec"),
+        "export": ("action", "eval_share", "codec", "mix"),
         "images": ("size", "fov", "mirrors"),
         "arm": ("bases", "retime", "fit_width"),
     }

@@ -38,6 +38,7 @@ class Convention:
     chunk: int = 1  # How many rows a relative action holds.
     start: int = 1  # How far ahead the first of them is.
     stride: int = 1
+    history: int = 0  # How many earlier rows a state holds, each measured from this one. With 0, it is absolute.
 
     def __str__(self) -> str:
         """The name, which `parse` reads."""
@@ -49,7 +50,7 @@ class Convention:
         named = [str(words[key]) for key in _WORDS if key in always or words[key] != usual[key]]
         if self.mode == "relative":
             named.append(f"chunk={self.chunk}")
-        named += [f"{key}={words[key]}" for key in ("start", "stride") if words[key] != usual[key]]
+        named += [f"{key}={words[key]}" for key in ("start", "stride", "history") if words[key] != usual[key]]
         return ",".join(named)
 
     @property
@@ -57,8 +58,13 @@ class Convention:
         return range(self.start, self.start + self.chunk * self.stride, self.stride)
 
     @property
+    def rows_behind(self) -> range:
+        """The earliest first."""
+        return range(self.history * self.stride, 0, -self.stride)
+
+    @property
     def of_state(self) -> "Convention":
-        """A state is absolute, and never only open or closed."""
+        """That of an absolute state, which is never only open or closed."""
         frame = "base" if self.frame == "base" else "world"
         width = "normalised" if self.width == "binary" else self.width
         return Convention(self.space, "absolute", frame, self.rotation, self.angles, width, self.one_is, self.first)
@@ -75,6 +81,7 @@ class Preset:
 # docs/actions.md cites the source that each was checked against.
 PRESETS = {
     "umi": Preset("zarr", "relative,tool,6d_rows,metres,chunk=16,start=0,stride=3", 60),
+    "lerobot": Preset("lerobot", "relative,tool,6d,metres,chunk=32,history=2", 30),
     "act": Preset("aloha", "joints,absolute,normalised,left_first", 50),
     "openvla": Preset("rlds", "delta,base,euler,binary", 10),
     "openpi": Preset("lerobot21", "joints,absolute,normalised,closed,left_first", 20, {"viperx300": 50}),
@@ -91,13 +98,13 @@ def parse(name: str) -> Convention:
         return UmiError(
             "bad_setting",
             message,
-            f"Use {', '.join(PRESETS)}, or words from: {choices}; chunk=N; start=N; stride=N.",
+            f"Use {', '.join(PRESETS)}, or words from: {choices}; chunk=N; start=N; stride=N; history=N.",
             name,
         )
 
     for word in filter(None, re.split(r"[\s,]+", PRESETS[text].action if text in PRESETS else text)):
         word = _SPELLINGS.get(word, word)
-        number = re.fullmatch(r"(chunk|start|stride)=(\d{1,4})", word)
+        number = re.fullmatch(r"(chunk|start|stride|history)=(\d{1,4})", word)
         key = number[1] if number else next((key for key, words in _WORDS.items() if word in words), None)
         if key is None or key in given:
             raise refuse(f"`{word}` contradicts an earlier word." if key else f"`{word}` is no part of a convention.")
@@ -107,6 +114,8 @@ def parse(name: str) -> Convention:
         "An absolute pose cannot be in the tool's own frame.": found.mode == "absolute" and found.frame == "tool",
         "Joints have no frame and no form of rotation.": found.space == "joints" and {"frame", "rotation"} & set(given),
         "Only a relative action has a chunk.": found.mode != "relative" and {"chunk", "start", "stride"} & set(given),
+        "A history is of poses, in the tool's own frame.": found.history and found.frame != "tool",
+        f"A history has at most {_LONGEST_CHUNK} rows.": found.history > _LONGEST_CHUNK,
         "A stride is one row or more.": found.stride < 1,
         "Only joints have a range.": found.angles == "range" and found.space != "joints",
         f"A chunk has 1 to {_LONGEST_CHUNK} rows.": not 0 < found.chunk <= _LONGEST_CHUNK,

@@ -12,6 +12,7 @@ from .images import Image
 from .lens import Lens
 from .streams import Streams
 from .tracks import World
+from .views import View
 
 DEFAULT_TASK = "demonstration"
 UNSCALED = Finding(
@@ -67,6 +68,11 @@ class Layout:
     stroke: float | None = None
     names: dict[str, Any] = field(default_factory=dict)  # Of the parts of each column.
     native: NativeForm = field(default_factory=NativeForm)
+    views: dict[str, View] = field(default_factory=dict)  # By camera, where anything is known.
+    robot_model: dict[str, Any] = field(default_factory=dict)  # The content of the robot's file.
+
+    def view(self, camera: str) -> View:
+        return self.views.get(camera) or View.as_recorded(self.cameras[camera])
 
 
 @dataclass(frozen=True)
@@ -95,6 +101,7 @@ class Provenance:
     hands: HandsUsed | None = None
     joints_recorded: bool = False  # By the robot itself, and not fitted to a path.
     end_poses: tuple[tuple[float, ...], ...] = ()  # The whole take's first and last, where it has been cut.
+    from_mix: bool = False
 
 
 @dataclass(frozen=True)

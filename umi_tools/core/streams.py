@@ -32,6 +32,7 @@ GOAL_WIDTH = "umi.goal_width"
 GOAL_JOINTS = "umi.goal_joints"
 FRAME = "umi.frame"  # What to ask `Episode.images` for.
 SOURCE_FRAME = "umi.source_frame"  # The frame's number in the footage, where that differs.
+ROBOT_IS_PAD = "umi.robot_is_pad"  # In a mix, for a robot that this episode lacks.
 ROW_TASK = "row_task"  # A carried stream of text, where the task is not the same throughout an episode.
 
 _KNOWN = {
@@ -47,6 +48,7 @@ _KNOWN = {
     GOAL_POSE: ("m", Resampling.POSE),
     GOAL_WIDTH: ("m", Resampling.LINEAR),
     GOAL_JOINTS: ("rad", Resampling.CUBIC),
+    ROBOT_IS_PAD: ("", Resampling.NEAREST),
     FRAME: ("", Resampling.NEAREST),
     SOURCE_FRAME: ("", Resampling.NEAREST),
 }

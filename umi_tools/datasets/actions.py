@@ -1,5 +1,6 @@
 """One arm's motion as states and actions in any convention, and back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,6 +39,18 @@ class Coder:
             "width" if c.width == "metres" else c.one_is,
         ]
         return [f"t{ahead}_{name}" for ahead in c.rows_ahead for name in one] if c.mode == "relative" else one
+
+    def state_names(self, joint_names: tuple[str, ...], others: int) -> list[str]:
+        *numbers, opening = self.absolute.names(joint_names)
+        if not self.convention.history:
+            return [*numbers, opening]
+        one = [*(f"d_{name}" for name in numbers), opening]
+        earlier = [f"t-{ago}_{name}" for ago in self.convention.rows_behind for name in one]
+        return [*earlier, opening, *(f"other{other}_{name}" for other in range(others) for name in numbers)]
+
+    @property
+    def absolute(self) -> "Coder":
+        return replace(self, convention=self.convention.of_state)
 
     def opening(self, width: np.ndarray) -> np.ndarray:
         """A gripper counts as closed while it holds something, however wide that is."""
@@ -96,9 +109,14 @@ class Coder:
             )
         return Motion(width, self._T_world_frame @ T)
 
-    def states(self, motion: Motion) -> np.ndarray:
-        coder = replace(self, convention=self.convention.of_state)
-        return np.c_[coder._numbers(motion, None), coder.opening(motion.width)]
+    def states(self, motion: Motion, others: Sequence[Motion] = ()) -> np.ndarray:
+        """With a history: the earlier rows, the opening, and the other tools. Before its first row it stood still."""
+        opening = self.absolute.opening(motion.width)
+        if not self.convention.history:
+            return np.c_[self.absolute._numbers(motion, None), opening]
+        behind = [np.maximum(np.arange(len(motion)) - ago, 0) for ago in self.convention.rows_behind]
+        earlier = [np.c_[self._numbers(motion.rows(then), motion), opening[then]] for then in behind]
+        return np.column_stack([*earlier, opening, *(self._numbers(other, motion) for other in others)])
 
     def actions(self, motion: Motion, goals: Motion | None = None) -> np.ndarray:
         """Each leads to the next row, and the last stays put. An absolute one is the goal, if one was commanded."""
@@ -116,10 +134,13 @@ class Coder:
 
     def replay(self, first_state: np.ndarray, actions: np.ndarray) -> Motion:
         """Where the tool is after each action, run open loop from the first state. Chunks are run to their ends."""
-        c = self.convention
-        if c.mode == "absolute":
+        if self.convention.mode == "absolute":
             return self.decode(actions)
-        at = replace(self, convention=c.of_state).decode(first_state[None])
+        return self.run(self.absolute.decode(first_state[None]), actions)
+
+    def run(self, at: Motion, actions: np.ndarray) -> Motion:
+        """For actions that are not absolute, from the one row of `at`."""
+        c = self.convention
         reached = []
         for row in range(0, len(actions), c.chunk):
             reached.append(self.decode(actions[row].reshape(c.chunk, -1), at))

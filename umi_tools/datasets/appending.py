@@ -10,8 +10,9 @@ from umi_tools.core.convention import Convention, parse
 from umi_tools.core.episode import Episode
 from umi_tools.core.findings import UmiError
 
+from .kinds import one_of_each_kind, origin_of
 from .manifest import NATIVE, ExportOptions
-from .planning import is_too_fast, one_of_each_kind, origin_of
+from .planning import is_too_fast
 from .reader import Reader
 from .states import decoder_for
 
@@ -31,6 +32,11 @@ class Inherited:
 def inherit(reader: Reader, settings: Settings, fps: float | None, images: bool) -> Inherited:
     """The options with which new episodes come out like those of the dataset that `reader` has open."""
     manifest = reader.manifest
+    if settings.export.mix or (manifest and manifest.embodiments):
+        message = "A mix cannot be added to, since a new source may change what every row holds."
+        raise UmiError(
+            "bad_setting", message, "Export it and the new sources to a new dataset, with --mix.", reader.path
+        )
     layout = decoder_for(reader).layout
     convention = manifest.convention if manifest else Convention()
     sizes = {shape[::-1] for shape in layout.cameras.values()}

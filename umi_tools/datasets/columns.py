@@ -21,6 +21,7 @@ from umi_tools.core.streams import (
     JOINTS,
     POSE,
     POSE_BRIDGED,
+    ROBOT_IS_PAD,
     SIGMA,
     WIDTH,
     WIDTH_BRIDGED,
@@ -48,6 +49,7 @@ PLAIN_COLUMNS = {
     "hand_joints": HAND_JOINTS,
     "grasping": GRASPING,
     JOINT_GOAL: GOAL_JOINTS,
+    "robot_is_pad": ROBOT_IS_PAD,
 }
 INDICES = "frame_index", "episode_index", "index", "task_index"
 BOOKKEEPING = *INDICES, "timestamp", "source_frame"
@@ -96,11 +98,19 @@ def motions(streams: Streams, robot: int, convention: Convention) -> tuple[Motio
     return _motion(streams, robot, convention), _motion(streams, robot, convention, goal=True) if commanded else None
 
 
+def states_of(streams: Streams, robot: int, coder: Coder) -> np.ndarray:
+    """One robot's part of the state. Padding has no place of its own, so it is taken to be where the other is."""
+    padded = streams[ROBOT_IS_PAD][0] if ROBOT_IS_PAD in streams else np.zeros(streams.robots, bool)
+    others = [robot if padded[robot] or padded[other] else other for other in range(streams.robots) if other != robot]
+    own, *rest = (_motion(streams, each, coder.convention) for each in (robot, *others))
+    return coder.states(own, rest).astype(np.float32)
+
+
 def _chunks_run(coder: Coder, state: np.ndarray, action: np.ndarray, motion: Motion) -> tuple[Motion, Motion]:
     """Where each row's chunk leads from that row's own state, and where it should."""
     convention = coder.convention
     rows = np.arange(len(motion))
-    starts = replace(coder, convention=convention.of_state).decode(state).rows(np.repeat(rows, convention.chunk))
+    starts = coder.absolute.decode(state).rows(np.repeat(rows, convention.chunk))
     ahead = np.minimum(rows[:, None] + convention.rows_ahead, rows[-1]).ravel()
     wanted = replace(motion, width=coder.width(coder.opening(motion.width))).rows(ahead)
     return coder.decode(action.reshape(len(ahead), -1), starts), wanted
@@ -120,6 +130,8 @@ def replay_error(
     coder: Coder, state: np.ndarray, action: np.ndarray, motion: Motion, goals: Motion | None
 ) -> str | None:
     """How far the actions stray from the path, if they do. Chunks that skip rows cannot be run end to end."""
+    if coder.convention.history:  # Such a state does not say where the tool is.
+        state = coder.absolute.states(motion)
     if coder.convention.start == coder.convention.stride == 1:
         reached, wanted = _run_open_loop(coder, state, action, motion, goals)
     else:
@@ -147,7 +159,7 @@ def states_and_actions(episode: Episode, streams: Streams, layout: Layout, conve
     actions = []
     for robot, coder in coders(convention, layout, episode.bases):
         motion, commanded = motions(streams, robot, convention)
-        states.append(coder.states(motion).astype(np.float32))
+        states.append(states_of(streams, robot, coder))
         actions.append(coder.actions(motion, commanded).astype(np.float32))
         if error := replay_error(coder, states[-1], actions[-1], motion, commanded):
             message = f"Replayed open loop, its actions miss the path {error}."
@@ -164,7 +176,7 @@ def tool_columns(episode: Episode, streams: Streams, layout: Layout, convention:
     if not layout.joint_names:
         streams = streams.without(JOINTS, GOAL_JOINTS, FEASIBLE)
     columns = states_and_actions(episode, streams, layout, convention)
-    if convention.of_state != Convention():
+    if convention.of_state != Convention() or convention.history:
         columns[TOOL_STATE] = _plain_states(streams, goal=False)
     if GOAL_POSE in streams:
         columns[TOOL_GOAL] = _plain_states(streams, goal=True)
@@ -187,7 +199,7 @@ def part_names(layout: Layout, convention: Convention) -> dict[str, list[str]]:
         return [f"robot{robot}_{name}" if len(order) > 1 else name for robot in order for name in names]
 
     return {
-        STATE: for_each(ordered, replace(PLAIN, convention=convention.of_state).names(joints)),
+        STATE: for_each(ordered, replace(PLAIN, convention=convention).state_names(joints, layout.robots - 1)),
         ACTION: for_each(ordered, replace(PLAIN, convention=convention).names(joints)),
         TOOL_STATE: for_each(robots, PLAIN.names(joints)),
         TOOL_GOAL: for_each(robots, PLAIN.names(joints)),

@@ -9,8 +9,9 @@ from umi_tools.core.streams import JOINTS, Stream
 from umi_tools.core.tracks import World
 
 from .columns import JOINT_STATE, METRIC
+from .kinds import one_of_each_kind
 from .manifest import ListedStream
-from .planning import Plan, one_of_each_kind
+from .planning import Plan
 from .records import record_of
 from .writer import Record, Writer
 

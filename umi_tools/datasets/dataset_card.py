@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from textwrap import indent
 
 from .columns import STATE, flat_names
 from .manifest import Manifest
@@ -23,7 +24,7 @@ def _text(words: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&#!~])", r"\\\1", " ".join(words.split()))
 
 
-def dataset_card(manifest: Manifest, path: str, loading: str) -> str:
+def dataset_card(manifest: Manifest, path: str, loading: str, training: str = "") -> str:
     episodes = manifest.episodes
     convention = manifest.convention
     trained = sum(each.split != "eval" for each in episodes)
@@ -36,6 +37,7 @@ def dataset_card(manifest: Manifest, path: str, loading: str) -> str:
         "Robot": manifest.robot,
         "Cameras": ", ".join(cameras) or "none",
         "Status": ", ".join(f"{count} {status}" for status, count in Counter(each.status for each in episodes).items()),
+        "Embodiments": ", ".join(f"{each.name} (weight {each.weight:.2f})" for each in manifest.embodiments),
         "Not in metres": _UNSCALED.format(count=unscaled) if unscaled else "",
         "Convention": manifest.action,
         "An action is": _MODES[convention.mode] if convention else "whatever it was in the source",
@@ -57,4 +59,6 @@ def dataset_card(manifest: Manifest, path: str, loading: str) -> str:
     if loading:
         example = loading.format(path=path, trained=trained or len(episodes))
         lines += ["\n## Loading\n\nFrom the folder that holds it:\n", f"```python\n{example}\n```\n"]
+    if training:
+        lines += ["## Training\n\nFrom the same folder:\n", indent(training, "    ") + "\n"]
     return "\n".join(lines)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from umi_tools.config import Images
 from umi_tools.core import shipped
 from umi_tools.core.convention import Convention, parse
 from umi_tools.core.episode import (
@@ -21,9 +22,13 @@ from umi_tools.core.episode import (
     Status,
 )
 from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.gripper import Gripper
 from umi_tools.core.lens import Lens
 from umi_tools.core.streams import Resampling, Stream, Streams
 from umi_tools.core.tracks import World
+from umi_tools.core.views import ImageOptions, View
+
+from .embodiments import NOTE, Embodiment
 
 SCHEMA = 1
 NATIVE = "native"  # In place of a convention: the source's own columns, unchanged.
@@ -66,6 +71,8 @@ class ListedEpisode:
     hands: HandsUsed | None = None
     joints_recorded: bool = False
     end_poses: tuple[tuple[float, ...], ...] = ()
+    first_joints: tuple[tuple[float, ...], ...] = ()  # For each arm.
+    extents: tuple[tuple[float, ...], ...] = ()  # For each arm: its tool's least and greatest x, y and z from its base.
 
     @classmethod
     def of(cls, episode: Episode) -> "ListedEpisode":
@@ -118,6 +125,7 @@ class ListedStream:
 class ExportOptions:
     images: dict[str, Any]
     codec: str
+    action: str | None = None  # That was asked for. The trainer of a Zarr dataset makes such actions itself.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,6 +142,9 @@ class Manifest:
     stroke: float | None
     names: dict[str, Any]
     native: NativeForm = field(default_factory=NativeForm)
+    views: dict[str, View] = field(default_factory=dict)
+    robot_model: dict[str, Any] = field(default_factory=dict)
+    embodiments: tuple[Embodiment, ...] = ()  # Of a mix, by their embodiment_index.
     commanded: bool  # Whether the actions are what a teleoperator commanded.
     columns: dict[str, str]  # Each one's type.
     streams: dict[str, ListedStream] = field(default_factory=dict)
@@ -153,8 +164,34 @@ class Manifest:
     def convention(self) -> Convention | None:
         return None if self.action == NATIVE else parse(self.action)
 
+    def embodiment_of(self, listed: ListedEpisode) -> Embodiment | None:
+        return next((each for each in self.embodiments if each.name == listed.metadata.get(NOTE)), None)
+
     def as_json(self, indent: int | None = None) -> str:
         return json.dumps(asdict(self), indent=indent)
+
+
+def _views_by_its_settings(manifest: Manifest) -> dict[str, View]:
+    """The first release kept the settings of the run, and those of the last export."""
+    if not manifest.settings or not manifest.episodes:
+        return {}
+    used = next(iter(manifest.settings.values()))
+    images = shipped.validated(Images, used["images"], None)
+    gripper = shipped.validated(Gripper, used["gripper"], None) if used["tool"] == "gripper" else None
+    last = manifest.export.images
+    lenses = dict(enumerate(manifest.episodes[0].lenses))
+    views = {}
+    for camera, (name, (height, width)) in enumerate(manifest.cameras.items()):
+        view = View(images.stored_size, "scene" if gripper else "head", lenses.get(camera))
+        view = replace(view, hides_person=images.mask_hands or images.blur_faces)
+        steps = [ImageOptions(images.output_size, images.fov, images.mirrors)]
+        steps.append(ImageOptions((width, height), last["fov"], last["mirrors"]))
+        if gripper and camera < manifest.robots:
+            view = replace(view, role="wrist", gripper=gripper)
+        else:
+            steps = [replace(step, mirrors="keep") for step in steps]
+        views[name] = replace(view, treatments=tuple(dict.fromkeys(steps)))
+    return views
 
 
 def read_manifest(content: Any) -> Manifest | None:
@@ -164,6 +201,7 @@ def read_manifest(content: Any) -> Manifest | None:
     if "episodes" not in content:
         return None
     try:
-        return shipped.validated(Manifest, content, None)
+        manifest = shipped.validated(Manifest, content, None)
+        return manifest if "views" in content else replace(manifest, views=_views_by_its_settings(manifest))
     except UmiError as error:
         raise ValueError(f"its manifest is spoilt: {error.finding.message}") from error

@@ -18,7 +18,8 @@ from umi_tools.runtime.atomic import restore
 
 from .columns import OWN_COLUMNS, Columns, digest_of
 from .decisions import read_decisions
-from .manifest import ListedEpisode
+from .embodiments import unpadded
+from .manifest import ListedEpisode, Manifest
 from .reader import Reader, image_skew
 from .readers import open_reader, reading
 from .states import StateDecoder, decoder_for, is_metric
@@ -221,6 +222,17 @@ def understood(dataset: Dataset) -> dict[str, Any]:
     }
 
 
+def _out_of_the_mix(episodes: list[Episode], manifest: Manifest, images: bool) -> list[Episode]:
+    layouts = {each.name: each.layout if images else replace(each.layout, cameras={}) for each in manifest.embodiments}
+    found = []
+    for episode, listed in zip(episodes, manifest.episodes, strict=True):
+        if not (own := manifest.embodiment_of(listed)):
+            message = f"Its manifest gives episode {listed.id} no embodiment of the mix."
+            raise UmiError("bad_dataset", message, "Export it again.", episode.provenance.dataset)
+        found.append(unpadded(episode, own, layouts[own.name]))
+    return found
+
+
 def open_dataset(path: Path, settings: Settings, images: bool = True) -> Dataset:
     reader = open_reader(dataset_in(path), settings)
     manifest = reader.manifest
@@ -242,6 +254,8 @@ def open_dataset(path: Path, settings: Settings, images: bool = True) -> Dataset
         episode = listed.episode(layout, shared, partial(_load_streams, reader, decoder, index))
         packets = partial(reader.packets, index) if our_h264 else None
         episodes.append(replace(episode, images=partial(_images, reader, index, listed.rows), packets=packets))
+    if manifest and manifest.embodiments:
+        episodes = _out_of_the_mix(episodes, manifest, images)
     dataset = Dataset(reader.path, episodes, _findings(reader, decoder, path))
     dataset = replace(dataset, format=reader.format, meaning=_meaning(reader, decoder))
     if manifest:

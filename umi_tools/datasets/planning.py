@@ -1,19 +1,22 @@
 """What a dataset will be, given its episodes and what was asked for."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from umi_tools.config import Settings
 from umi_tools.core.convention import PRESETS, Convention, parse
 from umi_tools.core.episode import DESCRIBE, Episode, Layout
-from umi_tools.core.findings import UmiError
+from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.streams import GOAL_POSE, ROW_TASK
 
 from .columns import STATE, USUAL_STROKE_M, part_names
+from .kinds import one_of_each_kind, origin_of
+from .mixing import Mix, is_mix, mix_of
 from .writers import WRITERS
 
 _SAME_RATE = 0.002
 _APART = "Export them apart."
+_MIX = "Export them apart, or add --mix."
 _RESIZE = "Give --size WIDTHxHEIGHT."
 
 
@@ -27,24 +30,14 @@ class Plan:
     settings: Settings
     commanded: bool  # Whether every episode has a teleoperator's goals, which are then the actions.
     row_tasks: bool  # Whether any has a task for each row.
+    mix: Mix | None = None
+    findings: tuple[Finding, ...] = ()
     eval_share: float = 0.0
     rejected: tuple[str, ...] = ()  # For the manifest to remember.
     as_they_are: str | None = None  # A dataset that is being added to, whose rows and images must not change.
 
     def leaves_alone(self, episode: Episode) -> bool:
         return episode.provenance.dataset == self.as_they_are
-
-
-def one_of_each_kind(episodes: Iterable[Episode]) -> list[Episode]:
-    """Episodes that share a layout come from one source, and have the same streams."""
-    firsts: dict[tuple[int, bool], Episode] = {}
-    for episode in episodes:
-        firsts.setdefault((id(episode.layout), episode.metric), episode)
-    return list(firsts.values())
-
-
-def origin_of(episode: Episode) -> str:
-    return episode.provenance.dataset or (*episode.provenance.sources, episode.id)[0]
 
 
 def _check_alike(kinds: list[Episode], what: str, of: Callable[[Layout], object], remedy: str) -> None:
@@ -98,17 +91,17 @@ def _convention(first: Episode, format: str, action: str | None) -> Convention |
     return Convention()
 
 
-def _shared_arm(kinds: list[Episode]) -> tuple[str, tuple[str, ...]]:
-    """Its name and its joints' names. An unscaled take has no arm, and costs the others nothing."""
-    arms = {(each.layout.robot, each.layout.joint_names) for each in kinds if each.metric}
-    return arms.pop() if len(arms) == 1 else ("none", ())
+def _shared_arm(kinds: list[Episode]) -> Layout:
+    """One that has the arm which all have, or none. An unscaled take has no arm, and costs the others nothing."""
+    arms = {(each.layout.robot, each.layout.joint_names): each.layout for each in kinds if each.metric}
+    return next(iter(arms.values())) if len(arms) == 1 else Layout({}, 0.0)
 
 
 def _image_size(kinds: list[Episode], settings: Settings, size: tuple[int, int] | None) -> tuple[int, int] | None:
     cameras = kinds[0].layout.cameras
-    _check_alike(kinds, "cameras", lambda layout: len(layout.cameras), f"{_APART} Or use --no-images.")
+    _check_alike(kinds, "cameras", lambda layout: len(layout.cameras), f"{_MIX} Or use --no-images.")
     if all(set(each.layout.cameras) == set(cameras) for each in kinds):
-        _check_alike(kinds, "cameras' places", lambda layout: list(layout.cameras), _APART)
+        _check_alike(kinds, "cameras' places", lambda layout: list(layout.cameras), _MIX)
     if size:
         return size
     _check_alike(kinds, "images' sizes", lambda layout: list(layout.cameras.values()), _RESIZE)
@@ -119,14 +112,24 @@ def _image_size(kinds: list[Episode], settings: Settings, size: tuple[int, int] 
     return next(iter(cameras.values()))[::-1]
 
 
+def _chunked_twice(format: str, convention: Convention | None) -> list[Finding]:
+    if not (format.startswith("lerobot") and convention and convention.chunk > 1):
+        return []
+    message = f"Each action is a chunk of {convention.chunk} rows, which LeRobot's own policies would chunk again."
+    remedy = "Train with the policy type umi_act or umi_diffusion, on --format lerobot; see docs/training.md."
+    return [Finding("chunked_twice", message, remedy)]
+
+
 def plan(
     episodes: Sequence[Episode], format: str, settings: Settings, fps: float | None, size: tuple[int, int] | None
 ) -> Plan:
     """`size` is for images that are to have another than they do."""
     kinds = one_of_each_kind(episodes)
+    mix = mix_of(kinds, settings, size) if is_mix(kinds, settings) else None
+    kinds = mix.padded(kinds) if mix else kinds
     first = kinds[0].layout
-    _check_alike(kinds, "robots", lambda layout: layout.robots, _APART)
-    size = _image_size(kinds, settings, size)
+    _check_alike(kinds, "robots", lambda layout: layout.robots, _MIX)
+    size = _image_size(kinds, settings, mix.size if mix else size)
     convention = _convention(kinds[0], format, settings.export.action)
     if convention is None:
         _check_alike(kinds, "joints", lambda layout: (layout.robot, layout.names.get(STATE)), _APART)
@@ -143,10 +146,14 @@ def plan(
     cameras = {name: size[::-1] if size else shape for name, shape in first.cameras.items()}
     stroke = settings.export.stroke or max(each.layout.stroke or 0 for each in kinds)
     usual_stroke = USUAL_STROKE_M if convention else None
-    layout = Layout(cameras, rate or first.fps, first.robots, *_shared_arm(kinds), stroke or usual_stroke)
+    arm = _shared_arm(kinds)
+    layout = Layout(cameras, rate or first.fps, first.robots, arm.robot, arm.joint_names, stroke or usual_stroke)
+    layout = replace(layout, robot_model=arm.robot_model)
     if convention:
         layout = replace(layout, names=part_names(layout, convention))
     else:
         layout = replace(layout, names=first.names, native=first.native)
     commanded = all(GOAL_POSE in each for each in streams)
-    return Plan(format, layout, convention, rate, size, settings, commanded, any(ROW_TASK in each for each in streams))
+    row_tasks = any(ROW_TASK in each for each in streams)
+    findings = *(mix.findings if mix else ()), *_chunked_twice(format, convention)
+    return Plan(format, layout, convention, rate, size, settings, commanded, row_tasks, mix, findings)

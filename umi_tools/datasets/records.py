@@ -8,13 +8,27 @@ import numpy as np
 from umi_tools.align.resampling import at_rate
 from umi_tools.core.episode import Episode, Provenance
 from umi_tools.core.findings import UmiError, naming
+from umi_tools.core.geometry import base_pose, inverse, transform
 from umi_tools.core.images import LEVEL, Image, as_rgb
-from umi_tools.core.streams import FRAME, GOAL_JOINTS, GOAL_POSE, GOAL_WIDTH, ROW_TASK, SOURCE_FRAME, Stream, Streams
-from umi_tools.gripper.treatment import ImageOptions, Treatment
+from umi_tools.core.streams import (
+    FRAME,
+    GOAL_JOINTS,
+    GOAL_POSE,
+    GOAL_WIDTH,
+    JOINTS,
+    POSE,
+    ROW_TASK,
+    SOURCE_FRAME,
+    Stream,
+    Streams,
+)
+from umi_tools.core.views import ImageOptions, View
+from umi_tools.gripper.treatment import Treatment
 
 from .columns import ACTION, STATE, as_column, digest_of, tool_columns
+from .kinds import origin_of
 from .manifest import ListedEpisode
-from .planning import Plan, origin_of
+from .planning import Plan
 from .writer import Record
 
 _LONGEST_STEP = 2.6  # In periods.
@@ -24,14 +38,29 @@ def _aspect(size: tuple[int, int]) -> float:
     return size[0] / size[1]
 
 
-def _treatment(episode: Episode, camera: int, plan: Plan) -> Treatment | None:
+def _image_options(episode: Episode, camera: int, plan: Plan) -> ImageOptions | None:
+    """None where its images stay as they are."""
     images = plan.settings.images
-    stored = list(episode.layout.cameras.values())[camera][::-1]
-    lens = episode.provenance.lenses[camera] if episode.provenance.lenses else None
-    on_gripper = camera < plan.layout.robots and plan.settings.tool == "gripper"
-    wanted = ImageOptions(plan.size or stored, images.fov, images.mirrors if on_gripper else "keep")
-    if plan.leaves_alone(episode) or wanted == ImageOptions(stored, None, "keep"):
+    name, shape = list(episode.layout.cameras.items())[camera]
+    view = episode.layout.view(name)
+    on_gripper = view.gripper if view.role else camera < plan.layout.robots and plan.settings.tool == "gripper"
+    wanted = ImageOptions(plan.size or shape[::-1], images.fov, images.mirrors if on_gripper else "keep")
+    return None if plan.leaves_alone(episode) or wanted == ImageOptions(shape[::-1]) else wanted
+
+
+def views_as_written(episode: Episode, plan: Plan) -> list[View]:
+    layout = episode.layout
+    return [
+        layout.view(name).treated(_image_options(episode, index, plan)) for index, name in enumerate(layout.cameras)
+    ]
+
+
+def _treatment(episode: Episode, camera: int, plan: Plan) -> Treatment | None:
+    if not (wanted := _image_options(episode, camera, plan)):
         return None
+    name, shape = list(episode.layout.cameras.items())[camera]
+    stored = shape[::-1]
+    lens = episode.provenance.lenses[camera] if episode.provenance.lenses else None
     if not lens and (wanted.fov or (wanted.mirrors != "keep" and stored[0] != stored[1])):
         message = "Its lens is not known, or its images are no longer the middles of their frames."
         raise UmiError("bad_setting", message, "Give this image setting to `umi process`.")
@@ -40,7 +69,7 @@ def _treatment(episode: Episode, camera: int, plan: Plan) -> Treatment | None:
         message = f"Its images lack the sides of their frames, so at {width}x{height} they would be zoomed in."
         remedy = f"Run `umi process` with --set images.size=[{width},{height}], which keeps the full height."
         raise UmiError("bad_setting", message, remedy)
-    return Treatment(wanted, stored, lens, plan.settings.gripper)
+    return Treatment(wanted, stored, lens, episode.layout.view(name).gripper or plan.settings.gripper)
 
 
 def _resampled(streams: Streams, fps: float | None) -> Streams:
@@ -66,6 +95,16 @@ def _provenance(episode: Episode, first_s: float, plan: Plan) -> Provenance:
         return provenance
     reshaped = any(h * plan.size[0] != w * plan.size[1] for h, w in episode.layout.cameras.values())
     return replace(provenance, lenses=()) if reshaped or plan.settings.images.fov else provenance
+
+
+def _with_whereabouts(listed: ListedEpisode, streams: Streams) -> ListedEpisode:
+    if JOINTS in streams:
+        listed = replace(listed, first_joints=tuple(map(tuple, streams[JOINTS][0].round(6).tolist())))
+    if POSE not in streams or len(listed.bases) != streams.robots:
+        return listed
+    T_base_world = inverse(np.array([base_pose(base) for base in listed.bases]))
+    positions = transform(T_base_world, streams[POSE][..., :3, 3])
+    return replace(listed, extents=tuple(map(tuple, np.c_[positions.min(0), positions.max(0)].round(4).tolist())))
 
 
 def _with_row_tasks(record: Record) -> Record:
@@ -99,6 +138,7 @@ def record_of(episode: Episode, plan: Plan) -> Record:
 
     listed = ListedEpisode.of(replace(episode, provenance=_provenance(episode, float(streams.times[0]), plan)))
     listed = replace(listed, rows=len(streams), digest=digest_of(columns))
+    listed = _with_whereabouts(listed, streams)
     packets = episode.packets if streams is stored and not any(treatments) else None
     record = Record(listed, streams.times - streams.times[0], columns, carried, images, packets)
     return _with_row_tasks(record) if plan.row_tasks else record

@@ -14,9 +14,13 @@ NAMES = {
 }
 
 
+def _other_way_round(vectors: np.ndarray) -> np.ndarray:
+    return vectors * (1 - 2 * np.pi / np.maximum(norm(vectors), 1e-9))[..., None]
+
+
 def _rotation_vectors(R: np.ndarray) -> np.ndarray:
     vectors = log(R)
-    others = vectors * (1 - 2 * np.pi / np.maximum(norm(vectors), 1e-9))[:, None]
+    others = _other_way_round(vectors)
     jumps = np.flatnonzero(norm(np.diff(vectors, axis=0)) > 1)
     for row in range(jumps[0] + 1 if len(jumps) else len(vectors), len(vectors)):
         if norm(others[row] - vectors[row - 1]) < norm(vectors[row] - vectors[row - 1]):
@@ -44,3 +48,14 @@ def as_matrices(numbers: np.ndarray, form: str) -> np.ndarray:
     first = unit(numbers[:, :3])
     third = unit(np.cross(first, numbers[:, 3:]))
     return np.stack([first, np.cross(third, first), third], 1 if form == "6d_rows" else 2)
+
+
+def continued(numbers: np.ndarray, before: np.ndarray, form: str) -> np.ndarray:
+    """One rotation's numbers, as they would follow `before` in a sequence."""
+    if form == "euler":
+        return np.unwrap([before, numbers], axis=0)[1]
+    if form == "quaternion":
+        return numbers if numbers @ before >= 0 else -numbers
+    if form == "rotvec":
+        return min(numbers, _other_way_round(numbers), key=lambda each: float(norm(each - before)))
+    return numbers

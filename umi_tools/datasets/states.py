@@ -1,7 +1,7 @@
 """From a dataset's columns to streams, where what the columns mean is known."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -191,6 +191,7 @@ def _for_joints(decoder: StateDecoder, robot_name: str, first: Columns, settings
             raise UmiError("bad_setting", "A joint of this robot has no range.", "Use degrees or radians.", robot_name)
     stroke = layout.stroke or robot.gripper.stroke
     layout = replace(layout, robots=robots, robot=robot_label(robot_name), joint_names=joints, stroke=stroke)
+    layout = replace(layout, robot_model=asdict(robot))
     return replace(decoder, layout=layout, arm=arm, orders=orders, remarks=tuple(remarks))
 
 

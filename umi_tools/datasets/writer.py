@@ -68,6 +68,11 @@ class Writer(ABC):
         """Whether a file in a dataset's folder belongs to the dataset, and is not the user's."""
         return any(fnmatch(file.relative_to(dataset).as_posix(), pattern) for pattern in cls.own_files)
 
+    @classmethod
+    def training(cls, manifest: Manifest, path: str) -> str:
+        """A shell command for the dataset's card, where there is one."""
+        return ""
+
     def is_taken(self, name: str) -> bool:
         """Whether a carried stream cannot have this name."""
         return name in OWN_COLUMNS

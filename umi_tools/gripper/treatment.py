@@ -1,20 +1,12 @@
 """The original UMI's image options, for images that are the middles of whole frames."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
 from umi_tools.core.gripper import Gripper
 from umi_tools.core.images import middle_of
 from umi_tools.core.lens import Lens
-
-
-@dataclass(frozen=True)
-class ImageOptions:
-    size: tuple[int, int]
-    fov: float | None  # Degrees from top to bottom, of a pinhole camera.
-    mirrors: str
+from umi_tools.core.views import ImageOptions
 
 
 class Treatment:

@@ -108,6 +108,8 @@ def _run(request: ExportRequest, old: list[Dataset], path: Path, format: str, wo
         "fps": round(manifest.fps, 3),
         "action": manifest.action,
     }
+    if manifest.embodiments:
+        report["embodiments"] = {each.name: round(each.weight, 3) for each in manifest.embodiments}
     return report | {"findings": list(map(asdict, [*findings, *remarks]))}
 
 

@@ -16,7 +16,7 @@ from umi_tools.datasets.decisions import read_decisions
 from umi_tools.datasets.labels import rejected_ids, with_decisions, with_notes
 from umi_tools.datasets.manifest import ListedEpisode
 from umi_tools.datasets.ownership import check_output_folder, remove_stale_datasets
-from umi_tools.datasets.planning import plan
+from umi_tools.datasets.planning import Plan, plan
 from umi_tools.datasets.selection import Filter, select, with_splits
 from umi_tools.datasets.summary import Summary, summarise
 from umi_tools.datasets.writers import WRITERS
@@ -92,9 +92,9 @@ def _run(request: ProcessRequest, session: Session, robot: Robot | None, metadat
     episodes = scored(with_decisions(episodes, decisions), settings.quality)
     episodes = with_splits(episodes, settings.export.eval_share or 0)
     chosen, _ = select(episodes, Filter(request.only_accepted))
-    datasets = tuple(
-        _write(request, session, chosen, format, rejected_ids(decisions)) for format in request.formats if chosen
-    )
+    plans = [_plan(request, chosen, format, rejected_ids(decisions)) for format in request.formats if chosen]
+    datasets = tuple(_write(request, session, chosen, each) for each in plans)
+    remarks = dict.fromkeys(finding for each in plans for finding in each.findings)
 
     examined = up_to_date(examined, episodes)
     summary = Summary(
@@ -102,7 +102,7 @@ def _run(request: ProcessRequest, session: Session, robot: Robot | None, metadat
         removed=remove_stale_datasets(request.output, datasets, settings),
         robot=label,
         clocks=session.clocks,
-        findings=(*session.findings, *unmatched, *other_videos(request.session), *_mixed_rates(chosen)),
+        findings=(*session.findings, *unmatched, *other_videos(request.session), *_mixed_rates(chosen), *remarks),
         episodes=summarise(episodes, chosen),
         insights=insights(examined, settings.quality.zone),
     )
@@ -127,13 +127,15 @@ def _mixed_rates(episodes: list[Episode]) -> Iterator[Finding]:
         yield Finding("mixed_modes", message, "Use one video mode throughout.")
 
 
-def _write(
-    request: ProcessRequest, session: Session, episodes: list[Episode], format: str, rejected: tuple[str, ...]
-) -> str:
-    """Gives the dataset's name. It is not written again if nothing that shapes it has changed."""
+def _plan(request: ProcessRequest, episodes: list[Episode], format: str, rejected: tuple[str, ...]) -> Plan:
     settings = request.settings
     planned = plan(episodes, format, settings, request.fps, settings.images.output_size)
-    planned = replace(planned, eval_share=settings.export.eval_share or 0, rejected=rejected)
+    return replace(planned, eval_share=settings.export.eval_share or 0, rejected=rejected)
+
+
+def _write(request: ProcessRequest, session: Session, episodes: list[Episode], planned: Plan) -> str:
+    """Gives the dataset's name. It is not written again if nothing that shapes it has changed."""
+    format = planned.format
     contents = [key_of(ListedEpisode.of(each), each.streams(), each.images) for each in episodes]
     code = [version_of(each.__module__) for each in (write_dataset, WRITERS[format])]
     path = request.output / WRITERS[format].file_name

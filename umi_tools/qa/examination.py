@@ -11,7 +11,7 @@ from umi_tools.core.images import as_rgb
 from umi_tools.core.spans import spread
 from umi_tools.core.streams import FRAME, Streams
 from umi_tools.core.tracks import World
-from umi_tools.datasets.planning import origin_of
+from umi_tools.datasets.kinds import origin_of
 from umi_tools.runtime.workers import Progress
 
 from .measures import Measures, measure

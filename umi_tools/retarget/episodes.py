@@ -1,7 +1,7 @@
 """Stands an arm for each gripper, and has the arms follow every demonstration."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -135,7 +135,8 @@ def _with_layouts(episodes: list[Episode], robot: Robot, label: str) -> list[Epi
     names = tuple(joint.name for joint in robot.joints)
     layouts = {id(each.layout): each.layout for each in episodes}
     armed = {
-        key: replace(old, robot=label, joint_names=names, stroke=robot.gripper.stroke) for key, old in layouts.items()
+        key: replace(old, robot=label, joint_names=names, stroke=robot.gripper.stroke, robot_model=asdict(robot))
+        for key, old in layouts.items()
     }
     return [replace(each, layout=armed[id(each.layout)]) for each in episodes]
 

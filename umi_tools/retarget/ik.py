@@ -1,6 +1,6 @@
 """Inverse kinematics along a path. Each row starts from the one before, so the arm keeps to one branch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pinocchio as pin
@@ -77,6 +77,12 @@ class Solver:
         return joints
 
     def follow(self, times: np.ndarray, targets: np.ndarray, start: np.ndarray) -> Solved:
+        """For an arm that can be brought to wherever the path begins."""
+        solved = self.follow_from(times, targets, start)
+        return replace(solved, joints=self._within_range(solved.joints))
+
+    def follow_from(self, times: np.ndarray, targets: np.ndarray, start: np.ndarray) -> Solved:
+        """For an arm that is at `start`."""
         rows = []
         last = start
         J = None
@@ -87,7 +93,7 @@ class Solver:
             # Beyond its reach an arm is straight, and from there its elbow could bend either way.
             last, J = (last, J) if miss else (joints, found)
         joints, misses, jacobians = map(np.array, zip(*rows, strict=True))
-        return Solved(self._within_range(joints), misses, jacobians)
+        return Solved(joints, misses, jacobians)
 
     def _within_range(self, joints: np.ndarray) -> np.ndarray:
         """Whole turns, for the whole path, that bring each joint within its range or nearest to home."""

@@ -25,6 +25,7 @@ from umi_tools.core.images import Image
 from umi_tools.core.sheets import read_sheet
 from umi_tools.core.streams import FRAME, POSE, WIDTH, WIDTH_BRIDGED, Streams
 from umi_tools.core.tracks import World
+from umi_tools.core.views import View
 from umi_tools.datasets.actions import Motion
 from umi_tools.datasets.columns import PLAIN, STATE, Columns
 from umi_tools.datasets.manifest import ListedEpisode
@@ -85,7 +86,8 @@ class OriginalReader(Reader):
             self._cut(file, whole, tracked, World.TABLE_TAG if tag.exists() else World.MAP)
         self.count = len(self._pieces)
         cameras = {"camera0": self.settings.images.output_size[::-1]} if filmed else {}
-        self.layout = Layout(cameras, self._pieces[0][0].fps if self._pieces else 1)
+        views = {name: View(shape[::-1], "wrist", gripper=self.settings.gripper) for name, shape in cameras.items()}
+        self.layout = Layout(cameras, self._pieces[0][0].fps if self._pieces else 1, views=views)
 
     @cached_property
     def _priors(self) -> "Priors":

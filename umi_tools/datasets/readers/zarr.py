@@ -1,6 +1,7 @@
 """Zarr replay buffers: UMI's, which hold poses, and Diffusion Policy's, whose arrays may be anything."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count, takewhile
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from umi_tools.core.convention import Convention
 from umi_tools.core.episode import Layout
 from umi_tools.core.images import Image
 from umi_tools.core.streams import Stream
+from umi_tools.core.views import View
 from umi_tools.datasets.columns import ACTION, STATE, UNKNOWN_SIGMA, Columns, as_column
 from umi_tools.datasets.manifest import read_manifest
 from umi_tools.datasets.reader import Reader, is_or_holds
@@ -53,6 +55,9 @@ class UmiReader(_StoreReader):
         self.manifest = read_manifest(self._store.attributes.pop("umi_manifest", {}))
         cameras = {name.removesuffix("_rgb"): tuple(arrays[name].shape[1:3]) for name in self._each("camera{}_rgb")}
         self.layout = Layout(cameras, self.hints.fps or _GOPRO_FPS, len(self._each("robot{}_eef_pos")))
+        wrists = list(cameras.items())[: self.layout.robots]
+        views = {name: View(shape[::-1], "wrist", gripper=self.settings.gripper) for name, shape in wrists}
+        self.layout = replace(self.layout, views=views)
 
     def _each(self, form: str) -> list[str]:
         """The arrays with such a name, for each number from 0 until there is none."""

@@ -10,7 +10,7 @@ from umi_tools.datasets.writer import Record, Writer
 from ._hdf5 import EXTRA, hdf5_file, stream_path, write_array, write_extras, write_images
 
 _SPEEDS = "observations/qvel"
-_ACT_COLUMNS = 14  # Its network has two arms built in, so one arm is followed by zeros.
+ACT_COLUMNS = 14  # Its network has two arms built in, so one arm is followed by zeros.
 
 
 class AlohaWriter(Writer):
@@ -34,7 +34,7 @@ with h5py.File({path!r} + "/episode_0.hdf5") as file:  # The first {trained} are
         state = record.columns[STATE].reshape(len(record.times), -1)
         speeds = np.array(np.gradient(state, record.times, axis=0), "f4")
         arrays = {"action": record.columns[ACTION], "observations/qpos": state, _SPEEDS: speeds}
-        padding = max(_ACT_COLUMNS - state.shape[1], 0) if self._is_for_act else 0
+        padding = max(ACT_COLUMNS - state.shape[1], 0) if self._is_for_act else 0
         if padding:
             arrays = {name: np.pad(values, [(0, 0), (0, padding)]) for name, values in arrays.items()}
         arrays |= {stream_path(name, "observations"): stream.values for name, stream in record.streams.items()}

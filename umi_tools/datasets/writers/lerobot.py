@@ -1,16 +1,18 @@
 """LeRobot v3.0."""
 
 import json
+import shlex
 from contextlib import ExitStack
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from umi_tools.datasets.columns import STATE, flat_names
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.writer import Record
 
-from ._lerobot import LeRobotWriter
+from ._lerobot import IMAGES, LeRobotWriter
 
 _FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
 _DATA = f"data/{_FILE}.parquet"
@@ -34,6 +36,25 @@ class Version3Writer(LeRobotWriter):
     """Each file of rows has a video for each camera and a file of episodes, with the same number."""
 
     file_name = "lerobot"
+
+    @classmethod
+    def training(cls, manifest: Manifest, path: str) -> str:
+        """Left to itself, lerobot-train takes every episode, and every observation as an input."""
+        convention = manifest.convention
+        if not convention or not manifest.cameras:
+            return ""
+        inputs = {STATE: {"type": "STATE", "shape": [len(flat_names(manifest.names[STATE]))]}}
+        inputs |= {IMAGES + name: {"type": "VISUAL", "shape": [3, *shape]} for name, shape in manifest.cameras.items()}
+        trained = sum(each.split != "eval" for each in manifest.episodes) or len(manifest.episodes)
+        words = [
+            f"lerobot-train --policy.type={'umi_act' if convention.mode == 'relative' else 'act'}",
+            f"--dataset.repo_id=local/dataset --dataset.root={shlex.quote(path)}",
+            f'--dataset.episodes="[$(seq -s, 0 {trained - 1})]"',
+            f"--policy.input_features={shlex.quote(json.dumps(inputs))}",
+            "--policy.push_to_hub=false",
+        ]
+        plug_in = "# umi_act comes with lerobot_policy_umi, a folder of umi's repository that pip installs.\n"
+        return (plug_in if convention.mode == "relative" else "") + " \\\n    ".join(words)
 
     def start(self) -> None:
         super().start()

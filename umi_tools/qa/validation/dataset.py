@@ -16,12 +16,14 @@ from umi_tools.datasets.columns import (
     ACTION,
     INDICES,
     STATE,
+    TOOL_STATE,
     Columns,
     coders,
     digest_of,
     flat_names,
     motions,
     replay_error,
+    states_of,
 )
 from umi_tools.datasets.manifest import ListedEpisode
 from umi_tools.datasets.reader import Reader, image_skew
@@ -73,8 +75,13 @@ class Validator:
 
     def _images(self, index: int, columns: Columns) -> Iterator[Finding]:
         times = columns["timestamp"]
-        state = columns.get(STATE, columns.get(ACTION, times)).reshape(len(times), -1)
+        listed = self._listing[index]
+        moving = next(name for name in (TOOL_STATE, STATE, ACTION, "timestamp") if name in columns)
+        state = columns[moving].reshape(len(times), -1)
+        embodiment = self._reader.manifest and listed and self._reader.manifest.embodiment_of(listed)
         for camera, (name, shape) in enumerate(self._cameras.items()):
+            if embodiment and camera not in embodiment.camera_slots:
+                continue
             frames = columns["source_frame"].reshape(len(times), -1)[:, camera] if "source_frame" in columns else None
             yield from images.check(map(as_rgb, self._reader.images(index, camera)), name, shape, times, state, frames)
 
@@ -90,7 +97,7 @@ class Validator:
                 yield Finding(
                     "action_mismatch", message, "Export it again; something has changed one and not the other."
                 )
-            elif not np.allclose(coder.states(motion), state, atol=1e-3):
+            elif not np.allclose(states_of(streams, robot, coder), state, atol=1e-3):
                 yield Finding("action_mismatch", "Its state is not its tool's path.", _EXPORT_AGAIN)
 
     def _meaning(self, columns: Columns, listed: ListedEpisode) -> Iterator[Finding]:

@@ -1,0 +1,1 @@
+"""From a dataset to a moving robot: live observations, joint commands, and the calibrations that they need."""

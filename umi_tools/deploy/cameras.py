@@ -1,0 +1,102 @@
+"""A live camera's frames, treated by the code that treated the footage."""
+
+import warnings
+
+import cv2
+import numpy as np
+
+from umi_tools.core.findings import UmiError
+from umi_tools.core.gripper import Gripper
+from umi_tools.core.images import middle_of
+from umi_tools.core.lens import Lens
+from umi_tools.core.views import View
+from umi_tools.gripper.follower import Follower
+from umi_tools.gripper.painting import Painter
+from umi_tools.gripper.treatment import Treatment
+from umi_tools.ingest import finger_tags
+
+from .pictures import Picture, find_picture
+
+_LOOK_EVERY = 15  # Frames, until the fingers are found. A look takes longer than a whole frame may.
+
+
+class _Fingers:
+    """Paints over the finger tags and the gripper's body, and turns the picture of an upside-down camera."""
+
+    def __init__(self, gripper: Gripper, lens: Lens, size: tuple[int, int], camera: str) -> None:
+        self._gripper = gripper
+        self._lens = lens
+        self._size = size
+        self._camera = camera
+        self._painter = Painter(gripper, lens.size, size, other_tags=True)
+        self._follower: Follower | None = None
+        self._upside_down = False
+        self._frames = 0
+
+    def _look(self, luma: np.ndarray) -> None:
+        if fingers := finger_tags.spot([finger_tags.detect(luma)], self._gripper, self._lens.size):
+            self._follower = Follower(fingers, self._lens)
+            self._upside_down = fingers.upside_down
+        elif self._frames == _LOOK_EVERY:
+            message = f"No finger tags are seen by {self._camera}, so its picture is taken to be upright."
+            warnings.warn(f"{message} If the fingers have tags, check the light and the camera.", stacklevel=2)
+
+    def painted(self, rgb: np.ndarray) -> np.ndarray:
+        luma = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        if not self._follower and self._frames % _LOOK_EVERY == 0:
+            self._look(luma)
+        self._frames += 1
+        small = np.array(middle_of(rgb, self._size))
+        if self._upside_down:
+            luma = cv2.rotate(luma, cv2.ROTATE_180)
+            small = cv2.rotate(small, cv2.ROTATE_180)
+        corners = self._follower.corners(luma) if self._follower else np.full((2, 4, 2), np.nan)
+        return self._painter.paint(small, corners)
+
+
+class LiveCamera:
+    def __init__(self, name: str, view: View, lens: Lens, gripper: Gripper, picture: Picture | None) -> None:
+        """`lens` and `gripper` stand in for what the view lacks. `picture` is found where it is not given."""
+        self._name = name
+        self._view = view
+        self._lens = lens
+        self._given = picture
+        self._shape: tuple[int, ...] = ()
+        self._picture: Picture | None = None
+        self._fingers: _Fingers | None = None
+        sizes = [view.size, *(each.size for each in view.treatments)]
+        self._treatments = [
+            Treatment(options, size, lens, view.gripper or gripper)
+            for options, size in zip(view.treatments, sizes, strict=False)
+        ]
+        if view.hides_person:
+            message = f"Hands were masked or faces blurred in the images of {name}, and are not in live frames."
+            warnings.warn(message, stacklevel=2)
+
+    def _adapt_to(self, frame: np.ndarray) -> None:
+        view = self._view
+        height, width = frame.shape[:2]
+        found = self._given or find_picture(frame, view.lens.size if view.lens else None, self._name)
+        if not found:
+            warnings.warn(f"The frame of {self._name} is all black. Check its cable and its mode.", stacklevel=2)
+        self._shape = frame.shape if found else ()
+        self._picture = found or Picture(0, 0, width, height)
+        size = self._picture.width, self._picture.height
+        if min(size) < 1 or self._picture.of(frame).shape[1::-1] != size:
+            message = f"The picture of {self._name} is not within its frame of {width}x{height}."
+            raise UmiError("bad_setting", message, "Give its left, top, width and height.", "pictures")
+        if view.gripper:
+            self._fingers = _Fingers(view.gripper, self._lens.resized(size), view.size, self._name)
+
+    def image(self, frame: np.ndarray) -> np.ndarray:
+        if not (isinstance(frame, np.ndarray) and frame.dtype == np.uint8 and frame.shape[2:] == (3,) and frame.size):
+            message = f"The image of {self._name} is not a whole frame of height by width by 3 bytes."
+            raise UmiError("bad_setting", message, "Give it as uint8 RGB, not BGR.", "images")
+        if frame.shape != self._shape:
+            self._adapt_to(frame)
+        assert self._picture
+        rgb = self._picture.of(frame)
+        rgb = self._fingers.painted(rgb) if self._fingers else np.array(middle_of(rgb, self._view.size))
+        for treat in self._treatments:
+            rgb = treat(rgb)
+        return np.ascontiguousarray(rgb)
