@@ -11,6 +11,7 @@ from umi_tools.core.geometry import base_pose, exp, pose
 from umi_tools.core.streams import POSE, WIDTH, Streams
 
 FPS = 30
+WITHIN_REACH = 0.45, -0.45, 0.0, 2.4  # A base from which a UR5e can do the demonstrations.
 BASES = (0.3, -0.6, 0.0, 1.1), (-0.4, -0.5, 0.0, 2.0)
 
 

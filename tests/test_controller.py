@@ -9,8 +9,8 @@ from umi_tools.core.geometry import base_pose, inverse
 from umi_tools.deploy.setups import Setup, write_setup
 
 from .robots import FPS
+from .robots import WITHIN_REACH as BASE
 
-BASE = 0, -0.6, 0, 1.57
 ROW = 20
 
 

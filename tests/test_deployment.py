@@ -75,7 +75,7 @@ def test_every_convention_is_observed_as_stored_and_decoded_to_its_path(manifest
             reached = np.stack([first._arm.replay(each) for each in joints.swapaxes(0, 1)], 1)
             streams = streams.with_values({JOINTS: joints, POSE: T_WORLD_BASE[:tools] @ reached})
         stored = states_and_actions(episode, streams, layout, convention)
-        file.write_text(json.dumps(manifest | {"action": str(convention), "robots": tools}))
+        file.write_text(json.dumps(manifest | {"action": str(convention), "robots": tools, "episodes": []}))
         live = Deployment(file, bases=BASES[:tools])
         path = T_base_world @ streams[POSE]
         checked = rng.integers(20)
@@ -86,7 +86,8 @@ def test_every_convention_is_observed_as_stored_and_decoded_to_its_path(manifest
                 streams.times[row],
                 streams[JOINTS][row] if JOINTS in streams else None,
             )
-            if row % 3 and row != checked:
+            # Near where they are singular, these two can be followed only row by row.
+            if row % 3 and row != checked and convention.rotation not in ("rotvec", "euler"):
                 live.record(*now)
                 continue
             assert live.observe([], *now)[STATE] == pytest.approx(stored[STATE][row], abs=1e-4), str(convention)
@@ -112,7 +113,12 @@ def frames():
 @pytest.mark.parametrize("settings", [{}, {"images.size": [96, 96], "images.mirrors": "swap"}, {"images.fov": 100}])
 def test_the_footages_own_frames_become_its_stored_images(processed, frames, tmp_path, settings):
     path = tmp_path / "set.zarr.zip"
-    export(processed.folder, path, where=f"source={sample.DEMO.name}", settings=settings | {"export.codec": "blosc"})
+    export(
+        processed.folder,
+        path,
+        where=f"source=raw_videos/{sample.DEMO.name}",
+        settings=settings | {"export.codec": "blosc"},
+    )
     episode = next(load_episodes(path))
     assert len(episode.times) == len(frames)
     for seen, stored in zip(_lived(Deployment(path), episode, frames[:]), episode.images("camera0"), strict=True):
@@ -174,10 +180,10 @@ def test_each_format_has_its_own_keys_and_actions(tmp_path):
             assert value == pytest.approx(file[f"data/demo_0/obs/{key}"][0], abs=1e-5)
         assert live.decode(file["data/demo_0/actions"][:9])[0] == pytest.approx(episode.poses[1:10], abs=1e-5)
 
-    export(source, tmp_path / "act", action="act", robot="ur5e", settings={"arm.bases": [(0, -0.5, 0, 1.57)]})
+    export(source, tmp_path / "act", action="act", robot="ur5e", settings={"arm.bases": [robots.WITHIN_REACH]})
     episode = next(load_episodes(tmp_path / "act"))
     live = Deployment(tmp_path / "act")
-    path = inverse(base_pose((0, -0.5, 0, 1.57))) @ episode.poses
+    path = inverse(base_pose(robots.WITHIN_REACH)) @ episode.poses
     seen = live.observe([episode.images("camera0")[0]], path[0], episode.widths[0], 0)  # With no joints given.
     with h5py.File(tmp_path / "act/episode_0.hdf5") as file:
         assert seen["qpos"] == pytest.approx(file["observations/qpos"][0], abs=1e-3)

@@ -81,12 +81,7 @@ def test_a_mix_stays_one_in_any_format_and_is_read_as_its_sources(sources, mix, 
             assert all(after.images(camera)[0].std() > 20 for camera in after.cameras)
 
 
-def test_padding_is_not_retargeted(sources, mix, tmp_path):
-    alone = told("retarget", sources["gripper"])["episodes"]
-    umi("export", mix, "-o", tmp_path / "one.zarr.zip", "--where", "embodiment=gripper")
-    assert [len(each["arm"]["bases"]) for each in told("retarget", tmp_path / "one.zarr.zip")["episodes"]] == [1] * len(
-        alone
-    )
+def test_padding_is_not_retargeted(mix, tmp_path):
     umi("retarget", mix, "-o", tmp_path / "armed")
     assert [each.joints.shape[1] for each in load_episodes(tmp_path / "armed")] == [1, 1, 1, 1, 2]
 

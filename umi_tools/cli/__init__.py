@@ -20,6 +20,7 @@ from .hands import hands
 from .inspect import inspect
 from .process import process
 from .quality import quality
+from .replay import replay
 from .report import report
 from .retarget import retarget
 from .review import review
@@ -58,6 +59,7 @@ class _Commands(click.Group):
         quality,
         diff,
         retarget,
+        replay,
         slam,
         width,
         hands,

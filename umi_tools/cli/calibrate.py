@@ -10,6 +10,7 @@ import click
 from umi_tools.core.findings import naming
 
 from . import options
+from .calibrate_robot import hand_eye, latency
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _video = click.argument("video", type=_FILE)
@@ -24,9 +25,9 @@ def _grid(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-@click.group()
+@click.group(commands=[hand_eye, latency])
 def calibrate() -> None:
-    """Calibrate a lens, a gripper, its tip or its encoder, or print tags."""
+    """Calibrate a lens, a gripper, its tip, its encoder or a robot, or print tags."""
 
 
 @calibrate.command()

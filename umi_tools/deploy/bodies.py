@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from umi_tools.config import Settings
-from umi_tools.core import shipped
 from umi_tools.core.episode import DESCRIBE, Layout
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import norm
@@ -15,7 +14,6 @@ from umi_tools.datasets.embodiments import Embodiment
 from umi_tools.datasets.manifest import ListedEpisode, Manifest, read_manifest
 from umi_tools.datasets.opening import dataset_in
 from umi_tools.datasets.readers import open_reader, reading
-from umi_tools.retarget.robot import Robot
 
 _MOST_STARTS = 500
 
@@ -61,14 +59,6 @@ class Body:
     @property
     def layout(self) -> Layout:
         return self.embodiment.layout
-
-    def robot(self, settings: Settings) -> Robot | None:
-        """The first release stored only its name."""
-        from umi_tools.retarget.loading import robot_or_none
-
-        if self.layout.robot_model:
-            return shipped.validated(Robot, self.layout.robot_model, "the manifest's robot")
-        return robot_or_none(self.layout.robot, settings.arm)
 
     @property
     def first_joints(self) -> np.ndarray | None:

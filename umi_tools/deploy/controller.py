@@ -3,22 +3,20 @@
 import os
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from umi_tools.core import shipped
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import angle_between, inverse, norm, transform
 from umi_tools.core.streams import JOINTS, POSE
 from umi_tools.retarget import checks
 from umi_tools.retarget.arm import Arm
 from umi_tools.retarget.ik import Solved, Solver
-from umi_tools.retarget.loading import load_robot, robot_label
-from umi_tools.retarget.robot import Hand
+from umi_tools.retarget.loading import load_robot, robot_label, stored_robot, with_gripper
 
 from . import arguments
 from .deployment import Deployment, Targets
@@ -66,9 +64,8 @@ class Controller:
     ) -> None:
         self._live = deployment
         body = deployment._body
-        model = load_robot(os.fspath(robot), deployment._settings.arm) if robot else body.robot(deployment._settings)
-        if not model:
-            raise UmiError("bad_setting", "The dataset names no arm.", "Give its name or its URDF.", "robot")
+        settings = deployment._settings.arm
+        model = load_robot(os.fspath(robot), settings) if robot else stored_robot(body.layout, settings)
         is_datasets = not robot or robot_label(os.fspath(robot)) == body.layout.robot
         if deployment._actions.convention.space == "joints" and not is_datasets:
             message = f"The actions are the joints of a {body.layout.robot}."
@@ -78,8 +75,7 @@ class Controller:
         if len(deployment._slots) > 1 and deployment._bases is None:
             message = "Where the arms stand is not known, so they cannot be kept apart."
             raise UmiError("bad_setting", message, "Give the Deployment setup= or bases=.")
-        hand = shipped.validated(Hand, asdict(model.gripper) | dict(gripper or {}), "gripper")
-        self._arm = Arm(replace(model, gripper=hand))
+        self._arm = Arm(with_gripper(model, gripper or {}))
         self._solver = Solver(self._arm)
         self._workspace = self._box(workspace, body.extents)
         self._tool_speed = tool_speed

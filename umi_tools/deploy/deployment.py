@@ -21,6 +21,7 @@ from umi_tools.core.table import Table
 from umi_tools.datasets.embodiments import CAMERA_IS_PAD, INDEX, with_robots_padded
 from umi_tools.retarget.arm import Arm
 from umi_tools.retarget.ik import Solver
+from umi_tools.retarget.loading import stored_robot
 
 from . import arguments, keys
 from .bodies import Body, manifest_at
@@ -132,9 +133,7 @@ class Deployment:
 
     @cached_property
     def _arm(self) -> Arm:
-        if not (robot := self._body.robot(self._settings)):
-            raise UmiError("bad_dataset", "It does not say what its robot is.", "Export it again with --robot.")
-        return Arm(robot)
+        return Arm(stored_robot(self._body.layout, self._settings.arm))
 
     def reset(self) -> None:
         """Starts an episode: nothing that was observed before counts as its history."""

@@ -87,11 +87,11 @@ def _stands(episodes: list[Episode], robot: Robot, settings: ArmSettings) -> Job
 
 
 def _place(episodes: list[Episode], robot: Robot, settings: ArmSettings) -> dict[str, Job[list[Stand]] | list[Stand]]:
-    """By demonstration. Those of one source in one world share their bases."""
+    """By demonstration. Those of one source, or one body of a mix, in one world share their bases."""
     worlds = defaultdict(list)
     for each in episodes:
         frame = each.demonstration if _world(each) == World.OWN else _world(each)
-        worlds[each.provenance.dataset, frame].append(each)
+        worlds[each.provenance.dataset, frame, id(each.layout) if each.provenance.from_mix else None].append(each)
     stands: dict[str, Job[list[Stand]] | list[Stand]] = {}
     for members in worlds.values():
         stands |= dict.fromkeys((each.demonstration for each in members), _stands(members, robot, settings))

@@ -1,12 +1,14 @@
 """A robot, by its name or from its file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from itertools import chain, count
 from pathlib import Path
+from typing import Any
 
 from umi_tools.config import ArmSettings
 from umi_tools.core import shipped
+from umi_tools.core.episode import Layout
 from umi_tools.core.findings import UmiError, naming
 
 from .robot import Hand, Robot
@@ -24,7 +26,22 @@ def load_robot(name: str, settings: ArmSettings) -> Robot:
     else:
         with naming(path):
             robot = from_urdf(path.read_text("utf-8-sig", errors="replace"))
-    return replace(robot, gripper=shipped.validated(Hand, asdict(robot.gripper) | settings.gripper, "arm.gripper"))
+    return with_gripper(robot, settings.gripper)
+
+
+def with_gripper(robot: Robot, changes: Mapping[str, Any]) -> Robot:
+    return replace(robot, gripper=shipped.validated(Hand, asdict(robot.gripper) | dict(changes), "arm.gripper"))
+
+
+def stored_robot(layout: Layout, settings: ArmSettings) -> Robot:
+    """That of a dataset. The first release stored only its name."""
+    if layout.robot_model:
+        return shipped.validated(Robot, layout.robot_model, "the manifest's robot")
+    if layout.robot == "none":
+        raise UmiError(
+            "bad_setting", "The dataset does not say what its arm is.", "Give its name or its URDF.", "robot"
+        )
+    return load_robot(layout.robot, settings)
 
 
 def robot_or_none(name: str, settings: ArmSettings) -> Robot | None:

@@ -30,21 +30,27 @@ _IMU_SCALE_SIGMA = 0.005
 _LEAST_TRAVEL = 0.04  # As a share of the tag's range. With less, the motion cannot measure the tag.
 
 
+def find_corners(image: np.ndarray, lens: Lens, number: int) -> tuple[np.ndarray, float] | None:
+    """The tag's corners and their sigma in pixels, where it is seen whole."""
+    height, width = image.shape
+    factor = 2 if height > 800 else 1
+    rough = tags.detect(shrink(image, (width // factor, height // factor))).get(number)
+    if rough is None:
+        return None
+    guess = tag_fit.Fit(tags.homography((rough + 0.5) * factor - 0.5, lens))
+    fit = tag_fit.fit(image, lens, number, guess, per_cell=6)
+    if fit:
+        fit = tag_fit.fit(tag_fit.evenly_lit(image, lens, number, fit), lens, number, fit, per_cell=6)
+    if not fit or fit.visible <= 0.9:
+        return None
+    return tags.corners_of(fit.H, lens), max(_LEAST_CORNER_SIGMA_PX, _PX_A_MISMATCH * (1 - fit.match))
+
+
 def _corners(tracks: Tracks, lens: Lens, number: int) -> Sightings:
     parts = [Sightings.none()]
-    factor = 2 if tracks.size[1] > 800 else 1
     for keyframe in spread(len(tracks.times), _MOST_KEYFRAMES):
-        image = tracks.image(keyframe)
-        rough = tags.detect(shrink(image, (tracks.size[0] // factor, tracks.size[1] // factor))).get(number)
-        if rough is None:
-            continue
-        guess = tag_fit.Fit(tags.homography((rough + 0.5) * factor - 0.5, lens))
-        fit = tag_fit.fit(image, lens, number, guess, per_cell=6)
-        if fit:
-            fit = tag_fit.fit(tag_fit.evenly_lit(image, lens, number, fit), lens, number, fit, per_cell=6)
-        if fit and fit.visible > 0.9:
-            pixels = tags.corners_of(fit.H, lens)
-            sigma = max(_LEAST_CORNER_SIGMA_PX, _PX_A_MISMATCH * (1 - fit.match))
+        if found := find_corners(tracks.image(keyframe), lens, number):
+            pixels, sigma = found
             parts.append(Sightings(np.full(4, keyframe), np.arange(4), pixels, isotropic(sigma, 4)))
     return Sightings.joined(parts)
 

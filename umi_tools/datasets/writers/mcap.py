@@ -21,12 +21,12 @@ _BETWEEN_NS = 10**9
 TYPES = get_typestore(Stores.ROS2_HUMBLE)
 
 
-def _message(kind: str, *fields: Any) -> Any:
+def ros_message(kind: str, *fields: Any) -> Any:
     return TYPES.types[kind.replace("/", "/msg/")](*fields)
 
 
-def _header(ns: int, frame: str) -> Any:
-    return _message("std_msgs/Header", _message("builtin_interfaces/Time", *divmod(ns, 10**9)), frame)
+def ros_header(ns: int, frame: str) -> Any:
+    return ros_message("std_msgs/Header", ros_message("builtin_interfaces/Time", *divmod(ns, 10**9)), frame)
 
 
 class McapWriter(Writer):
@@ -61,37 +61,39 @@ with open({path!r}, "rb") as file:
         names = [*self.layout.joint_names[: joints.shape[1]], "gripper_width"]
         none = np.zeros(0)
         for ns, row, turn, angles in zip(stamps, state, turns, joints, strict=True):
-            header = _header(ns, "world")
-            turn = _message("geometry_msgs/Quaternion", *turn)
-            place = _message("geometry_msgs/Pose", _message("geometry_msgs/Point", *row[:3]), turn)
-            shift = _message("geometry_msgs/Transform", _message("geometry_msgs/Vector3", *row[:3]), turn)
+            header = ros_header(ns, "world")
+            turn = ros_message("geometry_msgs/Quaternion", *turn)
+            place = ros_message("geometry_msgs/Pose", ros_message("geometry_msgs/Point", *row[:3]), turn)
+            shift = ros_message("geometry_msgs/Transform", ros_message("geometry_msgs/Vector3", *row[:3]), turn)
             yield {
-                f"/{name}/pose": _message("geometry_msgs/PoseStamped", header, place),
-                f"/{name}/joint_states": _message(
+                f"/{name}/pose": ros_message("geometry_msgs/PoseStamped", header, place),
+                f"/{name}/joint_states": ros_message(
                     "sensor_msgs/JointState", header, names, np.r_[angles, row[6]], none, none
                 ),
-                "/tf": _message(
-                    "tf2_msgs/TFMessage", [_message("geometry_msgs/TransformStamped", header, f"{name}_tool", shift)]
+                "/tf": ros_message(
+                    "tf2_msgs/TFMessage", [ros_message("geometry_msgs/TransformStamped", header, f"{name}_tool", shift)]
                 ),
             }
 
     def _camera(self, record: Record, camera: int, name: str, stamps: list[int]) -> Iterator[dict[str, Any]]:
         for ns, image in zip(stamps, record.images(camera), strict=True):
             data = np.frombuffer(as_jpeg(image), np.uint8)
-            yield {f"/{name}/compressed": _message("sensor_msgs/CompressedImage", _header(ns, name), "jpeg", data)}
+            yield {
+                f"/{name}/compressed": ros_message("sensor_msgs/CompressedImage", ros_header(ns, name), "jpeg", data)
+            }
 
     def _vectors(self, record: Record) -> Iterator[dict[str, Any]]:
-        flat = _message("std_msgs/MultiArrayLayout", [], 0)
+        flat = ros_message("std_msgs/MultiArrayLayout", [], 0)
         for row in range(len(record.times)):
             values = {"/state": record.columns[STATE][row], "/action": record.columns[ACTION][row]}
             yield {
-                topic: _message("std_msgs/Float32MultiArray", flat, np.atleast_1d(each).astype("f4"))
+                topic: ros_message("std_msgs/Float32MultiArray", flat, np.atleast_1d(each).astype("f4"))
                 for topic, each in values.items()
             }
 
     def add(self, record: Record) -> None:
         stamps = (self._start_ns + np.round(record.times * 1e9).astype(int)).tolist()
-        self._publish("/task", stamps[0], _message("std_msgs/String", record.task))
+        self._publish("/task", stamps[0], ros_message("std_msgs/String", record.task))
         streams = [self._robot(record, robot, stamps) for robot in range(self.layout.robots)]
         streams += [self._camera(record, camera, name, stamps) for camera, name in enumerate(self.layout.cameras)]
         for ns, *parts in zip(stamps, self._vectors(record), *streams, strict=True):

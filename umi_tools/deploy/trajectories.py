@@ -1,0 +1,43 @@
+"""An episode as a timed joint trajectory that starts and ends at rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from umi_tools.align.resampling import at_times
+from umi_tools.core.streams import JOINTS, WIDTH, Streams
+
+_RAMP_S = 0.5
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    joint_names: list[str]  # Of every arm in turn.
+    gripper_names: list[str]
+    times: np.ndarray
+    positions: np.ndarray
+    widths: np.ndarray
+
+    @property
+    def velocities(self) -> np.ndarray:
+        found = np.gradient(self.positions, self.times, axis=0)
+        found[[0, -1]] = 0
+        return found
+
+
+def eased(streams: Streams, speed: float) -> Streams:
+    """The same path, at this share of its pace and from time 0. A take may begin and end in mid-motion."""
+    cruise_s = streams.seconds / speed
+    ramp_s = min(_RAMP_S, cruise_s)
+    times = np.arange(np.ceil((cruise_s + ramp_s) * streams.fps) + 1) / streams.fps
+    pace = np.sin(np.pi / 2 * np.minimum(np.minimum(times, times[-1] - times) / ramp_s, 1)) ** 2
+    done = np.r_[0, (pace[1:] + pace[:-1]).cumsum()]
+    path = Streams(streams.times, {name: streams.named[name] for name in (JOINTS, WIDTH)})
+    return Streams(times, at_times(path, streams.times[0] + streams.seconds * done / done[-1]).named)
+
+
+def trajectory_of(streams: Streams, joint_names: list[str], lead_in_s: float) -> Trajectory:
+    robots = streams[WIDTH].shape[1]
+    grippers = [f"robot{robot}_gripper_width" if robots > 1 else "gripper_width" for robot in range(robots)]
+    positions = streams[JOINTS].reshape(len(streams), -1)
+    return Trajectory(joint_names, grippers, streams.times + lead_in_s, positions, streams[WIDTH].clip(0))

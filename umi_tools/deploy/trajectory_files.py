@@ -1,0 +1,84 @@
+"""A joint trajectory as CSV, or as ROS 2's JointTrajectory in YAML or in a bag."""
+
+import csv
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+from mcap.writer import CompressionType
+from mcap.writer import Writer as McapFile
+
+from umi_tools.datasets.writers.mcap import TYPES, ros_header, ros_message
+
+from .trajectories import Trajectory
+
+_TIME = "time_from_start_s"
+_MARK = "umi replay"
+_KIND = "trajectory_msgs/msg/JointTrajectory"
+
+
+def _duration(seconds: float) -> dict[str, int]:
+    return dict(zip(("sec", "nanosec"), divmod(round(seconds * 1e9), 10**9), strict=True))
+
+
+def _write_csv(path: Path, trajectory: Trajectory) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        rows = csv.writer(file)
+        rows.writerow([_TIME, *trajectory.joint_names, *trajectory.gripper_names])
+        rows.writerows(np.c_[trajectory.times, trajectory.positions, trajectory.widths].round(7).tolist())
+
+
+def _write_yaml(path: Path, trajectory: Trajectory) -> None:
+    """Only the arms, since an arm's controller refuses a joint that it does not have."""
+    rows = zip(trajectory.times, trajectory.positions.round(7), trajectory.velocities.round(7), strict=True)
+    points = [
+        {"positions": positions.tolist(), "velocities": velocities.tolist(), "time_from_start": _duration(time_s)}
+        for time_s, positions, velocities in rows
+    ]
+    message = {"joint_names": trajectory.joint_names, "points": points}
+    path.write_text(f"# {_KIND}, by {_MARK}\n{yaml.safe_dump(message, default_flow_style=None, width=1000)}")
+
+
+def _message(names: list[str], times: np.ndarray, positions: np.ndarray, velocities: np.ndarray) -> Any:
+    none = np.zeros(0)
+    durations = [ros_message("builtin_interfaces/Duration", *_duration(time_s).values()) for time_s in times]
+    points = [
+        ros_message(
+            "trajectory_msgs/JointTrajectoryPoint", np.array(position), np.array(velocity), none, none, duration
+        )
+        for position, velocity, duration in zip(positions, velocities, durations, strict=True)
+    ]
+    return ros_message("trajectory_msgs/JointTrajectory", ros_header(0, ""), names, points)  # A stamp of 0 means now.
+
+
+def _write_mcap(path: Path, trajectory: Trajectory) -> None:
+    times = trajectory.times
+    topics = {
+        "/joint_trajectory": _message(trajectory.joint_names, times, trajectory.positions, trajectory.velocities),
+        "/gripper_trajectory": _message(trajectory.gripper_names, times, trajectory.widths, np.zeros((len(times), 0))),
+    }
+    with path.open("wb") as file:
+        bag = McapFile(file, compression=CompressionType.NONE)
+        bag.start("ros2", _MARK)
+        schema = bag.register_schema(_KIND, "ros2msg", TYPES.generate_msgdef(_KIND, ros_version=2)[0].encode())
+        for topic, message in topics.items():
+            channel = bag.register_channel(topic, "cdr", schema, {"offered_qos_profiles": ""})
+            bag.add_message(channel, 0, bytes(TYPES.serialize_cdr(message, _KIND)), 0)
+        bag.finish()
+
+
+@dataclass(frozen=True)
+class Form:
+    write: Callable[[Path, Trajectory], None]
+    mark: str  # That such a file has if umi wrote it.
+
+
+FORMS = {
+    ".csv": Form(_write_csv, _TIME),
+    ".yaml": Form(_write_yaml, _MARK),
+    ".yml": Form(_write_yaml, _MARK),
+    ".mcap": Form(_write_mcap, _MARK),
+}

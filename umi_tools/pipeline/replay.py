@@ -1,0 +1,127 @@
+"""`umi replay`: one feasible episode, as a joint trajectory."""
+
+import re
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from umi_tools.config import Settings
+from umi_tools.core.episode import Episode, Standing, in_memory
+from umi_tools.core.findings import UmiError
+from umi_tools.core.streams import FEASIBLE, JOINTS, Streams
+from umi_tools.datasets.opening import open_dataset
+from umi_tools.datasets.ownership import check_output_file
+from umi_tools.deploy.trajectories import eased, trajectory_of
+from umi_tools.deploy.trajectory_files import FORMS
+from umi_tools.retarget import checks
+from umi_tools.retarget.arm import Arm
+from umi_tools.retarget.episodes import ARM_CODES, retarget
+from umi_tools.retarget.ik import Solved
+from umi_tools.retarget.loading import load_robot, robot_label, stored_robot, with_gripper
+from umi_tools.runtime.atomic import replacing
+from umi_tools.runtime.workers import Progress, cores, scratch_workers
+
+_CURES = "Try --retime, --fit-width, another --base or another --episode."
+
+
+@dataclass(frozen=True)
+class ReplayRequest:
+    source: Path
+    outputs: tuple[Path, ...]
+    settings: Settings
+    episode: str | None = None  # Its id, or its number.
+    robot: str | None = None
+    speed: float = 1.0
+    lead_in_s: float = 5.0
+    joint_names: tuple[str, ...] = ()
+
+
+def _wanted(episodes: list[Episode], name: str | None) -> list[Episode]:
+    if name is None:
+        return [each for each in episodes if each.standing != Standing.REJECTED]
+    if named := [each for each in episodes if name in (each.id, each.demonstration)]:
+        return named
+    if name.isdecimal() and int(name) < len(episodes):
+        return [episodes[int(name)]]
+    remedy = f"Give an episode's id, or a number from 0 to {len(episodes) - 1}."
+    raise UmiError("bad_setting", f"There is no episode {name}.", remedy, "--episode")
+
+
+def _on_the_arm(episodes: list[Episode], request: ReplayRequest, progress: Progress) -> list[Episode]:
+    """The source's own joints will do, unless another arm, base, pace or width is asked for."""
+    arm = request.settings.arm
+    is_changed = any(key.startswith("arm.") for key in request.settings.given)
+    armed = [each for each in episodes if each.layout.joint_names and each.metric]
+    if not request.robot and not armed:
+        raise UmiError("bad_setting", "It has no joints.", "Add --robot NAME.", request.source)
+    if not request.robot and not is_changed:
+        return armed
+    label = robot_label(request.robot) if request.robot else armed[0].layout.robot
+    robot = (
+        load_robot(request.robot, arm)
+        if request.robot
+        else with_gripper(stored_robot(armed[0].layout, arm), arm.gripper)
+    )
+    with scratch_workers(cores(), progress) as workers:
+        fitted = retarget([each for each in episodes if each.metric], robot, label, arm, workers)[0]
+        return [replace(each, load_streams=in_memory(each.streams())) for each in fitted if each.has_rows]
+
+
+def _first_feasible(episodes: list[Episode], source: Path) -> tuple[Episode, Streams]:
+    for episode in episodes:
+        streams = episode.streams()
+        if FEASIBLE not in streams or streams[FEASIBLE].all():  # What a robot itself recorded has no such stream.
+            return episode, streams
+    causes = [finding.message for each in episodes for finding in each.findings if finding.code in ARM_CODES]
+    message = " ".join([f"The arm can do none of the {len(episodes)} episode(s) in full.", *causes[:2]])
+    raise UmiError("infeasible", message, _CURES, source)
+
+
+def _check_dynamics(arm: Arm, streams: Streams) -> None:
+    for joints in streams[JOINTS].swapaxes(0, 1):
+        solved = Solved(joints, np.zeros(len(joints)), np.zeros(len(joints)))
+        for breach in checks.dynamics(arm, streams.times, solved):
+            raise UmiError("infeasible", next(breach.findings(streams.times)).message, "Give a lower --speed.")
+
+
+def _joint_names(episode: Episode, given: tuple[str, ...]) -> list[str]:
+    layout = episode.layout
+    prefixes = [f"robot{robot}_" if layout.robots > 1 else "" for robot in range(layout.robots)]
+    own = [prefix + name for prefix in prefixes for name in layout.joint_names]
+    names = list(given or own)
+    if len(names) != len(own) or len(set(names)) != len(own) or not all(re.match(r"\w", name) for name in names):
+        remedy = f"Give a name of its own, starting with a letter, for each of {', '.join(own)}."
+        raise UmiError("bad_setting", "They do not name the joints one by one.", remedy, "--joint-names")
+    return names
+
+
+def replay(request: ReplayRequest, progress: Progress) -> dict[str, Any]:
+    for output in request.outputs:
+        if output.suffix.lower() not in FORMS:
+            raise UmiError(
+                "bad_setting", "Its name gives no format.", f"End it with one of: {', '.join(FORMS)}.", output
+            )
+        check_output_file(output, FORMS[output.suffix.lower()].mark)
+    dataset = open_dataset(request.source, request.settings, images=False)
+    episodes = _on_the_arm(_wanted(dataset.episodes, request.episode), request, progress)
+    episode, streams = _first_feasible(episodes, request.source)
+    timed = eased(streams, request.speed)
+    _check_dynamics(Arm(stored_robot(episode.layout, request.settings.arm), request.settings.arm.payload_kg), timed)
+    trajectory = trajectory_of(timed, _joint_names(episode, request.joint_names), request.lead_in_s)
+    for output in request.outputs:
+        with replacing(output) as new:
+            FORMS[output.suffix.lower()].write(new, trajectory)
+    others = [finding for finding in episode.findings if finding.code not in ARM_CODES]
+    return {
+        "schema": 1,
+        "episode": episode.id,
+        "robot": episode.layout.robot,
+        "bases": [list(base) for base in episode.bases],
+        "start_joints": dict(zip(trajectory.joint_names, trajectory.positions[0].round(4).tolist(), strict=True)),
+        "seconds": round(float(trajectory.times[-1]), 2),
+        "points": len(trajectory.times),
+        "files": list(map(str, request.outputs)),
+        "findings": list(map(asdict, [*dataset.findings, *others])),
+    }
