@@ -1,4 +1,4 @@
-"""What a camera on a robot's arm sees of the simulated room."""
+"""A robot in the simulated room: what the camera on its arm sees, and its drives, which obey late."""
 
 from collections.abc import Callable
 
@@ -30,3 +30,23 @@ class WristCamera:
         image = cv2.max(cv2.GaussianBlur(image, (3, 3), 0.6), (stamp.BLACK,) * 3)
         grain = cv2.GaussianBlur(4 * self._rng.standard_normal(image.shape[:2], np.float32), (0, 0), 0.6)
         return cv2.add(image, cv2.merge([grain] * 3), dtype=cv2.CV_8U)
+
+
+class Drive:
+    """Goes through the positions that it is sent, each a fixed time after it was sent."""
+
+    def __init__(self, start: np.ndarray, latency_s: float) -> None:
+        self._latency_s = latency_s
+        self._times = np.array([-1.0])
+        self._positions = start[None]
+
+    def at(self, t: np.ndarray | float) -> np.ndarray:
+        return np.stack([np.interp(t, self._times, column) for column in self._positions.T], -1)
+
+    def schedule(self, now_s: float, send_s: np.ndarray, positions: np.ndarray) -> None:
+        """In place of whatever has not been sent yet."""
+        committed_s = now_s + self._latency_s
+        kept = self._times < committed_s
+        ahead = send_s > now_s
+        self._positions = np.r_[self._positions[kept], self.at(committed_s)[None], positions[ahead]]
+        self._times = np.r_[self._times[kept], committed_s, send_s[ahead] + self._latency_s]

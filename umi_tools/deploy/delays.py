@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import minimum_filter1d
 from scipy.optimize import minimize_scalar
 
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import interpolate
 
 _SEARCHED_S = np.arange(-0.25, 1.0, 0.005)
+_DIP_WIDTH = 21  # In searched delays.
 _PARTS = 6
 _LEAST_OVERLAP_S = 2.0
 _LEAST_FIT = 0.8
@@ -57,9 +59,8 @@ def find_delay(commanded: Signal, measured: Signal) -> Delay:
     if not np.ptp(response, axis=0).any() or misfits[best] > 1 - _LEAST_FIT or best in (0, len(misfits) - 1):
         message = "What was measured does not follow what was commanded, at any delay up to a second."
         raise UmiError("bad_log", message, f"Give the commands first, on the same clock. {_MOVE}")
-    elsewhere = np.abs(_SEARCHED_S - _SEARCHED_S[best]) > 0.1
-    dips = np.r_[False, (misfits[1:-1] < misfits[:-2]) & (misfits[1:-1] < misfits[2:]), False]
-    if (misfits[elsewhere & dips] < 2 * misfits[best] + 1e-3).any():
+    dips = misfits[misfits == minimum_filter1d(misfits, _DIP_WIDTH)]
+    if (dips < 2 * misfits[best] + 1e-3).sum() > 1:
         raise UmiError("bad_log", "The motion repeats, so several delays fit it.", _MOVE)
     seconds = _refined(_SEARCHED_S[best], commanded, times, response)
     # Each part is left out in turn, since a part by itself may hold no motion.
