@@ -11,12 +11,15 @@ from .lens import Lens
 
 CORNERS = np.array([[-1.0, 1, 1], [1, 1, 1], [1, -1, 1], [-1, -1, 1]])  # In OpenCV's order.
 DICTIONARY = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
+_SMALLEST_SIDE_PX = 8  # None smaller can be read, and in a small image looking for them is half the work.
 
 
 def detect(image: np.ndarray) -> dict[int, np.ndarray]:
     """The rough corners of each tag, by its number. Of two with one number, the larger."""
     parameters = cv2.aruco.DetectorParameters()
     parameters.polygonalApproxAccuracyRate = 0.05  # A fisheye bends the edges.
+    least_perimeter = 4 * _SMALLEST_SIDE_PX / max(image.shape)
+    parameters.minMarkerPerimeterRate = max(parameters.minMarkerPerimeterRate, least_perimeter)
     corners, ids, _ = cv2.aruco.ArucoDetector(DICTIONARY, parameters).detectMarkers(image)
     found = sorted(zip(corners, [] if ids is None else ids.ravel(), strict=True), key=lambda f: cv2.contourArea(f[0]))
     return {int(tag): quad.reshape(4, 2).astype(float) for quad, tag in found}

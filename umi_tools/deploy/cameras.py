@@ -32,6 +32,7 @@ class _Fingers:
         self._follower: Follower | None = None
         self._upside_down = False
         self._frames = 0
+        self._luma = np.zeros(lens.size[::-1], np.uint8)
 
     def _look(self, luma: np.ndarray) -> None:
         if fingers := finger_tags.spot([finger_tags.detect(luma)], self._gripper, self._lens.size):
@@ -41,17 +42,24 @@ class _Fingers:
             message = f"No finger tags are seen by {self._camera}, so its picture is taken to be upright."
             warnings.warn(f"{message} If the fingers have tags, check the light and the camera.", stacklevel=2)
 
-    def painted(self, rgb: np.ndarray) -> np.ndarray:
-        luma = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-        if not self._follower and self._frames % _LOOK_EVERY == 0:
-            self._look(luma)
-        self._frames += 1
-        small = np.array(middle_of(rgb, self._size))
+    def _finger_corners(self, rgb: np.ndarray) -> np.ndarray:
+        """The fingers are in the lower half of the upright picture, so only that is converted."""
+        if not self._follower:
+            return np.full((2, 4, 2), np.nan)
+        half = len(rgb) // 2
         if self._upside_down:
-            luma = cv2.rotate(luma, cv2.ROTATE_180)
-            small = cv2.rotate(small, cv2.ROTATE_180)
-        corners = self._follower.corners(luma) if self._follower else np.full((2, 4, 2), np.nan)
-        return self._painter.paint(small, corners)
+            cv2.rotate(cv2.cvtColor(rgb[:half], cv2.COLOR_RGB2GRAY), cv2.ROTATE_180, self._luma[-half:])
+        else:
+            cv2.cvtColor(rgb[-half:], cv2.COLOR_RGB2GRAY, self._luma[-half:])
+        return self._follower.corners(self._luma)
+
+    def painted(self, rgb: np.ndarray) -> np.ndarray:
+        if not self._follower and self._frames % _LOOK_EVERY == 0:
+            self._look(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))
+        self._frames += 1
+        small = middle_of(rgb, self._size)
+        small = cv2.rotate(small, cv2.ROTATE_180) if self._upside_down else small.copy()
+        return self._painter.paint(small, self._finger_corners(rgb))
 
 
 class LiveCamera:
