@@ -1,7 +1,7 @@
 """python -m benchmarks.closed_loop FOLDER: from filmed demonstrations to a policy that drives a simulated UR5e.
 
-It needs PyTorch. What is already in FOLDER is not filmed or processed again. Nothing in the room can be pushed, so a
-run is judged by where the fingers are as they close.
+It needs PyTorch. What is already in FOLDER is not filmed, processed or trained again. Nothing in the room can be
+pushed, so a run is judged by where the fingers are as they close.
 """
 
 import argparse
@@ -123,20 +123,18 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1, help="of the room and the demonstrations")
     parser.add_argument("--first-run", type=int, default=1000, help="the seed of the first run")
     parser.add_argument("--runs", type=int, default=30)
-    parser.add_argument("--epochs", type=int, default=20)
+    parser.add_argument("--epochs", type=int, default=12)
     args = parser.parse_args()
     ours, true = _datasets(args.folder, args.seed)
     setup = args.folder / "robot.json"
     write_setup(setup, _SETUP)
     base = json.loads((args.folder / "out/summary.json").read_text())["episodes"][0]["arm"]["bases"][0]
-    policies = {}
     trials = {"our poses": (ours, None), "wrong convention": (ours, _WRONG_ACTION), "true poses": (true, None)}
     for name, (dataset, action) in trials.items():
-        if dataset not in policies:
-            policies[dataset] = small_policy.train(dataset, args.epochs)
+        policy = small_policy.trained(dataset, args.epochs)
         live = umi_tools.Deployment(dataset, setup=setup, action=action)
         seeds = range(args.first_run, args.first_run + args.runs)
-        runs = [_run(policies[dataset], live, base_pose(base), args.seed, seed) for seed in seeds]
+        runs = [_run(policy, live, base_pose(base), args.seed, seed) for seed in seeds]
         misses = np.array([run.miss_m for run in runs])
         print(
             f"{name}: {(misses <= _WITHIN_M).sum()} of {len(runs)} within {1e3 * _WITHIN_M:.0f} mm,"

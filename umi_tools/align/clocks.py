@@ -39,11 +39,19 @@ class ClockMap:
     def __call__(self, t: np.ndarray) -> np.ndarray:
         return self.offset_s + self.rate * t
 
+    @property
+    def inverse(self) -> "ClockMap":
+        return ClockMap(-self.offset_s / self.rate, 1 / self.rate, self.sigma_s, self.heard)
+
+    def then(self, other: "ClockMap") -> "ClockMap":
+        sigma = float(np.hypot(self.sigma_s, other.sigma_s))
+        return ClockMap(
+            other.offset_s + other.rate * self.offset_s, self.rate * other.rate, sigma, self.heard and other.heard
+        )
+
     def after_undoing(self, other: "ClockMap") -> "ClockMap":
         """From the other's clip to this one's, where both map from the same clip."""
-        rate = self.rate / other.rate
-        sigma = 0.0 if other is self else float(np.hypot(self.sigma_s, other.sigma_s))
-        return ClockMap(self.offset_s - rate * other.offset_s, rate, sigma, self.heard and other.heard)
+        return ClockMap() if other is self else other.inverse.then(self)
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,9 @@ class Cut:
     def about(self, source: str) -> "Cut":
         return replace(self, findings=tuple(finding.about(source) for finding in self.findings))
 
+    def noting(self, finding: Finding) -> "Cut":
+        return replace(self, findings=(*self.findings, finding))
+
     def failing(self, finding: Finding) -> "Cut":
         return replace(self, pieces=(), findings=(*self.findings, finding))
 

@@ -12,6 +12,7 @@ from umi_tools.ingest.recordings import Recording
 from umi_tools.ingest.roles import with_role
 from umi_tools.runtime.cache import key_of
 
+from .clocks import ClockMap
 from .cutting import Cut
 from .merging import merge, rightness
 from .rig import Group, Rig
@@ -33,15 +34,17 @@ class Take:
     id: str
     recordings: list[Recording]
     cut: Cut
+    clocks: tuple[ClockMap, ...] = (ClockMap(),)  # From the first clip's time to each one's.
 
 
 def _merged(group: Group, cuts: dict[str, Cut]) -> Take:
     own = [cuts[each.id] for each in group.recordings]
     cut = merge(own, [clock for _, clock in group.clips], group.seconds)
+    clocks = tuple(clock.after_undoing(group.clips[0][1]) for _, clock in group.clips)
     worlds = [each.world for each in own if each.world]
     if len(worlds) > 1 and (World.OWN in worlds or len(set(worlds)) > 1):
         cut = cut.failing(_APART)
-    return Take(key_of(sorted(each.id for each in group.recordings))[:12], group.recordings, cut)
+    return Take(key_of(sorted(each.id for each in group.recordings))[:12], group.recordings, cut, clocks)
 
 
 def _right_first(groups: list[Group], cuts: dict[str, Cut], right_gripper: int | None) -> list[Group]:

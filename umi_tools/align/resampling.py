@@ -42,10 +42,21 @@ def at_times(streams: Streams, t: np.ndarray) -> Streams:
     return Streams(t, named)
 
 
+def _rewindowed(times: np.ndarray, stream: Stream, t: np.ndarray, ratio: float) -> Stream:
+    """Rows that are `ratio` times as far apart have that many more samples, so that none is lost."""
+    rows, samples, *rest = stream.values.shape
+    ends = np.rint(np.interp(t, times, samples * np.arange(1, rows + 1))).astype(int)
+    taken = ends[:, None] + np.arange(-max(round(samples * ratio), 1), 0)
+    return replace(stream, values=stream.values.reshape(-1, *rest)[taken.clip(0)])
+
+
 def at_rate(streams: Streams, fps: float) -> Streams:
     """Where the rate divides the video's, each row is a frame with its own pose. Otherwise poses are interpolated."""
     ratio = streams.fps / fps
     ticks = streams.times[0] + np.arange(max(int(streams.seconds * fps + 0.25 / ratio), 1) + 1) / fps
-    if abs(round(ratio) / ratio - 1) < _WHOLE_RATIO:
-        return streams.rows(nearest(streams.times, ticks))
-    return at_times(streams, ticks)
+    is_whole = abs(round(ratio) / ratio - 1) < _WHOLE_RATIO
+    found = streams.rows(nearest(streams.times, ticks)) if is_whole else at_times(streams, ticks)
+    windowed = {name: each for name, each in streams.named.items() if each.resampling == Resampling.WINDOW}
+    return found.with_streams(
+        {name: _rewindowed(streams.times, each, found.times, ratio) for name, each in windowed.items()}
+    )

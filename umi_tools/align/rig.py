@@ -10,10 +10,10 @@ import numpy as np
 
 from umi_tools.calibration.session import Session
 from umi_tools.core.clip import Role
-from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.findings import Finding
 from umi_tools.ingest.probing import File
 from umi_tools.ingest.recordings import Recording, by_camera
-from umi_tools.ingest.sound import read_sound
+from umi_tools.ingest.sound import clip_sound
 from umi_tools.runtime.cache import Job
 
 from . import sound
@@ -27,10 +27,7 @@ _UNPAIRED = "Its clips stand alone. If that is wrong, uncover the microphones or
 def _ear(files: list[File]) -> Listen:
     @lru_cache(2)
     def listen(index: int) -> np.ndarray:
-        try:
-            return read_sound(files[index].path, sound.HZ)
-        except UmiError:
-            return np.zeros(0)
+        return clip_sound(files[index], sound.HZ)
 
     return listen
 
@@ -158,3 +155,23 @@ def with_extra_views_named(recordings: list[Recording], rig: Rig) -> list[Record
     fingerless = [own for own in rig.cameras.values() if not any(each.probe.fingers for each in own)]
     extra = {each.id for own in fingerless for each in own}
     return [replace(each, role=Role.EXTRA_VIEW) if each.id in extra else each for each in recordings]
+
+
+def with_shared_clock(rig: Rig, recordings: list[Recording], clocks: Mapping[str, ClockMap]) -> Rig:
+    """Where a tracker's log has the clips of several grippers, it pairs them. `clocks` are by the recordings' ids."""
+    placed = by_camera(each for each in recordings if each.id in clocks and each.role == Role.DEMONSTRATION)
+    cameras = dict(rig.cameras) | {name: own for name, own in placed.items() if name not in rig.cameras}
+    first = next(iter(cameras), "")
+    syncs = dict(rig.syncs)
+    for camera in sorted(placed.keys() - {first}):
+        links = {(link.first, link.second): link for link in syncs[camera].links} if camera in syncs else {}
+        for (a, one), (b, other) in product(enumerate(cameras[first]), enumerate(cameras[camera])):
+            if one.id in clocks and other.id in clocks:
+                links.pop((a, b), None)
+                clock = clocks[one.id].then(clocks[other.id].inverse)
+                if -one.clip.seconds < clock.offset_s < other.clip.seconds:
+                    links[a, b] = Link(a, b, clock)
+        sync = replace(syncs.get(camera, Sync(0.0, 0.0, ())), links=tuple(links.values()))
+        if _are_partners(cameras[first], cameras[camera], sync):
+            syncs[camera] = sync
+    return Rig({camera: cameras[camera] for camera in (first, *syncs)}, syncs) if syncs else Rig()

@@ -7,6 +7,8 @@ HZ = 8000
 _WINDOW_S = 10.0
 _SHORTEST_S = 0.8
 _MOST_WINDOWS = 6
+_NEAR_S = 2.0
+_BLOCK_S = 60
 _BAND_HZ = 80, 3500
 _LEAST_PEAK = 9.0  # In sigmas of the correlation. Unrelated sounds reach about five.
 
@@ -46,3 +48,16 @@ def lags(first: np.ndarray, second: np.ndarray, guess_s: float, reach_s: float) 
         if lag is not None and abs((b + lag - a) / HZ - guess_s) <= reach_s:
             found.append((begin + length / 2, (b + lag - a) / HZ))
     return np.array(found).reshape(-1, 2)
+
+
+def find(clip: np.ndarray, long: np.ndarray, near_s: float | None = None) -> np.ndarray:
+    """As `lags`, for a clip that may be anywhere in a long recording. It is looked for near `near_s` first."""
+    if near_s is not None and len(found := lags(clip, long, near_s, _NEAR_S)):
+        return found
+    length = min(len(clip), round(_WINDOW_S * HZ))
+    start = (len(clip) - length) // 2
+    for block in range(0, len(long), _BLOCK_S * HZ):
+        lag = _lag(clip[start : start + length], long[block : block + _BLOCK_S * HZ + length])
+        if lag is not None and len(found := lags(clip, long, (block + lag - start) / HZ, _NEAR_S)):
+            return found
+    return np.zeros((0, 2))

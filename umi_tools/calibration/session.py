@@ -21,6 +21,7 @@ class Session:
     calibration: Calibration = field(default_factory=Calibration)
     findings: list[Finding] = field(default_factory=list)  # About the session as a whole.
     clocks: dict[str, dict[str, float]] = field(default_factory=dict)  # Each further camera's, against the first's.
+    trackers: dict[str, dict[str, object]] = field(default_factory=dict)  # What was found of each, by its name.
     _upright: dict[str, Camera] = field(default_factory=dict)
 
     def is_calibrated(self, recording: Recording) -> bool:

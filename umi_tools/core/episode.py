@@ -86,6 +86,14 @@ class HandsUsed:
 
 
 @dataclass(frozen=True)
+class Aligned:
+    """How a sensor's stream was put on an episode's clock."""
+
+    by: str
+    sigma_ms: float
+
+
+@dataclass(frozen=True)
 class Provenance:
     dataset: str = ""  # That it was read from. Empty for footage.
     sources: tuple[str, ...] = ()  # For each camera, the file that its frames are counted in.
@@ -101,6 +109,7 @@ class Provenance:
     hands: HandsUsed | None = None
     joints_recorded: bool = False  # By the robot itself, and not fitted to a path.
     end_poses: tuple[tuple[float, ...], ...] = ()  # The whole take's first and last, where it has been cut.
+    aligned: dict[str, Aligned] = field(default_factory=dict)  # By the streams' names.
     from_mix: bool = False
 
 

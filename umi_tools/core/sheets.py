@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from .findings import UmiError
 
@@ -46,34 +46,59 @@ class Sheet:
         return np.reshape(values, (-1, len(names)))
 
 
-def read_sheet(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> Sheet:
-    """`wanted` says in words what `is_header` looks for."""
-    if path.stat().st_size > _LARGEST_BYTES:
-        raise UmiError("bad_sheet", f"A sheet is limited to {_LARGEST_BYTES >> 20} MB.", "Split it.", path)
-    decoded = from_bytes(path.read_bytes(), cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
+@dataclass(frozen=True)
+class Header:
+    row: int  # From 0.
+    separator: str
+    cells: list[str]  # As they are written.
+
+
+def decoded(data: bytes, path: Path) -> CharsetMatch:
+    if (found := from_bytes(data, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"]).best()) is None:
         raise UmiError("bad_sheet", "It is not text in an encoding that umi reads.", _ENCODINGS, path)
-    text = str(decoded)
+    return found
 
-    def rows(separator: str) -> "csv.Reader":  # type: ignore[name-defined]
-        return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
 
+def _rows(text: str, separator: str) -> "csv.Reader":  # type: ignore[name-defined]
+    return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+
+
+def _not_csv(error: csv.Error, path: Path) -> UmiError:
+    return UmiError("bad_sheet", f"It is not CSV: {error}.", "Save it as CSV.", path)
+
+
+def find_header(text: str, is_header: Callable[[set[str]], bool], wanted: str, path: Path) -> Header:
+    """`wanted` says in words what `is_header` looks for."""
     try:
         headers = [
-            (sum(map(bool, names)), -index, separator, names)
+            Header(index, separator, row)
             for separator in ",;\t|"
-            for index, row in enumerate(islice(rows(separator), _HEADER_WITHIN))
-            if is_header(set(names := list(map(plain_name, row))))
+            for index, row in enumerate(islice(_rows(text, separator), _HEADER_WITHIN))
+            if is_header(set(map(plain_name, row)))
         ]
-        if not headers:
-            raise UmiError("bad_sheet", f"It has no header with {wanted}.", f"Add one. {_ENCODINGS}", path)
-        _, index, separator, names = max(headers)
-        reader = rows(separator)
-        body = [(reader.line_num, [cell.strip() for cell in row]) for row in islice(reader, 1 - index, None)]
     except csv.Error as error:
-        raise UmiError("bad_sheet", f"It is not CSV: {error}.", "Save it as CSV.", path) from error
+        raise _not_csv(error, path) from error
+    if not headers:
+        raise UmiError("bad_sheet", f"It has no header with {wanted}.", f"Add one. {_ENCODINGS}", path)
+    header = max(headers, key=lambda each: (sum(bool(cell.strip()) for cell in each.cells), -each.row, each.separator))
+    names = list(map(plain_name, header.cells))
     if twice := sorted({name for name in names if name and names.count(name) > 1}):
         raise UmiError("bad_sheet", f"It has two columns named {twice[0]}.", "Keep one.", path)
+    return header
+
+
+def read_sheet(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> Sheet:
+    if path.stat().st_size > _LARGEST_BYTES:
+        raise UmiError("bad_sheet", f"A sheet is limited to {_LARGEST_BYTES >> 20} MB.", "Split it.", path)
+    text = str(decoded(path.read_bytes(), path))
+    header = find_header(text, is_header, wanted, path)
+    separator = header.separator
+    names = list(map(plain_name, header.cells))
+    try:
+        reader = _rows(text, separator)
+        body = [(reader.line_num, [cell.strip() for cell in row]) for row in islice(reader, header.row + 1, None)]
+    except csv.Error as error:
+        raise _not_csv(error, path) from error
     kept = [
         (line, row + [""] * (len(names) - len(row)))
         for line, row in body

@@ -15,6 +15,7 @@ class Resampling(StrEnum):
     LINEAR = "linear"
     CUBIC = "cubic"
     POSE = "pose"
+    WINDOW = "window"  # Each row has the samples since the row before, at the stream's own rate.
 
 
 # The streams that umi understands. After the rows, each has an axis of robots, the right one first, or of cameras.
@@ -60,6 +61,7 @@ class Stream:
     unit: str = ""  # Empty where it has none, or none is known.
     resampling: Resampling = Resampling.NEAREST
     feature: dict[str, Any] = field(default_factory=dict)  # What its source said of it, in LeRobot's terms.
+    observed: bool = False  # A sensor's, which each format files with the observations.
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ from umi_tools.core.streams import (
 from .actions import Coder, Motion
 
 Columns = dict[str, np.ndarray]
+OBSERVATION = "observation."
 STATE = "observation.state"
 ACTION = "action"
 JOINT_STATE = "observation.joint_pos"

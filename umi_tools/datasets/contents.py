@@ -47,7 +47,7 @@ def _names(keys: Iterable[str]) -> str:
 
 def _free_name(name: str, writer: Writer, others: Container[str]) -> str:
     stored = name.replace("/", "_")
-    while writer.is_taken(stored) or (stored != name and stored in others):
+    while writer.is_taken(stored) or stored in others:
         stored = f"source_{stored.replace('.', '_')}"
     return stored
 
@@ -88,8 +88,9 @@ def shared_contents(episodes: Sequence[Episode], plan: Plan, writer: Writer) -> 
             message = f"{name} is neither numbers nor one text for each row, so it is left out."
             findings.append(Finding("columns_left_out", message, "Keep the source if you need it."))
             continue
-        streams[name] = _free_name(name, writer, samples[0])
-        if streams[name] != name:
+        wanted = writer.observations + name if sample.observed else name
+        streams[name] = _free_name(wanted, writer, samples[0].keys() - {name})
+        if streams[name] != wanted:
             message = f"This format cannot have a column called {name}, so it is stored as {streams[name]}."
             findings.append(Finding("column_renamed", message, "Nothing need be done."))
         if writer.rounds(sample):

@@ -100,7 +100,7 @@ class Padding:
         added = {INDEX: Stream(np.full(rows, self.index))}
         for name, sample in self.samples.items():
             values = renamed[name] if name in renamed else _blank(sample, (rows, *sample.values.shape[1:]))
-            added[name] = replace(sample, values=values)
+            added[name] = replace(sample, values=values, observed=False)
         if self.samples:
             added[STREAM_IS_PAD] = _mask(rows, list(self.samples), [name in renamed for name in self.samples])
         if cameras := list(self.layout.cameras):

@@ -13,6 +13,7 @@ from umi_tools.core.convention import Convention, parse
 from umi_tools.core.episode import (
     DEFAULT_TASK,
     UNSCALED,
+    Aligned,
     Base,
     Episode,
     HandsUsed,
@@ -71,6 +72,7 @@ class ListedEpisode:
     hands: HandsUsed | None = None
     joints_recorded: bool = False
     end_poses: tuple[tuple[float, ...], ...] = ()
+    aligned: dict[str, Aligned] = field(default_factory=dict)
     first_joints: tuple[tuple[float, ...], ...] = ()  # For each arm.
     extents: tuple[tuple[float, ...], ...] = ()  # For each arm: its tool's least and greatest x, y and z from its base.
 
@@ -111,14 +113,16 @@ class ListedStream:
     unit: str = ""
     resampling: Resampling = Resampling.NEAREST
     feature: dict[str, Any] = field(default_factory=dict)
+    observed: bool = False
 
     @classmethod
     def of(cls, stream: Stream) -> "ListedStream":
         dtype = "str" if stream.values.dtype.kind == "U" else stream.values.dtype.name
-        return cls(dtype, stream.values.shape[1:], stream.unit, stream.resampling, stream.feature)
+        return cls(dtype, stream.values.shape[1:], stream.unit, stream.resampling, stream.feature, stream.observed)
 
     def stream(self, values: np.ndarray) -> Stream:
-        return Stream(values.astype(self.dtype).reshape(-1, *self.shape), self.unit, self.resampling, self.feature)
+        values = values.astype(self.dtype).reshape(-1, *self.shape)
+        return Stream(values, self.unit, self.resampling, self.feature, self.observed)
 
 
 @dataclass(frozen=True)

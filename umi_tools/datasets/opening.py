@@ -16,7 +16,7 @@ from umi_tools.core.images import Image
 from umi_tools.core.streams import WIDTH, Streams
 from umi_tools.runtime.atomic import restore
 
-from .columns import OWN_COLUMNS, Columns, digest_of
+from .columns import OBSERVATION, OWN_COLUMNS, Columns, digest_of
 from .decisions import read_decisions
 from .embodiments import unpadded
 from .manifest import ListedEpisode, Manifest
@@ -134,7 +134,8 @@ def _load_streams(reader: Reader, decoder: StateDecoder, index: int) -> Streams:
         _check_usable(columns, reader.name(index))
         carried = reader.streams(index)
         for name, listed in reader.manifest.streams.items() if reader.manifest else ():
-            carried[name] = listed.stream(carried[name].values if name in carried else columns[name])
+            stream = listed.stream(carried.pop(name).values if name in carried else columns[name])
+            carried[name.removeprefix(OBSERVATION) if listed.observed else name] = stream
         if any(len(stream.values) != len(columns["timestamp"]) for stream in carried.values()):
             raise ValueError(f"the columns of {reader.name(index)} differ in length")
         streams = decoder.streams(columns)

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator, TypeAdapter, ValidationError
 
-from umi_tools.core.episode import ArmFit, Episode, Standing, Status, by_demonstration, load_take, standing
+from umi_tools.core.episode import Aligned, ArmFit, Episode, Standing, Status, by_demonstration, load_take, standing
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.spans import runs, seconds
 from umi_tools.core.streams import GRASPING, SIGMA, Streams
@@ -45,6 +45,7 @@ class TakeSummary:
     world: World | None = None
     metric: bool = True
     sync_sigma_ms: float | None = None
+    aligned: dict[str, Aligned] = field(default_factory=dict)
     arm: ArmFit | None = None
     hands: dict[str, Any] | None = None
     segments: tuple[Segment, ...] = ()  # None where it is not in the dataset.
@@ -77,6 +78,7 @@ class Summary:
     removed: tuple[str, ...] = ()  # The datasets of the run before, which this one made stale.
     robot: str = "none"
     clocks: dict[str, dict[str, float]] = field(default_factory=dict)
+    trackers: dict[str, dict[str, Any]] = field(default_factory=dict)
     findings: tuple[_LabelledFinding, ...] = ()
     episodes: tuple[TakeSummary, ...]
     insights: dict[str, Any] = field(default_factory=dict)
@@ -169,6 +171,7 @@ def _take_summary(episodes: list[Episode], indices: Mapping[str, int]) -> TakeSu
         filmed_s=provenance.filmed_s or sum(piece.seconds for piece in pieces),
         world=first.world,
         metric=first.metric,
+        aligned=provenance.aligned,
         sync_sigma_ms=provenance.sync_sigma_s and round(1e3 * provenance.sync_sigma_s, 1),
         arm=first.arm,
         hands=asdict(hands) | {"grasps": list(_grasps(pieces, hands.sides))} if hands else None,

@@ -14,7 +14,7 @@ from umi_tools.core.episode import Layout
 from umi_tools.core.images import Image
 from umi_tools.core.streams import ROW_TASK, Stream
 
-from .columns import OWN_COLUMNS, Columns
+from .columns import OBSERVATION, OWN_COLUMNS, Columns
 from .manifest import ListedEpisode, Manifest
 
 
@@ -55,6 +55,7 @@ class Writer(ABC):
     own_files: ClassVar[tuple[str, ...]] = ()
     most_fps: ClassVar[int | None] = None  # Where the user names no rate. Such a format needs a whole one.
     needs_no_state: ClassVar[bool] = False
+    observations: ClassVar[str] = OBSERVATION  # Before the name of a sensor's stream.
     loading: ClassVar[str] = ""  # The dataset card's example, with {path} and {trained} to fill in.
 
     def __init__(self, path: Path, layout: Layout, settings: Settings) -> None:

@@ -29,6 +29,9 @@ _LEAST_TURN_RAD = 0.05  # RMS, about the axis that comes second.
 _SPAN_S = 0.3  # Over which turns are compared, to find the offset.
 _LONGEST_GAP_S = 0.1
 _BLOCK_S = 1.0  # Errors last about this long.
+# What is the same in every view does not show in their scatter. These are the sizes that it has in simulation.
+_BIAS_OF_RANGE = 0.002
+_BIAS_S = 0.0004
 _MOST_RMS = 0.01  # In focal lengths.
 _WAVE = "Keep the tag in view, and turn the camera 30° each way about every axis, at an uneven pace, for 20 seconds."
 
@@ -167,4 +170,7 @@ def fit_hand_eye(views: TagViews, arm: ArmPath, camera: Camera, tag_size: float)
         message = f"No mounting makes the log agree with the video: the best is {found.rms_px:.0f} pixels off."
         remedy = "Check that they are of one run, that poses are from the base, and that the tag lay still."
         raise UmiError("bad_log", message, remedy)
-    return found
+    bias_m = _BIAS_OF_RANGE * np.median(norm(T_tag_camera[:, :3, 3]))
+    return replace(
+        found, sigma_m=np.hypot(found.sigma_m, bias_m), offset_sigma_s=np.hypot(found.offset_sigma_s, _BIAS_S)
+    )

@@ -1,5 +1,6 @@
 """The last stage of a clip: its poses and widths together, without what cannot be trusted."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +12,10 @@ from umi_tools.core.clip import Clip, Role
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.gripper import Gripper
 from umi_tools.core.streams import Streams
-from umi_tools.core.tracks import WidthTrack
+from umi_tools.core.tracks import PoseTrack, WidthTrack
 from umi_tools.ingest.decoding import Decoded
 from umi_tools.ingest.recordings import Recording
 from umi_tools.runtime.cache import Job
-from umi_tools.slam.trajectory import Trajectory
 
 from .width import with_gaps_bridged
 
@@ -23,7 +23,7 @@ from .width import with_gaps_bridged
 def cut_clip(
     decoded: Decoded,
     clip: Clip,
-    trajectory: Trajectory,
+    poses: PoseTrack,
     widths: WidthTrack | Finding,
     gripper: Gripper,
     longest_bridge_s: float,
@@ -33,7 +33,7 @@ def cut_clip(
         raise UmiError.of(widths)
     widths = with_gaps_bridged(widths, longest_bridge_s)
     tool = np.array(gripper.tool_in_camera)
-    cut = cut_untrusted(trajectory.poses, widths, decoded.frames, decoded.faults.unusable, tool, cutting)
+    cut = cut_untrusted(poses, widths, decoded.frames, decoded.faults.unusable, tool, cutting)
     marks = {"highlights": clip.highlights_s, "button": widths.marks_s}.get(cutting.split_at, ())
     return replace(cut, findings=(*clip.findings, *decoded.faults.findings, *cut.findings), marks_s=marks)
 
@@ -49,7 +49,7 @@ def cut_clips(
     session: Session,
     recordings: list[Recording],
     decoded: dict[str, Job[Decoded]],
-    trajectories: dict[str, Job[Trajectory]],
+    poses: Mapping[str, Job[PoseTrack] | PoseTrack],
     widths: dict[str, WidthTrack | Finding],
 ) -> dict[str, Cut]:
     """For each clip of a demonstration, by its id."""
@@ -60,7 +60,7 @@ def cut_clips(
         if each.role == Role.EXTRA_VIEW:
             jobs[Job(cut_view, decoded[each.id], each.clip, settings.episodes)] = each
         elif each.role == Role.DEMONSTRATION:
-            jobs[Job(cut_clip, decoded[each.id], each.clip, trajectories[each.id], widths[each.id], *rules)] = each
+            jobs[Job(cut_clip, decoded[each.id], each.clip, poses[each.id], widths[each.id], *rules)] = each
     session.workers.run("Cutting episodes", list(jobs))
     cuts = {}
     for job, each in jobs.items():

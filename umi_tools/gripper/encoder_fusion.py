@@ -7,13 +7,15 @@ from numpy.polynomial import Polynomial
 from scipy.ndimage import median_filter
 from scipy.optimize import least_squares
 
+from umi_tools.align.log_search import HZ, Place, Trace, locate, ticks_of, with_neighbours
 from umi_tools.core.encoder import EncoderLog, EncoderRun
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.spans import runs, seconds
 from umi_tools.core.tracks import WidthTrack
 
-from .encoder_search import Place, locate, with_neighbours
-
+_LEAST_TRAVEL_M = 0.004
+_LEAST_TRAVEL_TURNS = 0.002
+_MOST_UNEXPLAINED = 0.1
 _NOISE_M = 0.0003
 _SLIP_M = 0.0015
 _LONGEST_SILENCE_S = 0.06
@@ -102,6 +104,7 @@ def _fused(clip: _Clip, curve: Polynomial) -> WidthTrack:
 class Fusion:
     tracks: list[WidthTrack]
     unplaced: list[int]
+    places: dict[int, Place]
     rms_m: float
     turns: np.ndarray  # The learnt curve, as a table.
     widths: np.ndarray
@@ -122,9 +125,24 @@ def _with_slips(clips: dict[int, _Clip], curve: Polynomial) -> dict[int, _Clip]:
     return clips
 
 
+def _widths(track: WidthTrack) -> Trace | None:
+    seen = np.isfinite(track.width)
+    if not seen.any() or np.ptp(track.width[seen]) < _LEAST_TRAVEL_M:
+        return None
+    ticks = np.arange(track.times[seen][0], track.times[seen][-1], 1 / HZ)
+    return Trace(ticks, np.interp(ticks, track.times, track.width)[:, None])
+
+
+def _turns(run: EncoderRun) -> Trace:
+    ticks = ticks_of(run.times)
+    return Trace(ticks, np.interp(ticks, run.times, run.turns - run.turns.mean())[:, None])
+
+
 def fuse(log: EncoderLog, tracks: list[WidthTrack], starts: np.ndarray) -> Fusion:
     """The tracks are one camera's, in order, and `starts` on its clock or NaN."""
-    places = locate(tracks, starts, log.runs)
+    places = locate(
+        list(map(_widths, tracks)), starts, list(map(_turns, log.runs)), _MOST_UNEXPLAINED, _LEAST_TRAVEL_TURNS / 4
+    )
     clips = {n: _Clip(tracks[n], log.runs[place.run], place) for n, place in sorted(places.items())}
     clips = {n: clip for n, clip in clips.items() if clip.pairs().shape[1] > 10}
     if not clips:
@@ -135,10 +153,18 @@ def fuse(log: EncoderLog, tracks: list[WidthTrack], starts: np.ndarray) -> Fusio
     for _ in range(3):
         clips = {n: clip.refitted(curve) for n, clip in clips.items()}
         curve = _curve(list(clips.values()))
-    places = with_neighbours({n: clip.place for n, clip in clips.items()}, starts, log.runs)
+    places = with_neighbours(
+        {n: clip.place for n, clip in clips.items()}, starts, [(run.times[0], run.times[-1]) for run in log.runs]
+    )
     clips = {n: _Clip(tracks[n], log.runs[place.run], place).refitted(curve) for n, place in sorted(places.items())}
     clips = _with_slips(clips, curve)
     angles, widths = np.concatenate([clip.pairs() for clip in clips.values()], axis=1)
     fused = [_fused(clips[n], curve) if n in clips else track for n, track in enumerate(tracks)]
     unplaced = [n for n in range(len(tracks)) if n not in clips or np.isnan(clips[n].angles()).all()]
-    return Fusion(fused, unplaced, float(np.sqrt(np.mean((curve(angles) - widths) ** 2))), *curve.linspace(21))
+    return Fusion(
+        fused,
+        unplaced,
+        {n: clip.place for n, clip in clips.items()},
+        float(np.sqrt(np.mean((curve(angles) - widths) ** 2))),
+        *curve.linspace(21),
+    )

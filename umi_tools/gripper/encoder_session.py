@@ -1,9 +1,11 @@
 """Gives each gripper's widths the help of its encoder, where it has one."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from umi_tools.align.log_clocks import LogClocks
 from umi_tools.calibration.session import Session
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.tracks import WidthTrack
@@ -15,6 +17,7 @@ from umi_tools.runtime.cache import Job
 
 from .encoder_fusion import Fusion, fuse
 
+_SIGMA_S = 0.002
 _MISNAMED = "Name the log for its gripper's tags: gripper0 has 0 and 1, and gripper1 has 6 and 7."
 
 
@@ -30,9 +33,13 @@ def fuse_log(
 
 
 def with_encoders(
-    session: Session, recordings: list[Recording], widths: dict[str, WidthTrack | Finding], logs: dict[int, Path]
+    session: Session,
+    recordings: list[Recording],
+    widths: dict[str, WidthTrack | Finding],
+    logs: dict[int, Path],
+    clocks: LogClocks,
 ) -> dict[str, WidthTrack | Finding]:
-    """`widths` are by the recordings' ids, and `logs` by the grippers' numbers."""
+    """`widths` are by the recordings' ids, and `logs` by the grippers' numbers. It adds their clocks to `clocks`."""
     measured = [each for each in recordings if isinstance(widths.get(each.id), WidthTrack)]
     jobs = {}
     for number, path in logs.items():
@@ -52,6 +59,11 @@ def with_encoders(
         session.note(name, *findings)
         if fusion:
             fused |= {each.id: track for each, track in zip(clips, fusion.tracks, strict=True)}
+            placed = {
+                clips[n].id: replace(place, sigma_s=place.sigma_s or _SIGMA_S) for n, place in fusion.places.items()
+            }
+            if len({place.run for place in placed.values()}) == 1:
+                clocks.add(f"encoder{clips[0].gripper}", "encoder", placed)
         if fusion and fusion.unplaced:
             missed = ", ".join(clips[index].name for index in fusion.unplaced)
             message = f"It has nothing for {missed}; only tags were used there."

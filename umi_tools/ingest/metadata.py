@@ -12,6 +12,8 @@ from umi_tools.core.sheets import plain_name, read_sheet
 Notes = dict[str, tuple[str, ...]]  # Only a task has several values: its phrasings.
 _CLIP = "file", "filename", "file_name", "clip", "video", "source", "id", "episode"
 _SHEETS = ("metadata.csv", "episodes.csv", "session.csv")
+_SESSION_FILES = "session.yaml", "session.yml"
+FILES = *_SHEETS, *_SESSION_FILES
 _RESERVED = {"decision", "status", "split", "finding"}
 _YES = {"true", "yes", "y", "1", "1.0", "x", "ok", "success", "pass", "wahr", "vrai", "\u2713"}
 _NO = {"false", "no", "n", "0", "0.0", "fail", "failed", "failure", "falsch", "faux"}
@@ -39,7 +41,7 @@ def notes_of(given: dict[str, Any], where: object) -> Notes:
     return notes
 
 
-def _names(source: str) -> set[str]:
+def names_of(source: str) -> set[str]:
     """Every end of its path, with its suffix and without, and the folder of one of the original's raw_video.mp4."""
     parts = PurePosixPath(source.casefold()).parts
     ends = {"/".join(parts[start:]) for start in range(len(parts))}
@@ -58,7 +60,7 @@ class Metadata:
         findings = []
         owners = dict[str, set[str]]()
         for id, sources in demonstrations.items():
-            for name in {id, *(name for source in sources for name in _names(source))}:
+            for name in {id, *(name for source in sources for name in names_of(source))}:
                 owners.setdefault(name, set()).add(id)
         for name, own, where in self.clips:
             if len(ids := owners.get(name.strip().casefold().replace("\\", "/"), set())) == 1:
@@ -94,23 +96,40 @@ def _from_sheet(path: Path) -> list[tuple[str, Notes, str]]:
     return clips
 
 
-def _from_yaml(path: Path) -> Metadata:
+def _no_mapping(error: Exception, path: Path) -> UmiError:
+    message = f"It is not a YAML mapping of names to text: {' '.join(str(error).split())}."
+    return UmiError("bad_metadata", message, "Correct it; docs/quality.md has an example.", path)
+
+
+def yaml_mapping(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _LARGEST_BYTES:
             raise yaml.YAMLError(f"it is beyond the limit of {_LARGEST_BYTES >> 20} MB")
         content = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}  # All as text, so that rig 007 is not 7.
-        content = {plain_name(name): value for name, value in content.items()}
-        clips = [(name, notes_of(own, path), path.name) for name, own in (content.pop("episodes", None) or {}).items()]
+        return {plain_name(name): value for name, value in content.items()}
     except (yaml.YAMLError, AttributeError) as error:
-        message = f"It is not a YAML mapping of names to text: {' '.join(str(error).split())}."
-        raise UmiError("bad_metadata", message, "Correct it; docs/quality.md has an example.", path) from error
+        raise _no_mapping(error, path) from error
+
+
+def _from_yaml(path: Path) -> Metadata:
+    content = yaml_mapping(path)
+    if isinstance(content.get("streams"), dict):  # These are options, and no notes.
+        del content["streams"]
+    try:
+        clips = [(name, notes_of(own, path), path.name) for name, own in (content.pop("episodes", None) or {}).items()]
+    except AttributeError as error:
+        raise _no_mapping(error, path) from error
     return Metadata(notes_of(content, path), clips)
+
+
+def session_file(session: Path) -> Path | None:
+    return next((path for path in sorted(session.iterdir()) if path.name.lower() in _SESSION_FILES), None)
 
 
 def read_metadata(session: Path | None, named: Path | None, given: Notes) -> Metadata:
     """Options outrank a file's word on the whole session, and a file's word on one clip outranks both."""
     found = {path.name.lower(): path for path in session.iterdir()} if session else {}
-    paths = [found[name] for name in ("session.yaml", "session.yml") if name in found]
+    paths = [found[name] for name in _SESSION_FILES if name in found]
     paths += [named] if named else [found[name] for name in _SHEETS if name in found]
     parts = [
         _from_yaml(path) if path.suffix.lower() in (".yaml", ".yml") else Metadata({}, _from_sheet(path))

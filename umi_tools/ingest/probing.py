@@ -42,6 +42,7 @@ class File:
 
     path: Path = field(compare=False)
     digest: str = ""
+    chapters: tuple[tuple[float, "File"], ...] = ()  # The files that carry it on, each with when it starts.
 
 
 def probe_clip(path: Path, gripper: Gripper | None, quickly: bool = False) -> Probe:

@@ -1,10 +1,14 @@
 """A clip's sound track."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import av
 import numpy as np
 
+from umi_tools.core.findings import UmiError
+
+from .probing import File
 from .video import open_video
 
 
@@ -26,3 +30,13 @@ def read_sound(path: Path, hz: int) -> np.ndarray:
             parts = parts[:-1]
     late = round((first_s or 0) * hz)
     return np.concatenate([np.zeros(min(max(late, 0), 60 * hz), np.float32), *parts])[max(-late, 0) :]
+
+
+def clip_sound(file: File, hz: int) -> np.ndarray:
+    """Through all its chapters. Empty where it cannot be read."""
+    sound = np.zeros(0, np.float32)
+    for start_s, chapter in ((0.0, file), *file.chapters):
+        with suppress(UmiError):
+            start = round(start_s * hz)
+            sound = np.r_[np.pad(sound[:start], (0, max(start - len(sound), 0))), read_sound(chapter.path, hz)]
+    return sound

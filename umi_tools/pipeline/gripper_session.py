@@ -4,7 +4,11 @@ from pathlib import Path
 
 from umi_tools.align.assembly import Assembler, CameraOfTake
 from umi_tools.align.grouping import group_takes, unused_views
-from umi_tools.align.rig import find_rig, with_extra_views_named
+from umi_tools.align.log_clocks import LogClocks
+from umi_tools.align.rig import find_rig, with_extra_views_named, with_shared_clock
+from umi_tools.align.sensing import Sensing, TakeClock
+from umi_tools.align.sensor_clocks import align_sensors
+from umi_tools.align.sensor_session import load_sensors
 from umi_tools.align.splitting import unsplit
 from umi_tools.calibration.session import Session
 from umi_tools.core.clip import Role
@@ -23,8 +27,12 @@ from umi_tools.gripper.session import (
 from umi_tools.ingest.encoder_log import find_logs
 from umi_tools.ingest.recordings import identify_recordings
 from umi_tools.ingest.roles import with_chapters_timed, with_mapping_named, with_role
+from umi_tools.ingest.sensors.options import SHARED_CLOCK
 from umi_tools.ingest.session import find_footage
+from umi_tools.runtime.cache import Job
 from umi_tools.slam.session import Localiser
+from umi_tools.slam.stages import poses_of
+from umi_tools.trackers.session import tracked_poses, with_trackers_noted
 
 _NO_MAP = Finding(
     "no_map",
@@ -35,9 +43,11 @@ _NO_MAP = Finding(
 
 def measure_grippers(session: Session, folder: Path) -> list[Episode]:
     settings = session.settings
-    encoder_logs = find_logs(folder)
+    clocks = LogClocks()
 
     # Ingest.
+    encoder_logs = find_logs(folder)
+    sensors = load_sensors(session, folder)
     recordings, unusable, findings = identify_recordings(find_footage(folder), settings, session.workers)
     session.findings += findings
     recordings = with_chapters_timed(recordings)
@@ -52,24 +62,32 @@ def measure_grippers(session: Session, folder: Path) -> list[Episode]:
     demonstrations = with_role(recordings, Role.DEMONSTRATION)
     localiser = Localiser(session, decoded, grasp_jobs(session, decoded))
     localiser.calibrate_cameras(demonstrations, maps)
-    trajectories = localiser.localise(demonstrations, maps)
-    if demonstrations and not maps:
+    poses = {id: Job(poses_of, job) for id, job in localiser.localise(demonstrations, maps).items()}
+    tracked, untracked = tracked_poses(session, sensors.trackers, demonstrations, poses, decoded, clocks)
+    if len(tracked) < len(demonstrations) and not maps:
         session.findings.append(_NO_MAP)
 
     # Widths.
     calibrate_grippers(session, recordings, decoded)
     widths = measure_widths(session, recordings, decoded)
-    widths = with_encoders(session, recordings, widths, encoder_logs)
+    widths = with_encoders(session, recordings, widths, encoder_logs, clocks)
 
     # Time.
-    cuts = cut_clips(session, recordings, decoded, trajectories, widths)
+    if settings.cameras.together:
+        rig = with_shared_clock(rig, recordings, {id: each.clock for id, each in clocks.of(SHARED_CLOCK).items()})
+    align_sensors(session, sensors, recordings, widths, clocks)
+    cuts = cut_clips(session, recordings, decoded, poses | tracked, widths)
+    cuts = with_trackers_noted(cuts, recordings, tracked, untracked)
     takes = group_takes(recordings, cuts, rig, settings.cameras.right_gripper)
     session.findings += unused_views(recordings, takes)
     session.findings += unsplit({take.recordings[0].name: take.cut for take in takes}, settings.episodes)
 
     assembler = Assembler(session)
+    sensing = Sensing(sensors, clocks)
+    session.findings += sensing.findings
     episodes = assembler.failures(unusable)
     for take in takes:
         cameras = [CameraOfTake.of(each, session.camera(each).lens, decoded[each.id]) for each in take.recordings]
-        episodes += assembler.episodes(take.id, take.cut, cameras)
+        clips = [TakeClock(each.id, clock) for each, clock in zip(take.recordings, take.clocks, strict=False)]
+        episodes += sensing.attached(assembler.episodes(take.id, take.cut, cameras), clips)
     return episodes

@@ -102,6 +102,7 @@ def _run(request: ProcessRequest, session: Session, robot: Robot | None, metadat
         removed=remove_stale_datasets(request.output, datasets, settings),
         robot=label,
         clocks=session.clocks,
+        trackers=session.trackers,
         findings=(*session.findings, *unmatched, *other_videos(request.session), *_mixed_rates(chosen), *remarks),
         episodes=summarise(episodes, chosen),
         insights=insights(examined, settings.quality.zone),

@@ -7,6 +7,7 @@ from umi_tools.core.camera import Camera
 from umi_tools.core.clip import Clip
 from umi_tools.core.feature_tracks import Tracks
 from umi_tools.core.imu import Imu
+from umi_tools.core.tracks import PoseTrack
 from umi_tools.ingest.decoding import Decoded
 
 from .held_objects import Grasp
@@ -39,3 +40,7 @@ def find_poses(
 
 def grow_map(decoded: Decoded, clip: Clip, camera: Camera, grasps: tuple[Grasp, ...], settings: Slam, map: Map) -> Map:
     return grown_by(map, observations(decoded.tracks, clip.imu, camera, grasps, settings))
+
+
+def poses_of(trajectory: Trajectory) -> PoseTrack:
+    return trajectory.poses

@@ -108,6 +108,7 @@ class _GrowingArray:
 class ZarrWriter(Writer):
     file_name = "dataset.zarr.zip"
     suffixes = (".zip",)
+    observations = ""
     loading = """import imagecodecs.numcodecs, zarr
 
 imagecodecs.numcodecs.register_codecs()
