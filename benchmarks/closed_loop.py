@@ -55,11 +55,10 @@ def _datasets(folder: Path, seed: int) -> tuple[Path, Path]:
     output = folder / "out"
     if not (output / "summary.json").exists():
         subprocess.run(["umi", "process", folder / "reach/session", "-o", output], check=True)
-    options = {"action": "lerobot", "settings": {"images.side": 112}}
     paths = folder / "ours.hdf5", folder / "true.hdf5"
     if all(path.exists() for path in paths):
         return paths
-    umi_tools.export(output, paths[0], **options)
+    umi_tools.export(output, paths[0], action="lerobot")
     clips = {clip["file"]: clip for clip in json.loads((folder / "reach/truth.json").read_text())["clips"]}
     frames = {each.id: each.streams()[SOURCE_FRAME] for each in open_dataset(output, load_settings()).episodes}
     true = [
@@ -67,8 +66,7 @@ def _datasets(folder: Path, seed: int) -> tuple[Path, Path]:
         for each in umi_tools.load_episodes(output)
     ]
     base = json.loads((output / "summary.json").read_text())["episodes"][0]["arm"]["bases"]
-    options["settings"]["arm.bases"] = base
-    umi_tools.export(true, paths[1], robot="ur5e", **options)
+    umi_tools.export(true, paths[1], action="lerobot", robot="ur5e", settings={"arm.bases": base})
     return paths
 
 
@@ -123,7 +121,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1, help="of the room and the demonstrations")
     parser.add_argument("--first-run", type=int, default=1000, help="the seed of the first run")
     parser.add_argument("--runs", type=int, default=30)
-    parser.add_argument("--epochs", type=int, default=12)
+    parser.add_argument("--epochs", type=int, default=15)
     args = parser.parse_args()
     ours, true = _datasets(args.folder, args.seed)
     setup = args.folder / "robot.json"

@@ -10,7 +10,7 @@ from torch import nn
 
 _IMAGE = "camera0_image"
 _BATCH = 64
-_KEYPOINTS = 16
+_AHEAD = np.s_[..., 96:176, 24:200, :]  # The table, in an image of 224 pixels. It would learn the walls by heart.
 _MIRRORED = torch.tensor([-1, 1, 1, 1, -1, -1, -1, 1, 1, 1])  # A step of x, y, z, a 6D rotation and a width.
 _LEAST_SPREAD = 1e-3
 
@@ -21,10 +21,10 @@ class Policy(nn.Module):
     def __init__(self, states: torch.Tensor, actions: torch.Tensor) -> None:
         super().__init__()
         layers: list[nn.Module] = []
-        for inputs, outputs, stride, dilation in ((3, 16, 2, 1), (16, 32, 2, 1), (32, 32, 1, 1), (32, 32, 1, 2)):
-            layers += [nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation), nn.BatchNorm2d(outputs), nn.ReLU()]
-        self.eye = nn.Sequential(*layers, nn.Conv2d(32, _KEYPOINTS, 1))
-        widths = 2 * _KEYPOINTS + states.shape[1], 256, 256
+        for inputs, outputs, stride in ((3, 16, 2), (16, 24, 2), (24, 32, 2), (32, 32, 1), (32, 32, 2)):
+            layers += [nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU()]
+        self.eye = nn.Sequential(*layers, nn.Flatten(), nn.Dropout(0.2), nn.Linear(32 * 5 * 11, 128), nn.GELU())
+        widths = 128 + states.shape[1], 256, 256
         hidden = [layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.GELU())]
         self.hand = nn.Sequential(*hidden, nn.Linear(widths[-1], actions.shape[1]))
         self.state_mean = states.mean(0)
@@ -32,26 +32,22 @@ class Policy(nn.Module):
         self.action_mean = actions.mean(0)
         self.action_std = actions.std(0).clamp(min=_LEAST_SPREAD)
 
-    def _keypoints(self, images: torch.Tensor) -> torch.Tensor:
-        """Where each feature is strongest: a spatial softmax, which learns places from few demonstrations."""
-        side = images.shape[1]
-        pixels = images[:, side // 7 : -side // 7].permute(0, 3, 1, 2) / 255 - 0.5
+    def _seen(self, images: torch.Tensor) -> torch.Tensor:
+        pixels = images.permute(0, 3, 1, 2) / 255 - 0.5
         if self.training:
             pixels = pixels * (1 + 0.1 * torch.randn(len(pixels), 1, 1, 1)) + 0.03 * torch.randn(len(pixels), 3, 1, 1)
-        heat = self.eye(pixels)
-        places = torch.cartesian_prod(*(torch.linspace(-3, 3, size) for size in heat.shape[2:]))
-        return (heat.flatten(2).softmax(2) @ places).flatten(1)
+        return self.eye(pixels)
 
     def forward(self, images: torch.Tensor, states: torch.Tensor) -> torch.Tensor:
         """Gives normalised actions."""
         states = (states - self.state_mean) / self.state_std
         if self.training:  # With an exact history it would only carry on as it was going, and never look.
             states = (states + 0.5 * torch.randn_like(states)) * (torch.rand(len(states), 1) > 0.3)
-        return self.hand(torch.cat([self._keypoints(images), states], 1))
+        return self.hand(torch.cat([self._seen(images), states], 1))
 
     @torch.no_grad()
     def act(self, observation: dict[str, np.ndarray]) -> np.ndarray:
-        found = self(torch.from_numpy(observation[_IMAGE])[None], torch.from_numpy(observation["state"])[None])
+        found = self(torch.from_numpy(observation[_IMAGE][_AHEAD])[None], torch.from_numpy(observation["state"])[None])
         return (found[0] * self.action_std + self.action_mean).numpy()
 
 
@@ -59,8 +55,8 @@ def _train(dataset: Path, epochs: int) -> Policy:
     torch.manual_seed(0)
     with h5py.File(dataset) as file:
         demos = [file["data"][name] for name in file["mask/train"]]
-        keys = f"obs/{_IMAGE}", "obs/state", "actions"
-        images, states, actions = (torch.from_numpy(np.concatenate([demo[key] for demo in demos])) for key in keys)
+        rows = [(demo[f"obs/{_IMAGE}"][:][_AHEAD].copy(), demo["obs/state"][:], demo["actions"][:]) for demo in demos]
+    images, states, actions = (torch.from_numpy(np.concatenate(each)) for each in zip(*rows, strict=True))
     # The gripper is the same either side, so each demonstration's mirror image is one too.
     images = torch.cat([images, images.flip(2)])
     states = torch.cat([states, states * torch.cat([_MIRRORED, _MIRRORED, torch.ones(1)])])
@@ -69,7 +65,7 @@ def _train(dataset: Path, epochs: int) -> Policy:
     targets = (actions - policy.action_mean) / policy.action_std
     steps = len(images) // _BATCH
     optimiser = torch.optim.AdamW(policy.parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=epochs * steps)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=epochs * steps)
     for _ in range(epochs):
         for rows in torch.randperm(len(images))[: steps * _BATCH].reshape(steps, -1):
             optimiser.zero_grad()

@@ -15,7 +15,6 @@ from umi_tools.config import load_settings
 from umi_tools.ingest import walking
 from umi_tools.ingest.probing import File, probe_clip
 from umi_tools.ingest.recordings import Recording
-from umi_tools.ingest.roles import with_chapters_timed
 from umi_tools.runtime.cache import Cache
 from umi_tools.runtime.workers import Workers, quiet
 
@@ -84,11 +83,6 @@ def test_takes_are_paired_before_and_after_one_clock_is_reset(tmp_path):
         rig = find_rig(Session(load_settings(), None, workers), takes)
     pairs = [[take.name for take, _ in group.clips] for group in rig.groups({take.id: take for take in takes})]
     assert pairs == [[f"A{n}.MP4", f"B{n}.MP4"] for n in range(4)]
-
-
-def test_a_chapter_starts_where_the_one_before_it_ends(tmp_path):
-    first, second = with_chapters_timed([_take(tmp_path / f"GX0{n}0007.MP4", "A", NOON, n) for n in (1, 2)])
-    assert second.start_s - first.start_s == pytest.approx(90 / FPS)
 
 
 @pytest.mark.parametrize("command", ["process", "batch", "inspect"])

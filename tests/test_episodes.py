@@ -17,10 +17,10 @@ from umi_tools.core.clip import Clip, Role
 from umi_tools.core.geometry import pose
 from umi_tools.core.streams import FRAME, POSE, SIGMA, WIDTH, Streams
 from umi_tools.core.tracks import World
+from umi_tools.ingest.chapters import with_chapters_joined
 from umi_tools.ingest.frame_faults import faults
 from umi_tools.ingest.probing import File, Probe
 from umi_tools.ingest.recordings import Recording
-from umi_tools.ingest.roles import with_chapters_timed
 
 
 def _taken(x, fps=59.94, world=World.TABLE_TAG):
@@ -72,10 +72,13 @@ def test_two_grippers_in_frames_of_their_own_make_no_episode():
     assert not _combined(None, World.OWN).cut.pieces
 
 
-def test_a_chapter_starts_where_the_one_before_ends():
+def test_a_chapter_carries_on_the_one_before_it():
     first = _take("GX010041.MP4", "A", start_s=100)
-    takes = [replace(first, file=File(Path("gx020041.mp4"), "2")), first, _take("GX010042.MP4", "A", start_s=500)]
-    assert [take.start_s for take in with_chapters_timed(takes)] == [112, 100, 500]
+    second, fourth = (replace(first, name=f"{n}", file=File(Path(f"gx0{n}0041.mp4"), f"{n}")) for n in (2, 4))
+    first = replace(first, file=File(Path("GX010041.MP4"), "1"))
+    joined, stray, other = with_chapters_joined([second, first, fourth, _take("GX010042.MP4", "A", start_s=500)])
+    assert (joined.start_s, joined.clip.seconds, joined.file.chapters) == (100, 24, ((12, second.file),))
+    assert [finding.code for finding in stray.clip.findings] == ["chapter_missing"] and other.start_s == 500
 
 
 def test_time_that_runs_backwards_is_cut():

@@ -9,6 +9,7 @@ from umi_tools.align.cutting import cut_untrusted
 from umi_tools.config import load_settings
 from umi_tools.core.episode import in_memory
 from umi_tools.core.findings import Finding
+from umi_tools.core.geometry import pose
 from umi_tools.core.streams import FRAME, POSE, POSE_BRIDGED, WIDTH
 from umi_tools.core.tracks import PoseTrack, WidthTrack, World
 
@@ -35,7 +36,9 @@ def poses_of(streams):
 def cut(streams, cutting=KEEP):
     never = np.zeros(len(streams), bool)
     widths = WidthTrack(streams.times, streams[WIDTH][:, 0], np.full(len(streams), 2), never)
-    return cut_untrusted(poses_of(streams), widths, streams[FRAME][:, 0], never, np.array([0, 0.086, 0.22]), cutting)
+    return cut_untrusted(
+        poses_of(streams), widths, streams[FRAME][:, 0], never, pose(np.eye(3), np.array([0, 0.086, 0.22])), cutting
+    )
 
 
 def _unscaled(episode):

@@ -99,6 +99,7 @@ class Images:
     level: Annotated[int, Field(ge=50, le=100)]
     mask_hands: bool
     blur_faces: bool
+    gripper_mask: str = "auto"
 
     @property
     def output_size(self) -> tuple[int, int]:
@@ -154,6 +155,12 @@ class ArmSettings:
 
 
 @dataclass(frozen=True)
+class CameraStreams:
+    depth: bool
+    sound_hz: Annotated[int, Field(ge=1000, le=96000)] | None
+
+
+@dataclass(frozen=True)
 class Run:
     patience_s: Annotated[FiniteFloat, Field(ge=5)]
 
@@ -172,26 +179,38 @@ class Settings:
     hands: HandSettings
     episodes: Cutting
     images: Images
+    streams: CameraStreams
     quality: Quality
     export: Export
     source: Hints
     run: Run
     given: frozenset[str] = field(default=frozenset(), compare=False)  # The keys that the user set, as in images.side.
+    files: tuple[str, ...] = field(default=(), compare=False)  # The recipe and the designs, by their names or paths.
 
     @property
     def asked_image_size(self) -> tuple[int, int] | None:
         """A finished dataset keeps its own size, unless another is named."""
         return self.images.output_size if self.images.size or "images.side" in self.given else None
 
-    def view(self, role: CameraRole, lens: Lens | None) -> View:
-        """What `umi process` keeps of such a camera's frames."""
-        gripper = self.gripper if self.tool == "gripper" and role == "wrist" else None
+    @property
+    def gripper_is_a_file(self) -> bool:
+        """As in --set gripper=FILE."""
+        return "gripper" in self.given and not any(key.startswith("gripper.") for key in self.given)
+
+    @property
+    def knows_the_tool(self) -> bool:
+        """Whether the user has said where the fingertips are."""
+        return self.gripper_is_a_file or bool({"gripper.design", "gripper.tool_in_camera"} & self.given)
+
+    def view(self, role: CameraRole, lens: Lens | None, own: Gripper | None = None) -> View:
+        """What `umi process` keeps of such a camera's frames. `own` has that camera's outlines."""
+        gripper = (own or self.gripper) if self.tool == "gripper" and role == "wrist" else None
         return View(self.images.stored_size, role, lens, gripper, self.images.mask_hands or self.images.blur_faces)
 
     def shaping_the_data(self) -> dict[str, Any]:
         """What a manifest records."""
         used = asdict(self)
-        del used["hands"]["model"], used["run"], used["source"], used["given"]
+        del used["hands"]["model"], used["run"], used["source"], used["given"], used["files"]
         return used
 
 
@@ -250,9 +269,11 @@ def load_settings(pipeline: str = _DEFAULT, assignments: Sequence[str] = ()) -> 
         changes.insert(0, _recipe("pipelines", pipeline))
     for change in changes:
         content = _merged(content, change)
+    files = [pipeline]
     for key, folder in _DESIGNS.items():
         own = dict(content[key]) if isinstance(content[key], dict) else {"design": content[key]}
-        design = _recipe(folder, str(own.pop("design", _DEFAULT)))
+        files.append(str(own.pop("design", _DEFAULT)))
+        design = _recipe(folder, files[-1])
         content = content | {key: _merged(design, own)}
         known = known | {key: _recipe(folder, _DEFAULT)}
     _check_names(content, known)
@@ -262,4 +283,4 @@ def load_settings(pipeline: str = _DEFAULT, assignments: Sequence[str] = ()) -> 
         raise UmiError("bad_setting", message, "Use --pipeline egocentric, or leave the setting out.", "images")
     parse(settings.export.action or "")
     _check_descriptor(settings.slam.descriptor)
-    return replace(settings, given=frozenset(key for change in changes for key in _keys(change)))
+    return replace(settings, given=frozenset(key for change in changes for key in _keys(change)), files=tuple(files))

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from umi_tools.calibration.files import calibration_text
 from umi_tools.calibration.session import Session
 from umi_tools.config import Settings
 from umi_tools.core.clip import Clip, Role, clock_text
-from umi_tools.core.episode import Episode, Layout, Provenance, Status, in_memory
+from umi_tools.core.episode import DEFAULT_TASK, Episode, Layout, Provenance, Status
 from umi_tools.core.geometry import log
+from umi_tools.core.gripper import Gripper
 from umi_tools.core.lens import Lens
 from umi_tools.core.streams import POSE, Streams
 from umi_tools.core.views import CameraRole
@@ -19,6 +21,8 @@ from umi_tools.ingest.decoding import CachedImages, Decoded
 from umi_tools.ingest.recordings import Recording, Unusable
 from umi_tools.runtime.cache import Job, key_of
 
+from .camera_senses import Sense, sensed, senses_of
+from .clocks import ClockMap
 from .cutting import Cut
 from .splitting import split_as_asked
 
@@ -33,10 +37,26 @@ class CameraOfTake:
     start_s: float | None
     lens: Lens
     decoded: Job[Decoded] | None  # None where it has no images.
+    task: str = ""  # Where its recorder noted one.
+    gripper: Gripper | None = None  # With the outlines that this camera sees.
+    senses: dict[str, Sense] = field(default_factory=dict)
+    clock: ClockMap = field(default_factory=ClockMap)  # From the take's time to its own.
 
     @classmethod
-    def of(cls, recording: Recording, lens: Lens, decoded: Job[Decoded]) -> "CameraOfTake":
-        return cls(recording.name, recording.file.digest, recording.clip, recording.start_s, lens, decoded)
+    def of(cls, recording: Recording, session: Session, decoded: Job[Decoded], clock: ClockMap) -> "CameraOfTake":
+        probe = recording.probe
+        senses = senses_of(recording.file, probe.device, probe.capture, session.settings.streams)
+        lens = session.camera(recording).lens
+        known = recording.name, recording.file.digest, recording.clip, recording.start_s
+        return cls(
+            *known,
+            lens,
+            decoded,
+            probe.capture.task if probe.capture else "",
+            session.gripper(recording),
+            senses,
+            clock,
+        )
 
 
 def _notes(cameras: Sequence[CameraOfTake]) -> dict[str, str]:
@@ -77,14 +97,16 @@ class Assembler:
             key = key_of(text)[:12]
             self._shared = replace(self._shared, calibration=key, calibrations={key: json.loads(text)})
 
-    def _layout(self, cut: Cut, lenses: Sequence[Lens]) -> Layout:
+    def _layout(self, cut: Cut, cameras: Sequence[CameraOfTake]) -> Layout:
         piece = cut.pieces[0]
         settings = self._session.settings
         views = {
-            f"camera{camera}": settings.view(_role(cut, camera, settings), lens) for camera, lens in enumerate(lenses)
+            f"camera{index}": settings.view(_role(cut, index, settings), each.lens, each.gripper)
+            for index, each in enumerate(cameras)
         }
         shapes = {name: view.size[::-1] for name, view in views.items()}
-        kind = tuple(view.role for view in views.values()), piece.robots, round(piece.fps)
+        senses = tuple((*each.senses, each.lens.size if "depth" in each.senses else None) for each in cameras)
+        kind = tuple(view.role for view in views.values()), senses, piece.robots, round(piece.fps)
         return self._layouts.setdefault(kind, Layout(shapes, piece.fps, piece.robots, views=views))
 
     def failures(self, files: list[Unusable]) -> list[Episode]:
@@ -112,13 +134,14 @@ class Assembler:
         )
         images = CachedImages(self._session.workers.cache, decoded)
         take = Episode(id, id, _NO_ROWS, provenance, None, images, findings=cut.findings, notes=_notes(cameras))
-        take = replace(take, world=cut.world, metric=cut.metric)
+        take = replace(take, world=cut.world, metric=cut.metric, tasks=(cameras[0].task or DEFAULT_TASK,))
         if not cut.pieces:
             return [replace(take, status=Status.FAILED)]
         if len(cut.pieces) > 1 and not provenance.split_on_purpose:
             take = replace(take, provenance=replace(provenance, end_poses=_end_poses(cut.pieces)))
-        layout = self._layout(cut, provenance.lenses)
+        layout = self._layout(cut, [camera for camera in cameras if camera.decoded])
+        senses = [(camera.senses, camera.clock) for camera in cameras]
         return [
-            replace(take, id=f"{id}-{number}", layout=layout, load_streams=in_memory(piece))
+            replace(take, id=f"{id}-{number}", layout=layout, load_streams=partial(sensed, piece, senses, layout.fps))
             for number, piece in enumerate(cut.pieces)
         ]

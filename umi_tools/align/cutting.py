@@ -7,7 +7,7 @@ import numpy as np
 from umi_tools.config import Cutting
 from umi_tools.core.episode import HandsUsed
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.geometry import norm, pose, skew
+from umi_tools.core.geometry import norm, skew
 from umi_tools.core.spans import runs, seconds
 from umi_tools.core.streams import POSE, POSE_BRIDGED, SIGMA, WIDTH, WIDTH_BRIDGED, Streams
 from umi_tools.core.tracks import PoseTrack, WidthTrack, World
@@ -94,10 +94,10 @@ def unbroken(whole: Streams, kept: np.ndarray) -> tuple[Streams, ...]:
 def cut_untrusted(
     poses: PoseTrack, widths: WidthTrack, frames: np.ndarray, unusable: np.ndarray, tool: np.ndarray, cutting: Cutting
 ) -> Cut:
-    """`unusable` marks frames that are cut for reasons reported elsewhere. `tool` is in the camera's frame."""
+    """`unusable` marks frames that are cut for reasons reported elsewhere. `tool` is T_cam_tool."""
     check_scaled(poses, cutting)
     if poses.metric:
-        T_world_tool = poses.T_world_cam @ pose(np.eye(3), tool)
+        T_world_tool = poses.T_world_cam @ tool
         sigma = tool_sigma(poses, T_world_tool)
     else:  # The tool stays at the camera: an offset in metres would bend a path that is in another unit.
         T_world_tool = poses.T_world_cam

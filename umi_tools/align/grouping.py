@@ -72,7 +72,9 @@ def _missed(recordings: list[Recording], cuts: dict[str, Cut], rig: Rig) -> Take
     message = f"Camera {' and '.join(sorted(absent))} has no clip of this take."
     remedy = f"Copy its card again, or leave it out with --set cameras.ignore=[SERIAL]. {_ALONE}"
     first = recordings[0].id
-    return Take(first, recordings, cuts[first].failing(Finding("missed_take", message, remedy)))
+    return Take(
+        first, recordings, cuts[first].failing(Finding("missed_take", message, remedy)), (ClockMap(),) * len(recordings)
+    )
 
 
 def group_takes(recordings: list[Recording], cuts: dict[str, Cut], rig: Rig, right_gripper: int | None) -> list[Take]:

@@ -1,7 +1,7 @@
 """Gives episodes their sensors' streams. Rows are filled only as they are loaded, to spare memory."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +10,7 @@ from umi_tools.core.episode import Aligned, Episode
 from umi_tools.core.findings import Finding
 from umi_tools.core.spans import runs, seconds
 from umi_tools.core.streams import Stream, Streams
+from umi_tools.ingest.recordings import Recording
 from umi_tools.ingest.sensors.folder import Sensors
 from umi_tools.ingest.sensors.sensor import Sensor
 
@@ -22,12 +23,7 @@ _GOOD_SIGMA_S = 0.05
 _HOW = "Log a tracker on the same clock, let it feel or hear each grasp, or give its `starts` in session.yaml."
 
 
-@dataclass(frozen=True)
-class TakeClock:
-    """A clip of a take, and the map from the take's time to that clip's."""
-
-    recording: str
-    clock: ClockMap
+TakeClock = tuple[Recording, ClockMap]  # A clip of a take, and the map from the take's time to that clip's.
 
 
 def _alignment(
@@ -36,9 +32,9 @@ def _alignment(
     """From the take's time to the sensor's. What the sensor itself showed outranks its clock's."""
     for name in (own_clock(sensor), clock_of(sensor, every)):
         found = []
-        for clip in clips:
-            if own := clocks.of(name).get(clip.recording):
-                found.append(Alignment(clip.clock.then(own.clock), own.by))
+        for recording, clock in clips:
+            if own := clocks.of(name).get(recording.id):
+                found.append(Alignment(clock.then(own.clock), own.by))
         if found:
             return min(found, key=lambda each: each.clock.sigma_s)
     return None

@@ -20,4 +20,5 @@ def load_sensors(session: Session, folder: Path) -> Sensors:
 
     sensors = read_sensors(folder, table_at)
     session.findings += sensors.findings
+    session.used += sensors.paths
     return sensors

@@ -31,6 +31,8 @@ class Priors:
     def camera(self, probe: Probe) -> Camera:
         """For the upright image. Files describe the image as it is stored."""
         clip = probe.clip
+        if probe.capture and probe.capture.lens:
+            return replace(self.default, lens=probe.capture.lens, covariance=FROM_FILE)
         cameras = self.filed.cameras
         same_serial = (camera for name, camera in cameras.items() if name.startswith(f"{clip.serial}_"))
         camera = cameras.get(clip.camera_name) or next(same_serial, None) or next(iter(cameras.values()), None)

@@ -1,11 +1,13 @@
 """What the stages of one session share, and what they have learnt of its cameras and grippers so far."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from umi_tools.config import Settings
 from umi_tools.core.camera import Camera
 from umi_tools.core.findings import Finding
-from umi_tools.core.gripper import Rail
+from umi_tools.core.gripper import Gripper, GripperMask, Rail
+from umi_tools.core.lens import Lens
 from umi_tools.ingest.recordings import Recording
 from umi_tools.runtime.workers import Workers
 
@@ -22,6 +24,8 @@ class Session:
     findings: list[Finding] = field(default_factory=list)  # About the session as a whole.
     clocks: dict[str, dict[str, float]] = field(default_factory=dict)  # Each further camera's, against the first's.
     trackers: dict[str, dict[str, object]] = field(default_factory=dict)  # What was found of each, by its name.
+    used: list[Path] = field(default_factory=list)  # Files and folders, beside the footage.
+    masks: dict[str, GripperMask] = field(default_factory=dict)  # Where it is not the design's, by `mask_name`.
     _upright: dict[str, Camera] = field(default_factory=dict)
 
     def is_calibrated(self, recording: Recording) -> bool:
@@ -32,6 +36,15 @@ class Session:
         if self.is_calibrated(recording):
             return carried_over(self._upright[recording.clip.camera_name])
         return guess or self.priors.camera(recording.probe)
+
+    def finger_lens(self, recording: Recording) -> Lens:
+        capture = recording.probe.capture
+        return (capture and capture.finger_lens) or self.camera(recording).lens
+
+    def gripper(self, recording: Recording) -> Gripper:
+        """The design, with the outlines that this clip's camera sees."""
+        mask = self.masks.get(recording.mask_name)
+        return mask.gripper if mask else self.settings.gripper
 
     def rail(self, recording: Recording) -> Rail | None:
         return self.calibration.rails.get(recording.probe.gripper_name)

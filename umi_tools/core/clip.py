@@ -52,6 +52,8 @@ class Clip:
     start_s: float | None = None  # Of its first frame, on the camera's own clock, from 1970.
     highlights_s: tuple[float, ...] = ()
     maybe_stabilised: bool = False  # Older cameras do not say.
+    chapters: int = 1
+    imu_is_timed: bool = True  # A log in a file of its own has a clock, and perhaps a unit, of its own.
 
     @property
     def seconds(self) -> float:

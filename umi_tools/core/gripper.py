@@ -1,6 +1,8 @@
 """A handheld gripper's design, and what one camera measured of it."""
 
+import re
 from dataclasses import dataclass
+from itertools import product
 from typing import Annotated
 
 import cv2
@@ -12,6 +14,10 @@ from .shipped import Positive, TagNumber
 Polygon = Annotated[list[tuple[FiniteFloat, FiniteFloat]], Field(min_length=3)]
 
 
+def _part(name: str) -> str:
+    return re.sub(r"_\d+$", "", name)
+
+
 @dataclass(frozen=True)
 class Gripper:
     source: str
@@ -20,17 +26,28 @@ class Gripper:
     tag_size: Positive
     closed_separation: Positive  # Of the tags' centres; used where no calibration clip measures it.
     outline_size: tuple[PositiveInt, PositiveInt]  # The image that the outlines are drawn on.
-    outlines: dict[str, Polygon]  # The left half of each part; the right half mirrors it.
+    outlines: dict[str, Polygon]  # A part may have several, as body and body_2. One inside another is a hole.
+    symmetric: bool = True  # Whether they are of the left half, which the right half mirrors.
 
     def mask(self, size: tuple[int, int], parts: list[str]) -> np.ndarray:
         """Where these parts are in an image of this size: 255 on them, 0 off them, and between at their edges."""
         mask = np.zeros(size[::-1], np.uint8)
-        for outline in (self.outlines[part] for part in parts if part in self.outlines):
-            centred = (np.array(outline) - np.array(self.outline_size) / 2) * size[1] / self.outline_size[1]
-            for side in (1, -1):
-                corners = centred * [side, 1] + (np.array(size) - 1) / 2
-                cv2.fillPoly(mask, [np.round(corners * 16).astype(np.int32)], 255, shift=4)
+        for part, side in product(dict.fromkeys(map(_part, parts)), (1, -1) if self.symmetric else (1,)):
+            outlines = (np.array(outline) for name, outline in self.outlines.items() if _part(name) == part)
+            centred = ((each - np.array(self.outline_size) / 2) * size[1] / self.outline_size[1] for each in outlines)
+            corners = (each * [side, 1] + (np.array(size) - 1) / 2 for each in centred)
+            if polygons := [np.round(each * 16).astype(np.int32) for each in corners]:
+                cv2.fillPoly(mask, polygons, 255, shift=4)
         return mask
+
+
+@dataclass(frozen=True)
+class GripperMask:
+    """Outlines that are not the design's."""
+
+    gripper: Gripper
+    origin: str  # In words.
+    view: np.ndarray  # A small RGB image of the footage that they are for.
 
 
 @dataclass(frozen=True)

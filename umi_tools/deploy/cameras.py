@@ -17,7 +17,10 @@ from umi_tools.ingest import finger_tags
 
 from .pictures import Picture, find_picture
 
-_LOOK_EVERY = 15  # Frames, until the fingers are found. A look takes longer than a whole frame may.
+# A look takes longer than a whole frame may, so they grow rare while the tags stay missing.
+_EAGER_LOOKS = 4
+_LOOK_EVERY = 15
+_ZOOM = 1.5
 
 
 class _Fingers:
@@ -31,14 +34,21 @@ class _Fingers:
         self._painter = Painter(gripper, lens.size, size, other_tags=True)
         self._follower: Follower | None = None
         self._upside_down = False
-        self._frames = 0
+        self._misses = 0  # Frames since both tags were found.
+        self._looks: list[dict[int, np.ndarray]] = []
         self._luma = np.zeros(lens.size[::-1], np.uint8)
 
-    def _look(self, luma: np.ndarray) -> None:
-        if fingers := finger_tags.spot([finger_tags.detect(luma)], self._gripper, self._lens.size):
+    def _look(self, rgb: np.ndarray) -> None:
+        """Small tags are detected only now and then, so every other look is at an enlarged picture."""
+        luma = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        zoom = _ZOOM if self._misses % 2 else 1
+        found = finger_tags.detect(cv2.resize(luma, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC))
+        look = {tag: (corners + 0.5) / zoom - 0.5 for tag, corners in found.items()}
+        self._looks = [*self._looks[-1:], look] if look else self._looks
+        if look and (fingers := finger_tags.spot(self._looks, self._gripper, self._lens.size)):
             self._follower = Follower(fingers, self._lens)
             self._upside_down = fingers.upside_down
-        elif self._frames == _LOOK_EVERY:
+        elif not self._follower and self._misses == _LOOK_EVERY:
             message = f"No finger tags are seen by {self._camera}, so its picture is taken to be upright."
             warnings.warn(f"{message} If the fingers have tags, check the light and the camera.", stacklevel=2)
 
@@ -54,12 +64,14 @@ class _Fingers:
         return self._follower.corners(self._luma)
 
     def painted(self, rgb: np.ndarray) -> np.ndarray:
-        if not self._follower and self._frames % _LOOK_EVERY == 0:
-            self._look(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))
-        self._frames += 1
+        corners = self._finger_corners(rgb)
+        if np.isnan(corners).any() and (self._misses < _EAGER_LOOKS or self._misses % _LOOK_EVERY == 0):
+            self._look(rgb)
+            corners = self._finger_corners(rgb)
+        self._misses = self._misses + 1 if np.isnan(corners).any() else 0
         small = middle_of(rgb, self._size)
         small = cv2.rotate(small, cv2.ROTATE_180) if self._upside_down else small.copy()
-        return self._painter.paint(small, self._finger_corners(rgb))
+        return self._painter.paint(small, corners)
 
 
 class LiveCamera:

@@ -7,10 +7,10 @@ import numpy as np
 
 from umi_tools.align.cutting import Cut, cut_untrusted, unbroken
 from umi_tools.calibration.session import Session
-from umi_tools.config import Cutting
+from umi_tools.config import Cutting, Settings
 from umi_tools.core.clip import Clip, Role
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.gripper import Gripper
+from umi_tools.core.geometry import pose
 from umi_tools.core.streams import Streams
 from umi_tools.core.tracks import PoseTrack, WidthTrack
 from umi_tools.ingest.decoding import Decoded
@@ -25,15 +25,14 @@ def cut_clip(
     clip: Clip,
     poses: PoseTrack,
     widths: WidthTrack | Finding,
-    gripper: Gripper,
+    T_cam_tool: np.ndarray,
     longest_bridge_s: float,
     cutting: Cutting,
 ) -> Cut:
     if isinstance(widths, Finding):
         raise UmiError.of(widths)
     widths = with_gaps_bridged(widths, longest_bridge_s)
-    tool = np.array(gripper.tool_in_camera)
-    cut = cut_untrusted(poses, widths, decoded.frames, decoded.faults.unusable, tool, cutting)
+    cut = cut_untrusted(poses, widths, decoded.frames, decoded.faults.unusable, T_cam_tool, cutting)
     marks = {"highlights": clip.highlights_s, "button": widths.marks_s}.get(cutting.split_at, ())
     return replace(cut, findings=(*clip.findings, *decoded.faults.findings, *cut.findings), marks_s=marks)
 
@@ -45,6 +44,14 @@ def cut_view(decoded: Decoded, clip: Clip, cutting: Cutting) -> Cut:
     return Cut(pieces, findings, clip.seconds, marks_s=clip.highlights_s if cutting.split_at == "highlights" else ())
 
 
+def _tool(recording: Recording, settings: Settings) -> np.ndarray:
+    """T_cam_tool. A recorder's own mount stands unless the user says where the fingertips are."""
+    capture = recording.probe.capture
+    if capture and capture.T_cam_tool is not None and not settings.knows_the_tool:
+        return capture.T_cam_tool
+    return pose(np.eye(3), np.array(settings.gripper.tool_in_camera))
+
+
 def cut_clips(
     session: Session,
     recordings: list[Recording],
@@ -54,13 +61,23 @@ def cut_clips(
 ) -> dict[str, Cut]:
     """For each clip of a demonstration, by its id."""
     settings = session.settings
-    rules = settings.gripper, settings.width.longest_bridge_s, settings.episodes
+    rules = settings.width.longest_bridge_s, settings.episodes
     jobs = {}
     for each in recordings:
         if each.role == Role.EXTRA_VIEW:
             jobs[Job(cut_view, decoded[each.id], each.clip, settings.episodes)] = each
         elif each.role == Role.DEMONSTRATION:
-            jobs[Job(cut_clip, decoded[each.id], each.clip, poses[each.id], widths[each.id], *rules)] = each
+            jobs[
+                Job(
+                    cut_clip,
+                    decoded[each.id],
+                    each.clip,
+                    poses[each.id],
+                    widths[each.id],
+                    _tool(each, settings),
+                    *rules,
+                )
+            ] = each
     session.workers.run("Cutting episodes", list(jobs))
     cuts = {}
     for job, each in jobs.items():

@@ -7,13 +7,15 @@ import numpy as np
 from umi_tools.core.camera import Camera
 from umi_tools.core.clip import Picture
 from umi_tools.core.gripper import Gripper
-from umi_tools.ingest import video
+from umi_tools.ingest.captures import finger_pictures
 from umi_tools.ingest.decoding import Decoded, decode
-from umi_tools.ingest.probing import File, Probe
+from umi_tools.ingest.probing import File, Probe, pictures
 from umi_tools.slam.tracker import Tracker
 
 from .follower import Follower
 from .painting import Painter
+
+_UNSEEN = np.full((2, 4, 2), np.nan)
 
 
 @dataclass(frozen=True)
@@ -28,16 +30,23 @@ def decode_clip(file: File, probe: Probe, camera: Camera, gripper: Gripper, want
     size = wanted.image_size
     masked = gripper.mask(clip.size, list(gripper.outlines)) if probe.fingers else None
     tracker = Tracker(camera, clip.imu, clip.fps, masked) if wanted.tracks else None
-    follower = Follower(probe.fingers, camera.lens) if wanted.fingers and probe.fingers else None
+    second_lens = probe.capture.finger_lens if probe.capture else None
+    follower = Follower(probe.fingers, second_lens or camera.lens) if wanted.fingers and probe.fingers else None
+    close_ups = (
+        finger_pictures(probe.device, file.path, probe.capture)
+        if probe.device and probe.capture and second_lens
+        else None
+    )
     other_tags = set(probe.tags) - set(probe.fingers.numbers if probe.fingers else ())
     painter = Painter(gripper, clip.size, size, bool(other_tags)) if size and wanted.fingers else None
     corners = []
 
     def see(frame: Picture) -> np.ndarray | None:
-        corners.append(follower.corners(frame.luma) if follower else np.full((2, 4, 2), np.nan))
+        view = next(close_ups, None) if close_ups else frame
+        corners.append(follower.corners(view.luma) if follower and view else _UNSEEN)
         if not size:
             return None
-        return painter.paint(frame.rgb(size), corners[-1]) if painter else frame.rgb(size)
+        return painter.paint(frame.rgb(size), _UNSEEN if close_ups else corners[-1]) if painter else frame.rgb(size)
 
-    decoded = decode(video.frames(file.path, probe.upside_down), clip, camera.lens, tracker, see)
-    return replace(decoded, corners=np.array(corners))
+    frames = pictures(file, probe.device, probe.capture, probe.upside_down)
+    return replace(decode(frames, clip, second_lens or camera.lens, tracker, see), corners=np.array(corners))

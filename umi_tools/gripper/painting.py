@@ -11,7 +11,8 @@ _TAG_MARGIN = 1.4
 # From a tag's corners to those of the outline that is painted, and from these to points along it.
 _WIDENED = _TAG_MARGIN * np.eye(4) + (1 - _TAG_MARGIN) / 4
 _ALONG = np.linspace(np.eye(4), np.roll(np.eye(4), 1, 0), 8).reshape(-1, 4)
-_MIDDLE = np.repeat([0, 0.5, 0], [15, 2, 15])  # Takes the median of their sorted colours, faster than np.median.
+_SAME_COLOUR = 24
+_BRIGHT_FIRST = 128  # Where it is close, the paper around the tag wins, so that the patch does not flicker.
 
 
 class Painter:
@@ -41,6 +42,8 @@ class Painter:
     def _paint_over(self, rgb: np.ndarray, corners: np.ndarray) -> None:
         outline = _WIDENED @ corners
         column, row = np.rint(_ALONG @ outline).astype(int).clip(0, self._last).T
-        colours = np.sort(rgb[row, column], axis=0)
-        colour = (_MIDDLE @ colours).tolist()
+        colours = rgb[row, column].astype(np.int16)
+        # The commonest colour around it, since the middle of white and orange is a pink that is nowhere on the finger.
+        alike = np.abs(colours[:, None] - colours).max(2) < _SAME_COLOUR
+        colour = colours[alike[(alike.sum(1) * (_BRIGHT_FIRST + colours.min(1))).argmax()]].mean(0).tolist()
         cv2.fillConvexPoly(rgb, np.round(outline * 16).astype(np.int32), colour, shift=4)

@@ -1,12 +1,15 @@
 """The grippers of a whole session: their clips' first pass, their calibration and their widths."""
 
+from collections import defaultdict
 from dataclasses import replace
+from pathlib import Path
 
 from umi_tools.calibration.session import Session
 from umi_tools.core.clip import Role
-from umi_tools.core.findings import Finding
+from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.tracks import WidthTrack
 from umi_tools.ingest.decoding import Decoded
+from umi_tools.ingest.probing import file_state
 from umi_tools.ingest.recordings import Recording
 from umi_tools.ingest.roles import is_gripper_calibration, with_role
 from umi_tools.runtime.cache import Job
@@ -15,8 +18,15 @@ from umi_tools.slam.mapping import Map
 from umi_tools.slam.session import choose_maps, mapping_job
 
 from .decoding import Wanted, decode_clip
-from .stages import calibrate_rail, count_closings, find_grasps, find_widths
+from .masks import drawn_mask, learnt_mask, tags_under_body
+from .stages import calibrate_rail, count_closings, find_grasps, find_widths, no_widths
 
+_CLIPS_TO_LEARN_FROM = 5
+_MASK_LEARNT = Finding(
+    "mask_learnt",
+    "Its gripper is not where the design has it, so its outlines were learnt from the footage.",
+    "See them in report.html. To change them, edit the picture there and add --set images.gripper_mask=PICTURE.",
+)
 _NO_RAIL = Finding(
     "no_gripper_calibration",
     "No clip shows how far this gripper shuts, so its widths may all be off by a few millimetres.",
@@ -34,8 +44,8 @@ def decoding_jobs(session: Session, recordings: list[Recording]) -> dict[str, Jo
     }
     jobs = {}
     for each in recordings:
-        wanted = by_role.get(each.role, Wanted(tracks=True, fingers=True, image_size=size))
-        jobs[each.id] = Job(decode_clip, each.file, each.probe, session.camera(each), session.settings.gripper, wanted)
+        wanted = by_role.get(each.role, Wanted(tracks=not each.probe.capture, fingers=True, image_size=size))
+        jobs[each.id] = Job(decode_clip, each.file, each.probe, session.camera(each), session.gripper(each), wanted)
     return jobs
 
 
@@ -66,7 +76,7 @@ def grasp_jobs(session: Session, decoded: dict[str, Job[Decoded]]) -> dict[str, 
 def calibrate_grippers(session: Session, recordings: list[Recording], decoded: dict[str, Job[Decoded]]) -> None:
     rails = session.calibration.rails
     jobs = {
-        Job(calibrate_rail, decoded[each.id], session.camera(each).lens, session.settings.gripper): each
+        Job(calibrate_rail, decoded[each.id], session.finger_lens(each), session.settings.gripper): each
         for each in with_role(recordings, Role.GRIPPER_CALIBRATION)
     }
     session.workers.run("Calibrating grippers", list(jobs))
@@ -89,9 +99,50 @@ def measure_widths(
 ) -> dict[str, WidthTrack | Finding]:
     gripper = session.settings.gripper
     jobs = {
-        each.id: Job(find_widths, decoded[each.id], session.camera(each).lens, gripper, session.rail(each))
+        each.id: Job(find_widths, decoded[each.id], session.finger_lens(each), gripper, session.rail(each))
         for each in recordings
         if each.role in (Role.DEMONSTRATION, Role.GRIPPER_CALIBRATION)
     }
     session.workers.run("Measuring widths", jobs.values())
-    return {id: session.workers.outcome(job) for id, job in jobs.items()}
+    widths = {id: session.workers.outcome(job) for id, job in jobs.items()}
+    if any(each.probe.fingers or not each.probe.capture for each in recordings):
+        return widths
+    return {id: session.workers.outcome(Job(no_widths, decoded[id])) for id in widths}  # Phones on no gripper.
+
+
+def _mask_job(session: Session, clips: list[Recording]) -> Job | None:
+    """Footage is watched for its gripper only where its headers and tags cast doubt on the design."""
+    settings = session.settings
+    wanted = settings.images.gripper_mask
+    some = [
+        (each.file, each.probe) for each in sorted(clips, key=lambda each: each.role is None)[:_CLIPS_TO_LEARN_FROM]
+    ]
+    if wanted not in ("auto", "design", "learn"):
+        path = Path(wanted).expanduser().absolute()
+        return Job(drawn_mask, path, file_state(path), some[0], settings.gripper)
+    probes = [probe for _, probe in some]
+    is_given = bool({"gripper.outlines", "gripper.design"} & settings.given) or settings.gripper_is_a_file
+    if wanted == "design" or (wanted == "auto" and is_given):
+        return None
+    insist = wanted == "learn" or bool(probes[0].capture) or tags_under_body(probes, settings.gripper)
+    if not insist and all(probe.dark_corners for probe in probes):
+        return None
+    return Job(learnt_mask, some, session.camera(clips[0]).lens, settings.gripper, insist)
+
+
+def find_masks(session: Session, recordings: list[Recording]) -> None:
+    cameras = defaultdict(list)
+    for each in recordings:
+        if each.role != Role.EXTRA_VIEW and (each.probe.fingers or each.probe.capture):
+            cameras[each.mask_name].append(each)
+    jobs = {name: job for name, clips in cameras.items() if (job := _mask_job(session, clips))}
+    session.workers.run("Finding grippers' outlines", jobs.values())
+    for name, job in jobs.items():
+        outcome = session.workers.outcome(job)
+        if isinstance(outcome, Finding) and outcome.code == "bad_setting":
+            raise UmiError.of(outcome)
+        if isinstance(outcome, Finding):
+            session.note(f"camera {name}", outcome)
+        elif outcome:
+            session.masks[name] = outcome
+            session.note(f"camera {name}", *[_MASK_LEARNT] if job.stage is learnt_mask else [])

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from umi_tools.core import tags
-from umi_tools.core.findings import UmiError
+from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.gripper import Gripper, Rail
 from umi_tools.core.lens import Lens
 from umi_tools.core.tracks import WidthTrack
@@ -61,3 +61,10 @@ def find_grasps(decoded: Decoded, gripper: Gripper) -> tuple[Grasp, ...]:
     if not np.isfinite(decoded.corners).all((1, 2, 3)).any():
         return ()
     return grasps(find_widths(decoded, decoded.lens, gripper, None), np.array(gripper.tool_in_camera))
+
+
+def no_widths(decoded: Decoded) -> WidthTrack:
+    zeros = np.zeros(len(decoded.times))
+    message = "No capture of the session shows finger tags, so widths are stored as 0."
+    finding = Finding("no_width", message, "If it was on a gripper, keep the tags in view, or set gripper.tag_pairs.")
+    return WidthTrack(decoded.times, zeros, zeros.astype(int), zeros == 0, (finding,))

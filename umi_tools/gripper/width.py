@@ -87,7 +87,12 @@ def with_gaps_bridged(track: WidthTrack, longest_bridge_s: float) -> WidthTrack:
             message = "Neither finger tag can be seen, so the width is unknown and this stretch is cut."
             remedy = "Keep hands and objects off the tags, and keep the tags clean and flat."
             findings.append(Finding("tags_hidden", message, remedy, *seconds(times, gap)))
-    return replace(track, width=width, bridged=np.isnan(track.width) & np.isfinite(width), findings=tuple(findings))
+    return replace(
+        track,
+        width=width,
+        bridged=track.bridged | (np.isnan(track.width) & np.isfinite(width)),
+        findings=tuple(findings),
+    )
 
 
 def closings(corners: np.ndarray, lens: Lens) -> int:

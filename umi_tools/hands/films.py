@@ -15,10 +15,9 @@ from umi_tools.core.clip import Clip, Picture
 from umi_tools.core.findings import UmiError
 from umi_tools.core.lens import from_pinhole
 from umi_tools.hands.networks import MEMBERS
-from umi_tools.ingest import video
-from umi_tools.ingest.devices import DEVICES
+from umi_tools.ingest.captures import clip_of
 from umi_tools.ingest.devices.capture import Capture
-from umi_tools.ingest.probing import File, Probe, digest_of_files
+from umi_tools.ingest.probing import File, Probe, digest_of_files, pictures
 
 _MODEL = (
     "Download hand_landmarker.task from https://ai.google.dev/edge/mediapipe/solutions/vision/hand_landmarker,"
@@ -36,10 +35,7 @@ class Film:
     upside_down: bool = False
 
     def pictures(self) -> Iterator[Picture]:
-        path = self.source.path
-        return (
-            DEVICES[self.device].pictures(path, self.capture) if self.device else video.frames(path, self.upside_down)
-        )
+        return pictures(self.source, self.device, self.capture, self.upside_down)
 
 
 def plain_film(source: File, probe: Probe, priors: Priors, settings: HandSettings) -> Film:
@@ -55,31 +51,15 @@ def plain_film(source: File, probe: Probe, priors: Priors, settings: HandSetting
     return Film(source, probe.clip, camera, upside_down=probe.upside_down)
 
 
-def read_captures(device: str, path: Path, state: list[tuple[int, ...]]) -> tuple[str, list[Capture]]:
-    """And their files' digest. `state` is only for the cache's key."""
-    try:
-        captures = DEVICES[device].read(path)
-        if not all(
-            len(c.times) > 1 and np.isfinite(c.T_world_cam).all() and (np.diff(c.times) > 0).all() for c in captures
-        ):
-            raise ValueError("it needs two or more poses, all numbers, at times that increase")
-    except (OSError, KeyError, ValueError, TypeError, zipfile.BadZipFile) as error:
-        message = f"It is not a whole {device} recording: {' '.join(str(error).split()).rstrip('.')}."
-        raise UmiError(
-            "unreadable", message, "Export it again; docs/hands.md lists the files that are read."
-        ) from error
-    return digest_of_files(DEVICES[device].files(path)), captures
-
-
 def device_films(device: str, source: File, captures: list[Capture], priors: Priors) -> list[Film]:
     films = []
-    for capture in captures:
+    for capture in (each for each in captures if not each.calibrates_gripper):
         lens = capture.lens or priors.default.lens
-        clip = Clip(lens.size, 1 / float(np.median(np.diff(capture.times))), len(capture.times), None)
+        clip = clip_of(capture, lens.size, device)
         camera = replace(priors.default, lens=lens, covariance=FROM_FILE)
         if priors.path and capture.lens and device == "dexcap":  # Its files do not hold their lens.
             camera = priors.camera(Probe(clip, None, ()))
-        films.append(Film(source, replace(clip, findings=capture.findings), camera, device, capture))
+        films.append(Film(source, clip, camera, device, capture))
     return films
 
 

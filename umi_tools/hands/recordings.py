@@ -11,6 +11,8 @@ from umi_tools.config import Settings
 from umi_tools.core.camera import Camera
 from umi_tools.core.clip import Role
 from umi_tools.core.findings import Finding, UmiError
+from umi_tools.ingest.captures import name_of, read_captures
+from umi_tools.ingest.chapters import with_chapters_joined
 from umi_tools.ingest.devices import DEVICES, find_recordings
 from umi_tools.ingest.probing import File, file_state
 from umi_tools.ingest.recordings import Recording, Unusable, copy_of, identify_recordings
@@ -19,7 +21,7 @@ from umi_tools.runtime.cache import Job, key_of
 from umi_tools.runtime.workers import Workers
 
 from .decoding import DecodedHands, decode_hands
-from .films import Film, device_films, hand_model, plain_film, read_captures
+from .films import Film, device_films, hand_model, plain_film
 
 _HANDLESS = 0.15  # The share of a mapping clip's frames that may show a hand.
 _NO_IMAGES = Finding("no_images", "It has no images that umi reads, to find hands in.", "Leave hands.source as it was.")
@@ -53,7 +55,7 @@ def _from_devices(session: Session, folder: Path, found: list[tuple[str, Path]])
     session.workers.run("Reading recordings", jobs.values())
     names: dict[str, str] = {}
     for device, path in found:
-        name = path.relative_to(folder).as_posix() if path != folder else folder.resolve().name
+        name = name_of(path, folder)
         outcome = session.workers.outcome(jobs[path])
         if isinstance(outcome, Finding):
             yield Unusable.named(name, outcome)
@@ -112,7 +114,10 @@ def find_hands(session: Session, folder: Path) -> tuple[list[HandRecording], lis
     footage = [file for file in find_footage(folder, needed=not devices) if file.path not in claimed]
     videos, unusable, findings = identify_recordings(footage, settings, session.workers)
     session.findings += findings
-    found = [*_from_devices(session, folder, devices), *(_from_video(session, video) for video in videos)]
+    found = [
+        *_from_devices(session, folder, devices),
+        *(_from_video(session, video) for video in with_chapters_joined(videos)),
+    ]
     model = cache(lambda: hand_model(settings.hands))
     found = [_with_job(each, settings, model) if isinstance(each, HandRecording) else each for each in found]
     recordings = [each for each in found if isinstance(each, HandRecording)]

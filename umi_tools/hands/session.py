@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from umi_tools.align.assembly import Assembler, CameraOfTake
+from umi_tools.align.camera_senses import senses_of
 from umi_tools.align.cutting import Cut
 from umi_tools.calibration.session import Session
 from umi_tools.config import Settings
-from umi_tools.core.episode import DEFAULT_TASK, Episode, HandsUsed
+from umi_tools.core.episode import Episode, HandsUsed
 from umi_tools.core.findings import Finding
 from umi_tools.core.hand import SIDES, HandTrack
 from umi_tools.core.streams import HAND_JOINTS, POSE, Streams
@@ -157,6 +158,11 @@ def _cut(session: Session, take: HandTake, sides: tuple[str, ...], size: Size) -
         images = Job(stages.with_hands_masked, images, take.hands, take.head)
     lens = head.camera.lens if isinstance(head, Head) else film.camera.lens
     camera = CameraOfTake(recording.name, film.source.digest, film.clip, film.clip.start_s, lens, images)
+    camera = replace(
+        camera,
+        task=film.capture.task if film.capture else "",
+        senses=senses_of(film.source, film.device, film.capture, settings.streams),
+    )
     return cut.about(recording.name), camera
 
 
@@ -171,7 +177,5 @@ def hand_episodes(session: Session, takes: list[HandTake], sides: tuple[str, ...
     for take, (cut, camera), kind in zip(takes, cuts, kinds, strict=True):
         if kind and kind != counts.most_common(1)[0][0]:
             cut = cut.failing(_UNLIKE)
-        capture = take.recording.film.capture
-        tasks = (capture.task if capture and capture.task else DEFAULT_TASK,)
-        episodes += [replace(each, tasks=tasks) for each in assembler.episodes(take.recording.id, cut, [camera])]
+        episodes += assembler.episodes(take.recording.id, cut, [camera])
     return episodes

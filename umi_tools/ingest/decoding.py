@@ -59,7 +59,7 @@ def decode(
     see: Callable[[Picture], np.ndarray | None],
 ) -> Decoded:
     """`see` is shown each frame before the tracker is, and gives its image for the dataset."""
-    if clip.seconds > LONGEST_S:
+    if clip.seconds > LONGEST_S * clip.chapters:
         message = f"It is {clip.seconds / 60:.0f} minutes long, and the limit is {LONGEST_S // 60}."
         raise UmiError("too_long", message, "Stop the camera between demonstrations.")
     changes = Changes()

@@ -31,7 +31,9 @@ def detect(luma: np.ndarray) -> dict[int, np.ndarray]:
     return {tag: (corners + 0.5) / scale - 0.5 for tag, corners in tags.detect(image).items()}
 
 
-def spot(looks: Iterable[dict[int, np.ndarray]], gripper: Gripper, size: tuple[int, int]) -> Fingers | None:
+def spot(
+    looks: Iterable[dict[int, np.ndarray]], gripper: Gripper, size: tuple[int, int], upright: bool = False
+) -> Fingers | None:
     """The pair of tags that fills most of the view: another gripper's may be in sight too."""
     looks = list(looks)
 
@@ -43,5 +45,5 @@ def spot(looks: Iterable[dict[int, np.ndarray]], gripper: Gripper, size: tuple[i
     if area(pair) <= sightings * (_SMALLEST_SIDE * size[1]) ** 2:
         return None
     corners = np.array([[look.get(tag, np.full((4, 2), np.nan)) for tag in pair] for look in looks])
-    upside_down = bool(np.nanmedian(corners[..., 1]) < size[1] / 2)
+    upside_down = not upright and bool(np.nanmedian(corners[..., 1]) < size[1] / 2)
     return Fingers(pair, np.array(size) - 1 - corners if upside_down else corners, upside_down)

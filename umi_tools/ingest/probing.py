@@ -1,19 +1,24 @@
 """The first stage: a file's headers, and the tags in a few of its frames."""
 
 import hashlib
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
-from umi_tools.core.clip import Clip
+from umi_tools.core.clip import Clip, Picture
 from umi_tools.core.gripper import Gripper
 
 from . import finger_tags, video
 from .cameras import read_clip
+from .devices import DEVICES
+from .devices.capture import Capture
 from .finger_tags import Fingers
+from .imu_timing import with_imu_timed
 
 _GLIMPSES = 10
 _QUICK_GLIMPSES = 3
+_DARK = 60
 _SEARCH_STRIDE = 10
 _SEARCH_FRAMES = 300
 
@@ -24,6 +29,9 @@ class Probe:
     fingers: Fingers | None
     tags: tuple[int, ...]  # Every tag that was seen.
     header_upside_down: bool = False
+    dark_corners: bool = False  # As a fisheye's are, beyond its image circle.
+    device: str | None = None  # For what a phone recorded.
+    capture: Capture | None = None
 
     @property
     def upside_down(self) -> bool:
@@ -47,16 +55,21 @@ class File:
 
 def probe_clip(path: Path, gripper: Gripper | None, quickly: bool = False) -> Probe:
     clip = read_clip(path)
+    clip = clip if quickly or clip.imu_is_timed else with_imu_timed(path, clip)
     header_upside_down = video.quarter_turns(path) == 2
     if gripper is None:
         return Probe(clip, None, (), header_upside_down)
-    seen = [finger_tags.detect(luma) for luma in video.glimpses(path, _QUICK_GLIMPSES if quickly else _GLIMPSES)]
+    seen = []
+    corners = [0]
+    for luma in video.glimpses(path, _QUICK_GLIMPSES if quickly else _GLIMPSES):
+        seen.append(finger_tags.detect(luma))
+        corners.append(luma[-len(luma) // 20, [len(luma) // 20, -len(luma) // 20]].max())
     fingers = finger_tags.spot(seen, gripper, clip.size)
     if fingers is None and not quickly:  # Small or blurred tags are detected only now and then.
         frames = islice(video.frames(path), 0, _SEARCH_FRAMES, _SEARCH_STRIDE)
         seen += [finger_tags.detect(frame.luma) for frame in frames]
         fingers = finger_tags.spot(seen, gripper, clip.size)
-    return Probe(clip, fingers, tuple(sorted(set().union(*seen))), header_upside_down)
+    return Probe(clip, fingers, tuple(sorted(set().union(*seen))), header_upside_down, bool(max(corners) < _DARK))
 
 
 def digest_of_files(paths: list[Path]) -> str:
@@ -77,3 +90,16 @@ def file_state(path: Path) -> tuple[int, ...]:
         return ()
     stat = path.stat()
     return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def pictures(file: File, device: str | None, capture: Capture | None, upside_down: bool) -> Iterator[Picture]:
+    """Upright, and counted through all its chapters."""
+    if device:
+        yield from DEVICES[device].pictures(file.path, capture)
+        return
+    first = 0
+    for start_s, chapter in ((0.0, file), *file.chapters):
+        before = first
+        for frame in video.frames(chapter.path, upside_down):
+            first = before + frame.index + 1
+            yield replace(frame, index=before + frame.index, time_s=start_s + frame.time_s)

@@ -13,6 +13,7 @@ from umi_tools.runtime.cache import Job, key_of
 from umi_tools.runtime.workers import Workers
 
 from .cameras import CAMERAS
+from .imu_files import imu_file_of
 from .probing import File, Probe, file_state, identify
 from .session import Footage
 
@@ -46,6 +47,11 @@ class Recording:
         return self.probe.clip
 
     @property
+    def mask_name(self) -> str:
+        """Clips with the same one see their gripper alike."""
+        return self.clip.camera_name + ("" if self.gripper is None else f"_gripper{self.gripper}")
+
+    @property
     def camera(self) -> str:
         return self.clip.serial or ("unknown" if self.gripper is None else f"gripper{self.gripper}")
 
@@ -77,13 +83,17 @@ def _once_each(footage: list[Footage]) -> list[Footage]:
     return list(by_target.values())
 
 
+def _states(video: Path) -> list[tuple[int, ...]]:
+    return [file_state(path) for path in (video, imu_file_of(video)) if path]
+
+
 def identify_recordings(
     footage: list[Footage], settings: Settings, workers: Workers
 ) -> tuple[list[Recording], list[Unusable], list[Finding]]:
     footage = _once_each(footage)
     gripper = settings.gripper if settings.tool == "gripper" else None
     plugins = CAMERAS.versions()
-    jobs = [Job(identify, file.path.absolute(), gripper, (file_state(file.path), plugins)) for file in footage]
+    jobs = [Job(identify, file.path.absolute(), gripper, (_states(file.path), plugins)) for file in footage]
     workers.run("Reading clips", jobs)
     recordings: dict[str, Recording] = {}
     unusable = []

@@ -1,6 +1,5 @@
 """What each of a session's videos is for, where its name does not say."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,27 +9,12 @@ from umi_tools.core.geometry import norm
 
 from .recordings import Recording
 
-_CHAPTER = re.compile(r".*G[HX](\d\d)(\d{4})\.MP4", re.IGNORECASE)  # GoPro Labs may put a prefix before it.
 # How many times longer than the median of the others a mapping clip is.
 _LONGER_WITH_TAG = 1.5
 _LONGER_WITHOUT_TAG = 2.5
 _TRIPOD_RAD_S = 0.05
 _CALM_RAD_S = 0.25
 _LONGEST_CALIBRATION_S = 30
-
-
-def with_chapters_timed(recordings: list[Recording]) -> list[Recording]:
-    """A chapter starts where the one before it ends, though it may be stamped with the first one's time."""
-    ends: dict[tuple[str, str, int], float] = {}
-    timed = {}
-    for each in sorted(recordings, key=lambda each: each.file.path.name.upper()):
-        match = _CHAPTER.fullmatch(each.file.path.name)
-        if match and each.start_s is not None:
-            chapter = int(match[1])
-            start_s = ends.get((each.camera, match[2], chapter - 1), each.start_s)
-            ends[each.camera, match[2], chapter] = start_s + each.clip.seconds
-            timed[each.id] = replace(each, start_s=start_s)
-    return [timed.get(each.id, each) for each in recordings]
 
 
 def _turning(recording: Recording) -> float:

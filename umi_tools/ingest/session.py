@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from umi_tools.core.clip import Role
-from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.findings import UmiError
 
 from .walking import shown, walk
 
 _SUFFIXES = (".mp4", ".mov")
-_OTHER_SUFFIXES = (".avi", ".mkv", ".webm", ".m4v", ".mts", ".360", ".insv", ".vrs")
 _MOST_VIDEOS = 10_000
 _NAMES = {"mapping": Role.MAPPING, "gripper_calibration": Role.GRIPPER_CALIBRATION, "demo_": Role.DEMONSTRATION}
 
@@ -22,7 +21,7 @@ class Footage:
     rejected: bool  # By a check_result.txt beside it.
 
 
-def _named_role(relative: Path) -> Role | None:
+def named_role(relative: Path) -> Role | None:
     for part in reversed(relative.parts):
         name = part.lower().replace("-", "_").replace(" ", "_")
         if role := next((role for prefix, role in _NAMES.items() if name.startswith(prefix)), None):
@@ -38,18 +37,13 @@ def _rejected(video: Path) -> bool:
     return not verdict.read_text("utf-8-sig", errors="replace").strip().lower().startswith("true")
 
 
-def is_video(path: Path) -> bool:
+def is_proxy(path: Path) -> bool:
     """GoPro Labs writes a small copy of each clip, which is passed over as an .LRV is."""
-    is_proxy = path.parent.name.lower() == "proxies" and path.stem.lower().endswith("_proxy")
-    return path.suffix.lower() in _SUFFIXES and not is_proxy
+    return path.parent.name.lower() == "proxies" and path.stem.lower().endswith("_proxy")
 
 
-def other_videos(session: Path) -> list[Finding]:
-    unread = Finding("unused", "umi reads only .mp4 and .mov videos.", "Use the camera's original file, or convert it.")
-    paths = (
-        folder / name for folder, _, files in walk(session) for name in files if name.lower().endswith(_OTHER_SUFFIXES)
-    )
-    return [unread.about(shown(path, session)) for path in paths]
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES and not is_proxy(path)
 
 
 def find_footage(session: Path, needed: bool = True) -> list[Footage]:
@@ -62,6 +56,6 @@ def find_footage(session: Path, needed: bool = True) -> list[Footage]:
         message = f"It holds {len(paths)} videos, and the limit for a session is {_MOST_VIDEOS}."
         raise UmiError("too_large", message, "Give each session a folder, and use `umi batch`.", session)
     found = (
-        Footage(path, shown(path, session), _named_role(path.relative_to(session)), _rejected(path)) for path in paths
+        Footage(path, shown(path, session), named_role(path.relative_to(session)), _rejected(path)) for path in paths
     )
     return sorted(found, key=lambda footage: (footage.path.stem == "raw_video", footage.name))

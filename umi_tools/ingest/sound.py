@@ -40,3 +40,8 @@ def clip_sound(file: File, hz: int) -> np.ndarray:
             start = round(start_s * hz)
             sound = np.r_[np.pad(sound[:start], (0, max(start - len(sound), 0))), read_sound(chapter.path, hz)]
     return sound
+
+
+def has_sound(file: File) -> bool:
+    with open_video(file.path) as container:
+        return bool(container.streams.audio)

@@ -15,7 +15,7 @@ from . import gpmf
 
 SLOWEST_HZ = 50
 PAYLOAD_S = 1.001
-_ORIGINALS = "Use the file as it came off the card: editors, phone apps and converters drop the telemetry."
+_ORIGINALS = "Use the file as it came off the card, since editors drop the telemetry. Or put an IMU's log beside it."
 
 
 @dataclass(frozen=True)

@@ -97,10 +97,21 @@ def _turns(path: Path, upside_down: bool) -> int:
 
 
 def frames(path: Path, upside_down: bool = False) -> Iterator[Frame]:
+    return turned_frames(path, _turns(path, upside_down))
+
+
+def frame_times(path: Path) -> np.ndarray:
+    """From the first frame on, with no decoding."""
+    with open_video(path) as container:
+        packets = (packet for packet in container.demux(video=0) if packet.pts is not None and not packet.is_discard)
+        times = np.sort([float((packet.pts or 0) * packet.time_base) for packet in packets])
+    return times - times[:1]
+
+
+def turned_frames(path: Path, turns: int) -> Iterator[Frame]:
     """Every frame that decodes. From a broken packet to the next key frame, they are marked as damaged."""
     with open_video(path) as container:
         stream = container.streams.video[0]
-        turns = _turns(path, upside_down)
         index = 0
         damaged = False
         start = stream.start_time or 0

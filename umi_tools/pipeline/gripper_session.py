@@ -6,7 +6,7 @@ from umi_tools.align.assembly import Assembler, CameraOfTake
 from umi_tools.align.grouping import group_takes, unused_views
 from umi_tools.align.log_clocks import LogClocks
 from umi_tools.align.rig import find_rig, with_extra_views_named, with_shared_clock
-from umi_tools.align.sensing import Sensing, TakeClock
+from umi_tools.align.sensing import Sensing
 from umi_tools.align.sensor_clocks import align_sensors
 from umi_tools.align.sensor_session import load_sensors
 from umi_tools.align.splitting import unsplit
@@ -16,17 +16,22 @@ from umi_tools.core.episode import Episode
 from umi_tools.core.findings import Finding
 from umi_tools.gripper.cutting import cut_clips
 from umi_tools.gripper.encoder_session import with_encoders
+from umi_tools.gripper.phones import phone_poses
 from umi_tools.gripper.session import (
     calibrate_grippers,
     decoding_jobs,
+    find_masks,
     grasp_jobs,
     measure_widths,
     track_and_map,
     with_all_roles,
 )
+from umi_tools.ingest.captures import identify_phones
+from umi_tools.ingest.chapters import with_chapters_joined
+from umi_tools.ingest.devices import DEVICES, PHONES, find_recordings
 from umi_tools.ingest.encoder_log import find_logs
-from umi_tools.ingest.recordings import identify_recordings
-from umi_tools.ingest.roles import with_chapters_timed, with_mapping_named, with_role
+from umi_tools.ingest.recordings import Recording, Unusable, identify_recordings
+from umi_tools.ingest.roles import with_mapping_named, with_role
 from umi_tools.ingest.sensors.options import SHARED_CLOCK
 from umi_tools.ingest.session import find_footage
 from umi_tools.runtime.cache import Job
@@ -41,30 +46,43 @@ _NO_MAP = Finding(
 )
 
 
+def _recordings(session: Session, folder: Path) -> tuple[list[Recording], list[Unusable]]:
+    settings = session.settings
+    phones = [(device, path) for device, path in find_recordings(folder) if device in PHONES]
+    theirs = {file for device, path in phones for file in DEVICES[device].files(path)}
+    footage = [each for each in find_footage(folder, needed=not phones) if each.path not in theirs]
+    videos, bad_videos, findings = identify_recordings(footage, settings, session.workers)
+    captures, bad_captures, copies = identify_phones(folder, phones, settings.gripper, session.workers)
+    session.findings += [*findings, *copies]
+    videos = with_mapping_named(with_chapters_joined(videos), settings.table_tag.number)
+    return [*videos, *captures], [*bad_videos, *bad_captures]
+
+
 def measure_grippers(session: Session, folder: Path) -> list[Episode]:
     settings = session.settings
     clocks = LogClocks()
 
     # Ingest.
     encoder_logs = find_logs(folder)
+    session.used += encoder_logs.values()
     sensors = load_sensors(session, folder)
-    recordings, unusable, findings = identify_recordings(find_footage(folder), settings, session.workers)
-    session.findings += findings
-    recordings = with_chapters_timed(recordings)
-    recordings = with_mapping_named(recordings, settings.table_tag.number)
+    recordings, unusable = _recordings(session, folder)
     rig = find_rig(session, recordings)
     recordings = with_extra_views_named(recordings, rig)
+    find_masks(session, recordings)
 
     # Poses.
     decoded = decoding_jobs(session, recordings)
     maps = track_and_map(session, recordings, decoded)
     recordings = with_all_roles(session, recordings, decoded)
     demonstrations = with_role(recordings, Role.DEMONSTRATION)
+    poses = phone_poses(session, demonstrations, decoded)
+    videos = [each for each in demonstrations if each.id not in poses]
     localiser = Localiser(session, decoded, grasp_jobs(session, decoded))
-    localiser.calibrate_cameras(demonstrations, maps)
-    poses = {id: Job(poses_of, job) for id, job in localiser.localise(demonstrations, maps).items()}
+    localiser.calibrate_cameras(videos, maps)
+    poses |= {id: Job(poses_of, job) for id, job in localiser.localise(videos, maps).items()}
     tracked, untracked = tracked_poses(session, sensors.trackers, demonstrations, poses, decoded, clocks)
-    if len(tracked) < len(demonstrations) and not maps:
+    if not maps and any(each.id not in tracked for each in videos):
         session.findings.append(_NO_MAP)
 
     # Widths.
@@ -74,7 +92,8 @@ def measure_grippers(session: Session, folder: Path) -> list[Episode]:
 
     # Time.
     if settings.cameras.together:
-        rig = with_shared_clock(rig, recordings, {id: each.clock for id, each in clocks.of(SHARED_CLOCK).items()})
+        by_tracker = {id: each.clock for id, each in clocks.of(SHARED_CLOCK).items()}
+        rig = with_shared_clock(rig, recordings, by_tracker)
     align_sensors(session, sensors, recordings, widths, clocks)
     cuts = cut_clips(session, recordings, decoded, poses | tracked, widths)
     cuts = with_trackers_noted(cuts, recordings, tracked, untracked)
@@ -87,7 +106,7 @@ def measure_grippers(session: Session, folder: Path) -> list[Episode]:
     session.findings += sensing.findings
     episodes = assembler.failures(unusable)
     for take in takes:
-        cameras = [CameraOfTake.of(each, session.camera(each).lens, decoded[each.id]) for each in take.recordings]
-        clips = [TakeClock(each.id, clock) for each, clock in zip(take.recordings, take.clocks, strict=False)]
+        clips = list(zip(take.recordings, take.clocks, strict=False))
+        cameras = [CameraOfTake.of(each, session, decoded[each.id], clock) for each, clock in clips]
         episodes += sensing.attached(assembler.episodes(take.id, take.cut, cameras), clips)
     return episodes

@@ -17,19 +17,26 @@ from umi_tools.datasets.readers import open_reader, reader_of
 from umi_tools.datasets.summary import summary_in
 from umi_tools.gripper.decoding import Wanted, decode_clip
 from umi_tools.gripper.stages import count_closings
-from umi_tools.hands.films import read_captures
 from umi_tools.ingest.cameras.gopro import read_dump
-from umi_tools.ingest.devices import DEVICES, find_recordings
+from umi_tools.ingest.captures import probe_phone, read_captures
+from umi_tools.ingest.chapters import with_chapters_joined
+from umi_tools.ingest.devices import DEVICES, PHONES, find_recordings
+from umi_tools.ingest.encoder_log import find_logs
+from umi_tools.ingest.imu_files import imu_file_of, read_imu_file
+from umi_tools.ingest.leftovers import leftovers
 from umi_tools.ingest.probing import probe_clip
 from umi_tools.ingest.recordings import Recording, copy_of
-from umi_tools.ingest.roles import calmest, is_gripper_calibration, with_chapters_timed, with_mapping_named, with_role
+from umi_tools.ingest.roles import calmest, is_gripper_calibration, with_mapping_named, with_role
+from umi_tools.ingest.sensors.folder import Sensors, read_sensors
 from umi_tools.ingest.session import Footage, find_footage, is_video
 from umi_tools.qa.forecast import described_cameras, forecast_clip, forecast_session
+from umi_tools.qa.stream_facts import described_streams
 from umi_tools.runtime.cache import key_of
 from umi_tools.runtime.worker import use_one_thread
 from umi_tools.runtime.workers import cores
 
 _DUMPS = ".raw", ".gpmf"
+_IMU_FILES = ".gcsv", "imu_data.json", "imu.csv"
 _FEW_CLIPS = 12  # With more, each gets a quicker look.
 
 
@@ -44,6 +51,8 @@ def _is_dataset(path: Path, settings: Settings) -> bool:
         return not any((path / source).exists() for take in summary.episodes for source in take.sources)
     if any((path / name).is_file() for name in ("meta/info.json", "state.csv")):
         return True
+    if path.name.lower().endswith(_IMU_FILES):
+        return False
     has_footage = find_footage(path, needed=False) if path.is_dir() else is_video(path)
     recorded = any(all(map(Path.exists, DEVICES[name].files(each))) for name, each in _recorded(path))
     return not has_footage and not recorded and reader_of(path, settings) is not None
@@ -60,13 +69,16 @@ def inspect_dataset(path: Path, settings: Settings) -> dict[str, Any] | None:
     return {"schema": 1, "sources": [source], "findings": list(map(asdict, (*missing, *dataset.findings)))}
 
 
-def _captures(device: str, path: Path) -> dict[str, Any]:
+def _captures(device: str, path: Path, settings: Settings) -> dict[str, Any]:
     try:
         captures = read_captures(device, path, [])[1]
+        fingers = probe_phone(device, path, [], settings.gripper)[0].fingers if device in PHONES else None
     except UmiError as error:
         return _unusable(error.finding)
     return {
         "model": device,
+        "depth": any(each.has_depth for each in captures),
+        "tags": fingers.numbers if fingers else (),
         "seconds": round(sum(float(each.times[-1] - each.times[0]) for each in captures), 2),
         "usable": True,
         "findings": [asdict(finding) for each in captures for finding in each.findings],
@@ -77,10 +89,11 @@ def inspect(path: Path, settings: Settings) -> dict[str, Any]:
     """A clip's role is a guess, where no name gives it."""
     use_one_thread()
     inside = sorted(path.iterdir()) if path.is_dir() else [path]
-    dumps = [file for file in inside if file.suffix.lower() in _DUMPS and file.is_file()]
     recorded = _recorded(path)
+    theirs = {file for device, each in recorded for file in DEVICES[device].files(each)}
+    endings = _DUMPS if any(map(is_video, inside)) else (*_DUMPS, *_IMU_FILES)
+    dumps = [file for file in inside if file.name.lower().endswith(endings) and file.is_file() and file not in theirs]
     if path.is_dir():
-        theirs = {file for device, each in recorded for file in DEVICES[device].files(each)}
         footage = [each for each in find_footage(path, needed=not (dumps or recorded)) if each.path not in theirs]
     else:
         footage = [] if dumps or recorded else [Footage(path, path.name, None, False)]
@@ -91,22 +104,37 @@ def inspect(path: Path, settings: Settings) -> dict[str, Any]:
     for each in found:
         if isinstance(each, Recording):
             unique.setdefault(each.id, each)
-    recordings = with_chapters_timed(list(unique.values()))
+    recordings = with_chapters_joined(list(unique.values()))
     recordings = with_mapping_named(recordings, settings.table_tag.number)
     recordings = _with_likely_roles(recordings, settings)
 
     by_id = {each.id: each for each in recordings}
-    files = [{"file": file.name} | _dump(file) for file in dumps]
-    files += [{"file": each.name} | _captures(device, each) for device, each in recorded]
+    first_chapters = {chapter.digest[:12]: each.name for each in recordings for _, chapter in each.file.chapters}
+    files: list[dict[str, Any]] = [{"file": file.name} | _dump(file) for file in dumps]
+    files += [{"file": each.name} | _captures(device, each, settings) for device, each in recorded]
     for file, each in zip(footage, found, strict=True):
-        described = _unusable(each) if isinstance(each, Finding) else _described(by_id[each.id], file.name, settings)
+        if isinstance(each, Finding):
+            described = _unusable(each)
+        elif each.id in first_chapters:
+            described = {"continues": first_chapters[each.id], "usable": True, "findings": []}
+        else:
+            described = _described(by_id[each.id], file.name, settings)
         files.append({"file": file.name} | described)
-    findings = forecast_session(recordings) if path.is_dir() else ()
+    sensors = Sensors()
+    findings = []
+    if path.is_dir():
+        sensors = read_sensors(path)
+        findings += [each for each in forecast_session(recordings) if not (sensors.trackers and each.code == "no_map")]
+        findings += leftovers(path, [*sensors.paths, *dumps, *find_logs(path).values()])
+    streams, remarks = described_streams(sensors)
+    for entry in files if sensors.trackers else ():  # A clip that a tracker follows needs no IMU.
+        entry["findings"] = [each for each in entry["findings"] if each["code"] != "no_telemetry"]
     return {
         "schema": 1,
         "files": files,
         "cameras": described_cameras(recordings),
-        "findings": list(map(asdict, findings)),
+        "streams": streams,
+        "findings": list(map(asdict, (*findings, *remarks))),
     }
 
 
@@ -149,7 +177,7 @@ def _unusable(finding: Finding) -> dict[str, Any]:
 
 def _dump(path: Path) -> dict[str, Any]:
     try:
-        model, imu = read_dump(path)
+        model, imu = read_dump(path) if path.suffix.lower() in _DUMPS else ("", read_imu_file(path))
     except UmiError as error:
         return _unusable(error.finding)
     return {
@@ -172,6 +200,7 @@ def _described(recording: Recording, name: str, settings: Settings) -> dict[str,
         "fps": round(clip.fps, 3),
         "seconds": round(clip.seconds, 2),
         **_imu(clip.imu),
+        "imu_file": beside.name if clip.imu and (beside := imu_file_of(recording.file.path)) else None,
         "role": recording.role,
         "started": recording.start_s and clock_text(recording.start_s),
         "gripper": recording.gripper,

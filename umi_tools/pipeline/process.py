@@ -15,14 +15,17 @@ from umi_tools.core.findings import Finding
 from umi_tools.datasets.decisions import read_decisions
 from umi_tools.datasets.labels import rejected_ids, with_decisions, with_notes
 from umi_tools.datasets.manifest import ListedEpisode
-from umi_tools.datasets.ownership import check_output_folder, remove_stale_datasets
+from umi_tools.datasets.ownership import RUN_FILES, card_path, check_output_folder, remove_stale_datasets
 from umi_tools.datasets.planning import Plan, plan
 from umi_tools.datasets.selection import Filter, select, with_splits
 from umi_tools.datasets.summary import Summary, summarise
 from umi_tools.datasets.writers import WRITERS
 from umi_tools.datasets.writing import write_dataset
+from umi_tools.ingest.devices import PHONES, find_recordings
+from umi_tools.ingest.leftovers import leftovers
 from umi_tools.ingest.metadata import Metadata, Notes, read_metadata
-from umi_tools.ingest.session import find_footage, other_videos
+from umi_tools.ingest.sensors.options import read_options
+from umi_tools.ingest.session import find_footage
 from umi_tools.qa.examination import examine, up_to_date
 from umi_tools.qa.insights import insights
 from umi_tools.qa.judging import judge
@@ -64,7 +67,9 @@ def process(request: ProcessRequest, progress: Progress) -> Summary:
     output = request.output
     priors = Priors.load(settings.default_camera, request.calibration)
     robot = robot_or_none(settings.robot, settings.arm)
-    find_footage(request.session, needed=settings.tool == "gripper")
+    has_phones = any(device in PHONES for device, _ in find_recordings(request.session))
+    find_footage(request.session, needed=settings.tool == "gripper" and not has_phones)
+    read_options(request.session)
     metadata = read_metadata(request.session, request.sheet, request.notes)
     read_decisions(output)
     check_output_folder(output, "process", request.formats, _FILES, settings)
@@ -103,13 +108,15 @@ def _run(request: ProcessRequest, session: Session, robot: Robot | None, metadat
         robot=label,
         clocks=session.clocks,
         trackers=session.trackers,
-        findings=(*session.findings, *unmatched, *other_videos(request.session), *_mixed_rates(chosen), *remarks),
+        findings=(*session.findings, *unmatched, *_leftovers(request, session), *_mixed_rates(chosen), *remarks),
         episodes=summarise(episodes, chosen),
         insights=insights(examined, settings.quality.zone),
     )
     if session.calibration.cameras:
         _write_text(request, session, "calibration.json", calibration_text(session.calibration))
-    _write_text(request, session, "report.html", report_page(request.session.resolve().name, summary, examined))
+    _write_text(
+        request, session, "report.html", report_page(request.session.resolve().name, summary, examined, session.masks)
+    )
     _write_text(request, session, "summary.json", summary.as_json())  # Last: with it there, the run is whole.
     return summary
 
@@ -120,6 +127,20 @@ def _measure(request: ProcessRequest, session: Session) -> list[Episode]:
     from .hand_session import measure_hands  # Its libraries are slow to load.
 
     return measure_hands(session, request.session, request.output)
+
+
+def _leftovers(request: ProcessRequest, session: Session) -> list[Finding]:
+    settings = request.settings
+    datasets = {request.output / WRITERS[name].file_name: WRITERS[name] for name in WRITERS}
+    written = [
+        *datasets,
+        *(card_path(*each) for each in datasets.items()),
+        *(request.output / name for name in RUN_FILES),
+    ]
+    named = [
+        Path(name) for name in (settings.robot, settings.default_camera, settings.images.gripper_mask, *settings.files)
+    ]
+    return leftovers(request.session, [*session.used, *written, *named, request.calibration, request.sheet])
 
 
 def _mixed_rates(episodes: list[Episode]) -> Iterator[Finding]:

@@ -43,5 +43,5 @@ def assess(
         insights=insights(examined, settings.quality.zone),
     )
     if page:
-        write_text(page, report_page(path.resolve().name, summary, examined))
+        write_text(page, report_page(path.resolve().name, summary, examined, masks={}))
     return summary

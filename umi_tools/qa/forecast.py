@@ -42,7 +42,7 @@ def described_cameras(recordings: list[Recording]) -> dict[str, Any]:
 def forecast_clip(recording: Recording, settings: Settings) -> Iterator[Finding]:
     seconds = recording.clip.seconds
     tag = settings.table_tag.number
-    if seconds > LONGEST_S:
+    if seconds > LONGEST_S * recording.clip.chapters:
         message = f"It is over the limit of {LONGEST_S // 60} minutes."
         yield Finding("too_long", message, "Stop the camera between demonstrations.")
     if recording.clip.maybe_stabilised:

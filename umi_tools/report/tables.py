@@ -11,6 +11,9 @@ from umi_tools.core.hand import SIDES, HandTrack, pinch
 from umi_tools.core.tracks import PoseTrack, WidthTrack
 
 _FACTS = {
+    "continues": "a chapter of {}",
+    "imu_file": "IMU in {}",
+    "depth": "with depth",
     "role": "{}",
     "model": "{}",
     "size": "{0[0]}x{0[1]}",
@@ -57,6 +60,9 @@ def inspection_lines(found: dict[str, Any]) -> Iterator[str]:
             f"Camera {name}: {camera['clips']} clip(s), {' and '.join(camera['modes'])}{grippers},"
             f" clock {clock or 'unknown'}"
         )
+    for each in found["streams"]:
+        columns = f", of {', '.join(each['columns'][:12])}" if "columns" in each else ""
+        yield f"{each['file']}: {each['kind']}, {each['seconds']:g} s at {each['hz']:g} Hz{columns}"
     yield from (f"{finding['code']}: {Finding(**finding)}" for finding in found["findings"])
     troubles = len(found["findings"]) + sum(bool(file["findings"]) for file in found["files"])
     yield f"{troubles} thing(s) to look at before leaving." if troubles else "Nothing looks wrong."

@@ -102,7 +102,8 @@ class LeRobotReader(Reader):
         self._read_lists()
         self.count = len(self._episodes)
         self._features = features = self.info["features"]
-        self._cameras = [key for key, f in features.items() if f["dtype"] in ("video", "image") and not _is_depth(f)]
+        pictured = [key for key, f in features.items() if f["dtype"] in ("video", "image") and not _is_depth(f)]
+        self._cameras = [key for key in pictured if not (self.manifest and key in self.manifest.streams)]
         self._numeric = [key for key, f in features.items() if f["dtype"] not in ("video", "image", "string")]
         shapes = {key.removeprefix(IMAGES): features[key]["shape"] for key in self._cameras}
         cameras = {name: (s[1], s[2]) if s[0] in (1, 3) else (s[0], s[1]) for name, s in shapes.items()}
@@ -203,7 +204,9 @@ class LeRobotReader(Reader):
             codes = np.array(list(_videos.frames(*self._video(episode, key), pixels=DEPTH_PIXELS)))
             return Stream(codes.reshape(-1, *shape), DEPTH_CODE, feature=feature)
         if feature["dtype"] == "image":
-            depths = np.array(list(self._decoded(episode, key, cv2.IMREAD_UNCHANGED)))
+            depths = np.array(
+                list(self._decoded(episode, key, cv2.IMREAD_UNCHANGED if _is_depth(feature) else cv2.IMREAD_COLOR_RGB))
+            )
             return Stream(depths.reshape(-1, *shape), feature["info"].get("depth_unit", ""), feature=feature)
         values = _values(self._table(episode, [key])[key])
         values = values.astype(str) if feature["dtype"] == "string" else values

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import cv2
 import imagecodecs
 import numpy as np
 import pyarrow as pa
@@ -39,13 +40,19 @@ def _arrow(values: np.ndarray) -> pa.Array:
     return array
 
 
-def _depth_images(values: np.ndarray) -> pa.Array:
-    images = [{"bytes": bytes(imagecodecs.png_encode(image)), "path": None} for image in values]
+def _tiff(image: np.ndarray) -> bytes:
+    return cv2.imencode(".tiff", image)[1].tobytes()
+
+
+def _images(values: np.ndarray) -> pa.Array:
+    """PNG holds no floats, so those are TIFF, as LeRobot's own are."""
+    encode = _tiff if values.dtype.kind == "f" else imagecodecs.png_encode
+    images = [{"bytes": bytes(encode(image)), "path": None} for image in values]
     return pa.array(images, pa.struct({"bytes": pa.binary(), "path": pa.string()}))
 
 
 def _stored_as(stream: Stream) -> str | None:
-    """`image` or `video` for a depth map, which stays in the form that it came in."""
+    """`image` or `video` for a depth map or a sensor's image, which stays in the form that it came in."""
     kind = stream.feature.get("dtype")
     return kind if kind in ("image", "video") else None
 
@@ -118,7 +125,7 @@ print(dataset[0]["action"], dataset[0]["task"])"""
     def table(self, record: Record) -> pa.Table:
         depths = {name: each.values for name, each in record.streams.items() if _stored_as(each) == "image"}
         arrays = {name: _arrow(values) for name, values in self.columns(record).items()}
-        return pa.table(arrays | {name: _depth_images(values) for name, values in depths.items()})
+        return pa.table(arrays | {name: _images(values) for name, values in depths.items()})
 
     def open_videos(self, record: Record, files: ExitStack, path_of: Callable[[str], Path]) -> dict[str, Any]:
         videos: dict[str, Any] = {}
@@ -141,8 +148,9 @@ print(dataset[0]["action"], dataset[0]["task"])"""
             if key in videos:
                 videos[key].add(stream.values)
             if _stored_as(stream):
-                some = stream.values.ravel()[spread(stream.values.size, _DEPTH_SAMPLES)]
-                pixels[key] = depths_of(some, stream.feature).reshape(-1, 1, 1, 1)
+                flat = stream.values.reshape(-1, stream.values.shape[3])
+                some = np.nan_to_num(flat[spread(len(flat), _DEPTH_SAMPLES)])
+                pixels[key] = (some / 255 if flat.shape[1] == 3 else depths_of(some, stream.feature))[..., None, None]
         return pixels
 
     def _note_features(self, record: Record, columns: Columns) -> None:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..walking import walk
-from . import aria, dexcap, egodex, record3d
+from . import aria, dexcap, egodex, iphumi, record3d, stray
 
-DEVICES = {"egodex": egodex, "aria": aria, "record3d": record3d, "dexcap": dexcap}
+DEVICES = {"egodex": egodex, "aria": aria, "record3d": record3d, "dexcap": dexcap, "stray": stray, "iphumi": iphumi}
+PHONES = "record3d", "stray", "iphumi"  # These may be on a gripper, and have `depths` too.
 
 
 def find_recordings(session: Path) -> Iterator[tuple[str, Path]]:

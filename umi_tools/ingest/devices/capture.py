@@ -1,14 +1,18 @@
 """What a recorder says of itself and of the hands."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from umi_tools.core.findings import Finding
+from umi_tools.core.geometry import exp, pose
 from umi_tools.core.images import middle_of
-from umi_tools.core.lens import Lens
+from umi_tools.core.lens import Lens, from_pinhole
+from umi_tools.ingest.video import Frame, turned_frames
 
 T_Z_UP_Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 T_OPENGL_OPENCV = np.diag([1.0, -1, -1, 1])
@@ -26,6 +30,44 @@ class Capture:
     quarter_turns: int = 0  # Anticlockwise, from the stored images to those that the lens and the poses are for.
     task: str = ""
     findings: tuple[Finding, ...] = ()
+    has_depth: bool = False
+    T_cam_tool: np.ndarray | None = None  # Where the recorder comes with a mount.
+    finger_lens: Lens | None = None  # Of a second camera, which sees the finger tags.
+    calibrates_gripper: bool = False
+
+    def turned(self, turns: int) -> "Capture":
+        """For its images turned anticlockwise by this many quarters. Its lens must have no tangential terms."""
+        assert self.lens
+        lens = self.lens
+        for _ in range(turns % 4):
+            centre = lens.centre[1], lens.size[0] - 1 - lens.centre[0]
+            lens = replace(lens, size=lens.size[::-1], focal=lens.focal[::-1], centre=centre)
+        T_world_cam = self.T_world_cam @ pose(exp(np.array([0, 0, turns * np.pi / 2])), np.zeros(3))
+        return replace(self, lens=lens, T_world_cam=T_world_cam, quarter_turns=(self.quarter_turns + turns) % 4)
+
+    def upright(self) -> "Capture":
+        """However a phone was held, its images are stored one way round. This turns them until down is down."""
+        down = -self.T_world_cam[:, 2, :2].mean(0)
+        return self.turned(round(-np.arctan2(down[0], down[1]) / (np.pi / 2)) % 4)
+
+
+@dataclass(frozen=True)
+class Depths:
+    """For some frames, each as it is stored."""
+
+    depth: np.ndarray
+    unit: str
+    confidence: np.ndarray | None = None
+
+
+def pinhole(size: tuple[int, int], K: np.ndarray) -> Lens:
+    return from_pinhole(size, (K[0, 0], K[1, 1]), (K[0, 2], K[1, 2]), [])
+
+
+def video_pictures(path: Path, capture: Capture) -> Iterator[Frame]:
+    """For a video with a frame for each of the capture's times."""
+    frames = turned_frames(path, capture.quarter_turns)
+    return (replace(frame, time_s=capture.times[frame.index]) for frame in frames if frame.index < len(capture.times))
 
 
 @dataclass

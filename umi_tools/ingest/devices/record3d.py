@@ -1,17 +1,17 @@
-"""The Record3D app's .r3d, which Dobb-E renames to .zip. It has the phone's poses and no hands."""
+"""The Record3D app's .r3d, which Dobb-E renames to .zip. It has the phone's poses and depth, and no hands."""
 
 import json
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from umi_tools.core.geometry import exp, pose
-from umi_tools.core.lens import from_pinhole
+from umi_tools.core.geometry import pose
 
-from .capture import T_OPENGL_OPENCV, T_Z_UP_Y_UP, Capture, Still
+from .capture import T_OPENGL_OPENCV, T_Z_UP_Y_UP, Capture, Depths, Still, pinhole
 
 _LARGEST_MEMBER = 64 << 20
 
@@ -45,17 +45,9 @@ def read(path: Path) -> list[Capture]:
     if "initPose" in facts and np.allclose(T[0], np.eye(4), atol=1e-4):  # Older files count from the first pose.
         T = _matrices(np.array([facts["initPose"]], float)) @ T
     T = T_Z_UP_Y_UP @ T @ T_OPENGL_OPENCV
-    size = (int(facts["w"]), int(facts["h"]))
-    focal = (K[0, 0], K[1, 1])
-    centre = (K[0, 2], K[1, 2])
-    # However the phone was held, its images are stored one way round. Turn them until down is down.
-    down = -T[:, 2, :2].mean(0)
-    turns = round(-np.arctan2(down[0], down[1]) / (np.pi / 2)) % 4
-    for _ in range(turns):
-        size, focal, centre = size[::-1], focal[::-1], (centre[1], size[0] - 1 - centre[0])
-    T = T @ pose(exp(np.array([0, 0, turns * np.pi / 2])), np.zeros(3))
     times = np.array(facts.get("frameTimestamps") or np.arange(len(T)) / facts["fps"], float).reshape(len(T))
-    return [Capture(times - times[0], T, from_pinhole(size, focal, centre, []), quarter_turns=turns)]
+    lens = pinhole((int(facts["w"]), int(facts["h"])), K)
+    return [Capture(times - times[0], T, lens, has_depth=zipfile.Path(path, "rgbd/0.depth").exists()).upright()]
 
 
 def pictures(path: Path, capture: Capture) -> Iterator[Still]:
@@ -64,3 +56,16 @@ def pictures(path: Path, capture: Capture) -> Iterator[Still]:
         for index, time_s in enumerate(capture.times):
             name = f"rgbd/{index}.jpg"
             yield Still(index, time_s, _member(archive, name) if name in names else b"", capture)
+
+
+def depths(path: Path, capture: Capture, frames: np.ndarray) -> Depths:
+    assert capture.lens
+    width, height = capture.lens.size[:: -1 if capture.quarter_turns % 2 else 1]
+    with zipfile.ZipFile(path) as archive:
+
+        def maps(suffix: str, dtype: str) -> np.ndarray:
+            stored = (_member(archive, f"rgbd/{frame}.{suffix}") for frame in frames)
+            flat = np.array([np.frombuffer(imagecodecs.lzfse_decode(each), dtype) for each in stored])
+            return flat.reshape(len(frames), round(np.sqrt(flat.shape[1] * height / width)), -1)
+
+        return Depths(maps("depth", "<f4"), "m", maps("conf", "u1") if "rgbd/0.conf" in archive.namelist() else None)

@@ -136,7 +136,9 @@ def sound_windows(samples: np.ndarray, first_s: float, hz: float, t: np.ndarray,
     """The samples up to each time, for each channel. Silence where there are none."""
     taken = np.rint((t - first_s) * hz).astype(int)[:, None] + np.arange(1 - window_length(hz, fps), 1)
     padded = np.pad(samples, ((1, 1), (0, 0)))
-    return Stream(padded[(taken + 1).clip(0, len(samples) + 1)], f"full scale, at {hz:g} Hz", Resampling.WINDOW)
+    return Stream(
+        padded[(taken + 1).clip(0, len(samples) + 1)], f"full scale, at {hz:g} Hz", Resampling.WINDOW, observed=True
+    )
 
 
 @dataclass(frozen=True, eq=False)
