@@ -1,5 +1,6 @@
 """Streams at other times than their rows'."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -46,7 +47,7 @@ def _rewindowed(times: np.ndarray, stream: Stream, t: np.ndarray, ratio: float) 
     """Rows that are `ratio` times as far apart have that many more samples, so that none is lost."""
     rows, samples, *rest = stream.values.shape
     ends = np.rint(np.interp(t, times, samples * np.arange(1, rows + 1))).astype(int)
-    taken = ends[:, None] + np.arange(-max(round(samples * ratio), 1), 0)
+    taken = ends[:, None] + np.arange(-math.ceil(samples * ratio - 0.01), 0)
     return replace(stream, values=stream.values.reshape(-1, *rest)[taken.clip(0)])
 
 

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from .compiled import inline, kernel
 from .geometry import norm
 
 WIDEST_RAD = 1.75
+_GRID = 21
 
 
 @inline
@@ -118,4 +120,27 @@ def from_pinhole(
     # Weighed by the share of the image at each radius, which is small in the corners.
     weights = np.sqrt(radius * np.clip(1.02 - radius / corner, 0, 0.3) ** 2, where=inside, out=0 * radius)
     zoom, *radial = np.linalg.lstsq(weights[:, None] * theta[:, None] ** [1, 3, 5, 7, 9], weights * radius)[0]
-    return Lens(size, (zoom * focal[0], zoom * focal[1]), centre, tuple(radial / zoom), (p1, p2))
+    lens = Lens(size, (zoom * focal[0], zoom * focal[1]), centre, tuple(radial / zoom), (p1, p2))
+    if not (p1 or p2):
+        return lens
+    # Our tangential terms act on angles and OpenCV's on their tangents, so they are fitted over the image.
+    rays = lens.rays(pixel_grid(size))
+    rays = rays[(np.arccos(rays[:, 2]) <= theta[inside].max()) & (rays[:, 2] > 0)]
+    K = np.array([[focal[0], 0, centre[0]], [0, focal[1], centre[1]], [0, 0, 1]])
+    pixels = cv2.projectPoints(rays, np.zeros(3), np.zeros(3), K, np.array([k1, k2, p1, p2, k3], float))[0][:, 0]
+    return nearest_lens(lens, rays, pixels)
+
+
+def nearest_lens(start: Lens, rays: np.ndarray, pixels: np.ndarray) -> Lens:
+    """Ours for another model of lens, which puts these rays at these pixels."""
+    from scipy.optimize import least_squares  # Slow to load.
+
+    def lens(x: np.ndarray) -> Lens:
+        values = x.tolist()
+        return Lens(start.size, (values[0], values[1]), (values[2], values[3]), tuple(values[4:8]), tuple(values[8:]))
+
+    return lens(least_squares(lambda x: (lens(x).project(rays) - pixels).ravel(), start.packed, x_scale="jac").x)
+
+
+def pixel_grid(size: tuple[int, int]) -> np.ndarray:
+    return np.stack(np.meshgrid(*(np.linspace(0, side - 1, _GRID) for side in size)), -1).reshape(-1, 2)

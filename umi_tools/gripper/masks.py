@@ -9,8 +9,10 @@ import cv2
 import numpy as np
 
 from umi_tools.core.findings import UmiError
+from umi_tools.core.geometry import unit
 from umi_tools.core.gripper import Gripper, GripperMask, Polygon
 from umi_tools.core.lens import Lens
+from umi_tools.core.tags import homography
 from umi_tools.ingest.probing import File, Probe, pictures
 
 _HEIGHT_PX = 240
@@ -20,9 +22,11 @@ _CHANGED = 32  # Grey levels.
 _RARELY = 92  # The percentile of a pixel's changes that counts.
 _BLACK = 40
 _UNLIKE_THE_TABLE = 30
-_MOST_OF_DESIGN_CHANGED = 0.5
+_MOST_OF_DESIGN_CHANGED = 0.35
 _LEAST_OF_SCENE_CHANGED = 0.2
 _LEAST_OPENING = 0.02  # Of the image's width.
+_MOST_ASKEW_RAD = np.radians(20)
+_SMALLEST_PART = 0.005
 _GREY = 64, 192  # In a picture, these are the fingers. Brighter is the body.
 
 
@@ -32,6 +36,14 @@ def tags_under_body(probes: Sequence[Probe], gripper: Gripper) -> bool:
     size = probes[0].clip.size
     x, y = corners[np.isfinite(corners).all((2, 3))].reshape(-1, 2).clip(0, np.subtract(size, 1)).astype(int).T
     return bool(len(x) and np.mean(gripper.mask(size, ["body"])[y, x] > 127) > 0.5)
+
+
+def tags_askew(probes: Sequence[Probe], lens: Lens) -> bool:
+    """The original's finger tags lie square to the camera."""
+    corners = np.concatenate([each.fingers.corners for each in probes if each.fingers] or [np.zeros((0, 2, 4, 2))])
+    H = homography(corners[np.isfinite(corners).all((2, 3))], lens)
+    across = np.abs(unit(H.mT[:, :2])[..., 0]).max(1)
+    return bool(len(H) and np.median(across) < np.cos(_MOST_ASKEW_RAD))
 
 
 def _samples(clips: Sequence[tuple[File, Probe]], size: tuple[int, int]) -> np.ndarray:
@@ -87,7 +99,8 @@ def _body(usual: np.ndarray, still: np.ndarray, tags: np.ndarray, tip: np.ndarra
         cv2.dilate((still & (usual.max(2) <= _BLACK)).astype(np.uint8), np.ones((9, 9))) > 0
     )
     parts = cv2.connectedComponents(found)[1]
-    return np.isin(parts, parts[edge & (found > 0)])
+    is_large = np.bincount(parts.ravel())[parts] > _SMALLEST_PART * parts.size
+    return np.isin(parts, parts[edge & is_large & (found > 0)])
 
 
 def learnt_mask(clips: Sequence[tuple[File, Probe]], lens: Lens, design: Gripper, insist: bool) -> GripperMask | None:
@@ -98,7 +111,7 @@ def learnt_mask(clips: Sequence[tuple[File, Probe]], lens: Lens, design: Gripper
     usual = np.median(samples, axis=0)
     changes = np.array([cv2.absdiff(each, usual.astype(np.uint8)).max(2) for each in samples])
     still = np.percentile(changes, _RARELY, axis=0) < _CHANGED
-    designed = design.mask(size, ["body"]) > 127
+    designed = (design.mask(size, ["body"]) > 127) & (usual.max(2) > _BLACK)
     if not insist and designed.any() and np.mean(~still[designed]) < _MOST_OF_DESIGN_CHANGED:
         return None
     body = fingers = np.zeros(still.shape, bool)

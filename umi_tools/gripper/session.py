@@ -18,7 +18,7 @@ from umi_tools.slam.mapping import Map
 from umi_tools.slam.session import choose_maps, mapping_job
 
 from .decoding import Wanted, decode_clip
-from .masks import drawn_mask, learnt_mask, tags_under_body
+from .masks import drawn_mask, learnt_mask, tags_askew, tags_under_body
 from .stages import calibrate_rail, count_closings, find_grasps, find_widths, no_widths
 
 _CLIPS_TO_LEARN_FROM = 5
@@ -124,10 +124,12 @@ def _mask_job(session: Session, clips: list[Recording]) -> Job | None:
     is_given = bool({"gripper.outlines", "gripper.design"} & settings.given) or settings.gripper_is_a_file
     if wanted == "design" or (wanted == "auto" and is_given):
         return None
-    insist = wanted == "learn" or bool(probes[0].capture) or tags_under_body(probes, settings.gripper)
+    lens = session.camera(clips[0]).lens
+    is_another = probes[0].capture or tags_under_body(probes, settings.gripper) or tags_askew(probes, lens)
+    insist = wanted == "learn" or bool(is_another)
     if not insist and all(probe.dark_corners for probe in probes):
         return None
-    return Job(learnt_mask, some, session.camera(clips[0]).lens, settings.gripper, insist)
+    return Job(learnt_mask, some, lens, settings.gripper, insist)
 
 
 def find_masks(session: Session, recordings: list[Recording]) -> None:

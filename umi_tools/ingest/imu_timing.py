@@ -19,10 +19,11 @@ from . import video
 _WATCHED_S = 20
 _WIDTH_PX = 320
 _ABOVE_FINGERS = 0.6
-_SLOW_S = 0.7  # What is slower may be the camera's travel, which shifts the image too.
-_MOST_UNEXPLAINED = 0.6
-_CLEARLY_BETTER = 1.5
-_LEAST_SPREAD = 0.002
+_SLOW_S = 0.2  # What is slower is much the same in every take, and may be the camera's travel.
+_LEVELLED_S = 0.5
+_LEAST_EXPLAINED = 0.2
+_CLEARLY_BETTER = 1.6
+_LEAST_SPREAD = 0.05
 _DEGREES_IF_UNDER = 0.1  # Radians of the image's motion for each unit of the gyroscope's.
 _MARGIN_S = 0.5
 _UNMATCHED = Finding(
@@ -49,7 +50,13 @@ def _image_motion(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 
 
 def _shaking(values: np.ndarray, fps: float) -> np.ndarray:
-    return values - uniform_filter1d(np.nan_to_num(values), round(_SLOW_S * fps), axis=0)
+    return values - uniform_filter1d(np.nan_to_num(values), round(_SLOW_S * fps) | 1, axis=0)
+
+
+def _levelled(shaking: np.ndarray, fps: float) -> np.ndarray:
+    """So that the hand's tremor, which is never the same twice, counts as much as a jolt."""
+    power = uniform_filter1d(np.square(np.nan_to_num(shaking)).sum(1), round(_LEVELLED_S * fps)).clip(0)
+    return shaking / np.sqrt(power + 0.05 * np.median(power) + 1e-12)[:, None]
 
 
 def with_imu_timed(path: Path, clip: Clip) -> Clip:
@@ -69,9 +76,10 @@ def with_imu_timed(path: Path, clip: Clip) -> Clip:
     if min(np.isfinite(seen[:, 0]).sum(), len(felt)) < clip.fps:
         return unmatched
     seen, felt = _shaking(seen, clip.fps), _shaking(felt, clip.fps)
-    rows, shares = unexplained(seen, felt, _LEAST_SPREAD)
+    rows, shares = unexplained(_levelled(seen, clip.fps), _levelled(felt, clip.fps), _LEAST_SPREAD)
     found, shares = dips(shares, 1.0, round(clip.fps / 2), 2)
-    if not len(found) or shares[0] > _MOST_UNEXPLAINED or (shares[1:] < _CLEARLY_BETTER * shares[0]).any():
+    explained = 1 - shares
+    if not len(found) or explained[0] < max([_LEAST_EXPLAINED, *_CLEARLY_BETTER * explained[1:]]):
         return unmatched
     start = rows[0] + found[0]
     gain = np.nanstd(seen) / felt[max(round(start), 0) : round(start) + len(seen)].std()

@@ -1,6 +1,7 @@
-"""Project Aria's Machine Perception Services: a trajectory and hand tracks. The images, in VRS, are not read."""
+"""Project Aria's Machine Perception Services: a trajectory and hand tracks. Its images are in a VRS file."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import interpolate, pose, rotate, transform, unit
 from umi_tools.core.hand import SIDES
 
+from . import vrs
 from .capture import Capture, Still
 
 _TIME = "tracking_timestamp_us"
@@ -21,7 +23,8 @@ _LANDMARKS = [5, 6, 6, 7, 0, 8, 9, 10, 1, 11, 12, 13, 2, 14, 15, 16, 3, 17, 18, 
 # Where a pinch usually is.
 _AHEAD_OF_PALM_M = 0.05
 _OFF_PALM_M = 0.04
-_LONGEST_STEP_S = 0.1
+_LONGEST_STEP_S = 0.15
+_UNREAD = Finding("no_images", "Its VRS file is not read.", "For its images, install umi with its extra `aria`.")
 _NO_FINGERS = Finding(
     "no_width",
     "The hand file has palms and no fingers: the tool is put where a pinch usually is, and its width is stored as 0.",
@@ -33,12 +36,27 @@ def holds(path: Path) -> bool:
     return path.name.lower() == "closed_loop_trajectory.csv"
 
 
-def files(path: Path) -> list[Path]:
-    """The trajectory, and then the hand files, the most detailed first."""
+def _hand_files(path: Path) -> list[Path]:
+    """The most detailed first."""
     found = [file for folder in (path.parent, path.parent.parent / "hand_tracking") for file in folder.glob("*")]
     kinds = "hand_tracking_results", "wrist_and_palm_poses"
     hands = [f for kind in kinds for f in sorted(found, reverse=True) if f.name.lower().startswith(kind)]
-    return [path, *(file for file in hands if file.suffix.lower() == ".csv")]
+    return [file for file in hands if file.suffix.lower() == ".csv"]
+
+
+def _recording(path: Path) -> Path | None:
+    """MPS writes NAME.vrs's results to mps_NAME_vrs/slam beside it. Datasets have one recording beside mps/."""
+    for folder in path.absolute().parents[:3]:
+        found = sorted(folder.glob("*.vrs"))
+        named = [file for file in found if f"mps_{file.stem}_vrs" in path.absolute().parts]
+        if named or len(found) == 1:
+            return (named or found)[0]
+    return None
+
+
+def files(path: Path) -> list[Path]:
+    recording = _recording(path)
+    return [path, *_hand_files(path), *([recording] if recording and vrs.can_be_read() else [])]
 
 
 def _columns(table: pa.Table, names: list[str]) -> np.ndarray:
@@ -65,23 +83,47 @@ def _tools(table: pa.Table, side: str, T: np.ndarray) -> np.ndarray:
     return pose(np.stack([x, y, z], -1), palm + _AHEAD_OF_PALM_M * z + _OFF_PALM_M * y)
 
 
-def _capture(trajectory: pa.Table, hands: pa.Table) -> Capture | None:
+def _between(times: np.ndarray, t: np.ndarray) -> np.ndarray:
+    if len(times) < 2:
+        return np.zeros(len(t), bool)
+    after = np.searchsorted(times, t).clip(1, len(times) - 1)
+    return (t >= times[0]) & (t <= times[-1]) & (np.diff(times)[after - 1] < _LONGEST_STEP_S)
+
+
+def _device_poses(trajectory: pa.Table, t: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """Which of these times it covers, and its poses at those."""
     times = trajectory[_TIME].to_numpy() / 1e6
     poses = _columns(trajectory, _POSE)
-    t = hands[_TIME].to_numpy() / 1e6
-    after = np.searchsorted(times, t).clip(1, max(len(times) - 1, 1))
-    if (
-        len(times) < 2
-        or (posed := (t >= times[0]) & (t <= times[-1]) & (np.diff(times)[after - 1] < _LONGEST_STEP_S)).sum() < 2
-    ):
+    if (posed := _between(times, t)).sum() < 2:
         return None
+    R = Slerp(times, Rotation.from_quat(poses[:, 3:]))(t[posed]).as_matrix()
+    return posed, pose(R, interpolate(t[posed], times, poses[:, :3]))
+
+
+def _with_hands(trajectory: pa.Table, hands: pa.Table) -> Capture | None:
+    t = hands[_TIME].to_numpy() / 1e6
+    if not (found := _device_poses(trajectory, t)):
+        return None
+    posed, T = found
     hands = hands.filter(posed)
-    t = t[posed]
-    T = pose(Slerp(times, Rotation.from_quat(poses[:, 3:]))(t).as_matrix(), interpolate(t, times, poses[:, :3]))
     fingers = "tx_right_landmark_0_device" in hands.column_names
-    found = np.array([(_joints if fingers else _tools)(hands, side, T) for side in SIDES])
-    found[_columns(hands, [f"{side}_tracking_confidence" for side in SIDES]).T <= 0] = np.nan
-    return Capture(t - t[0], T, joints=found) if fingers else Capture(t - t[0], T, tools=found, findings=(_NO_FINGERS,))
+    each = np.array([(_joints if fingers else _tools)(hands, side, T) for side in SIDES])
+    each[_columns(hands, [f"{side}_tracking_confidence" for side in SIDES]).T <= 0] = np.nan
+    return Capture(t[posed], T, joints=each) if fingers else Capture(t[posed], T, tools=each, findings=(_NO_FINGERS,))
+
+
+def _with_images(trajectory: pa.Table, camera: vrs.RgbCamera, hands: Capture | None) -> Capture | None:
+    """At the camera's frames. Where the hand file has no fingers, hands are looked for in the images."""
+    if not (found := _device_poses(trajectory, camera.times)):
+        return None
+    posed, T = found
+    t = camera.times[posed]
+    capture = Capture(t, T @ camera.T_device_cam, camera.lens(), frames=np.flatnonzero(posed)).upright()
+    if not hands or hands.joints is None:
+        return capture
+    joints = np.array([interpolate(t, hands.times, hand.reshape(len(hand), -1)) for hand in hands.joints])
+    joints[:, ~_between(hands.times, t)] = np.nan
+    return replace(capture, joints=joints.reshape(2, len(t), 21, 3))
 
 
 def read(path: Path) -> list[Capture]:
@@ -89,11 +131,23 @@ def read(path: Path) -> list[Capture]:
     options = csv.ConvertOptions(include_columns=["graph_uid", _TIME, *_POSE])
     trajectory = csv.read_csv(path, convert_options=options)
     graphs = [trajectory.filter(compute.field("graph_uid") == uid) for uid in trajectory["graph_uid"].unique()]
-    for hands in map(csv.read_csv, files(path)[1:]):
-        if captures := [capture for graph in graphs if (capture := _capture(graph, hands))]:
-            return captures
-    raise ValueError("no hand_tracking_results.csv or wrist_and_palm_poses.csv beside it covers the trajectory's times")
+    tracked = ([_with_hands(graph, csv.read_csv(file)) for graph in graphs] for file in _hand_files(path))
+    found: list[Capture | None] = next(filter(any, tracked), [None] * len(graphs))
+    recording = _recording(path)
+    if recording and vrs.can_be_read():
+        camera = vrs.RgbCamera(recording)
+        found = [_with_images(graph, camera, hands) for graph, hands in zip(graphs, found, strict=True)]
+        if not any(found):
+            raise ValueError(f"{recording.name} does not cover the trajectory's times")
+    if not any(found):
+        raise ValueError(
+            "no hand_tracking_results.csv or wrist_and_palm_poses.csv beside it covers the trajectory's times"
+        )
+    unread = (_UNREAD,) if recording and not vrs.can_be_read() else ()
+    return [replace(each, times=each.times - each.times[0], findings=each.findings + unread) for each in found if each]
 
 
 def pictures(path: Path, capture: Capture) -> Iterator[Still]:
-    return iter(())
+    if (recording := _recording(path)) and capture.frames is not None:
+        for index, image in enumerate(vrs.RgbCamera(recording).images(capture.frames)):
+            yield Still(index, capture.times[index], image, capture)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -34,14 +35,16 @@ class Capture:
     T_cam_tool: np.ndarray | None = None  # Where the recorder comes with a mount.
     finger_lens: Lens | None = None  # Of a second camera, which sees the finger tags.
     calibrates_gripper: bool = False
+    frames: np.ndarray | None = None  # Which of the stored images it has, where that is not all.
 
     def turned(self, turns: int) -> "Capture":
-        """For its images turned anticlockwise by this many quarters. Its lens must have no tangential terms."""
+        """For its images turned anticlockwise by this many quarters."""
         assert self.lens
         lens = self.lens
         for _ in range(turns % 4):
             centre = lens.centre[1], lens.size[0] - 1 - lens.centre[0]
             lens = replace(lens, size=lens.size[::-1], focal=lens.focal[::-1], centre=centre)
+            lens = replace(lens, tangential=(-lens.tangential[1], lens.tangential[0]))
         T_world_cam = self.T_world_cam @ pose(exp(np.array([0, 0, turns * np.pi / 2])), np.zeros(3))
         return replace(self, lens=lens, T_world_cam=T_world_cam, quarter_turns=(self.quarter_turns + turns) % 4)
 
@@ -72,17 +75,19 @@ def video_pictures(path: Path, capture: Capture) -> Iterator[Frame]:
 
 @dataclass
 class Still:
-    """A JPEG, with the same uses as a video's frame."""
+    """A JPEG or an array, with the same uses as a video's frame."""
 
     index: int
     time_s: float
-    _data: bytes
+    _data: bytes | np.ndarray
     _capture: Capture
 
     @cached_property
     def _rgb(self) -> np.ndarray | None:
-        flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
-        image = cv2.imdecode(np.frombuffer(self._data, np.uint8), flags) if self._data else None
+        image: Any = self._data
+        if isinstance(image, bytes):
+            flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+            image = cv2.imdecode(np.frombuffer(image, np.uint8), flags) if image else None
         return None if image is None else np.ascontiguousarray(np.rot90(image, self._capture.quarter_turns))
 
     @property
