@@ -1,4 +1,4 @@
-"""python -m benchmarks.long_stream: the sample with six columns at 1 kHz, logged for a quarter of an hour and for one."""
+"""python -m benchmarks.long_stream: the sample with six columns at 1 kHz, for a quarter of an hour and for one."""
 
 import os
 import shutil
@@ -40,7 +40,7 @@ def main() -> None:
             costs[minutes] = _cost(session)
     quarter, hour = (costs[minutes][0] - costs[2][0] for minutes in (17, 62))
     print(
-        f"An hour more costs {hour:.1f} s, {hour / quarter:.1f} times a quarter's. The largest process holds {costs[62][1]:.0f} MB."
+        f"An hour more costs {hour:.1f} s, {hour / quarter:.1f} times a quarter's. Memory peaks at {costs[62][1]:.0f} MB."
     )
 
 

@@ -1,6 +1,10 @@
 """A session's streams, read through the cache."""
 
+import tempfile
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from umi_tools.calibration.session import Session
 from umi_tools.core.findings import Finding, UmiError
@@ -10,13 +14,21 @@ from umi_tools.ingest.sensors.tables import Table, read_table
 from umi_tools.runtime.cache import Job
 
 
+def _on_disk(values: np.ndarray) -> np.ndarray:
+    """So that only the stretches that takes cover are ever in memory again."""
+    with tempfile.TemporaryFile() as file:
+        values.tofile(file)
+        file.flush()
+        return np.asarray(np.memmap(file, values.dtype, "r+", shape=values.shape))
+
+
 def load_sensors(session: Session, folder: Path) -> Sensors:
     def table_at(path: Path) -> Table:
         job = Job(read_table, path.absolute(), file_state(path))
         session.workers.run(f"Reading {path.name}", [job])
         if isinstance(outcome := session.workers.outcome(job), Finding):
             raise UmiError.of(outcome)
-        return outcome
+        return replace(outcome, times=_on_disk(outcome.times), values=_on_disk(outcome.values))
 
     sensors = read_sensors(folder, table_at)
     session.findings += sensors.findings

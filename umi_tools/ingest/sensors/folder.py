@@ -88,7 +88,9 @@ def _in_seconds(found: Sensors) -> None:
         each: each.options.time_unit or evident_unit(each.times, bool(trackers.NAME.fullmatch(each.name)))
         for each in stamped
     }
-    spans = [(each.options.clock, np.ptp(each.times) * SECONDS[unit]) for each, unit in units.items() if unit]
+    spans = [
+        (each.options.clock, (each.times[-1] - each.times[0]) * SECONDS[unit]) for each, unit in units.items() if unit
+    ]
     for each, unit in units.items():
         try:
             others = [seconds for clock, seconds in spans if clock == each.options.clock]
@@ -97,7 +99,8 @@ def _in_seconds(found: Sensors) -> None:
             found.findings.append(error.finding.about(each.source))
             found.streams.remove(each)
             continue
-        np.multiply(each.times, SECONDS[unit], out=each.times)
+        if unit != "s":
+            np.multiply(each.times, SECONDS[unit], out=each.times)
         if unit != "s" and not each.options.time_unit:
             finding = Finding(
                 "time_unit_assumed", f"Its times are taken to be in {unit}.", "If not, set its time_unit."

@@ -15,6 +15,7 @@ from umi_tools.core.streams import Resampling, Stream
 
 from .options import StreamOptions
 
+_RATE_FROM = 100_000  # Samples.
 _GAP_PERIODS = 3.5
 _SHORTEST_GAP_S = 0.03  # A logger on a computer stamps in bursts.
 
@@ -65,7 +66,7 @@ class _Stamped(Sensor, ABC):
     def hz(self) -> float:
         """Over several samples, since stamps may come in bursts."""
         stride = min(16, max(len(self.times) // 8, 1))
-        return stride / float(np.median(np.diff(self.times[::stride])))
+        return stride / float(np.median(np.diff(self.times[:_RATE_FROM:stride])))
 
     def has(self, t: np.ndarray) -> np.ndarray:
         return covered(self.times, t, 1 / self.hz)
