@@ -39,9 +39,7 @@ def main() -> None:
             _write_log(session / "streams/force.csv", minutes)
             costs[minutes] = _cost(session)
     quarter, hour = (costs[minutes][0] - costs[2][0] for minutes in (17, 62))
-    print(
-        f"An hour more costs {hour:.1f} s, {hour / quarter:.1f} times a quarter's. Memory peaks at {costs[62][1]:.0f} MB."
-    )
+    print(f"An hour more costs {hour:.1f} s, {hour / quarter:.1f} times a quarter. The peak is {costs[62][1]:.0f} MB.")
 
 
 if __name__ == "__main__":

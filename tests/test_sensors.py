@@ -138,6 +138,7 @@ CLEAN = "t,fx (N),fy (N)\n" + "".join(f"{10 + row / 100:.2f},{row}.5,-1.25\n" fo
         ),
         (CLEAN.replace(",", "\t") + "10.5").encode(),
         CLEAN.replace("\n", ",ok\n").replace("\n10.30", "\nt,fx (N),fy (N),ok\n10.30").encode(),
+        CLEAN.replace("t,fx (N),fy (N)\n", "t,fx,fy,spare\n[s],[N],[N],\n").replace("5\n", "5,\n").encode(),
         CLEAN.replace("\n10.", "\n1970-01-01T00:00:10.").encode(),
     ],
 )

@@ -122,7 +122,9 @@ class Pictures(_Stamped):
 
 
 def image_stream(images: np.ndarray, unit: str) -> Stream:
-    """For RGB images, or else for maps such as of depth, which have one channel."""
+    """LeRobot takes an image of one channel for depth, and rescales it. So any other such is a plain array."""
+    if images.shape[3] == 1 and unit not in ("m", "mm"):
+        return Stream(images[..., 0], unit, observed=True)
     info = {} if images.shape[3] == 3 else {"is_depth_map": True, "depth_unit": unit}
     feature = {
         "dtype": "image",

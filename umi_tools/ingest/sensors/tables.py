@@ -12,6 +12,8 @@ from pyarrow import compute, csv
 from umi_tools.core.findings import Finding, UmiError, naming
 from umi_tools.core.sheets import Header, decoded, find_header, plain_name
 
+from .time_units import SECONDS
+
 _HEAD_BYTES = 1 << 16
 _LARGEST_BYTES = 4 << 30
 _TIME = re.compile(r"#?_?(?:t|time|timestamp|stamp|time_stamp)_?[(\[]?(s|sec|seconds|ms|us|\xb5s|ns)?[)\]]?")
@@ -86,10 +88,9 @@ def _seconds(dates: pa.Array) -> np.ndarray:
 
 def _is_numeric(cells: pa.Array) -> bool:
     try:
-        _numbers(cells.drop_null()[:20])
+        return bool(len(_numbers(cells.filter(compute.not_equal(cells, ""))[:20])))
     except pa.ArrowInvalid:
         return False
-    return True
 
 
 def _in_order(times: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -118,9 +119,14 @@ def _read(path: Path) -> Table:
     times = []
     values = []
     numeric = None
+    unit_row = [""] * len(header.cells)
     for block in _blocks(path, header, encoding, spoilt):
         is_row = compute.invert(compute.is_in(block[at], pa.array(["", header.cells[at].strip()])))
         block = [column.filter(is_row) for column in block]
+        if numeric is None and len(block[at]) and not any(map(str.isdigit, block[at][0].as_py())):
+            unit_row = [column[0].as_py().strip("([-])") for column in block]
+            time_unit = time_unit or (unit_row[at] if unit_row[at] in SECONDS else None)
+            block = [column[1:] for column in block]
         if not len(block[at]):
             continue
         numeric = [index for index in others if _is_numeric(block[index])] if numeric is None else numeric
@@ -133,16 +139,19 @@ def _read(path: Path) -> Table:
     if len(spoilt) > 1 + _MOST_SPOILT * count:
         message = f"{len(spoilt)} lines have more or fewer cells than its header, such as `{spoilt[0]}`."
         raise UmiError("bad_stream", message, "Give each column a name, and write numbers with points.")
-    if count < 2 or not numeric or not all(np.isfinite(each).all() for each in times):
+    if not all(np.isfinite(each).all() for each in times):
+        raise UmiError("bad_stream", "One of its times is NaN or infinite.", "Take that line out.")
+    if count < 2 or not numeric:
         raise UmiError("bad_stream", "It needs two rows or more, each a time and some numbers.", "Check the logger.")
     findings = []
     if left_out := [header.cells[index].strip() for index in others if index not in numeric]:
-        message = f"Its columns {', '.join(left_out)} are not numbers, and are left out."
+        message = f"Its columns {', '.join(left_out)} hold no numbers, and are left out."
         findings.append(Finding("columns_left_out", message, "Write them as numbers to keep them."))
     if spoilt:
         message = f"{len(spoilt)} line(s) are cut short or run together, and are left out."
         findings.append(Finding("stream_gap", message, "Stop the logger before its power."))
     names, units = zip(*(_name_and_unit(header.cells[index]) for index in numeric), strict=True)
+    units = tuple(unit or unit_row[index] for unit, index in zip(units, numeric, strict=True))
     return Table(
         *_in_order(np.concatenate(times), _joined(values)), list(names), list(units), time_unit, tuple(findings)
     )
