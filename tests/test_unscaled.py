@@ -150,10 +150,10 @@ def test_only_quality_checks_that_need_no_metres_are_made(tmp_path):
     assert summary["insights"]["start_spread_m"] is None
 
 
-def _cut_with_the_first_unscaled(decoded, clip, trajectory, *rest):
+def _cut_with_the_first_unscaled(decoded, clip, poses, *rest):
     if clip.frames == len(sample.truth(DEMO)["width_m"]):
-        trajectory = replace(trajectory, poses=unscaled.without_scale(trajectory.poses))
-    return cut_clip(decoded, clip, trajectory, *rest)
+        poses = unscaled.without_scale(poses)
+    return cut_clip(decoded, clip, poses, *rest)
 
 
 def test_a_run_keeps_it_beside_a_scaled_take(processed, tmp_path, monkeypatch):

@@ -13,6 +13,7 @@ from .geometry import norm
 
 WIDEST_RAD = 1.75
 _GRID = 21
+_CLOSE_PX = 0.03
 
 
 @inline
@@ -128,10 +129,10 @@ def from_pinhole(
     rays = rays[(np.arccos(rays[:, 2]) <= theta[inside].max()) & (rays[:, 2] > 0)]
     K = np.array([[focal[0], 0, centre[0]], [0, focal[1], centre[1]], [0, 0, 1]])
     pixels = cv2.projectPoints(rays, np.zeros(3), np.zeros(3), K, np.array([k1, k2, p1, p2, k3], float))[0][:, 0]
-    return nearest_lens(lens, rays, pixels)
+    return nearest_lens(lens, rays, pixels, "soft_l1")  # So that the corners do not spoil the rest.
 
 
-def nearest_lens(start: Lens, rays: np.ndarray, pixels: np.ndarray) -> Lens:
+def nearest_lens(start: Lens, rays: np.ndarray, pixels: np.ndarray, loss: str = "linear") -> Lens:
     """Ours for another model of lens, which puts these rays at these pixels."""
     from scipy.optimize import least_squares  # Slow to load.
 
@@ -139,7 +140,10 @@ def nearest_lens(start: Lens, rays: np.ndarray, pixels: np.ndarray) -> Lens:
         values = x.tolist()
         return Lens(start.size, (values[0], values[1]), (values[2], values[3]), tuple(values[4:8]), tuple(values[8:]))
 
-    return lens(least_squares(lambda x: (lens(x).project(rays) - pixels).ravel(), start.packed, x_scale="jac").x)
+    def misses(x: np.ndarray) -> np.ndarray:
+        return (lens(x).project(rays) - pixels).ravel()
+
+    return lens(least_squares(misses, start.packed, x_scale="jac", loss=loss, f_scale=_CLOSE_PX).x)
 
 
 def pixel_grid(size: tuple[int, int]) -> np.ndarray:

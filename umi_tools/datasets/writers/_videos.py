@@ -10,7 +10,8 @@ import numpy as np
 
 from umi_tools.core.images import Image, as_rgb
 
-_OPTIONS = {"g": "2", "bf": "0", "crf": "15", "preset": "fast", "sc_threshold": "0", "x264-params": "stitchable=1"}
+_X264 = "stitchable=1:cpu-independent=1"  # Without the second, its rate control rounds by the processor's own routines.
+_OPTIONS = {"g": "2", "bf": "0", "crf": "15", "preset": "fast", "sc_threshold": "0", "x264-params": _X264}
 _KEY_EVERY = 2
 _PIXELS_A_FRAME = 32
 
