@@ -8,6 +8,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from benchmarks.arms import NAMES, TIMES, episode, followed, load
+from benchmarks.bodies import body
 from umi_tools.core.findings import UmiError
 from umi_tools.core.streams import FEASIBLE, JOINTS
 from umi_tools.retarget.arm import Arm
@@ -97,3 +98,52 @@ def test_a_urdfs_fingers_are_not_part_of_the_arm():
 def test_a_wrong_urdf_gets_a_remedy(text):
     with pytest.raises(UmiError, match="xacro"):
         from_urdf(text)
+
+
+def _fingers(axis, shape):
+    """Two that slide apart, under names that do not say what they are."""
+    return "".join(
+        f'<joint name="joint{8 + index}" type="prismatic"><parent link="tool_"/><child link="link{8 + index}"/>'
+        f'<origin xyz="0 0 0.05"/><axis xyz="{_numbers(np.multiply(axis, sign))}"/>'
+        '<limit lower="0" upper="0.035" effort="1" velocity="1"/></joint>'
+        f'<link name="link{8 + index}"><collision>{shape}</collision></link>'
+        for index, sign in enumerate((1, -1))
+    )
+
+
+@pytest.mark.parametrize("axis", [(1, 0, 0), (0, 1, 0), (0.6, 0.8, 0)])
+def test_the_tool_is_where_the_fingers_end_and_opens_as_they_move(axis):
+    original = load("ur5e")
+    box = '<origin xyz="0 0 0.03"/><geometry><box size="0.01 0.01 0.06"/></geometry>'
+    read = from_urdf(urdf(original.robot, _fingers(axis, box)))
+    flange = Arm(replace(original.robot, gripper=replace(original.robot.gripper, length=0)))
+    T = np.linalg.inv(flange.replay(original.home[None])[0]) @ Arm(read).replay(original.home[None])[0]
+    assert T[:3, 3] == pytest.approx([0, 0, 0.11], abs=1e-6) and abs(T[:3, 0] @ axis) == pytest.approx(1)
+    assert len(read.joints) == 6 and read.gripper.stroke == pytest.approx(0.07) and "70 mm" in read.reading
+
+
+def _two_armed():
+    right, left = (urdf(arm.robot) for arm in body("g1").for_tools(2))
+    own = left[left.index('<joint name="left_shoulder_pitch_joint"') : -len("</robot>")]
+    return right.replace("</robot>", f"{own.replace('tool', 'left_tool')}</robot>")
+
+
+def test_a_humanoid_is_questioned_and_then_read_with_both_arms():
+    with pytest.raises(UmiError, match=r"2 limbs.*--tip"):
+        from_urdf(_two_armed())
+    read = from_urdf(_two_armed(), tips=["tool_", "left_tool_"])
+    assert read.shared == 3 and [joint.name.split("_")[0] for joint in read.left.joints] == ["left"] * 7
+    assert len(from_urdf(_two_armed(), tips=["tool_"], root="waist_pitch_joint_").joints) == 7
+
+
+def test_xacro_and_mjcf_give_the_arm_that_the_urdf_does(tmp_path):
+    text = urdf(load("ur5e").robot)
+    macro = '<robot name="arm" xmlns:xacro="http://www.ros.org/wiki/xacro"><xacro:property name="kind" value="fixed"/>'
+    (tmp_path / "arm.xacro").write_text(
+        text.replace('<robot name="arm">', macro).replace('e="fixed"><p', 'e="${kind}"><p')
+    )
+    (tmp_path / "arm.xml").write_text(mujoco.MjSpec.from_string(text).to_xml())
+    joints = np.random.default_rng(0).uniform(-1, 1, (5, 6))
+    for path in tmp_path.iterdir():
+        read = Arm(from_urdf(path.read_text(), path))
+        assert np.abs(read.replay(joints) - Arm(from_urdf(text)).replay(joints)).max() < 1e-4

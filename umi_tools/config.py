@@ -152,6 +152,15 @@ class ArmSettings:
     retime: bool
     fit_width: bool
     gripper: dict[str, Any]
+    tips: list[str] = field(default_factory=list)
+    root: str | None = None
+    hands: list[str] = field(default_factory=list)
+    mobile: Literal["holonomic", "differential", "fixed"] | None = None
+    drive: dict[str, Any] = field(default_factory=dict)
+    floor_height: FiniteFloat | None = -0.75
+    obstacles: dict[str, Annotated[tuple[FiniteFloat, ...], Field(min_length=6, max_length=6)]] = field(
+        default_factory=dict
+    )
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ from umi_tools.core.streams import (
     WIDTH_BRIDGED,
     Stream,
     Streams,
+    is_of_a_robot,
 )
 from umi_tools.datasets.columns import ACTION, STATE, states_and_actions
 from umi_tools.datasets.opening import Dataset
@@ -186,6 +187,7 @@ def _streams(episode: Episode, before: Streams | None) -> tuple[Streams, bool]:
     stale = []
     if is_new("poses") and before:  # What was worked out for the old path says nothing of the new.
         stale = [GOAL_POSE, GOAL_WIDTH, GOAL_JOINTS, HAND_JOINTS]
+        stale += [] if is_new("joints") else list(filter(is_of_a_robot, base.carried))
         arrays = {name: values for name, values in arrays.items() if name not in _OF_THE_ARM or is_new("joints")}
     carried = {name: values for name, values in arrays.items() if name in ("state", "action")}
     known = {_ARRAYS[name]: values for name, values in arrays.items() if name not in carried}
@@ -200,7 +202,7 @@ def _streams(episode: Episode, before: Streams | None) -> tuple[Streams, bool]:
     frames = {FRAME: np.tile(np.arange(len(times))[:, None], max(len(episode.cameras), 1))}
     frames[SOURCE_FRAME] = base[SOURCE_FRAME if SOURCE_FRAME in base else FRAME]
     streams = replace(base, times=times).without(*stale, JOINTS, FEASIBLE, *base.carried)
-    return streams.with_values(known | frames).with_streams(others), moved
+    return streams.with_values(known | frames).with_streams(others).without(*filter(is_of_a_robot, stale)), moved
 
 
 def _layout(episode: Episode, streams: Streams, before: Layout | None) -> Layout:

@@ -25,6 +25,7 @@ from .report import report
 from .retarget import retarget
 from .review import review
 from .slam import slam
+from .view import view
 from .width import width
 
 
@@ -60,6 +61,7 @@ class _Commands(click.Group):
         diff,
         retarget,
         replay,
+        view,
         slam,
         width,
         hands,

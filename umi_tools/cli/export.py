@@ -75,7 +75,7 @@ def export(sources: tuple[Path, ...], output: Path, assignments: tuple[str, ...]
     sections = {
         "export": ("action", "eval_share", "codec", "mix"),
         "images": ("size", "fov", "mirrors"),
-        "arm": ("bases", "retime", "fit_width"),
+        "arm": options.ARM,
     }
     named = [
         each

@@ -117,9 +117,39 @@ def _base(text: str) -> list[float]:
     return values
 
 
+def _box(text: str) -> tuple[str, list[float]]:
+    name, _, corners = text.rpartition("=")
+    if not name or len(values := [float(part) for part in corners.split(",")]) != 6:
+        raise ValueError("write it as NAME=X,Y,Z,X,Y,Z: two opposite corners, in metres")
+    return name, values
+
+
+def _by_name(context: click.Context, option: click.Parameter, boxes: tuple) -> dict[str, list[float]] | None:
+    if len(dict(boxes)) < len(boxes):
+        raise click.BadParameter("give each a name of its own")
+    return dict(boxes) or None
+
+
+obstacles = click.option(
+    "--obstacle",
+    "obstacles",
+    multiple=True,
+    type=_box,
+    callback=_by_name,
+    metavar="NAME=X,Y,Z,X,Y,Z",
+    help="A box that the robot must keep out of.",
+)
+ARM = "bases", "retime", "fit_width", "tips", "root", "hands", "mobile", "obstacles"  # The settings that `arm` gives.
+
+
 def arm(command: Callable[..., None]) -> Callable[..., None]:
     """Short ways to give the commonest `arm` settings."""
     for option in (
+        obstacles,
+        click.option("--mobile", type=click.Choice(["holonomic", "differential", "fixed"]), help="Its kind of base."),
+        click.option("--hand", "hands", multiple=True, metavar="NAME|URDF", help="allegro, inspire, leap or shadow."),
+        click.option("--root", metavar="LINK", help="Where the arms start in a URDF."),
+        click.option("--tip", "tips", multiple=True, metavar="LINK", help="Where an arm ends, the right one first."),
         click.option("--fit-width", is_flag=True, help="Narrow openings that are wider than the robot's gripper."),
         click.option("--retime", is_flag=True, help="Slow each episode as little as the arm needs."),
         click.option("--base", "bases", multiple=True, type=_base, metavar="X,Y,Z,YAW", help="Where an arm stands."),

@@ -71,6 +71,12 @@ class Layout:
     views: dict[str, View] = field(default_factory=dict)  # By camera, where anything is known.
     robot_model: dict[str, Any] = field(default_factory=dict)  # The content of the robot's file.
 
+    def joint_names_of(self, robot: int) -> tuple[str, ...]:
+        """A body's left arm has names of its own, after those of the joints that both arms share."""
+        if not robot or not (left := self.robot_model.get("left")) or not self.joint_names:
+            return self.joint_names
+        return *self.joint_names[: self.robot_model["shared"]], *(joint["name"] for joint in left["joints"])
+
     def view(self, camera: str) -> View:
         return self.views.get(camera) or View.as_recorded(self.cameras[camera])
 

@@ -14,6 +14,8 @@ INDEX_TIP = 8
 MIDDLE_KNUCKLE = 9
 LITTLE_KNUCKLE = 17
 KNUCKLES = [5, 9, 13, 17]
+TIPS = [4, 8, 12, 16, 20]
+PAD_M = 0.007  # From a fingertip's landmark to its skin.
 BONES = np.array([(joint - 1 if joint % 4 != 1 else WRIST, joint) for joint in range(1, 21)])
 
 

@@ -1,5 +1,6 @@
 """An episode's rows: times, and named streams that each have a value for every time."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -35,6 +36,10 @@ FRAME = "umi.frame"  # What to ask `Episode.images` for.
 SOURCE_FRAME = "umi.source_frame"  # The frame's number in the footage, where that differs.
 ROBOT_IS_PAD = "umi.robot_is_pad"  # In a mix, for a robot that this episode lacks.
 ROW_TASK = "row_task"  # A carried stream of text, where the task is not the same throughout an episode.
+# A robot's body adds these, and its fingers' joints. They are carried as a sensor's are, and go with the robot.
+BODY_JOINTS = "body_joint_pos"
+BASE_POSE = "mobile_base_pose"
+BASE_ACTION = "mobile_base_action"
 
 _KNOWN = {
     POSE: ("m", Resampling.POSE),
@@ -53,6 +58,14 @@ _KNOWN = {
     FRAME: ("", Resampling.NEAREST),
     SOURCE_FRAME: ("", Resampling.NEAREST),
 }
+
+
+def finger_joints_of(tool: int) -> str:
+    return f"robot{tool}_finger_joint_pos"
+
+
+def is_of_a_robot(name: str) -> bool:
+    return name in (BODY_JOINTS, BASE_POSE, BASE_ACTION) or bool(re.fullmatch(r"robot\d_finger_joint_pos", name))
 
 
 @dataclass(frozen=True)

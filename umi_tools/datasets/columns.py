@@ -1,8 +1,9 @@
 """An episode's streams as named columns, with each robot's or camera's values side by side."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -194,18 +195,19 @@ def tool_columns(episode: Episode, streams: Streams, layout: Layout, convention:
 def part_names(layout: Layout, convention: Convention) -> dict[str, list[str]]:
     robots = list(range(layout.robots))
     ordered = robots[::-1] if convention.first == "left_first" else robots
-    joints = layout.joint_names
+    coder = replace(PLAIN, convention=convention)
 
-    def for_each(order: list[int], names: Sequence[str]) -> list[str]:
-        return [f"robot{robot}_{name}" if len(order) > 1 else name for robot in order for name in names]
+    def for_each(order: list[int], names: Callable[[tuple[str, ...]], Sequence[str]]) -> list[str]:
+        every = [(robot, name) for robot in order for name in names(layout.joint_names_of(robot))]
+        return [f"robot{robot}_{name}" if len(order) > 1 else name for robot, name in every]
 
     return {
-        STATE: for_each(ordered, replace(PLAIN, convention=convention).state_names(joints, layout.robots - 1)),
-        ACTION: for_each(ordered, replace(PLAIN, convention=convention).names(joints)),
-        TOOL_STATE: for_each(robots, PLAIN.names(joints)),
-        TOOL_GOAL: for_each(robots, PLAIN.names(joints)),
-        JOINT_STATE: for_each(robots, joints),
-        JOINT_GOAL: for_each(robots, joints),
+        STATE: for_each(ordered, partial(coder.state_names, others=layout.robots - 1)),
+        ACTION: for_each(ordered, coder.names),
+        TOOL_STATE: for_each(robots, PLAIN.names),
+        TOOL_GOAL: for_each(robots, PLAIN.names),
+        JOINT_STATE: for_each(robots, list),
+        JOINT_GOAL: for_each(robots, list),
     }
 
 

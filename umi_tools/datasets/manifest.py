@@ -148,6 +148,8 @@ class Manifest:
     native: NativeForm = field(default_factory=NativeForm)
     views: dict[str, View] = field(default_factory=dict)
     robot_model: dict[str, Any] = field(default_factory=dict)
+    body_joint_names: tuple[str, ...] = ()
+    finger_joint_names: tuple[str, ...] = ()  # Of the first hand. Each stream's feature has its own.
     embodiments: tuple[Embodiment, ...] = ()  # Of a mix, by their embodiment_index.
     commanded: bool  # Whether the actions are what a teleoperator commanded.
     columns: dict[str, str]  # Each one's type.

@@ -104,3 +104,13 @@ def select(episodes: Sequence[Episode], rules: Filter) -> tuple[list[Episode], C
     for episode in undecided[: int(rules.drop_worst * len(passed) + 1e-9)]:
         reasons[episode.id] = "among the worst"
     return [each for each in passed if not reasons[each.id]], Counter(filter(None, reasons.values()))
+
+
+def named_episodes(episodes: list[Episode], name: str) -> list[Episode]:
+    """By an episode's id, a demonstration's, or a number."""
+    if named := [each for each in episodes if name in (each.id, each.demonstration)]:
+        return named
+    if name.isdecimal() and int(name) < len(episodes):
+        return [episodes[int(name)]]
+    remedy = f"Give an episode's id, or a number from 0 to {len(episodes) - 1}."
+    raise UmiError("bad_setting", f"There is no episode {name}.", remedy, "--episode")

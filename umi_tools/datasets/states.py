@@ -168,6 +168,9 @@ def _for_joints(decoder: StateDecoder, robot_name: str, first: Columns, settings
     layout = decoder.layout
     joints = tuple(joint.name for joint in robot.joints)
     robots = layout.robots or max(first[STATE][0].size // (len(joints) + 1), 1)
+    if (robot.left and robots > 1) or robot.drive:
+        remedy = "Give each arm's poses, or the file of an arm that stands by itself."
+        raise UmiError("bad_setting", "Poses are not worked out from a whole body's joints.", remedy, robot_name)
 
     def orders_of(column: str) -> list[JointOrder]:
         names = flat_names(layout.names.get(column))

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from umi_tools.core.episode import Episode, NativeForm
 from umi_tools.core.findings import Finding
+from umi_tools.core.streams import BODY_JOINTS, Stream, finger_joints_of
 from umi_tools.core.views import View
 from umi_tools.runtime.atomic import replacing, write_text
 from umi_tools.runtime.workers import Progress
 
-from .columns import ACTION, STATE, TOOL_GOAL
+from .columns import ACTION, STATE, TOOL_GOAL, flat_names
 from .contents import shared_contents
 from .dataset_card import dataset_card
 from .embodiments import NOTE, Embodiment
@@ -47,6 +48,10 @@ def _embodiments(kinds: list[Episode], plan: Plan, statistics: _StatisticsOf) ->
     return weighted(list(written.values()), plan.settings.export.weights)
 
 
+def _parts_of(stream: Stream | None) -> tuple[str, ...]:
+    return tuple(flat_names(stream.feature.get("names"))) if stream else ()
+
+
 def _manifest(
     episodes: Sequence[Episode], plan: Plan, listing: list[ListedEpisode], last: Record, statistics: _StatisticsOf
 ) -> Manifest:
@@ -60,6 +65,8 @@ def _manifest(
         format=plan.format,
         action=str(plan.convention or NATIVE),
         **vars(replace(plan.layout, views=views)),
+        body_joint_names=_parts_of(last.streams.get(BODY_JOINTS)),
+        finger_joint_names=_parts_of(last.streams.get(finger_joints_of(0))),
         embodiments=tuple(_embodiments(kinds, plan, statistics)),
         commanded=TOOL_GOAL in last.columns and plan.convention is not None and plan.convention.mode == "absolute",
         columns={name: values.dtype.name for name, values in last.columns.items()},

@@ -16,7 +16,7 @@ from umi_tools.core.streams import JOINTS, POSE
 from umi_tools.retarget import checks
 from umi_tools.retarget.arm import Arm
 from umi_tools.retarget.ik import Solved, Solver
-from umi_tools.retarget.loading import load_robot, robot_label, stored_robot, with_gripper
+from umi_tools.retarget.loading import check_is_an_arm, load_robot, robot_label, stored_robot, with_gripper
 
 from . import arguments
 from .deployment import Deployment, Targets
@@ -66,6 +66,7 @@ class Controller:
         body = deployment._body
         settings = deployment._settings.arm
         model = load_robot(os.fspath(robot), settings) if robot else stored_robot(body.layout, settings)
+        check_is_an_arm(model, "Drive it with your own controller, from Deployment.decode.")
         is_datasets = not robot or robot_label(os.fspath(robot)) == body.layout.robot
         if deployment._actions.convention.space == "joints" and not is_datasets:
             message = f"The actions are the joints of a {body.layout.robot}."

@@ -21,7 +21,7 @@ from umi_tools.core.table import Table
 from umi_tools.datasets.embodiments import CAMERA_IS_PAD, INDEX, with_robots_padded
 from umi_tools.retarget.arm import Arm
 from umi_tools.retarget.ik import Solver
-from umi_tools.retarget.loading import stored_robot
+from umi_tools.retarget.loading import check_is_an_arm, stored_robot
 
 from . import arguments, keys
 from .bodies import Body, manifest_at
@@ -132,8 +132,8 @@ class Deployment:
             warnings.warn(f"{message} If each is from its own base, give setup= or bases=.", stacklevel=3)
 
     @cached_property
-    def _arm(self) -> Arm:
-        return Arm(stored_robot(self._body.layout, self._settings.arm))
+    def _arms(self) -> list[Arm]:
+        return Arm(stored_robot(self._body.layout, self._settings.arm)).for_tools(len(self._slots))
 
     def reset(self) -> None:
         """Starts an episode: nothing that was observed before counts as its history."""
@@ -147,8 +147,10 @@ class Deployment:
 
     def _joints_for(self, poses: np.ndarray) -> np.ndarray:
         """On the dataset's branch."""
-        starts = np.tile(self._arm.home, (len(poses), 1)) if self._solved is None else self._solved
-        solver = Solver(self._arm)
+        arm = self._arms[0]
+        check_is_an_arm(arm.robot, "Give its joints too, since many would make that pose.")
+        starts = np.tile(arm.home, (len(poses), 1)) if self._solved is None else self._solved
+        solver = Solver(arm)
         solved = [solver.follow_from(np.zeros(1), T[None], start) for T, start in zip(poses, starts, strict=True)]
         if any(each.miss.any() for each in solved):
             message = "The dataset's arm cannot reach that pose."
@@ -223,7 +225,8 @@ class Deployment:
         widths = np.stack([each.width for each in motions], 1)
         times = self._observed_s - self._ago_s[-1] + self._actions.rows_ahead(len(widths)) / self.fps
         if angles := [each.joints for each in motions if each.joints is not None]:
-            return Targets(times, np.stack(list(map(self._arm.replay, angles)), 1), widths, np.stack(angles, 1))
+            poses = [arm.replay(each) for arm, each in zip(self._arms, angles, strict=True)]
+            return Targets(times, np.stack(poses, 1), widths, np.stack(angles, 1))
         T_world_tool = np.stack([each.T_world_tool for each in motions if each.T_world_tool is not None], 1)
         return Targets(times, inverse(self._T_world_base) @ T_world_tool, widths, None)
 

@@ -6,10 +6,9 @@ from scipy.spatial.transform import Rotation
 
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import dot, norm, pose, unit
-from umi_tools.core.hand import INDEX_KNUCKLE, INDEX_TIP, KNUCKLES, LITTLE_KNUCKLE, THUMB_TIP, WRIST, pinch
+from umi_tools.core.hand import INDEX_KNUCKLE, INDEX_TIP, KNUCKLES, LITTLE_KNUCKLE, PAD_M, THUMB_TIP, WRIST, pinch
 from umi_tools.core.spans import runs, seconds
 
-_PAD_M = 0.007  # From a fingertip's landmark to its skin.
 _STEADYING_S = 0.15
 _CURLED = 0.62
 _BETTER_OPPOSED_M = 0.025
@@ -18,7 +17,7 @@ _PINCH = "Pinch between the pads of the thumb and the index finger, or train a d
 
 
 def width_of(joints: np.ndarray) -> np.ndarray:
-    return np.maximum(norm(joints[:, INDEX_TIP] - joints[:, THUMB_TIP]) - 2 * _PAD_M, 0)
+    return np.maximum(norm(joints[:, INDEX_TIP] - joints[:, THUMB_TIP]) - 2 * PAD_M, 0)
 
 
 def _frames(x: np.ndarray, z: np.ndarray) -> np.ndarray:

@@ -117,14 +117,16 @@ def _on_the_arm(
     episodes: list[Episode], request: ExportRequest, workers: Workers
 ) -> tuple[list[Episode], list[Finding]]:
     """What this very robot recorded is left as it is, unless a change of base, pace or width is asked for."""
+    arm = request.settings.arm
+    if not request.robot and (arm.hands or arm.mobile or arm.obstacles or arm.tips):
+        raise UmiError("bad_setting", "Which robot those options are for is not said.", "Add --robot NAME.")
     if not request.robot or request.robot.lower() == "none":
         return episodes, []
     from umi_tools.retarget.episodes import retarget  # Pinocchio is slow to load.
     from umi_tools.retarget.loading import load_robot, robot_label
 
-    arm = request.settings.arm
     label = robot_label(request.robot)
-    as_recorded = not (arm.bases or arm.retime or arm.fit_width)
+    as_recorded = not (arm.bases or arm.retime or arm.fit_width or arm.hands or arm.mobile or arm.obstacles)
     own = {each.id: each for each in episodes if each.provenance.joints_recorded and each.layout.robot == label}
     kept = own if as_recorded else {}
     others = [each for each in episodes if each.id not in kept]

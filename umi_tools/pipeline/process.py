@@ -92,7 +92,8 @@ def _run(request: ProcessRequest, session: Session, robot: Robot | None, metadat
     examined, _ = examine(episodes, session.workers.progress)
     episodes = judge(episodes, examined, settings.quality)
     if robot:
-        episodes, _ = retarget(episodes, robot, label, settings.arm, session.workers)
+        episodes, assumed = retarget(episodes, robot, label, settings.arm, session.workers)
+        session.findings += assumed
     decisions = read_decisions(request.output)
     episodes = scored(with_decisions(episodes, decisions), settings.quality)
     episodes = with_splits(episodes, settings.export.eval_share or 0)

@@ -13,13 +13,14 @@ from umi_tools.core.findings import UmiError
 from umi_tools.core.streams import FEASIBLE, JOINTS, Streams
 from umi_tools.datasets.opening import open_dataset
 from umi_tools.datasets.ownership import check_output_file
+from umi_tools.datasets.selection import named_episodes
 from umi_tools.deploy.trajectories import eased, trajectory_of
 from umi_tools.deploy.trajectory_files import FORMS
 from umi_tools.retarget import checks
 from umi_tools.retarget.arm import Arm
 from umi_tools.retarget.episodes import ARM_CODES, retarget
 from umi_tools.retarget.ik import Solved
-from umi_tools.retarget.loading import load_robot, robot_label, stored_robot, with_gripper
+from umi_tools.retarget.loading import check_is_an_arm, load_robot, robot_label, stored_robot, with_gripper
 from umi_tools.runtime.atomic import replacing
 from umi_tools.runtime.workers import Progress, cores, scratch_workers
 
@@ -41,12 +42,7 @@ class ReplayRequest:
 def _wanted(episodes: list[Episode], name: str | None) -> list[Episode]:
     if name is None:
         return [each for each in episodes if each.standing != Standing.REJECTED]
-    if named := [each for each in episodes if name in (each.id, each.demonstration)]:
-        return named
-    if name.isdecimal() and int(name) < len(episodes):
-        return [episodes[int(name)]]
-    remedy = f"Give an episode's id, or a number from 0 to {len(episodes) - 1}."
-    raise UmiError("bad_setting", f"There is no episode {name}.", remedy, "--episode")
+    return named_episodes(episodes, name)
 
 
 def _on_the_arm(episodes: list[Episode], request: ReplayRequest, progress: Progress) -> list[Episode]:
@@ -56,6 +52,8 @@ def _on_the_arm(episodes: list[Episode], request: ReplayRequest, progress: Progr
     armed = [each for each in episodes if each.layout.joint_names and each.metric]
     if not request.robot and not armed:
         raise UmiError("bad_setting", "It has no joints.", "Add --robot NAME.", request.source)
+    if not request.robot and (arm.hands or arm.mobile or arm.tips):
+        raise UmiError("bad_setting", "Which robot is to be changed is not said.", "Add --robot NAME.", request.source)
     if not request.robot and not is_changed:
         return armed
     label = robot_label(request.robot) if request.robot else armed[0].layout.robot
@@ -107,8 +105,10 @@ def replay(request: ReplayRequest, progress: Progress) -> dict[str, Any]:
     dataset = open_dataset(request.source, request.settings, images=False)
     episodes = _on_the_arm(_wanted(dataset.episodes, request.episode), request, progress)
     episode, streams = _first_feasible(episodes, request.source)
+    robot = stored_robot(episode.layout, request.settings.arm)
+    check_is_an_arm(robot, "Take its joints from an export, as `umi export --format mcap` writes them.")
     timed = eased(streams, request.speed)
-    _check_dynamics(Arm(stored_robot(episode.layout, request.settings.arm), request.settings.arm.payload_kg), timed)
+    _check_dynamics(Arm(robot, request.settings.arm.payload_kg), timed)
     trajectory = trajectory_of(timed, _joint_names(episode, request.joint_names), request.lead_in_s)
     for output in request.outputs:
         with replacing(output) as new:

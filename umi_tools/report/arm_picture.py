@@ -6,10 +6,12 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from umi_tools.core.episode import Episode
-from umi_tools.core.geometry import base_pose, transform
+from umi_tools.core.geometry import base_pose
 from umi_tools.core.spans import spread
 from umi_tools.core.streams import FEASIBLE, JOINTS, POSE
 from umi_tools.retarget.arm import Arm
+from umi_tools.retarget.checks import Stand
+from umi_tools.retarget.following import stands_along
 from umi_tools.retarget.robot import Robot
 from umi_tools.runtime.atomic import replacing
 
@@ -29,17 +31,17 @@ def draw_arm(path: Path, title: str, robot: Robot, episodes: Sequence[Episode]) 
     drawn_bases = set()
     for episode in (armed[index] for index in spread(len(armed), _MOST_EPISODES)):
         streams = episode.streams()
-        for tool, base in enumerate(episode.bases):
+        stands = stands_along([Stand(base_pose(base), None) for base in episode.bases], streams)
+        for tool, (base, own) in enumerate(zip(episode.bases, arm.for_tools(len(stands)), strict=True)):
             joints = streams[JOINTS][:, tool]
             positions = streams[POSE][:, tool, :3, 3]
             spoilt = ~streams[FEASIBLE][:, tool]
             space.plot(*positions.T, color="tab:blue", linewidth=0.8)
             space.plot(*positions[spoilt].T, ".", color="tab:red", markersize=3)
-            if base not in drawn_bases:
-                drawn_bases.add(base)
-                for later, skeleton in enumerate(
-                    transform(base_pose(base), arm.skeleton(joints[spread(len(joints), 4)]))
-                ):
+            if (tool, base) not in drawn_bases:
+                drawn_bases.add((tool, base))
+                rows = spread(len(joints), 4)
+                for later, skeleton in enumerate(stands[tool].rows(rows).in_world(own.skeleton(joints[rows]))):
                     space.plot(*skeleton.T, "o-", color="0.25", linewidth=3, alpha=0.25 if later else 1)
             for plot, values in zip(plots, (joints / arm.units).T, strict=True):
                 plot.plot(streams.times, values, color="tab:blue", linewidth=0.8)

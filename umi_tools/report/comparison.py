@@ -60,7 +60,9 @@ def comparison(verdicts: dict[str, dict[str, Any]]) -> Table:
 
 def base_lines(verdicts: dict[str, dict[str, Any]]) -> list[Text]:
     options = {
-        name: [f"--base {','.join(f'{value:.3f}' for value in base)}" for base in each["bases"]]
+        name: [
+            f"--base {','.join(f'{value:.3f}' for value in base)}" for base in dict.fromkeys(map(tuple, each["bases"]))
+        ]
         for name, each in verdicts.items()
     }
     return [Text(f"{name} stands at {' '.join(bases)}") for name, bases in options.items() if bases]

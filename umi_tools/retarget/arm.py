@@ -1,21 +1,19 @@
 """A robot's kinematics and dynamics, by Pinocchio. Poses are the tool's, in the base's frame."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pinocchio as pin
 
-from umi_tools.core.geometry import exp, norm, pose, transform, unit
+from umi_tools.core.geometry import norm, pose, transform, unit
 
-from .robot import Robot, Vector
+from .kinematics import Tree, blocks, placed
+from .robot import Robot
 
 TURN_M = 0.3  # Metres that a radian of the tool's counts as.
 _HAND_BODY = 0.45  # The share of a gripper's length that is not fingers.
 _FINGER_RADIUS = 0.005
-
-
-def _placed(xyz: Vector, rpy: Vector) -> np.ndarray:
-    return pose(pin.rpy.rpyToMatrix(np.radians(rpy)), np.array(xyz, float))
 
 
 class Arm:
@@ -30,10 +28,12 @@ class Arm:
         self.speeds = self.units * [joint.speed or np.inf for joint in joints]
         self.accelerations = self.units * [joint.acceleration or np.inf for joint in joints]
         self.torques = np.array([joint.torque or np.inf for joint in joints], float)
-        self._axes = unit(np.array([joint.axis for joint in joints], float))
-        self._placements = [_placed(joint.xyz, joint.rpy) for joint in joints]
-        self._flange = _placed(hand.xyz, hand.rpy)
-        self._tip = self._flange @ pose(np.eye(3), np.array([0, 0, hand.length]))
+        axes = unit(np.array([joint.axis for joint in joints], float))
+        placements = np.array([placed(joint.xyz, joint.rpy) for joint in joints])
+        self.tree = Tree(range(-1, len(joints) - 1), placements, axes, self.slides)
+        self._payload_kg = payload_kg
+        self._flange = placed(hand.xyz, hand.rpy)
+        self.tip = self._flange @ pose(np.eye(3), np.array([0, 0, hand.length]))
         # One for each segment of the skeleton.
         self.radii = np.array([joints[0].radius, *(joint.radius for joint in joints), hand.radius, _FINGER_RADIUS])
         self._build_model(payload_kg)
@@ -42,7 +42,7 @@ class Arm:
         self.model = pin.Model()
         parent = 0
         hand = self.robot.gripper
-        for joint, axis, placement in zip(self.robot.joints, self._axes, self._placements, strict=True):
+        for joint, axis, placement in zip(self.robot.joints, self.tree.axes, self.tree.placements, strict=True):
             kind = pin.JointModelPrismaticUnaligned if joint.slides else pin.JointModelRevoluteUnaligned
             parent = self.model.addJoint(parent, kind(axis), pin.SE3(placement), joint.name)
             inertia = np.array(joint.inertia, float)[[[0, 3, 4], [3, 1, 5], [4, 5, 2]]]
@@ -51,7 +51,7 @@ class Arm:
         for mass, along in ((hand.mass, hand.length / 4), (payload_kg, hand.length)):
             point = pin.Inertia(mass, np.array([0, 0, along], float), np.zeros((3, 3)))
             self.model.appendBodyToJoint(parent, point, pin.SE3(self._flange))
-        self._tool = self.model.addFrame(pin.Frame("tool", parent, 0, pin.SE3(self._tip), pin.FrameType.OP_FRAME))
+        self._tool = self.model.addFrame(pin.Frame("tool", parent, 0, pin.SE3(self.tip), pin.FrameType.OP_FRAME))
         self._data = self.model.createData()
 
     def kinematics(self, joints: np.ndarray) -> tuple[pin.SE3, np.ndarray]:
@@ -62,28 +62,32 @@ class Arm:
 
     def torque(self, joints: np.ndarray, speeds: np.ndarray, accelerations: np.ndarray) -> np.ndarray:
         rows = zip(*map(np.ascontiguousarray, (joints, speeds, accelerations)), strict=True)
-        return np.array([pin.rnea(self.model, self._data, *row).copy() for row in rows])
-
-    def _frames(self, joints: np.ndarray) -> list[np.ndarray]:
-        """Each link's pose, for many rows at once and without Pinocchio, so that a replay also checks the solver."""
-        frames = [np.eye(4)]
-        for values, axis, placement, slides in zip(joints.T, self._axes, self._placements, self.slides, strict=True):
-            motion = values[:, None] * axis
-            frames.append(
-                frames[-1] @ placement @ (pose(np.eye(3), motion) if slides else pose(exp(motion), np.zeros(3)))
-            )
-        return frames[1:]
+        torques = (pin.rnea(self.model, self._data, *row) for row in rows)
+        return np.fromiter(torques, np.dtype((float, len(self.home))), len(joints))
 
     def replay(self, joints: np.ndarray) -> np.ndarray:
-        return self._frames(joints)[-1] @ self._tip
+        return np.concatenate([self.tree.frames(joints[rows])[:, -1] @ self.tip for rows in blocks(joints)])
 
     def skeleton(self, joints: np.ndarray) -> np.ndarray:
         """For each row: the base, each joint, the flange, the root of the fingers, and their tip."""
-        frames = self._frames(joints)
-        hand = transform(
-            (frames[-1] @ self._flange)[:, None], np.outer([0, _HAND_BODY, 1], [0, 0, self.robot.gripper.length])
-        )
-        return np.concatenate([np.zeros((len(joints), 1, 3)), np.stack([T[:, :3, 3] for T in frames], 1), hand], 1)
+        return np.concatenate([self._skeleton(joints[rows]) for rows in blocks(joints)])
+
+    def _skeleton(self, joints: np.ndarray) -> np.ndarray:
+        frames = self.tree.frames(joints)
+        along = transform(self._flange, np.outer([0, _HAND_BODY, 1], [0, 0, self.robot.gripper.length]))
+        hand = (frames[:, -1, :3] @ np.c_[along, np.ones(3)].T).mT
+        return np.concatenate([np.zeros((len(joints), 1, 3)), frames[:, :, :3, 3], hand], 1)
+
+    @cached_property
+    def _left(self) -> "Arm":
+        robot = self.robot
+        assert robot.left
+        joints = [*robot.joints[: robot.shared], *robot.left.joints]
+        return Arm(replace(robot, joints=joints, gripper=robot.left.gripper), self._payload_kg)
+
+    def for_tools(self, tools: int) -> list["Arm"]:
+        """A body's own two, or else a copy for each."""
+        return [self, self._left][:tools] if self.robot.left else [self] * tools
 
     @cached_property
     def reach(self) -> float:
@@ -92,4 +96,5 @@ class Arm:
     def dexterity(self, jacobians: np.ndarray) -> np.ndarray:
         """The tool's speed in its worst direction for a unit of joint speed, in reaches. Zero at a singularity."""
         scaled = jacobians * np.repeat([1 / self.reach, 1 / 4], 3)[:, None]
-        return np.linalg.svd(scaled if len(self.home) >= 6 else scaled[..., :3, :], compute_uv=False)[..., -1]
+        scaled = scaled if len(self.home) >= 6 else scaled[..., :3, :]
+        return np.sqrt(np.linalg.eigvalsh(scaled @ scaled.mT)[..., 0].clip(1e-24))

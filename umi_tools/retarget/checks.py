@@ -1,12 +1,12 @@
 """What an arm cannot do of a path, row by row."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from umi_tools.core.findings import Finding
-from umi_tools.core.geometry import angle_between, inverse, transform
+from umi_tools.core.geometry import angle_between, inverse
 from umi_tools.core.spans import runs, seconds
 
 from . import collision
@@ -18,6 +18,7 @@ LEAST_DEXTERITY = 0.006
 _MOST_TURN_DEG = 20
 _SLOWER = "Move more slowly here, or slow the episode with --retime."
 _ABOVE = "Keep the gripper higher or steeper. If the table is not at z = 0, set arm.table_height."
+_AROUND = "Move it, keep the task further from it, or stand the arm elsewhere with --base X,Y,Z,YAW."
 _ELSEWHERE = "Keep the task within the arm's workspace, or stand the arm elsewhere with --base X,Y,Z,YAW."
 
 
@@ -26,29 +27,35 @@ class Breach:
     code: str
     rows: np.ndarray
     values: np.ndarray  # The worst is the largest.
-    message: str  # With {value} for the worst, and {joint}.
+    message: str  # With {value} for the worst, and {part}.
     remedy: str = _ELSEWHERE
-    joint: str = ""
+    part: str = ""  # A joint, or what is hit. Its name is the user's, so it is no part of the template.
 
     def findings(self, times: np.ndarray) -> Iterator[Finding]:
         for run in runs(self.rows):
-            message = self.message.format(value=self.values[run].max(), joint=self.joint)
+            message = self.message.format(value=self.values[run].max(), part=self.part)
             yield Finding(self.code, message, self.remedy, *seconds(times, run))
 
 
 @dataclass(frozen=True)
 class Stand:
-    T_world_base: np.ndarray
+    T_world_base: np.ndarray  # For a mobile base, one for each row.
     table_height: float | None
+    obstacles: dict[str, tuple[float, ...]] = field(default_factory=dict)  # Two opposite corners of each box.
+
+    def rows(self, index: np.ndarray | int) -> "Stand":
+        return replace(self, T_world_base=self.T_world_base[index]) if self.T_world_base.ndim > 2 else self
+
+    def in_world(self, skeleton: np.ndarray) -> np.ndarray:
+        return skeleton @ self.T_world_base[..., :3, :3].mT + self.T_world_base[..., None, :3, 3]
 
     def local(self, T_world_tool: np.ndarray) -> np.ndarray:
         return inverse(self.T_world_base) @ T_world_tool
 
 
 def _colliding(depth: np.ndarray, reached: np.ndarray, what: str, remedy: str = _ELSEWHERE) -> Breach:
-    return Breach(
-        "collision", reached & (depth > 0), 1e3 * depth, f"The arm goes {{value:.0f}} mm into {what}.", remedy
-    )
+    message = "The arm goes {value:.0f} mm into {part}."
+    return Breach("collision", reached & (depth > 0), 1e3 * depth, message, remedy, what)
 
 
 def between(arm: Arm, skeleton: np.ndarray, other: np.ndarray, reached: np.ndarray) -> Breach:
@@ -77,19 +84,18 @@ def _postures(arm: Arm, stand: Stand, solved: Solved, targets: np.ndarray) -> It
     yield Breach("singularity", reached & (nearness > 1), nearness, message)
     yield _colliding(collision.with_itself(arm, skeleton), reached, "itself")
     if stand.table_height is not None:
-        yield _colliding(
-            collision.with_table(arm, transform(stand.T_world_base, skeleton), stand.table_height),
-            reached,
-            "the table",
-            _ABOVE,
-        )
+        depth = collision.with_table(arm, stand.in_world(skeleton), stand.table_height)
+        yield _colliding(depth, reached, "the table", _ABOVE)
+    for name, corners in stand.obstacles.items():
+        depth = collision.with_box(arm, stand.in_world(skeleton), np.reshape(corners, (2, 3)))
+        yield _colliding(depth, reached, name, _AROUND)
     for joint, values in zip(arm.robot.joints, (solved.joints / arm.units).T, strict=True):
         if joint.range:
             (low, high) = joint.range
             unit = " m" if joint.slides else "°"
             beyond = np.maximum(low - values, values - high)
-            message = f"{{joint}} goes {{value:.3g}}{unit} beyond its range of {low:g}{unit} to {high:g}{unit}."
-            yield Breach("joint_limit", reached & (beyond > 0), beyond, message, joint=joint.name)
+            message = f"{{part}} goes {{value:.3g}}{unit} beyond its range of {low:g}{unit} to {high:g}{unit}."
+            yield Breach("joint_limit", reached & (beyond > 0), beyond, message, part=joint.name)
 
 
 def postures(arm: Arm, stand: Stand, solved: Solved, targets: np.ndarray) -> list[Breach]:
@@ -118,14 +124,14 @@ def dynamics(arm: Arm, times: np.ndarray, solved: Solved) -> list[Breach]:
             size = np.abs(values[:, index])
             if limit and (rows := reached & (size > limit)).any():
                 message = (
-                    f"{{joint}} {verb} {{value:.{0 if limit > 50 else 2}f}}{unit}, and its limit is {limit:g}{unit}."
+                    f"{{part}} {verb} {{value:.{0 if limit > 50 else 2}f}}{unit}, and its limit is {limit:g}{unit}."
                 )
                 breaches.append(Breach(code, rows, size, message, _SLOWER, joint.name))
     return breaches
 
 
 def opening(arm: Arm, width: np.ndarray) -> list[Breach]:
-    stroke = arm.robot.gripper.stroke
+    stroke = np.inf if arm.robot.hands else arm.robot.gripper.stroke
     message = f"The fingers open to {{value:.0f}} mm, and the robot's to {1e3 * stroke:.0f} mm."
     remedy = "If the object fits the robot's gripper, narrow the openings around it with --fit-width."
     return (

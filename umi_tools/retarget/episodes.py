@@ -1,6 +1,7 @@
 """Stands an arm for each gripper, and has the arms follow every demonstration."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 
@@ -12,15 +13,29 @@ from umi_tools.core.episode import DESCRIBE, ArmFit, Episode, by_demonstration, 
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import base_numbers, base_pose
 from umi_tools.core.spans import spread
-from umi_tools.core.streams import FEASIBLE, GOAL_JOINTS, GOAL_POSE, GOAL_WIDTH, POSE, Resampling, Stream, Streams
+from umi_tools.core.streams import (
+    FEASIBLE,
+    GOAL_JOINTS,
+    GOAL_POSE,
+    GOAL_WIDTH,
+    HAND_JOINTS,
+    POSE,
+    WIDTH,
+    Resampling,
+    Stream,
+    Streams,
+    is_of_a_robot,
+)
 from umi_tools.core.tracks import World
 from umi_tools.runtime.cache import Cache, Job
 from umi_tools.runtime.workers import Workers
 
 from .arm import Arm
+from .body_streams import in_32_bits
 from .checks import Stand
-from .following import follow
-from .placement import place_arms
+from .dexterous import follow_with_hands, hand_for, sides_of, with_fingers
+from .following import follow, stands_along
+from .placement import place_arms, table_to_hit
 from .robot import Robot
 
 ARM_CODES = {
@@ -30,11 +45,25 @@ ARM_CODES = {
 _EPISODES_TO_PLACE_BY = 24
 _TAKES_AT_A_TIME = 256  # Only so many are in memory.
 _FILMED_AT = "filmed_at"  # For each row: its time before any slowing.
+_CORRECT = "If that is wrong, set arm.gripper, or give --tip for a URDF."
+_NO_TABLE = Finding(
+    "robot_assumed",
+    "It stands beside the table, whose edges are not known, so nothing keeps it out of the table.",
+    "Name the table as a box: --obstacle table=X,Y,Z,X,Y,Z.",
+)
+_NO_SCENE = Finding(
+    "robot_assumed",
+    "Some takes are each in a frame of their own, so the obstacles are not placed for those.",
+    "Film a mapping clip, so that all takes share one world.",
+)
 _COMMANDS_DROPPED = Finding(
     "columns_left_out",
     "Its teleoperator's commands were for another arm, so they are left out.",
     "To keep them, export it with no --robot.",
 )
+
+
+Sides = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -44,15 +73,26 @@ class Retargeted:
     fit: ArmFit
 
 
-def stand_arms(robot: Robot, table: float | None, pieces: list[Streams]) -> list[Stand]:
-    return place_arms(Arm(robot), pieces, table)
+def stand_arms(robot: Robot, settings: ArmSettings, pieces: list[Streams], sides: list[Sides]) -> list[Stand]:
+    if robot.hands:
+        pieces = [with_fingers(robot, own, piece) for own, piece in zip(sides, pieces, strict=True)]
+    return place_arms(Arm(robot), pieces, settings.table_height, settings.floor_height, settings.obstacles)
 
 
 def follow_take(
-    pieces: list[Streams], sources: tuple[str, ...], robot: Robot, stands: list[Stand], settings: ArmSettings
+    pieces: list[Streams],
+    sources: tuple[str, ...],
+    sides: Sides,
+    robot: Robot,
+    stands: list[Stand],
+    settings: ArmSettings,
 ) -> Retargeted:
     arm = Arm(robot, settings.payload_kg)
-    followed = [follow(arm, stands, piece, settings.retime, settings.fit_width) for piece in pieces]
+    if robot.hands:
+        followed = [follow_with_hands(arm, stands, piece, sides, settings.retime) for piece in pieces]
+    else:
+        followed = [follow(arm, stands, piece, settings.retime, settings.fit_width) for piece in pieces]
+    stands = [stand.rows(0) for stand in stands_along(stands, followed[0].streams)]
     findings = []
     for each in followed:
         for tool, found in enumerate(each.findings):
@@ -65,7 +105,7 @@ def follow_take(
         replay_mm=round(1e3 * max(each.replay_m for each in followed), 4),
         replay_deg=round(max(each.replay_deg for each in followed), 4),
     )
-    return Retargeted(tuple(each.streams for each in followed), tuple(findings), fit)
+    return Retargeted(tuple(in_32_bits(each.streams) for each in followed), tuple(findings), fit)
 
 
 def _world(episode: Episode) -> World:
@@ -73,17 +113,30 @@ def _world(episode: Episode) -> World:
     return episode.world or (World.MAP if episode.bases else World.TABLE_TAG)
 
 
+def _in_world(settings: ArmSettings, world: World) -> ArmSettings:
+    """Heights are from the table's tag. The user's bases and boxes mean nothing in a demonstration's own frame."""
+    if world != World.TABLE_TAG:
+        settings = replace(settings, table_height=None, floor_height=None)
+    return replace(settings, bases=[], obstacles={}) if world == World.OWN else settings
+
+
 def _stands(episodes: list[Episode], robot: Robot, settings: ArmSettings) -> Job[list[Stand]] | list[Stand]:
-    """For episodes in one world. The bases that the user named mean nothing in a demonstration's own frame."""
-    world = _world(episodes[0])
-    table = settings.table_height if world == World.TABLE_TAG else None
-    if not settings.bases or world == World.OWN:
-        some = [episodes[index].streams() for index in spread(len(episodes), _EPISODES_TO_PLACE_BY)]
-        return Job(stand_arms, robot, table, [Streams(each.times, {POSE: each.named[POSE]}) for each in some])
-    if len(settings.bases) != (arms := episodes[0].layout.robots):
-        message = f"It places {len(settings.bases)} arm(s), and there are {arms} gripper(s)."
-        raise UmiError("bad_setting", message, "Give it once for each, the right one first.", "--base")
-    return [Stand(base_pose(base), table) for base in settings.bases]
+    """For episodes in one world."""
+    settings = _in_world(settings, _world(episodes[0]))
+    tools = episodes[0].layout.robots
+    if not settings.bases:
+        some = [episodes[index] for index in spread(len(episodes), _EPISODES_TO_PLACE_BY)]
+        needed = (POSE, WIDTH, HAND_JOINTS) if robot.hands else (POSE,)
+        pieces = [rows.without(*rows.named.keys() - needed) for rows in map(Episode.streams, some)]
+        return Job(stand_arms, robot, settings, pieces, list(map(sides_of, some)))
+    if robot.drive:
+        raise UmiError("bad_setting", "A mobile base finds its own way.", "Add --mobile fixed to stand it.", "--base")
+    if len(settings.bases) != (1 if robot.left else tools):
+        message = f"It places {len(settings.bases)} arm(s), and there are {tools} gripper(s)."
+        remedy = "Give it once for each, the right one first, or once for a body with two arms."
+        raise UmiError("bad_setting", message, remedy, "--base")
+    table = table_to_hit(robot, settings.table_height)
+    return [Stand(base_pose(base), table, settings.obstacles) for base in settings.bases] * (tools if robot.left else 1)
 
 
 def _place(episodes: list[Episode], robot: Robot, settings: ArmSettings) -> dict[str, Job[list[Stand]] | list[Stand]]:
@@ -107,7 +160,7 @@ def _for_the_arm(streams: Streams) -> Streams:
 def _load(cache: Cache, key: str, piece: int, before: Episode) -> Streams:
     followed: Streams = cache.load(key).pieces[piece]
     filmed = before.streams()
-    carried = Streams(filmed.times, filmed.carried)
+    carried = Streams(filmed.times, {name: each for name, each in filmed.carried.items() if not is_of_a_robot(name)})
     if len(followed) != len(filmed):
         carried = at_times(carried, filmed.times[0] + followed[_FILMED_AT])
     return followed.without(_FILMED_AT).with_streams(carried.named)
@@ -133,12 +186,40 @@ def _followed(take: list[Episode], job: Job[Retargeted], workers: Workers) -> li
 
 def _with_layouts(episodes: list[Episode], robot: Robot, label: str) -> list[Episode]:
     names = tuple(joint.name for joint in robot.joints)
+    stroke = None if robot.hands else robot.gripper.stroke
     layouts = {id(each.layout): each.layout for each in episodes}
     armed = {
-        key: replace(old, robot=label, joint_names=names, stroke=robot.gripper.stroke, robot_model=asdict(robot))
+        key: replace(old, robot=label, joint_names=names, stroke=stroke, robot_model=asdict(robot))
         for key, old in layouts.items()
     }
     return [replace(each, layout=armed[id(each.layout)]) for each in episodes]
+
+
+def _check_fits(episode: Episode, robot: Robot, label: str) -> None:
+    source = episode.provenance.dataset or label
+    tools = episode.layout.robots
+    if not tools:
+        raise UmiError("bad_setting", "What its state means is not known, so it has no poses.", DESCRIBE, source)
+    if tools > 1 and (robot.is_a_limb or robot.drive or robot.left) and tools != (2 if robot.left else 1):
+        remedy = "Use a body with two arms, such as g1 or tiago_pro, or give --tip for each arm of a URDF."
+        raise UmiError("bad_setting", f"It has {tools} tools, and this body has not as many arms.", remedy, source)
+    if robot.left and sides_of(episode) == ("left",):
+        remedy = "Use a single arm, or give the body's URDF with the left arm's --tip."
+        raise UmiError(
+            "bad_setting", "It shows only a left hand, and a lone tool goes to the right arm.", remedy, source
+        )
+    for side in sides_of(episode) if robot.hands else ():
+        hand_for(robot, side)
+
+
+def _assumed(episodes: list[Episode], robot: Robot, label: str, settings: ArmSettings) -> Iterator[Finding]:
+    if robot.reading:
+        yield Finding("robot_assumed", robot.reading, _CORRECT, source=label)
+    worlds = set(map(_world, episodes))
+    if World.TABLE_TAG in worlds and table_to_hit(robot, 0) is None and not settings.obstacles:
+        yield _NO_TABLE.about(label)
+    if World.OWN in worlds and settings.obstacles:
+        yield _NO_SCENE.about(label)
 
 
 def retarget(
@@ -146,11 +227,10 @@ def retarget(
 ) -> tuple[list[Episode], list[Finding]]:
     """With joints, and with this arm's findings in place of any other's. A take with no scale is passed over."""
     scaled = [each for each in episodes if each.has_rows and each.metric]
-    losses = []
+    for each in scaled:
+        _check_fits(each, robot, label)
+    losses = list(_assumed(scaled, robot, label, settings))
     for each in {each.provenance.dataset: each for each in scaled}.values():
-        if not each.layout.robots:
-            message = "What its state means is not known, so it has no poses."
-            raise UmiError("bad_setting", message, DESCRIBE, each.provenance.dataset)
         if GOAL_POSE in each.streams():
             losses.append(_COMMANDS_DROPPED.about(each.provenance.dataset))
     stands = _place(scaled, robot, settings)
@@ -162,7 +242,15 @@ def retarget(
         jobs = {}
         for id in ids[start : start + _TAKES_AT_A_TIME]:
             pieces = list(map(_for_the_arm, load_take(takes[id])))
-            jobs[id] = Job(follow_take, pieces, takes[id][0].provenance.sources or (id,), robot, stands[id], settings)
+            jobs[id] = Job(
+                follow_take,
+                pieces,
+                takes[id][0].provenance.sources or (id,),
+                sides_of(takes[id][0]),
+                robot,
+                stands[id],
+                settings,
+            )
         workers.run(f"Retargeting to the {label}", jobs.values())
         takes |= {id: _followed(takes[id], job, workers) for id, job in jobs.items()}
     return _with_layouts([each for take in takes.values() for each in take], robot, label), losses

@@ -7,13 +7,15 @@ import numpy as np
 
 from umi_tools.align.resampling import at_times
 from umi_tools.core.findings import Finding
-from umi_tools.core.geometry import norm, transform
-from umi_tools.core.streams import FEASIBLE, JOINTS, POSE, WIDTH, Streams
+from umi_tools.core.geometry import norm
+from umi_tools.core.streams import BASE_POSE, FEASIBLE, JOINTS, POSE, WIDTH, Streams
 
-from . import checks, widths
+from . import checks, driving, widths
 from .arm import Arm
-from .branches import Attempt, attempt, choose
+from .body_streams import with_base_path, with_body_streams
+from .branches import Attempt, attempt, choose, start_of
 from .checks import Stand
+from .ik import Solver
 from .retiming import slowed_times
 
 _MARGINS = 0.97, 0.9, 0.8, 0.7, 0.55, 0.4
@@ -34,9 +36,34 @@ class Followed:
     replay_deg: float  # The worst turn from it.
 
 
-def _targets(stands: list[Stand], streams: Streams) -> list[np.ndarray]:
-    """Each tool's poses, in the frame of its arm's base."""
-    return [stand.local(streams[POSE][:, tool]) for tool, stand in enumerate(stands)]
+def stands_along(stands: list[Stand], streams: Streams) -> list[Stand]:
+    """Where they are in each row, if the base is mobile."""
+    if BASE_POSE not in streams:
+        return stands
+    moving = driving.poses_along(streams[BASE_POSE], stands[0].T_world_base[2, 3])
+    return [replace(stand, T_world_base=moving) for stand in stands]
+
+
+def _targets(stands: list[Stand], streams: Streams) -> np.ndarray:
+    """By row and tool, each in the frame of its arm's base."""
+    return np.stack([stand.local(streams[POSE][:, tool]) for tool, stand in enumerate(stands)], 1)
+
+
+def _attempts(arm: Arm, stands: list[Stand], streams: Streams, before: list[Attempt] | None = None) -> list[Attempt]:
+    """For each tool. With `before`, on the branches that those chose."""
+    stands = stands_along(stands, streams)
+    targets = _targets(stands, streams)
+    arms = arm.for_tools(len(stands))
+    attempts = []
+    for tools in [slice(0, len(arms))] if arm.robot.left else [slice(tool, tool + 1) for tool in range(len(arms))]:
+        solver = Solver(*arms[tools])
+        task = solver, stands[tools.start], streams.times, targets[:, tools]
+        if before:
+            again = attempt(*task, start_of(solver, before[tools]))
+            attempts += [replace(each, usual=before[tools.start].usual) for each in again]
+        else:
+            attempts += choose(*task)
+    return attempts
 
 
 def _slowed(arm: Arm, stands: list[Stand], streams: Streams, attempts: list[Attempt]) -> tuple[Streams, list[Attempt]]:
@@ -48,10 +75,7 @@ def _slowed(arm: Arm, stands: list[Stand], streams: Streams, attempts: list[Atte
         times = times[0] + period * np.arange(np.ceil((reached_at[-1] - times[0]) / period - 1e-6) + 1)
         filmed_at = np.interp(np.linspace(times[0], reached_at[-1], len(times)), reached_at, filmed_at)
         slowed = replace(at_times(streams, filmed_at), times=times)
-        attempts = [
-            replace(attempt(arm, stand, times, targets, before.solved.joints[0]), usual=before.usual)
-            for stand, targets, before in zip(stands, _targets(stands, slowed), attempts, strict=True)
-        ]
+        attempts = _attempts(arm, stands, slowed, attempts)
         if not any(each.dynamics for each in attempts):
             break
     return slowed, attempts
@@ -68,12 +92,25 @@ def _breaches(arm: Arm, stands: list[Stand], streams: Streams, attempts: list[At
         [*each.postures, *each.dynamics, *checks.opening(arm, width)]
         for each, width in zip(attempts, streams[WIDTH].T, strict=True)
     ]
-    for a, b in combinations(range(len(stands)), 2):
-        first, second = (transform(stands[i].T_world_base, arm.skeleton(attempts[i].solved.joints)) for i in (a, b))
+    for a, b in () if arm.robot.left else combinations(range(len(stands)), 2):
+        first, second = (stands[i].in_world(arm.skeleton(attempts[i].solved.joints)) for i in (a, b))
         breach = checks.between(arm, first, second, attempts[a].solved.miss + attempts[b].solved.miss == 0)
         breaches[a].append(breach)
         breaches[b].append(breach)
     return breaches
+
+
+def with_breaches(followed: Followed, breaches: list[list[checks.Breach]]) -> Followed:
+    """For each tool, those of a part that retiming does not look after."""
+    streams = followed.streams
+    feasible = streams[FEASIBLE].copy()
+    findings = [list(own) for own in followed.findings]
+    for tool, own in enumerate(breaches):
+        for breach in own:
+            feasible[breach.rows, tool] = False
+            findings[tool] += breach.findings(streams.times)
+    slowing = followed.slowing if findings == followed.findings else None
+    return replace(followed, streams=streams.with_values({FEASIBLE: feasible}), findings=findings, slowing=slowing)
 
 
 def _judged(
@@ -82,24 +119,32 @@ def _judged(
     feasible = np.ones((len(streams), len(stands)), bool)
     findings = []
     worst_m = worst_deg = 0.0
-    every = zip(_targets(stands, streams), attempts, _breaches(arm, stands, streams, attempts), strict=True)
-    for tool, (targets, each, breaches) in enumerate(every):
+    stands = stands_along(stands, streams)
+    arms = arm.for_tools(len(stands))
+    every_target = _targets(stands, streams)
+    for tool, (each, breaches) in enumerate(zip(attempts, _breaches(arm, stands, streams, attempts), strict=True)):
+        targets = every_target[:, tool]
         own: list[Finding] = []
         for breach in breaches:
             feasible[breach.rows, tool] = False
             own += breach.findings(streams.times)
         if not each.usual:
             own.append(_OTHER_BRANCH)
-        turn = float(checks.turn_given_up(arm, each.solved, targets).max())
+        turn = float(checks.turn_given_up(arms[tool], each.solved, targets).max())
         if turn > _NOTICED_TURN_DEG and not any(breach.code == "orientation" for breach in breaches):
             message = f"With its few joints the arm keeps the position, and gives up {turn:.0f}° of orientation."
             own.append(Finding("orientation", message, "Train on the joints, which the arm can do."))
         findings.append(own)
-        off = norm(arm.replay(each.solved.joints)[:, :3, 3] - targets[:, :3, 3])
+        off = norm(arms[tool].replay(each.solved.joints)[:, :3, 3] - targets[:, :3, 3])
         worst_m = max(worst_m, float(off[each.solved.miss == 0].max(initial=0)))
         worst_deg = max(worst_deg, turn)
     joints = np.stack([each.solved.joints for each in attempts], 1)
-    return Followed(streams.with_values({JOINTS: joints, FEASIBLE: feasible}), findings, slowing, worst_m, worst_deg)
+    streams = with_body_streams(arm.robot, streams.with_values({JOINTS: joints, FEASIBLE: feasible}))
+    followed = Followed(streams, findings, slowing, worst_m, worst_deg)
+    if drive := arm.robot.drive:
+        of_the_base = list(driving.breaches(drive, stands[0], streams.times, streams[BASE_POSE]))
+        return with_breaches(followed, [of_the_base] * len(stands))
+    return followed
 
 
 def follow(arm: Arm, stands: list[Stand], streams: Streams, retime: bool, fit_width: bool) -> Followed:
@@ -107,13 +152,14 @@ def follow(arm: Arm, stands: list[Stand], streams: Streams, retime: bool, fit_wi
     if fit_width:
         narrowed = [widths.fitted(width, arm.robot.gripper.stroke) for width in streams[WIDTH].T]
         streams = streams.with_values({WIDTH: np.stack(narrowed, 1)})
-    attempts = [
-        choose(arm, stand, streams.times, targets)
-        for stand, targets in zip(stands, _targets(stands, streams), strict=True)
-    ]
+    if drive := arm.robot.drive:
+        home = np.concatenate([each.replay(each.home[None]) for each in arm.for_tools(len(stands))])
+        streams = with_base_path(streams, driving.planned(drive, streams.times, streams[POSE], home))
+    attempts = _attempts(arm, stands, streams)
     if not any(each.dynamics for each in attempts):
         return _judged(arm, stands, streams, attempts, 1.0)
-    if any(_too_heavy(arm, each) or (each.postures and not retime) for each in attempts):
+    every = zip(arm.for_tools(len(stands)), attempts, strict=True)
+    if any(_too_heavy(own, each) or (each.postures and not retime) for own, each in every):
         return _judged(arm, stands, streams, attempts, None)
     slowed, again = _slowed(arm, stands, streams, attempts)
     slowing = None if any(each.dynamics for each in again) else slowed.seconds / streams.seconds

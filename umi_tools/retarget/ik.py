@@ -3,20 +3,15 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pinocchio as pin
-from scipy.linalg.lapack import dposv
 
 from umi_tools.core.table import Table
 
 from .arm import TURN_M, Arm
+from .ik_kernels import Linkage, follow_rows
 
-_REACHED = 2e-6  # Metres.
-# What a radian counts as on an arm with too few joints.
-_POSITION_FIRST_M = 0.002
-_POSITION_REACHED = 5e-5
-_LONGEST_STEP = 0.4
-_SELF_MOTION = 0.12  # The share of a joint's speed that a spare joint may use to get clear of limits.
-_SETTLING_STEPS = 25
+_POSITION_FIRST_M = 0.002  # What a radian counts as on an arm with too few joints.
+_BODY_MOBILITY = 0.6
+_SETTLING_TIMES = np.arange(26) / 2
 
 
 @dataclass(frozen=True)
@@ -27,78 +22,88 @@ class Solved(Table):
 
 
 class Solver:
-    def __init__(self, arm: Arm) -> None:
-        self._arm = arm
-        self._count = len(arm.home)
-        self._weights = np.repeat([1, TURN_M if self._count >= 6 else _POSITION_FIRST_M], 3)
-        limited = np.isfinite(arm.low)
-        self._middle = np.where(limited, np.nan_to_num(arm.low) / 2 + np.nan_to_num(arm.high) / 2, 0)
-        self._half = np.where(limited, np.nan_to_num(arm.high) / 2 - np.nan_to_num(arm.low) / 2, np.inf)
-        self._speeds = np.minimum(arm.speeds, 3.0)
-        self._identity = np.eye(self._count)
+    """For one arm, or for the two of a body. Their joints are then the right chain's, and the left arm's own."""
 
-    def solve(self, target: pin.SE3, joints: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
-        """The joints nearest the target on this branch, the miss, and the Jacobian there."""
-        before = np.inf
-        short = self._count < 6
-        for iteration in range(60):
-            here, J = self._arm.kinematics(joints)
-            relative = here.actInv(target)
-            error = self._weights * np.concatenate([relative.translation, pin.log3(relative.rotation)])
-            size = float(error @ error) ** 0.5
-            weighted = self._weights[:, None] * J
-            miss = float(error[:3] @ error[:3]) ** 0.5 if short else size
-            if size < _REACHED / (100 if short else 1) or (iteration > 8 and size > 0.995 * before) or iteration == 59:
-                break
-            # The second term keeps an arm at full stretch from flapping about straight.
-            damping = 0.3 * miss * miss + (0.2 if iteration > 5 else 0.01) * miss + 1e-10
-            damping += short * 0.002 * size * _POSITION_FIRST_M
-            step = dposv(weighted.T @ weighted + damping * self._identity, weighted.T @ error)[1]
-            longest = np.abs(step).max()
-            before = size
-            if short and longest < 1e-5:
-                break
-            joints = joints + (step if longest < _LONGEST_STEP else step * (_LONGEST_STEP / longest))
-        return joints, miss if miss > (_POSITION_REACHED if short else 10 * _REACHED) else 0.0, J
+    def __init__(self, *arms: Arm) -> None:
+        self.arms = arms
+        count = len(arms[0].home)
+        shared = arms[0].robot.shared
+        self._chains = [np.arange(count), np.r_[:shared, count : 2 * count - shared]][: len(arms)]
+        self.home = self.merged([arm.home for arm in arms])
+        self.low = self.merged([arm.low for arm in arms])
+        self.high = self.merged([arm.high for arm in arms])
+        limited = np.isfinite(self.low)
+        # A lone arm is let past its limits, so that its finding can say by how much. A body has other ways round.
+        margin = 0 if arms[0].robot.left else np.inf
+        speeds = np.minimum(self.merged([arm.speeds for arm in arms]), 3.0)
+        self._linkage = Linkage(
+            parents=self.merged([np.r_[-1, chain[:-1]] for chain in self._chains]),
+            placements=self.merged([arm.tree.placements for arm in arms]),
+            axes=self.merged([arm.tree.axes for arm in arms]),
+            slides=self.merged([arm.slides for arm in arms]),
+            last_joints=np.array([chain[-1] for chain in self._chains]),
+            tips=np.array([arm.tip for arm in arms]),
+            turn_m=TURN_M if count >= 6 else _POSITION_FIRST_M,
+            position_first=count < 6,
+            low=self.low - margin + 1e-6,
+            high=self.high + margin - 1e-6,
+            middle=np.where(limited, np.nan_to_num(self.low) / 2 + np.nan_to_num(self.high) / 2, 0),
+            half=np.where(limited, np.nan_to_num(self.high) / 2 - np.nan_to_num(self.low) / 2, np.inf),
+            home=self.home,
+            speeds=speeds,
+            # A torso is heavy or slow, so the arms do what they can first.
+            mobility=np.where(np.arange(len(speeds)) < shared, np.minimum(speeds, _BODY_MOBILITY), 1.0),
+        )
 
-    def _self_motion(self, joints: np.ndarray, J: np.ndarray) -> np.ndarray:
-        """Joint speeds that leave the tool where it is, away from limits and gently towards home."""
-        share = (joints - self._middle) / self._half
-        wish = -6 * share**7 - 0.1 * np.sin(joints - self._arm.home)
-        spare = wish - J.T @ dposv(J @ J.T + 1e-6 * self._identity[:6, :6], J @ wish)[1]
-        return spare / (1 + np.abs(spare / self._speeds).max() / _SELF_MOTION)
+    def merged(self, each: list[np.ndarray]) -> np.ndarray:
+        """From a value for each joint of each chain, one for each joint."""
+        return np.concatenate([each[0], *(values[self.arms[0].robot.shared :] for values in each[1:])])
+
+    def _follow(self, times: np.ndarray, targets: np.ndarray, start: np.ndarray) -> list[Solved]:
+        tools = len(self.arms)
+        joints = np.tile(np.asarray(start, float), (len(times), 1))
+        miss = np.empty((len(times), tools))
+        J = np.zeros((len(times), 6 * tools, len(start)))
+        steps_s = np.diff(times, prepend=times[0]).astype(float)
+        follow_rows(
+            self._linkage, steps_s, np.array(targets, float, order="C").reshape(-1, tools, 4, 4), joints, miss, J
+        )
+        by_tool = J.reshape(len(times), tools, 6, -1)
+        by_tool[:, :, 3:] /= self._linkage.turn_m
+        return [
+            Solved(joints[:, chain], miss[:, tool], by_tool[:, tool][..., chain if tool else slice(len(chain))])
+            for tool, chain in enumerate(self._chains)
+        ]
+
+    def reach(self, target: np.ndarray, joints: np.ndarray) -> np.ndarray | None:
+        """The joints that reach a pose on the branch of `joints`, if any do."""
+        solved = self._follow(np.zeros(1), target, joints)
+        return None if any(each.miss[0] for each in solved) else self.merged([each.joints[0] for each in solved])
 
     def settle(self, target: np.ndarray, joints: np.ndarray) -> np.ndarray:
         """A start on the seed's branch, with any spare joint at ease."""
-        goal = pin.SE3(target)
-        joints, miss, J = self.solve(goal, joints)
-        for _ in range(_SETTLING_STEPS if self._count > 6 and not miss else 0):
-            joints, _, J = self.solve(goal, joints + 0.5 * self._self_motion(joints, J))
-        return joints
+        eases = len(joints) > 6 * len(self.arms) and self.reach(target, joints) is not None
+        times = _SETTLING_TIMES if eases else np.zeros(1)
+        solved = self._follow(times, np.broadcast_to(target, (len(times), *target.shape)), joints)
+        return self.merged([each.joints[-1] for each in solved])
+
+    def follow_each(self, times: np.ndarray, targets: np.ndarray, start: np.ndarray) -> list[Solved]:
+        """For arms that can be brought to wherever the path begins. `targets` have rows, and then tools."""
+        every = zip(self.arms, self._follow(times, targets, start), strict=True)
+        return [replace(solved, joints=_within_range(arm, solved.joints)) for arm, solved in every]
 
     def follow(self, times: np.ndarray, targets: np.ndarray, start: np.ndarray) -> Solved:
-        """For an arm that can be brought to wherever the path begins."""
-        solved = self.follow_from(times, targets, start)
-        return replace(solved, joints=self._within_range(solved.joints))
+        """For one arm."""
+        return self.follow_each(times, targets, start)[0]
 
     def follow_from(self, times: np.ndarray, targets: np.ndarray, start: np.ndarray) -> Solved:
-        """For an arm that is at `start`."""
-        rows = []
-        last = start
-        J = None
-        for step_s, target in zip(np.diff(times, prepend=times[0]).tolist(), targets, strict=True):
-            guess = last if J is None or self._count <= 6 else last + min(step_s, 0.5) * self._self_motion(last, J)
-            joints, miss, found = self.solve(pin.SE3(target), guess)
-            rows.append((joints, miss, found))
-            # Beyond its reach an arm is straight, and from there its elbow could bend either way.
-            last, J = (last, J) if miss else (joints, found)
-        joints, misses, jacobians = map(np.array, zip(*rows, strict=True))
-        return Solved(joints, misses, jacobians)
+        """For one arm that is at `start`."""
+        return self._follow(times, targets, start)[0]
 
-    def _within_range(self, joints: np.ndarray) -> np.ndarray:
-        """Whole turns, for the whole path, that bring each joint within its range or nearest to home."""
-        arm = self._arm
-        nearest = np.round((arm.home - joints[0]) / (2 * np.pi))
-        turns = 2 * np.pi * (nearest + np.array([[0], [-1], [1]])) * ~arm.slides
-        beyond = np.maximum(np.maximum(arm.low - joints.min(0) - turns, joints.max(0) + turns - arm.high), 0)
-        return joints + turns[np.where(beyond.min(0) > 0, 0, beyond.argmin(0)), np.arange(self._count)]
+
+def _within_range(arm: Arm, joints: np.ndarray) -> np.ndarray:
+    """Whole turns, for the whole path, that bring each joint within its range or nearest to home."""
+    nearest = np.round((arm.home - joints[0]) / (2 * np.pi))
+    turns = 2 * np.pi * (nearest + np.array([[0], [-1], [1]])) * ~arm.slides
+    beyond = np.maximum(np.maximum(arm.low - joints.min(0) - turns, joints.max(0) + turns - arm.high), 0)
+    return joints + turns[np.where(beyond.min(0) > 0, 0, beyond.argmin(0)), np.arange(len(nearest))]

@@ -1,25 +1,28 @@
-"""Where each arm should stand: a coarse search all round the work, then a finer one about the best place."""
+"""Where each arm should stand: a coarse search all round the work, then a finer one about the best places."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from umi_tools.core.geometry import exp, inverse, log, pose, rotate, transform
+from umi_tools.core.geometry import base_pose, inverse, log, rotate, transform
 from umi_tools.core.spans import spread
 from umi_tools.core.streams import POSE, Streams
 
 from . import checks
 from .arm import TURN_M, Arm
+from .branches import postures_of
 from .checks import Stand
-from .ik import Solver
+from .ik import Solved, Solver
+from .robot import Robot
 
 _POSES = 20
 _SPAN_S = 0.1
 _DISTANCES = 1, 0.85, 1.15, 0.7, 1.3, 1.5  # As shares of the home pose's.
-_BEARINGS = np.radians([0, -20, 20, -45, 45, -80, 80])
+_BEHIND = np.radians([0, -20, 20, -45, 45, -80, 80])  # Bearings from where the operator stood.
+_SIDES = np.radians([[-45, -80, -115], [45, 80, 115], [-150, 180, 150]])
 _STEPS = 0.05, 0.05, 0.025, 0.025, 0.012  # As shares of the arm's reach.
 _CANNOT = 4.0
 _BRISK = 0.85  # Of a joint's speed. Between the poses that are sampled it may be faster.
@@ -54,17 +57,8 @@ class _Sample:
         return cls(times[rows], poses[rows], twists)
 
 
-def _strain(arm: Arm, stand: Stand, sample: _Sample, others: list[np.ndarray], ease: float) -> tuple[float, np.ndarray]:
-    """How hard the episode's hardest pose is, and the arm's skeleton. Mere discomfort counts for at most `ease`."""
-    targets = stand.local(sample.poses)
-    solved = Solver(arm).follow(sample.times, targets, Solver(arm).settle(targets[0], arm.home))
-    skeleton = transform(stand.T_world_base, arm.skeleton(solved.joints))
-    breaches = checks.postures(arm, stand, solved, targets)
-    breaches += [checks.between(arm, skeleton, other, solved.miss == 0) for other in others]
-    if breaches := [breach for breach in breaches if breach.rows.any()]:
-        # Millimetres and degrees alike: what matters is that it falls as the arm comes nearer to doing it.
-        spoilt = sum(breach.rows.mean() + breach.values[breach.rows].max() / 100 for breach in breaches)
-        return _CANNOT + 3 * spoilt / (1 + spoilt), skeleton
+def _arm_strain(arm: Arm, solved: Solved, sample: _Sample, targets: np.ndarray, ease: float) -> float:
+    """Of an arm that manages every pose. Mere discomfort counts for at most `ease`."""
     speed = np.abs(rotate(np.linalg.pinv(solved.jacobians), sample.twists) / arm.speeds).max()
     stiffness = _COMFORTABLE_DEXTERITY / arm.dexterity(solved.jacobians).min()
     cramped = np.exp(-np.minimum(solved.joints - arm.low, arm.high - solved.joints).min() / 0.15)
@@ -72,32 +66,47 @@ def _strain(arm: Arm, stand: Stand, sample: _Sample, others: list[np.ndarray], e
     discomfort = np.mean(np.tanh([speed**2, stiffness**2, cramped, turn]))
     # An arm that only just manages the sampled poses will miss some between them.
     marginal = np.tanh(max(2 * cramped - 1, 0) + max(stiffness / 2 - 1, 0))
-    return float((speed > _BRISK) * (1 + np.tanh(speed - _BRISK) / 2) + 1.5 * marginal + ease * discomfort), skeleton
+    return float((speed > _BRISK) * (1 + np.tanh(speed - _BRISK) / 2) + 1.5 * marginal + ease * discomfort)
+
+
+def _strain(
+    solver: Solver, stand: Stand, samples: list[_Sample], others: list[np.ndarray], ease: float
+) -> tuple[float, np.ndarray]:
+    """How hard an episode's hardest pose is, and the first arm's skeleton. There is a sample for each arm."""
+    targets = np.stack([stand.local(sample.poses) for sample in samples], 1)
+    solved = solver.follow_each(samples[0].times, targets, solver.settle(targets[0], solver.home))
+    skeleton = stand.in_world(solver.arms[0].skeleton(solved[0].joints))
+    breaches = [breach for own in postures_of(solver, stand, solved, targets) for breach in own]
+    breaches += [checks.between(solver.arms[0], skeleton, other, solved[0].miss == 0) for other in others]
+    if breaches := [breach for breach in breaches if breach.rows.any()]:
+        # Millimetres and degrees alike: what matters is that it falls as the arm comes nearer to doing it.
+        spoilt = sum(breach.rows.mean() + breach.values[breach.rows].max() / 100 for breach in breaches)
+        return _CANNOT + 3 * spoilt / (1 + spoilt), skeleton
+    every = zip(solver.arms, solved, samples, targets.swapaxes(0, 1), strict=True)
+    return max(_arm_strain(*each, ease) for each in every), skeleton
 
 
 class _Search:
-    """A place is an x and a y. The arm faces the middle of the work."""
+    """A place is an x and a y. The robot faces the middle of the work. `samples` are by episode, and then by arm."""
 
-    def __init__(self, arm: Arm, samples: list[_Sample], others: list[list[np.ndarray]], table: float | None) -> None:
-        self._arm = arm
+    def __init__(self, solver: Solver, samples: list[list[_Sample]], others: list[list[np.ndarray]], scene: Stand):
+        self._solver = solver
         self._samples = samples
         self._others = others
-        self._table = table
-        self._poses = np.concatenate([s.poses for s in samples])
-        self._home = arm.replay(arm.home[None])[0, :2, 3]
+        self._scene = scene
+        self._poses = np.concatenate([sample.poses for own in samples for sample in own])
+        self._home = np.mean([arm.replay(arm.home[None])[0, :2, 3] for arm in solver.arms], axis=0)
         self._middle = np.median(self._poses[:, :2, 3], axis=0)
         self._strain = cache(self._measure)
 
     def _stand(self, place: _Place) -> Stand:
         x, y = self._middle - place
-        height = self._poses[:, 2, 3].min() - 0.05 if self._table is None else self._table
         yaw = np.arctan2(y, x) - np.arctan2(self._home[1], self._home[0])
-        return Stand(pose(exp(np.array([0, 0, yaw])), np.array([*place, height])), self._table)
+        return replace(self._scene, T_world_base=base_pose([*place, self._scene.T_world_base[2, 3], yaw]))
 
     def _measure(self, place: _Place, index: int) -> float:
-        return _strain(
-            self._arm, self._stand(place), self._samples[index], self._others[index], 1 / len(self._samples)
-        )[0]
+        ease = 1 / len(self._samples)
+        return _strain(self._solver, self._stand(place), self._samples[index], self._others[index], ease)[0]
 
     def _best(self, places: list[_Place], floor: float) -> _Place:
         """By the sum of what each episode's strain has above the floor."""
@@ -111,19 +120,25 @@ class _Search:
         return best
 
     def _refined(self, place: _Place, floor: float) -> _Place:
-        for step in self._arm.reach * np.array(_STEPS):
+        for step in self._solver.arms[0].reach * np.array(_STEPS):
             x, y = place
             place = self._best([place, (x + step, y), (x - step, y), (x, y + step), (x, y - step)], floor)
         return place
 
-    def run(self) -> Stand:
+    def _grid(self, bearings: np.ndarray) -> list[_Place]:
         ahead = (self._poses[:, :2, 2] - self._poses[:, :2, 1]).mean(0)  # Its up is ahead when it points down.
-        behind = product(_BEARINGS + np.arctan2(-ahead[1], -ahead[0]), np.hypot(*self._home) * np.array(_DISTANCES))
-        grid = [(self._middle[0] + r * np.cos(angle), self._middle[1] + r * np.sin(angle)) for angle, r in behind]
-        place = self._refined(self._best(grid, 0), 0)
-        if any(self._strain(place, index) >= _CANNOT for index in range(len(self._samples))):
-            # Where every episode just fits, the way there leads through places where none quite does.
-            place = self._best([place, self._refined(self._best(grid, _CANNOT), _CANNOT)], 0)
+        behind = product(bearings + np.arctan2(-ahead[1], -ahead[0]), np.hypot(*self._home) * np.array(_DISTANCES))
+        return [(self._middle[0] + r * np.cos(angle), self._middle[1] + r * np.sin(angle)) for angle, r in behind]
+
+    def _fails(self, place: _Place) -> bool:
+        return any(self._strain(place, index) >= _CANNOT for index in range(len(self._samples)))
+
+    def run(self) -> Stand:
+        place = self._refined(self._best(self._grid(_BEHIND), 0), 0)
+        # Where every episode just fits, the way there leads through places where none quite does.
+        for bearings in _BEHIND, *_SIDES:
+            if self._fails(place):
+                place = self._best([place, self._refined(self._best(self._grid(bearings), _CANNOT), _CANNOT)], 0)
         return self._stand(place)
 
 
@@ -134,17 +149,48 @@ def _room_behind(arm: Arm, sample: _Sample) -> np.ndarray:
     return transform(sample.poses[:, None], np.outer(-back, [0, 0, 1]))
 
 
-def place_arms(arm: Arm, episodes: list[Streams], table: float | None) -> list[Stand]:
-    """Upright, on the table if there is one, and clear of each other."""
-    outlines = list(map(_outline, episodes))
+def _at_its_height(arm: Arm, episodes: list[Streams], table: float | None, floor: float | None) -> np.ndarray:
+    """On the floor or the table. Where those are not known, at a height that suits the work."""
+    heights = np.concatenate([each[POSE][..., 2, 3].ravel() for each in episodes])
+    robot = arm.robot
+    if robot.above_floor is not None and floor is not None:
+        height = floor + robot.above_floor
+    elif robot.left or robot.above_floor is not None:
+        height = np.median(heights) - arm.replay(arm.home[None])[0, 2, 3]
+    else:
+        height = heights.min() - 0.05 if table is None else table
+    return base_pose([0, 0, height, 0])
+
+
+def table_to_hit(robot: Robot, table: float | None) -> float | None:
+    """The table is taken to have no edge, so it is nothing to a robot that stands beside it."""
+    return None if robot.drive or robot.left or robot.above_floor is not None else table
+
+
+def place_arms(
+    arm: Arm,
+    episodes: list[Streams],
+    table: float | None,
+    floor: float | None = None,
+    obstacles: dict[str, tuple[float, ...]] | None = None,
+) -> list[Stand]:
+    """Upright, and clear of each other and of the obstacles. A mobile base gets only its height."""
+    scene = Stand(_at_its_height(arm, episodes, table, floor), table_to_hit(arm.robot, table), obstacles or {})
+    tools = episodes[0].robots
+    if arm.robot.drive:
+        return [scene] * tools
     samples = [
-        [_Sample.of(each.times, each[POSE][:, tool], rows) for each, rows in zip(episodes, outlines, strict=True)]
-        for tool in range(episodes[0].robots)
+        [_Sample.of(each.times, each[POSE][:, tool], rows) for tool in range(tools)]
+        for each, rows in zip(episodes, map(_outline, episodes), strict=True)
     ]
+    if arm.robot.left:
+        return [_Search(Solver(*arm.for_tools(tools)), samples, [[] for _ in samples], scene).run()] * tools
+    solver = Solver(arm)
     skeletons = [[_room_behind(arm, sample) for sample in own] for own in samples]
     stands = []
-    for index, own in enumerate(samples):
-        others = [[each[episode] for each in skeletons if each is not skeletons[index]] for episode in range(len(own))]
-        stands.append(_Search(arm, own, others, table).run())
-        skeletons[index] = [_strain(arm, stands[-1], sample, [], 0)[1] for sample in own]
+    for tool in range(tools):
+        others = [each[:tool] + each[tool + 1 :] for each in skeletons]
+        stands.append(_Search(solver, [[each[tool]] for each in samples], others, scene).run())
+        for own, sampled in zip(skeletons, samples, strict=True):
+            own[tool] = _strain(solver, stands[-1], [sampled[tool]], [], 0)[1]
     return stands

@@ -42,7 +42,8 @@ def _largest(b: np.ndarray, c: np.ndarray) -> np.ndarray:
 def slowed_times(arm: Arm, times: np.ndarray, paths: list[Solved], margin: float) -> np.ndarray:
     """When each row is reached, with every arm using at most `margin` of what it has. Nothing is sped up."""
     jolt = np.tile(np.array([[1.0, -1], [0, 0], [_BRISKEST, _BRISKEST]])[:, None], (1, len(times), 1))
-    a, b, c = np.concatenate([jolt, *(_limits(arm, times, solved, margin) for solved in paths)], -1)
+    every = zip(arm.for_tools(len(paths)), paths, strict=True)
+    a, b, c = np.concatenate([jolt, *(_limits(own, times, path, margin) for own, path in every)], -1)
     c = np.minimum(c, 1e9)
     twice = 2 * np.diff(times)
     x = np.ones(len(times))

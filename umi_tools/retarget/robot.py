@@ -1,7 +1,7 @@
 """What a robot's file says. Angles are in degrees, and a sliding joint's figures in metres."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
 
 from pydantic import Field, FiniteFloat
 
@@ -42,7 +42,66 @@ class Hand:
 
 
 @dataclass(frozen=True)
-class Robot:
-    source: str
+class LeftArm:
+    """It hangs from the last of the joints that the arms share."""
+
     joints: Annotated[list[Joint], Field(min_length=3, max_length=12)]
     gripper: Hand
+
+
+@dataclass(frozen=True)
+class Drive:
+    """A mobile base. A differential one goes along its x, and never sideways."""
+
+    kind: Literal["holonomic", "differential"]
+    speed: Positive = 1.0
+    acceleration: Positive = 1.0
+    turning: Positive = 90.0  # Degrees a second.
+    radius: Positive = 0.3
+
+
+@dataclass(frozen=True)
+class FingerJoint:
+    name: str
+    parent: int  # An earlier joint's place in the list, or -1 for the flange.
+    xyz: Vector
+    rpy: Vector
+    axis: Vector
+    range: tuple[FiniteFloat, FiniteFloat]
+    speed: Positive | None = None
+    mimics: tuple[str, FiniteFloat, FiniteFloat] | None = None  # Its leader, a factor and an offset.
+
+
+@dataclass(frozen=True)
+class Fingertip:
+    joint: int
+    xyz: Vector
+    pad: NotNegative  # From there to the skin.
+
+
+@dataclass(frozen=True)
+class DexterousHand:
+    source: str
+    side: Literal["right", "left"]
+    mass: NotNegative
+    finger_radius: Positive
+    joints: list[FingerJoint]
+    tips: Annotated[list[Fingertip], Field(min_length=3, max_length=5)]  # From the thumb on.
+
+
+@dataclass(frozen=True)
+class Robot:
+    source: str
+    joints: Annotated[list[Joint], Field(min_length=3, max_length=12)]  # From the base to the right tool, or the only.
+    gripper: Hand
+    shared: Annotated[int, Field(ge=0)] = 0  # How many of the first joints carry both arms, as a waist's do.
+    left: LeftArm | None = None
+    above_floor: FiniteFloat | None = None  # The height of its base's frame. With none, it stands on the table.
+    drive: Drive | None = None
+    hands: list[DexterousHand] = field(default_factory=list)  # In place of the grippers.
+    reading: str = ""  # What was made of a description, for the user to check.
+    is_a_limb: bool = False  # Of a robot whose other limbs were not asked for.
+
+    def __post_init__(self) -> None:
+        if self.left and self.shared + len(self.left.joints) != len(self.joints):
+            raise ValueError("the two arms must have as many joints as each other")

@@ -1,63 +1,61 @@
-"""A robot from a URDF's text. No meshes are needed."""
+"""One arm of a robot, or two, from its maker's description. Meshes are used only to find the fingertips."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
+from pathlib import Path
 
 import numpy as np
 import pinocchio as pin
 
 from umi_tools.core.findings import UmiError
-from umi_tools.core.geometry import exp, norm, pose, turn_onto
+from umi_tools.core.geometry import exp, inverse, norm, pose
 
 from . import checks
 from .arm import Arm
+from .descriptions import Description, described
+from .fingertips import Tips, find_tips, motion_of, placements
 from .ik import Solver
-from .robot import Hand, Joint, Robot, Vector
+from .kinematics import placed, placement, vector
+from .limbs import Limb, find_limb
+from .robot import Hand, Joint, LeftArm, Robot
 
-_FINGER = re.compile("finger|gripper|jaw|knuckle|thumb", re.IGNORECASE)
-_TIP = re.compile("tcp|tool|flange|grasp|gripper_frame|end_?effector|(^|_)eef?($|_)", re.IGNORECASE)
+_SOURCE = "Its maker's description."
 _UMI_HAND = Hand(length=0.235, stroke=0.11, mass=1.5, radius=0.04)
 _RADIUS = 0.04  # As a share of the arm's length.
 
 
-def _vector(values: np.ndarray) -> Vector:
-    x, y, z = map(float, values)
-    return x, y, z
+def _carried(model: pin.Model, limb: Limb, index: int) -> pin.Inertia:
+    """Its link, with whatever else it moves that is not the rest of the arm."""
+    T = placements(model, pin.neutral(model), index)
+    body = model.inertias[index].copy()
+    for other in list(model.subtrees[index])[1:]:
+        if not any(joint > index for joint in limb.joints if joint in model.supports[other]):
+            body += pin.SE3(T[other]).act(model.inertias[other])
+    return body
 
 
-def _placement(T: np.ndarray) -> dict[str, Vector]:
-    return {"xyz": _vector(T[:3, 3]), "rpy": _vector(np.degrees(pin.rpy.matrixToRpy(np.array(T[:3, :3]))))}
-
-
-def _chain(model: pin.Model) -> list[int]:
-    """The longest chain of joints, without a gripper's at its end."""
-    chains = [list(support)[1:] for support in model.supports]
-    arms = [chain for chain in chains if chain and not _FINGER.search(model.names[chain[-1]])]
-    return max(arms, key=len, default=[])
-
-
-def _joint(model: pin.Model, index: int, radius: float) -> Joint:
+def _joint(model: pin.Model, limb: Limb, index: int, T_parent_joint: np.ndarray, radius: float) -> Joint:
     joint = model.joints[index]
-    body = model.inertias[index]
-    data = model.createData()
-    motion = pin.computeJointJacobian(model, data, pin.neutral(model), index)[:, joint.idx_v]
+    body = _carried(model, limb, index)
+    motion = motion_of(model, index)
     slides = bool(norm(motion[:3]) > 0.5)
     unit = 1 if slides else 180 / np.pi
     low = model.lowerPositionLimit[joint.idx_q]
     high = model.upperPositionLimit[joint.idx_q]
     speed, torque = (float(limit[joint.idx_v]) for limit in (model.velocityLimit, model.effortLimit))
-    limits = (float(unit * low), float(unit * high)) if joint.nq == 1 and low < high else None
-    placement = _placement(model.jointPlacements[index].homogeneous)
+    limits = (float(unit * low), float(unit * high)) if joint.nq == 1 and low < high < 1e6 else None
+    xyz, rpy = placement(T_parent_joint)
     return Joint(
         name=model.names[index],
-        xyz=placement["xyz"],
-        rpy=placement["rpy"],
+        xyz=xyz,
+        rpy=rpy,
         mass=body.mass,
-        centre=_vector(body.lever),
+        centre=vector(body.lever),
         inertia=body.inertia[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]].tolist(),
         radius=radius,
         home=sum(limits or ()) / 2,
-        axis=_vector(motion[:3] if slides else motion[3:]),
+        axis=vector(motion[:3] if slides else motion[3:]),
         slides=slides,
         range=limits,
         speed=unit * speed if 0 < speed < 1e6 else None,
@@ -65,56 +63,78 @@ def _joint(model: pin.Model, index: int, radius: float) -> Joint:
     )
 
 
-def _hand(model: pin.Model, last: Joint, has_fingers: bool, radius: float) -> Hand:
-    """At the furthest frame that is named like a tool, pointing along the last joint's axis."""
-    frames = [frame for frame in model.frames if frame.parentJoint == model.njoints - 1]
-    T = max(
-        frames, key=lambda frame: (bool(_TIP.search(frame.name)), round(float(norm(frame.placement.translation)), 4))
-    ).placement.homogeneous
-    axis = np.array(last.axis)
-    outward = next((side for side in (axis @ T[:3, 3], axis @ T[:3, 2]) if abs(side) > 1e-3), 1)
-    R = turn_onto(T[:3, 2], axis * np.sign(outward)) @ T[:3, :3]
-    length = abs(float(axis @ T[:3, 3])) if has_fingers else 0
-    flange = _placement(pose(R, T[:3, 3] - length * R[:, 2]))
-    hand = Hand(length, 0.08, 0, radius) if has_fingers else _UMI_HAND
-    return replace(hand, xyz=flange["xyz"], rpy=flange["rpy"])
-
-
 def with_home(robot: Robot) -> Robot:
-    """Pointing ahead and down at half its reach, with the elbow up and every joint well inside its range."""
-    arm = Arm(robot)
-    random = np.random.default_rng(0)
-    R = exp(np.array([0, np.radians(140), 0])) @ exp(np.array([0, 0, -np.pi / 2]))
-    target = pose(R, arm.reach * np.array([0.5, 0, 0.2]))[None]
+    """Pointing ahead and down at half its reach, with every joint well inside its range. A body stands straight.
+
+    The elbow of an arm on a table is up, and that of an arm on a body hangs.
+    """
+    body = robot.joints[: robot.shared]
+    own = robot.joints[robot.shared :]
+    shoulder = reduce(np.matmul, [placed(joint.xyz, joint.rpy) for joint in (*body, own[0])])
+    if robot.shared or robot.is_a_limb:
+        xyz, rpy = placement(pose(shoulder[:3, :3], np.zeros(3)))
+        own = [replace(own[0], xyz=xyz, rpy=rpy), *own[1:]]
+    arm = Arm(replace(robot, joints=own, shared=0))
+    solver = Solver(arm)
+    pitch_deg, height, elbow = (105, -0.35, -1) if robot.shared or robot.is_a_limb else (140, 0.2, 1)
+    R = exp(np.array([0, np.radians(pitch_deg), 0])) @ exp(np.array([0, 0, -np.pi / 2]))
+    target = pose(R, arm.reach * np.array([0.5 if elbow > 0 else 0.65, 0, height]))[None]
     stand = checks.Stand(np.eye(4), None)
     low = np.maximum(arm.low, -np.pi)
     high = np.minimum(arm.high, np.pi)
     ranked = []
-    for seed in random.uniform(np.minimum(low, high), np.maximum(low, high), (150, len(low))):
-        solved = Solver(arm).follow(np.zeros(1), target, Solver(arm).settle(target[0], seed))
-        joints = solved.joints[0]
-        ease = arm.skeleton(solved.joints)[0, :, 2].mean() / arm.reach - 0.02 * np.abs(joints - arm.home).sum()
-        ranked.append((len(checks.postures(arm, stand, solved, target)) + solved.miss[0] - ease, joints))
-    home = min(ranked, key=lambda item: item[0])[1] / arm.units
-    return replace(
-        robot, joints=[replace(joint, home=float(value)) for joint, value in zip(robot.joints, home, strict=True)]
-    )
+    for seed in np.random.default_rng(0).uniform(np.minimum(low, high), np.maximum(low, high), (150, len(low))):
+        solved = solver.follow(np.zeros(1), target, solver.settle(target[0], seed))
+        found = solved.joints[0]
+        ease = elbow * arm.skeleton(solved.joints)[0, :, 2].mean() / arm.reach - 0.02 * np.abs(found - arm.home).sum()
+        ranked.append((len(checks.postures(arm, stand, solved, target)) + solved.miss[0] - ease, found))
+    home = [*(joint.home for joint in body), *min(ranked, key=lambda item: item[0])[1] / arm.units]
+    joints = [replace(joint, home=float(value)) for joint, value in zip(robot.joints, home, strict=True)]
+    return replace(robot, joints=joints)
 
 
-def from_urdf(text: str) -> Robot:
-    remedy = "Give a plain URDF of one arm; expand a xacro file first."
-    try:
-        whole = pin.buildModelFromXML(text)
-    except (ValueError, RuntimeError) as error:
-        raise UmiError("bad_robot", "It is not a valid URDF.", remedy) from error
-    chain = _chain(whole)
-    if not 3 <= len(chain) <= 12 or any(whole.joints[index].nv != 1 for index in chain):
-        raise UmiError(
-            "bad_robot", f"Its longest chain has {len(chain)} joints; an arm needs 3 to 12 that turn or slide.", remedy
-        )
-    others = [index for index in range(1, whole.njoints) if index not in chain]
-    model = pin.buildReducedModel(whole, others, pin.neutral(whole))
-    radius = _RADIUS * float(sum(norm(placement.translation) for placement in model.jointPlacements))
-    joints = [_joint(model, index, radius) for index in range(1, model.njoints)]
-    has_fingers = any(chain[-1] in whole.supports[index] for index in others)
-    return with_home(Robot("A URDF.", joints, _hand(model, joints[-1], has_fingers, radius)))
+def _hand(tips: Tips, T_last_tip: np.ndarray, radius: float) -> Hand:
+    length = 0.0 if tips.stroke is None else abs(float(T_last_tip[:3, 3] @ T_last_tip[:3, 2]))
+    xyz, rpy = placement(T_last_tip @ pose(np.eye(3), np.array([0, 0, -length])))
+    hand = _UMI_HAND if tips.stroke is None else Hand(length, tips.stroke, 0, radius)
+    return replace(hand, xyz=xyz, rpy=rpy)
+
+
+def _reading(joints: list[Joint], tips: Tips, hand: Hand) -> str:
+    arm = f"An arm is taken to be the {len(joints)} joints from {joints[0].name} to {joints[-1].name}."
+    if tips.stroke is None:
+        return f"{arm} It has no fingers, so a WSG 50 with UMI's is put {tips.how}."
+    place = f"{1e3 * hand.length:.0f} mm beyond that, {tips.how}"
+    return f"{arm} Its fingertips are {place}, and open by {1e3 * hand.stroke:.0f} mm."
+
+
+def _chain(description: Description, limb: Limb, tip: str | None, shared: int) -> Robot:
+    model = description.model
+    T = placements(model, pin.neutral(model), 0)
+    between = [inverse(T[before]) @ T[index] for before, index in zip([0, *limb.joints], limb.joints, strict=False)]
+    own = between[shared + 1 :] if limb.has_siblings else between
+    radius = _RADIUS * float(sum(norm(each[:3, 3]) for each in own))
+    joints = [_joint(model, limb, index, each, radius) for index, each in zip(limb.joints, between, strict=True)]
+    tips = find_tips(description, limb, tip)
+    # Either finger may be the right one. The better way round leaves the wrist more room.
+    ways = [tips.T_last_tip, *([tips.T_last_tip @ np.diag([-1, -1, 1, 1])] if tips.stroke else [])]
+    hands = [_hand(tips, each, radius) for each in ways]
+    robots = [with_home(Robot(_SOURCE, joints, hand, shared, is_a_limb=limb.has_siblings)) for hand in hands]
+    robot = min(robots, key=lambda each: abs((each.joints[-1].home - joints[-1].home + 180) % 360 - 180))
+    return replace(robot, reading=_reading(joints, tips, robot.gripper))
+
+
+def from_urdf(text: str, path: Path | None = None, tips: Sequence[str] = (), root: str | None = None) -> Robot:
+    """Its base's frame is the file's. Joints that are of no arm stay at zero."""
+    description = described(text, path)
+    if len(tips) < 2:
+        tip = next(iter(tips), None)
+        return _chain(description, find_limb(description, tip, root), tip, 0)
+    limbs = [find_limb(description, tip, root) for tip in tips]
+    shared = len(set(limbs[0].joints) & set(limbs[1].joints))
+    if len(tips) > 2 or len(limbs[0].joints) != len(limbs[1].joints) or len(limbs[0].joints) - shared < 3:
+        remedy = "Give the last link of the right arm, and then that of the left."
+        raise UmiError("bad_setting", "They do not end two arms with as many joints as each other.", remedy, "--tip")
+    right, left = (_chain(description, limb, tip, shared) for limb, tip in zip(limbs, tips, strict=True))
+    left_arm = LeftArm(left.joints[shared:], left.gripper)
+    return replace(right, left=left_arm, reading=f"{right.reading} {left.reading}", is_a_limb=False)

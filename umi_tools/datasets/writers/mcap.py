@@ -58,7 +58,7 @@ with open({path!r}, "rb") as file:
         state = apart(record.columns.get(TOOL_STATE, record.columns[STATE]), robots)[robot].astype(float)
         turns = rotations.as_numbers(rotations.as_matrices(state[:, 3:6], "rotvec"), "quaternion")
         joints = apart(record.columns[JOINT_STATE], robots)[robot] if JOINT_STATE in record.columns else state[:, :0]
-        names = [*self.layout.joint_names[: joints.shape[1]], "gripper_width"]
+        names = [*self.layout.joint_names_of(robot)[: joints.shape[1]], "gripper_width"]
         none = np.zeros(0)
         for ns, row, turn, angles in zip(stamps, state, turns, joints, strict=True):
             header = ros_header(ns, "world")

@@ -1,0 +1,45 @@
+"""The streams that a waist, a mobile base or a dexterous hand adds. They travel as a sensor's do, to every format."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from umi_tools.core.streams import (
+    BASE_ACTION,
+    BASE_POSE,
+    BODY_JOINTS,
+    JOINTS,
+    Resampling,
+    Stream,
+    Streams,
+    is_of_a_robot,
+)
+
+from .driving import twists
+from .robot import Robot
+
+
+def named(values: np.ndarray, names: list[str], resampling: Resampling = Resampling.CUBIC) -> Stream:
+    return Stream(values, "", resampling, {"names": names})
+
+
+def with_base_path(streams: Streams, path: np.ndarray) -> Streams:
+    return streams.with_streams({BASE_POSE: named(path, ["x", "y", "yaw"])})
+
+
+def with_body_streams(robot: Robot, streams: Streams) -> Streams:
+    """Those that follow from the joints and the base's path."""
+    added = {}
+    if robot.shared:
+        names = [joint.name for joint in robot.joints[: robot.shared]]
+        added[BODY_JOINTS] = named(streams[JOINTS][:, 0, : robot.shared], names)
+    if robot.drive:
+        speeds = twists(streams.times, streams[BASE_POSE])
+        added[BASE_ACTION] = named(speeds, ["ahead", "left", "turn"], Resampling.LINEAR)
+    return streams.with_streams(added)
+
+
+def in_32_bits(streams: Streams) -> Streams:
+    """As the other columns are stored."""
+    added = {name: stream for name, stream in streams.carried.items() if is_of_a_robot(name)}
+    return streams.with_streams({name: replace(each, values=each.values.astype("f4")) for name, each in added.items()})

@@ -1,0 +1,183 @@
+"""Where a described robot's fingertips are, and which way they open. All is in the frame of the arm's last joint."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pinocchio as pin
+
+from umi_tools.core.findings import UmiError
+from umi_tools.core.geometry import norm, pose, transform, turn_onto, unit
+
+from .descriptions import Description
+from .limbs import Limb
+
+_TOOL_POINT = re.compile("tcp|grasp|gripper_frame|end_?effector|(^|_)eef?($|_)", re.IGNORECASE)
+_FLANGE = re.compile("tool|flange|attachment", re.IGNORECASE)
+_NEAR_THE_TIPS_M = 0.04
+_IN_LINE = np.cos(np.radians(25))
+_PARALLEL = np.cos(np.radians(20))
+_FIXED_FINGERS_APART_M = 0.01, 0.2
+_OFF_AXIS_M = 0.01
+_USUAL_FINGER_M = 0.08
+_USUAL_STROKE_M = 0.08
+_HINGE_OPENS_RAD = 0.8
+
+
+@dataclass(frozen=True)
+class Tips:
+    T_last_tip: np.ndarray  # z along the fingers, and x the way that they open.
+    stroke: float | None  # None for a bare flange.
+    how: str
+
+
+def motion_of(model: pin.Model, joint: int) -> np.ndarray:
+    """The shift and the turn that a unit of it makes, in its own frame."""
+    return pin.computeJointJacobian(model, model.createData(), pin.neutral(model), joint)[:, model.joints[joint].idx_v]
+
+
+def placements(model: pin.Model, q: np.ndarray, last: int) -> list[np.ndarray]:
+    data = model.createData()
+    pin.forwardKinematics(model, data, q)
+    return [data.oMi[last].actInv(each).homogeneous for each in data.oMi]
+
+
+def _travel(model: pin.Model, joint: int) -> tuple[float, float]:
+    own = model.joints[joint]
+    return (model.lowerPositionLimit[own.idx_q], model.upperPositionLimit[own.idx_q]) if own.nq == 1 else (0.0, 0.0)
+
+
+def _finger_postures(description: Description, limb: Limb) -> list[np.ndarray]:
+    """At rest and, where one joint leads the others, at either end of its travel."""
+    model = description.model
+    by_name = {model.names[joint]: model.joints[joint] for joint in limb.fingers if model.joints[joint].nq == 1}
+    leaders = {leader for name, (leader, _, _) in description.mimics.items() if name in by_name and leader in by_name}
+    postures = [pin.neutral(model)]
+    for end in (0, 1) if leaders else ():
+        postures.append(pin.neutral(model))
+        for name in leaders:
+            postures[-1][by_name[name].idx_q] = _travel(model, by_name[name].id)[end]
+        for name, (leader, factor, offset) in description.mimics.items():
+            if name in by_name and leader in by_name:
+                postures[-1][by_name[name].idx_q] = factor * postures[-1][by_name[leader].idx_q] + offset
+    return postures
+
+
+def _finger_points(description: Description, limb: Limb) -> tuple[np.ndarray, bool]:
+    """And whether they are of its shapes. A link with none is taken to end twice as far out as its centre of mass."""
+    model = description.model
+    last = limb.joints[-1]
+    shapes = [(joint, points) for joint, points in description.shapes() if joint in limb.fingers]
+    own = shapes or [(joint, np.outer([0, 2], model.inertias[joint].lever)) for joint in limb.fingers]
+    every = (placements(model, q, last) for q in _finger_postures(description, limb))
+    return np.concatenate([transform(T[joint], points) for T in every for joint, points in own]), bool(shapes)
+
+
+def _along(axis: np.ndarray, middle: np.ndarray) -> np.ndarray:
+    """Fingers point along the last joint's axis, where that is a wrist's roll."""
+    return axis * np.sign(axis @ middle) if abs(axis @ unit(middle)) > _IN_LINE else unit(middle)
+
+
+def _opening(model: pin.Model, limb: Limb, z: np.ndarray, tip: np.ndarray) -> tuple[np.ndarray, float]:
+    """The way that the fingers' first joints move their tips, and how far apart they can take them."""
+    last = limb.joints[-1]
+    T = placements(model, pin.neutral(model), last)
+    speeds = []
+    strokes = []
+    for joint in (each for each in limb.fingers if model.parents[each] == last):
+        shift, turn = motion_of(model, joint).reshape(2, 3) @ T[joint][:3, :3].T
+        speed = shift + np.cross(turn, tip - T[joint][:3, 3])
+        speeds.append(speed - z * (speed @ z))
+        travel = float(np.ptp(_travel(model, joint)))
+        strokes.append(norm(speeds[-1]) * (travel if shift.any() else min(travel, _HINGE_OPENS_RAD)))
+    moving = np.array([each for each in speeds if norm(each) > 0.2 * max(map(norm, speeds))]).reshape(-1, 3)
+    x = np.linalg.svd(moving)[2][0] if len(moving) else np.zeros(3)
+    if not len(moving) or np.abs(unit(moving) @ x).min() < _PARALLEL:
+        remedy = (
+            "Fix its fingers in the file, and give the point between them as --tip, with z along them and x across."
+        )
+        raise UmiError("bad_robot", "Its fingers do not open along one line, as a parallel gripper's do.", remedy)
+    return x, float(sum(sorted(strokes)[-2:])) or _USUAL_STROKE_M
+
+
+def _frames(model: pin.Model, last: int) -> dict[str, np.ndarray]:
+    kinds = pin.FrameType.BODY, pin.FrameType.OP_FRAME
+    return {f.name: f.placement.homogeneous for f in model.frames if f.parentJoint == last and f.type in kinds}
+
+
+def _tool_point(
+    frames: dict[str, np.ndarray], tip: str | None, z: np.ndarray, reach_m: float
+) -> tuple[np.ndarray, str] | None:
+    """A frame that is named for it, and is about where the fingers end."""
+    named = [name for name in frames if name == tip or _TOOL_POINT.search(name)]
+    near = [name for name in named if frames[name][:3, 3] @ z > reach_m - _NEAR_THE_TIPS_M]
+    name = min(near, key=lambda name: (name != tip, abs(frames[name][:3, 3] @ z - reach_m)), default=None)
+    return (frames[name][:3, 3], f"at {name}") if name else None
+
+
+def _with_axes(x: np.ndarray, z: np.ndarray, point: np.ndarray) -> np.ndarray:
+    y = unit(np.cross(z, x))
+    return pose(np.column_stack([np.cross(y, z), y, z]), point)
+
+
+def _of_moving_fingers(description: Description, limb: Limb, tip: str | None) -> Tips:
+    model = description.model
+    last = limb.joints[-1]
+    points, has_shapes = _finger_points(description, limb)
+    z = _along(motion_of(model, last)[3:], (points.min(0) + points.max(0)) / 2)
+    reach_m = float((points @ z).max())
+    how = "where its fingers' shapes end" if has_shapes else "by a guess from its fingers' masses, as no mesh is there"
+    point, how = _tool_point(_frames(model, last), tip, z, reach_m) or (reach_m * z, how)
+    x, stroke = _opening(model, limb, z, point)
+    return Tips(_with_axes(x, z, point), stroke, how)
+
+
+def _of_fixed_fingers(description: Description, last: int, tip: str | None) -> Tips | None:
+    """Two links that mirror each other about the last joint's axis."""
+    frames = _frames(description.model, last)
+    axis = motion_of(description.model, last)[3:]
+    places = np.array([T[:3, 3] for T in frames.values()])
+    aside = places - np.outer(places @ axis, axis)
+    is_level = np.abs((places @ axis)[:, None] - places @ axis) < 1e-3
+    apart = norm(aside[:, None] - aside)
+    pairs = np.argwhere(
+        is_level
+        & (norm(aside[:, None] + aside) < _OFF_AXIS_M)
+        & (apart > _FIXED_FINGERS_APART_M[0])
+        & (apart < _FIXED_FINGERS_APART_M[1])
+    )
+    if not len(pairs):
+        return None
+    first, second = max(pairs, key=lambda pair: abs(places[pair[0]] @ axis))
+    z = axis * (np.sign(places[first] @ axis) or 1)
+    shapes = [points for joint, points in description.shapes() if joint == last]
+    reach_m = float(max((points @ z).max() for points in (places[first][None], *shapes)))
+    how = "where its fixed fingers end" if shapes else "at the links of its fixed fingers, as no mesh is there"
+    point, how = _tool_point(frames, tip, z, reach_m) or (reach_m * z, how)
+    return Tips(_with_axes(aside[second] - aside[first], z, point), _USUAL_STROKE_M, how)
+
+
+def _of_a_flange(model: pin.Model, last: int, tip: str | None) -> Tips:
+    """A frame that is named as a tool point, well beyond a flange, is taken for the tips of a gripper."""
+    frames = _frames(model, last)
+    distances = {name: round(float(norm(T[:3, 3])), 4) for name, T in frames.items()}
+    name = max(frames, key=lambda name: (name == tip, distances[name], bool(_FLANGE.search(name))))
+    if name != tip and any(map(_TOOL_POINT.search, frames)) | any(map(_FLANGE.search, frames)):
+        named = [each for each in frames if _TOOL_POINT.search(each) or _FLANGE.search(each)]
+        name = max(named, key=lambda each: (distances[each], bool(_FLANGE.search(each))))
+    T = frames[name]
+    axis = motion_of(model, last)[3:]
+    outward = next((side for side in (axis @ T[:3, 3], axis @ T[:3, 2]) if abs(side) > 1e-3), 1)
+    is_roll = norm(axis) > 0 and (distances[name] < 1e-3 or abs(axis @ unit(T[:3, 3])) > _IN_LINE)
+    z = axis * np.sign(outward) if is_roll else unit(T[:3, 3]) if distances[name] else T[:3, 2]
+    T = pose(turn_onto(T[:3, 2], z) @ T[:3, :3], T[:3, 3])
+    nearer = max((each for each in distances.values() if each < distances[name]), default=0)
+    is_tool = _TOOL_POINT.search(name) and nearer > 0 and distances[name] - nearer > _USUAL_FINGER_M
+    return Tips(T, _USUAL_STROKE_M if is_tool else None, f"at {name}")
+
+
+def find_tips(description: Description, limb: Limb, tip: str | None) -> Tips:
+    last = limb.joints[-1]
+    if limb.fingers:
+        return _of_moving_fingers(description, limb, tip)
+    return _of_fixed_fingers(description, last, tip) or _of_a_flange(description.model, last, tip)
