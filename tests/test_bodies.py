@@ -106,7 +106,7 @@ def test_a_bodys_streams_reach_exports_and_go_with_the_body(processed, tmp_path)
     with pytest.raises(UmiError, match="Only arms"):
         umi_tools.Controller(umi_tools.Deployment(tmp_path / "set"))
     assert "Only arms" in umi("replay", tmp_path / "g1", "-o", tmp_path / "path.csv", status=1).stderr
-    umi("retarget", tmp_path / "g1", "-o", tmp_path / "ur")
+    umi("retarget", tmp_path / "set", "-o", tmp_path / "ur")
     assert not {"body_joint_pos", "mobile_base_pose"} & set(sample.Output(tmp_path / "ur").root["data"])
 
 
@@ -116,6 +116,14 @@ def test_each_arm_of_a_body_has_its_own_joints_names(tmp_path):
     umi_tools.export([made], tmp_path / "set", format="lerobot", robot="g1", action="joints")
     names = json.loads((tmp_path / "set/meta/info.json").read_text())["features"]["action"]["names"]
     assert [names[3], names[14]] == ["robot0_right_shoulder_pitch_joint", "robot1_left_shoulder_pitch_joint"]
+    assert np.abs(next(umi_tools.load_episodes(tmp_path / "set")).poses - taken[POSE][::2]).max() < 1e-4
+
+
+def test_an_arm_on_wheels_is_not_merged_as_the_same_arm_standing(processed, tmp_path):
+    umi("retarget", processed.folder, "--mobile", "holonomic", "-o", tmp_path / "cart")
+    sources = [next(umi_tools.load_episodes(processed.folder)), list(umi_tools.load_episodes(tmp_path / "cart"))[1]]
+    with pytest.raises(UmiError, match="joints"):
+        umi_tools.export(sources, tmp_path / "set", format="lerobot", action="joints")
 
 
 @pytest.mark.parametrize(

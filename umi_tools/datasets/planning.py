@@ -91,9 +91,15 @@ def _convention(first: Episode, format: str, action: str | None) -> Convention |
     return Convention()
 
 
+def _arm_of(layout: Layout) -> tuple[object, ...]:
+    """On wheels, or with a hand, the same arm's joints mean something else."""
+    hands = [hand["source"] for hand in layout.robot_model.get("hands", ())]
+    return layout.robot, layout.joint_names, *(["mobile"] if layout.robot_model.get("drive") else []), *hands
+
+
 def _shared_arm(kinds: list[Episode]) -> Layout:
     """One that has the arm which all have, or none. An unscaled take has no arm, and costs the others nothing."""
-    arms = {(each.layout.robot, each.layout.joint_names): each.layout for each in kinds if each.metric}
+    arms = {_arm_of(each.layout): each.layout for each in kinds if each.metric}
     return next(iter(arms.values())) if len(arms) == 1 else Layout({}, 0.0)
 
 
@@ -135,7 +141,7 @@ def plan(
         _check_alike(kinds, "joints", lambda layout: (layout.robot, layout.names.get(STATE)), _APART)
         _check_alike(kinds, "states' parts", lambda layout: layout.native.joined, _APART)
     elif convention.space == "joints":
-        _check_alike(kinds, "joints", lambda layout: (layout.robot, layout.joint_names), f"{_APART} Or use --robot.")
+        _check_alike(kinds, "joints", _arm_of, f"{_APART} Or use --robot.")
     streams = [each.streams() for each in kinds]
     if convention is None and not WRITERS[format].needs_no_state and any(STATE not in each for each in streams):
         message = f"It has no state, and the format {format} needs one."

@@ -164,7 +164,8 @@ def _for_joints(decoder: StateDecoder, robot_name: str, first: Columns, settings
     from umi_tools.retarget.arm import Arm  # Pinocchio is slow to load.
     from umi_tools.retarget.loading import load_robot, robot_label
 
-    robot = load_robot(robot_name, settings.arm)
+    # Those settings are for the robot that it is retargeted to, and this is the one that recorded it.
+    robot = load_robot(robot_name, replace(settings.arm, tips=[], root=None, hands=[], mobile=None, drive={}))
     layout = decoder.layout
     joints = tuple(joint.name for joint in robot.joints)
     robots = layout.robots or max(first[STATE][0].size // (len(joints) + 1), 1)
