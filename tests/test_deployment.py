@@ -72,7 +72,7 @@ def test_every_convention_is_observed_as_stored_and_decoded_to_its_path(manifest
             streams = streams.with_values({WIDTH: 0.11 * rng.integers(2, size=(20, tools))})
         if convention.space == "joints":
             joints = rng.normal(0, 0.2, (20, tools, 6)).cumsum(0)
-            reached = np.stack([first._arm.replay(each) for each in joints.swapaxes(0, 1)], 1)
+            reached = np.stack([first._arms[0].replay(each) for each in joints.swapaxes(0, 1)], 1)
             streams = streams.with_values({JOINTS: joints, POSE: T_WORLD_BASE[:tools] @ reached})
         stored = states_and_actions(episode, streams, layout, convention)
         file.write_text(json.dumps(manifest | {"action": str(convention), "robots": tools, "episodes": []}))

@@ -73,10 +73,17 @@ class Retargeted:
     fit: ArmFit
 
 
-def stand_arms(robot: Robot, settings: ArmSettings, pieces: list[Streams], sides: list[Sides]) -> list[Stand]:
+def stand_arms(
+    robot: Robot,
+    table: float | None,
+    floor: float | None,
+    obstacles: dict[str, tuple[float, ...]],
+    pieces: list[Streams],
+    sides: list[Sides],
+) -> list[Stand]:
     if robot.hands:
         pieces = [with_fingers(robot, own, piece) for own, piece in zip(sides, pieces, strict=True)]
-    return place_arms(Arm(robot), pieces, settings.table_height, settings.floor_height, settings.obstacles)
+    return place_arms(Arm(robot), pieces, table, floor, obstacles)
 
 
 def follow_take(
@@ -128,7 +135,8 @@ def _stands(episodes: list[Episode], robot: Robot, settings: ArmSettings) -> Job
         some = [episodes[index] for index in spread(len(episodes), _EPISODES_TO_PLACE_BY)]
         needed = (POSE, WIDTH, HAND_JOINTS) if robot.hands else (POSE,)
         pieces = [rows.without(*rows.named.keys() - needed) for rows in map(Episode.streams, some)]
-        return Job(stand_arms, robot, settings, pieces, list(map(sides_of, some)))
+        scene = settings.table_height, settings.floor_height, settings.obstacles
+        return Job(stand_arms, robot, *scene, pieces, list(map(sides_of, some)))
     if robot.drive:
         raise UmiError("bad_setting", "A mobile base finds its own way.", "Add --mobile fixed to stand it.", "--base")
     if len(settings.bases) != (1 if robot.left else tools):
