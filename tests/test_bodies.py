@@ -54,6 +54,7 @@ def test_a_walk_needs_a_mobile_base_whose_actions_drive_its_path(kind):
     cart = body("ur5e", f"mobile={kind}")
     result = followed(cart, taken, place_arms(cart, [taken], 0.0))
     assert result.findings == [[]]
+    assert not followed(UR, result.streams).streams[FEASIBLE].all(), "another robot's base is no help"
     x, y, yaw = result.streams[BASE_POSE][0]
     for ahead, left, turn in result.streams[BASE_ACTION] / 30:
         heading = yaw + turn / 2

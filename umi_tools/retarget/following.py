@@ -8,7 +8,7 @@ import numpy as np
 from umi_tools.align.resampling import at_times
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import norm
-from umi_tools.core.streams import BASE_POSE, FEASIBLE, JOINTS, POSE, WIDTH, Streams
+from umi_tools.core.streams import BASE_ACTION, BASE_POSE, BODY_JOINTS, FEASIBLE, JOINTS, POSE, WIDTH, Streams
 
 from . import checks, driving, widths
 from .arm import Arm
@@ -148,7 +148,7 @@ def _judged(
 
 
 def follow(arm: Arm, stands: list[Stand], streams: Streams, retime: bool, fit_width: bool) -> Followed:
-    streams = streams.without(JOINTS, FEASIBLE)
+    streams = streams.without(JOINTS, FEASIBLE, BODY_JOINTS, BASE_POSE, BASE_ACTION)
     if fit_width:
         narrowed = [widths.fitted(width, arm.robot.gripper.stroke) for width in streams[WIDTH].T]
         streams = streams.with_values({WIDTH: np.stack(narrowed, 1)})
