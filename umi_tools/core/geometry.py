@@ -46,6 +46,12 @@ def turn_onto(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return Rotation.align_vectors(unit(b), unit(a))[0].as_matrix()
 
 
+def rotation_from_axes(x: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """Its z is along `z`, and its x as near to `x` as that allows."""
+    y = unit(np.cross(z, x))
+    return np.stack([np.cross(y, unit(z)), y, unit(z)], -1)
+
+
 def pose(R: np.ndarray, position: np.ndarray) -> np.ndarray:
     T = np.zeros((*np.broadcast_shapes(R.shape[:-2], position.shape[:-1]), 4, 4))
     T[..., :3, :3], T[..., :3, 3], T[..., 3, 3] = R, position, 1

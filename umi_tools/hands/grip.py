@@ -5,7 +5,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from umi_tools.core.findings import Finding
-from umi_tools.core.geometry import dot, norm, pose, unit
+from umi_tools.core.geometry import dot, norm, pose, rotation_from_axes, unit
 from umi_tools.core.hand import INDEX_KNUCKLE, INDEX_TIP, KNUCKLES, LITTLE_KNUCKLE, PAD_M, THUMB_TIP, WRIST, pinch
 from umi_tools.core.spans import runs, seconds
 
@@ -20,11 +20,6 @@ def width_of(joints: np.ndarray) -> np.ndarray:
     return np.maximum(norm(joints[:, INDEX_TIP] - joints[:, THUMB_TIP]) - 2 * PAD_M, 0)
 
 
-def _frames(x: np.ndarray, z: np.ndarray) -> np.ndarray:
-    y = unit(np.cross(z, x))
-    return np.stack([np.cross(y, unit(z)), y, unit(z)], -1)
-
-
 def tool_poses(joints: np.ndarray, times: np.ndarray, left: bool) -> np.ndarray:
     """The tool turns with the palm, and sits on it as the pinch does on average, so closing does not turn it."""
     known = np.isfinite(joints).all((1, 2))
@@ -33,14 +28,16 @@ def tool_poses(joints: np.ndarray, times: np.ndarray, left: bool) -> np.ndarray:
         return T
     hand = joints[known]
     R = np.zeros((len(joints), 3, 3))
-    palm = _frames(hand[:, LITTLE_KNUCKLE] - hand[:, INDEX_KNUCKLE], hand[:, KNUCKLES].mean(1) - hand[:, WRIST])
+    palm = rotation_from_axes(
+        hand[:, LITTLE_KNUCKLE] - hand[:, INDEX_KNUCKLE], hand[:, KNUCKLES].mean(1) - hand[:, WRIST]
+    )
     # The joints behind the tips still show the jaws' direction when the tips meet.
     across = (hand[:, INDEX_TIP] - hand[:, THUMB_TIP]) + (hand[:, INDEX_TIP - 2] - hand[:, THUMB_TIP - 1]) / 2
-    jaws = _frames(-across if left else across, pinch(hand) - hand[:, WRIST])
+    jaws = rotation_from_axes(-across if left else across, pinch(hand) - hand[:, WRIST])
     R[known] = palm @ Rotation.from_matrix(palm.mT @ jaws).mean().as_matrix()
     for run in runs(known):
         steady = gaussian_filter1d(R[run], _STEADYING_S / np.median(np.diff(times)), axis=0, mode="nearest")
-        T[run] = pose(_frames(steady[..., 0], steady[..., 2]), pinch(joints[run]))
+        T[run] = pose(rotation_from_axes(steady[..., 0], steady[..., 2]), pinch(joints[run]))
     return T
 
 

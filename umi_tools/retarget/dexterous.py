@@ -7,7 +7,7 @@ import numpy as np
 
 from umi_tools.core.episode import Episode
 from umi_tools.core.findings import UmiError
-from umi_tools.core.geometry import norm, pose, unit
+from umi_tools.core.geometry import norm, pose, rotation_from_axes, unit
 from umi_tools.core.hand import INDEX_KNUCKLE, KNUCKLES, PAD_M, SIDES, TIPS, WRIST
 from umi_tools.core.streams import HAND_JOINTS, POSE, WIDTH, Streams, finger_joints_of
 
@@ -47,11 +47,6 @@ def as_gripper(hand: DexterousHand, replaced: Hand) -> Hand:
     return replace(replaced, length=max(length, 0), stroke=float(norm(index - thumb)), mass=hand.mass)
 
 
-def _axes(x: np.ndarray, z: np.ndarray) -> np.ndarray:
-    y = unit(np.cross(z, x))
-    return np.stack([np.cross(y, unit(z)), y, unit(z)], -1)
-
-
 def _wanted(fingers: Fingers, tips: np.ndarray, weights: np.ndarray, R_world_flange: np.ndarray) -> Wanted:
     """A pinch keeps the gap between the pads, however thick the robot's are."""
     reaches = tips[:, 1:] - tips[:, :1]
@@ -66,8 +61,10 @@ def like_a_hand(fingers: Fingers, joints: np.ndarray) -> Wanted:
     count = len(fingers.pads)
     knuckles = fingers.knuckles()[:3]
     flat = fingers.points(fingers.flat[None])[0, 1:count][:3]
-    own = _axes(knuckles[-1] - knuckles[0], (flat - knuckles).mean(0))
-    palm = _axes(joints[:, KNUCKLES[2]] - joints[:, INDEX_KNUCKLE], joints[:, KNUCKLES[:3]].mean(1) - joints[:, WRIST])
+    own = rotation_from_axes(knuckles[-1] - knuckles[0], (flat - knuckles).mean(0))
+    palm = rotation_from_axes(
+        joints[:, KNUCKLES[2]] - joints[:, INDEX_KNUCKLE], joints[:, KNUCKLES[:3]].mean(1) - joints[:, WRIST]
+    )
     return _wanted(fingers, joints[:, TIPS[:count]], np.ones(count), palm @ own.T)
 
 
@@ -76,7 +73,7 @@ def like_a_gripper(fingers: Fingers, T_world_tool: np.ndarray, width: np.ndarray
     count = len(fingers.pads)
     side = 1 if fingers.hand.side == "right" else -1
     thumb, index = fingers.points(((fingers.low + fingers.high) / 2)[None])[0, :2]
-    own = _axes(side * (index - thumb), thumb + index)
+    own = rotation_from_axes(side * (index - thumb), thumb + index)
     across = side * T_world_tool[:, None, :3, 0] * (width / 2 + PAD_M)[:, None, None]
     tips = T_world_tool[:, None, :3, 3] + across * np.r_[-1, np.ones(count - 1)][:, None]
     wanted = _wanted(fingers, tips, 1.0 * (np.arange(count) < 2), T_world_tool[:, :3, :3] @ own.T)

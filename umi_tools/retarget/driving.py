@@ -40,9 +40,9 @@ def twists(times: np.ndarray, path: np.ndarray) -> np.ndarray:
     return np.vstack([np.c_[ahead, steps[:, 2]], np.zeros(3)])
 
 
-def _pointing(tools: np.ndarray) -> np.ndarray:
-    """In the plan. A tool's up is ahead when it points down."""
-    return (tools[..., :2, 2] - tools[..., :2, 1]).mean(1)
+def heading(tools: np.ndarray) -> np.ndarray:
+    """The horizontal direction of each tool's pose. Its up is ahead when it points down."""
+    return tools[..., :2, 2] - tools[..., :2, 1]
 
 
 def _costs(path: np.ndarray, drive: Drive, knots: np.ndarray, aims: np.ndarray, home: np.ndarray) -> np.ndarray:
@@ -79,7 +79,7 @@ def planned(drive: Drive, times: np.ndarray, tools: np.ndarray, home: np.ndarray
     """x, y and yaw for each row. `tools` are poses by row and tool, and `home` is each arm's, from the base."""
     knots = np.linspace(times[0], times[-1], max(round((times[-1] - times[0]) / _KNOT_S), 3) + 1)
     places = interpolate(knots, times, tools[..., :2, 3].mean(1))
-    pointing = gaussian_filter1d(interpolate(knots, times, unit(_pointing(tools))), _SETTLED_S / _KNOT_S, axis=0)
+    pointing = gaussian_filter1d(interpolate(knots, times, unit(heading(tools).mean(1))), _SETTLED_S / _KNOT_S, axis=0)
     at_home = home[:, :2, 3].mean(0)
     yaws = np.unwrap(np.arctan2(pointing[:, 1], pointing[:, 0])) - np.arctan2(at_home[1], at_home[0])
     aims = np.c_[places, yaws]

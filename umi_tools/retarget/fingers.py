@@ -80,7 +80,7 @@ class Fingers:
         return self._points(self._tree.frames(joints))
 
     def linearised(self, postures: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The points, and what a unit of each posture's value does to one: a turn, and a shift at the origin."""
+        """The points, and each joint's screw axis: its angular part, and its linear part at the origin."""
         frames = self._tree.frames(self.joints(postures))
         axes = (frames[..., :3, :3] @ self._tree.axes[..., None])[..., 0]
         return self._points(frames), axes, np.cross(frames[..., :3, 3], axes)

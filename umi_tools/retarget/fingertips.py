@@ -7,7 +7,7 @@ import numpy as np
 import pinocchio as pin
 
 from umi_tools.core.findings import UmiError
-from umi_tools.core.geometry import norm, pose, transform, turn_onto, unit
+from umi_tools.core.geometry import norm, pose, rotation_from_axes, transform, turn_onto, unit
 
 from .descriptions import Description
 from .limbs import Limb
@@ -115,11 +115,6 @@ def _tool_point(
     return (frames[name][:3, 3], f"at {name}") if name else None
 
 
-def _with_axes(x: np.ndarray, z: np.ndarray, point: np.ndarray) -> np.ndarray:
-    y = unit(np.cross(z, x))
-    return pose(np.column_stack([np.cross(y, z), y, z]), point)
-
-
 def _of_moving_fingers(description: Description, limb: Limb, tip: str | None) -> Tips:
     model = description.model
     last = limb.joints[-1]
@@ -129,7 +124,7 @@ def _of_moving_fingers(description: Description, limb: Limb, tip: str | None) ->
     how = "where its fingers' shapes end" if has_shapes else "by a guess from its fingers' masses, as no mesh is there"
     point, how = _tool_point(_frames(model, last), tip, z, reach_m) or (reach_m * z, how)
     x, stroke = _opening(model, limb, z, point)
-    return Tips(_with_axes(x, z, point), stroke, how)
+    return Tips(pose(rotation_from_axes(x, z), point), stroke, how)
 
 
 def _of_fixed_fingers(description: Description, last: int, tip: str | None) -> Tips | None:
@@ -154,7 +149,7 @@ def _of_fixed_fingers(description: Description, last: int, tip: str | None) -> T
     reach_m = float(max((points @ z).max() for points in (places[first][None], *shapes)))
     how = "where its fixed fingers end" if shapes else "at the links of its fixed fingers, as no mesh is there"
     point, how = _tool_point(frames, tip, z, reach_m) or (reach_m * z, how)
-    return Tips(_with_axes(aside[second] - aside[first], z, point), _USUAL_STROKE_M, how)
+    return Tips(pose(rotation_from_axes(aside[second] - aside[first], z), point), _USUAL_STROKE_M, how)
 
 
 def _of_a_flange(model: pin.Model, last: int, tip: str | None) -> Tips:

@@ -59,9 +59,10 @@ def _with_hands(robot: Robot, names: list[str]) -> Robot:
         raise UmiError(
             "bad_setting", "Two hands are for one side.", "Give one name, or a file for each side.", "--hand"
         )
-    said = [_HAND_READING.format(side=hand.side, tip=hand.joints[hand.tips[0].joint].name) for hand in hands[:1]]
-    robot = _with_grippers(robot, partial(as_gripper, hands[0]))
-    return replace(robot, hands=hands, reading=" ".join([robot.reading, *said]).strip())
+    first = hands[0]
+    reading = _HAND_READING.format(side=first.side, tip=first.joints[first.tips[0].joint].name)
+    robot = _with_grippers(robot, partial(as_gripper, first))
+    return replace(robot, hands=hands, reading=f"{robot.reading} {reading}".strip())
 
 
 def _with_drive(robot: Robot, settings: ArmSettings) -> Robot:

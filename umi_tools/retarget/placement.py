@@ -15,6 +15,7 @@ from . import checks
 from .arm import TURN_M, Arm
 from .branches import postures_of
 from .checks import Stand
+from .driving import heading
 from .ik import Solved, Solver
 from .robot import Robot
 
@@ -126,7 +127,7 @@ class _Search:
         return place
 
     def _grid(self, bearings: np.ndarray) -> list[_Place]:
-        ahead = (self._poses[:, :2, 2] - self._poses[:, :2, 1]).mean(0)  # Its up is ahead when it points down.
+        ahead = heading(self._poses).mean(0)
         behind = product(bearings + np.arctan2(-ahead[1], -ahead[0]), np.hypot(*self._home) * np.array(_DISTANCES))
         return [(self._middle[0] + r * np.cos(angle), self._middle[1] + r * np.sin(angle)) for angle, r in behind]
 

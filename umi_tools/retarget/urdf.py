@@ -71,14 +71,17 @@ def with_home(robot: Robot) -> Robot:
     body = robot.joints[: robot.shared]
     own = robot.joints[robot.shared :]
     shoulder = reduce(np.matmul, [placed(joint.xyz, joint.rpy) for joint in (*body, own[0])])
-    if robot.shared or robot.is_a_limb:
+    on_a_body = robot.shared or robot.is_a_limb
+    if on_a_body:
         xyz, rpy = placement(pose(shoulder[:3, :3], np.zeros(3)))
         own = [replace(own[0], xyz=xyz, rpy=rpy), *own[1:]]
     arm = Arm(replace(robot, joints=own, shared=0))
     solver = Solver(arm)
-    pitch_deg, height, elbow = (105, -0.35, -1) if robot.shared or robot.is_a_limb else (140, 0.2, 1)
+    pitch_deg = 105 if on_a_body else 140
+    place_in_reaches = [0.65, 0, -0.35] if on_a_body else [0.5, 0, 0.2]
+    elbow_up = -1 if on_a_body else 1
     R = exp(np.array([0, np.radians(pitch_deg), 0])) @ exp(np.array([0, 0, -np.pi / 2]))
-    target = pose(R, arm.reach * np.array([0.5 if elbow > 0 else 0.65, 0, height]))[None]
+    target = pose(R, arm.reach * np.array(place_in_reaches))[None]
     stand = checks.Stand(np.eye(4), None)
     low = np.maximum(arm.low, -np.pi)
     high = np.minimum(arm.high, np.pi)
@@ -86,7 +89,8 @@ def with_home(robot: Robot) -> Robot:
     for seed in np.random.default_rng(0).uniform(np.minimum(low, high), np.maximum(low, high), (150, len(low))):
         solved = solver.follow(np.zeros(1), target, solver.settle(target[0], seed))
         found = solved.joints[0]
-        ease = elbow * arm.skeleton(solved.joints)[0, :, 2].mean() / arm.reach - 0.02 * np.abs(found - arm.home).sum()
+        height = arm.skeleton(solved.joints)[0, :, 2].mean() / arm.reach
+        ease = elbow_up * height - 0.02 * np.abs(found - arm.home).sum()
         ranked.append((len(checks.postures(arm, stand, solved, target)) + solved.miss[0] - ease, found))
     home = [*(joint.home for joint in body), *min(ranked, key=lambda item: item[0])[1] / arm.units]
     joints = [replace(joint, home=float(value)) for joint, value in zip(robot.joints, home, strict=True)]
