@@ -19,7 +19,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 @click.command()
-@click.argument("folder", metavar="ROOT", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("root", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option(
     "-o",
     "--output",
@@ -42,7 +42,7 @@ def _shard(text: str) -> tuple[int, int]:
 )
 @processing
 def batch(
-    folder: Path,
+    root: Path,
     output: Path | None,
     merge: Path | None,
     ray: str | None,
@@ -61,9 +61,9 @@ def batch(
         raise click.UsageError(
             "A shard has only some sessions. Once all have run, run again with --merge and no --shard."
         )
-    each = request_of(folder, folder, given | {"jobs": given["jobs"] or (_CORES_A_TASK if ray else None)})
+    each = request_of(root, root, given | {"jobs": given["jobs"] or (_CORES_A_TASK if ray else None)})
     with progress_bars() as progress:
-        report = run.batch(run.BatchRequest(folder, output, each, merge, ray, shard), progress)
+        report = run.batch(run.BatchRequest(root, output, each, merge, ray, shard), progress)
     options.tell(batch_closing(report), report, as_json)
     rows = report["sessions"]
     undone = (rows and not any(row["output"] for row in rows)) or (

@@ -75,7 +75,6 @@ def export(sources: tuple[Path, ...], output: Path, assignments: tuple[str, ...]
     sections = {
         "export": ("action", "eval_share", "codec", "mix"),
         "images": ("size", "fov", "mirrors"),
-        "arm": options.ARM,
     }
     named = [
         each
@@ -84,7 +83,7 @@ def export(sources: tuple[Path, ...], output: Path, assignments: tuple[str, ...]
     ]
     rules = Filter(bool(given.pop("only")), given.pop("min_score"), given.pop("where"), given.pop("drop_worst"))
     images = not given.pop("no_images")
-    settings = load_settings(assignments=(*assignments, *named))
+    settings = load_settings(assignments=(*assignments, *named, *options.arm_assignments(given)))
     with progress_bars() as progress:
         report = exporting.export(
             exporting.ExportRequest(sources, output, settings=settings, rules=rules, images=images, **given), progress

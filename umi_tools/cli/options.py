@@ -139,7 +139,9 @@ obstacles = click.option(
     metavar="NAME=X,Y,Z,X,Y,Z",
     help="A box that the robot must keep out of.",
 )
-ARM = "bases", "retime", "fit_width", "tips", "root", "hands", "mobile", "obstacles"  # The settings that `arm` gives.
+# The parameters that `arm` gives, and their settings. `umi batch` has a `root` of its own.
+_ARM = {name: name for name in ("bases", "retime", "fit_width", "tips", "hands", "mobile", "obstacles")}
+_ARM["root_link"] = "root"
 
 
 def arm(command: Callable[..., None]) -> Callable[..., None]:
@@ -148,7 +150,7 @@ def arm(command: Callable[..., None]) -> Callable[..., None]:
         obstacles,
         click.option("--mobile", type=click.Choice(["holonomic", "differential", "fixed"]), help="Its kind of base."),
         click.option("--hand", "hands", multiple=True, metavar="NAME|URDF", help="allegro, inspire, leap or shadow."),
-        click.option("--root", metavar="LINK", help="Where the arms start in a URDF."),
+        click.option("--root", "root_link", metavar="LINK", help="Where the arms start in a URDF."),
         click.option("--tip", "tips", multiple=True, metavar="LINK", help="Where an arm ends, the right one first."),
         click.option("--fit-width", is_flag=True, help="Narrow openings that are wider than the robot's gripper."),
         click.option("--retime", is_flag=True, help="Slow each episode as little as the arm needs."),
@@ -165,6 +167,11 @@ def assigned(section: str, **given: Any) -> list[str]:
         for name, value in given.items()
         if value not in (None, (), []) and value is not False
     ]
+
+
+def arm_assignments(given: dict[str, Any]) -> list[str]:
+    """Takes the options of `arm` out of a command's parameters, and gives them as settings."""
+    return assigned("arm", **{setting: given.pop(name) for name, setting in _ARM.items()})
 
 
 def check_outputs(source: Path, *outputs: Path | None) -> None:

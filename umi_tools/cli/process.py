@@ -46,7 +46,7 @@ def request_of(session: Path, output: Path, given: dict[str, Any]) -> "ProcessRe
     from umi_tools.pipeline.process import ProcessRequest
     from umi_tools.runtime.workers import cores
 
-    arm = options.assigned("arm", **{key: given[key] for key in options.ARM})
+    arm = options.arm_assignments(given)
     settings = load_settings(given["pipeline"], (*given["assignments"], *arm))
     return ProcessRequest(
         session,

@@ -43,8 +43,7 @@ def replay(joint_names: str, assignments: tuple[str, ...], as_json: bool, **give
 
     from .progress import progress_bars
 
-    arm = {key: given.pop(key) for key in options.ARM}
-    settings = load_settings(assignments=(*assignments, *options.assigned("arm", **arm)))
+    settings = load_settings(assignments=(*assignments, *options.arm_assignments(given)))
     names = tuple(joint_names.replace(",", " ").split())
     with progress_bars() as progress:
         report = replaying.replay(replaying.ReplayRequest(settings=settings, joint_names=names, **given), progress)

@@ -55,7 +55,7 @@ def retarget(
 
     from .progress import progress_bars
 
-    settings = load_settings(assignments=(*assignments, *options.assigned("arm", **arm)))
+    settings = load_settings(assignments=(*assignments, *options.arm_assignments(arm)))
     robots = tuple(
         name for given in robots for name in (shipped.known("calibration/robots") if given == "all" else [given])
     )
