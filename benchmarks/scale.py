@@ -1,6 +1,7 @@
 """How time and memory grow. Each figure is a ratio between two runs that this makes.
 
 python -m benchmarks.scale export            1,000 synthetic episodes against 100, in every format
+python -m benchmarks.scale retarget          5,000 synthetic episodes against 500, and half an hour against a minute
 python -m benchmarks.scale cores SESSION     every core against one
 python -m benchmarks.scale demonstrations    twenty of the sample's demonstrations against two
 python -m benchmarks.scale sessions A B      session B against session A, such as one with a longer mapping clip
@@ -12,8 +13,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from umi_tools.core.episode import Episode, in_memory
 from umi_tools.datasets.writers import WRITERS
 
 from . import synthetic
@@ -55,6 +60,22 @@ def export(scratch: Path, *formats: str) -> None:
         )
 
 
+def _swaying(minutes: float) -> list[Episode]:
+    """One take, played forwards and backwards for so long."""
+    take = synthetic.demonstration(0)
+    rows = np.arange(round(60 * minutes * take.fps))
+    there_and_back = np.abs((rows + len(take) - 1) % (2 * len(take) - 2) - len(take) + 1)
+    long = replace(take.rows(there_and_back), times=rows / take.fps)
+    return [replace(synthetic.source(range(1), side=0)[0], load_streams=in_memory(long))]
+
+
+def retarget(scratch: Path) -> None:
+    many = [synthetic.source(range(count), side=0, fps=15) for count in (500, 5000)]
+    for label, both in (("episodes", many), ("minutes", [_swaying(1), _swaying(30)])):
+        sources = [synthetic.write(scratch / f"{label}{index}.zarr.zip", each) for index, each in enumerate(both)]
+        compare(label, *(cost("umi", "retarget", source) for source in sources))
+
+
 def cores(scratch: Path, session: str) -> None:
     together, alone = (
         cost("umi", "process", session, "-o", scratch / str(len(jobs)), *jobs) for jobs in ([], ["--jobs", 1])
@@ -86,7 +107,7 @@ def help_(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    runs = {run.__name__.rstrip("_"): run for run in (export, cores, demonstrations, sessions, help_)}
+    runs = {run.__name__.rstrip("_"): run for run in (export, retarget, cores, demonstrations, sessions, help_)}
     if not sys.argv[1:] or sys.argv[1] not in runs:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as folder:

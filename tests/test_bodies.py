@@ -100,13 +100,12 @@ def test_a_bodys_streams_reach_exports_and_go_with_the_body(processed, tmp_path)
     waist = ours.column(sample.DEMO.name, "body_joint_pos")
     assert (waist == ours.column(sample.DEMO.name, "robot0_joint_pos")[:, :3]).all()
     told = umi("export", tmp_path / "g1", "-o", tmp_path / "set", "--format", "lerobot", "--action", "joints", "--json")
-    assert "actions_partial" in told.stdout
+    assert "actions_partial" not in told.stdout and sample.told("check", tmp_path / "set")["passed"]
     features = json.loads((tmp_path / "set/meta/info.json").read_text())["features"]
     assert features["body_joint_pos"]["names"] == features["action"]["names"][:3]
     assert features["mobile_base_action"]["names"] == ["ahead", "left", "turn"]
-    with pytest.raises(UmiError, match="Only arms"):
-        umi_tools.Controller(umi_tools.Deployment(tmp_path / "set"))
-    assert "Only arms" in umi("replay", tmp_path / "g1", "-o", tmp_path / "path.csv", status=1).stderr
+    assert features["action"]["names"][-4:] == ["base_ahead", "base_left", "base_turn", "width"]
+    assert "mobile base" in umi("replay", tmp_path / "g1", "-o", tmp_path / "path.csv", status=1).stderr
     umi("retarget", tmp_path / "set", "-o", tmp_path / "ur")
     assert not {"body_joint_pos", "mobile_base_pose"} & set(sample.Output(tmp_path / "ur").root["data"])
 
@@ -143,7 +142,14 @@ def test_options_that_do_not_fit_are_refused(processed, options, said):
 def test_the_view_has_the_robot_the_camera_and_the_streams(processed, tmp_path):
     umi("view", processed.folder, "-o", tmp_path / "take.rrd", "--obstacle", "shelf=0,0,0.5,1,1,0.6")
     written = (tmp_path / "take.rrd").read_bytes()
-    for path in ("world/robot0", "world/path0", "world/obstacles/shelf", "cameras/camera0", "streams/robot0/joints"):
+    for path in (
+        "world/robot0",
+        "world/map",
+        "world/path0",
+        "world/obstacles/shelf",
+        "cameras/camera0",
+        "streams/robot0/joints",
+    ):
         assert path.encode() in written
     umi("view", processed.folder, "-o", tmp_path / "take.rrd", status=2)
     assert (tmp_path / "take.rrd").read_bytes() == written

@@ -157,6 +157,7 @@ class ArmSettings:
     hands: list[str] = field(default_factory=list)
     mobile: Literal["holonomic", "differential", "fixed"] | None = None
     drive: dict[str, Any] = field(default_factory=dict)
+    surfaces: bool = True
     floor_height: FiniteFloat | None = -0.75
     obstacles: dict[str, Annotated[tuple[FiniteFloat, ...], Field(min_length=6, max_length=6)]] = field(
         default_factory=dict

@@ -2,7 +2,7 @@ source: >-
   PAL Robotics' description of the TIAGo Pro, as example-robot-data carries it: link origins, ranges, speeds, torques,
   inertias and the grippers. Estimates: the radii of the capsules; the stroke; the limits of the base.
 above_floor: 0
-drive: {kind: holonomic, speed: 1, acceleration: 1, turning: 90, radius: 0.35}
+drive: {kind: holonomic, speed: 1, acceleration: 1, turning: 90, radius: 0.35, top: 0.35}
 shared: 1
 joints:
   - {name: torso_lift_joint, xyz: [-0.0245, 0, 0.8457], rpy: [0, 0, 0], mass: 11.136,

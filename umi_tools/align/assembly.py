@@ -10,12 +10,14 @@ import numpy as np
 from umi_tools.calibration.files import calibration_text
 from umi_tools.calibration.session import Session
 from umi_tools.config import Settings
+from umi_tools.core import map_points
 from umi_tools.core.clip import Clip, Role, clock_text
 from umi_tools.core.episode import DEFAULT_TASK, Episode, Layout, Provenance, Status
 from umi_tools.core.geometry import log
 from umi_tools.core.gripper import Gripper
 from umi_tools.core.lens import Lens
 from umi_tools.core.streams import POSE, Streams
+from umi_tools.core.tracks import World
 from umi_tools.core.views import CameraRole
 from umi_tools.ingest.decoding import CachedImages, Decoded
 from umi_tools.ingest.recordings import Recording, Unusable
@@ -96,6 +98,10 @@ class Assembler:
             text = calibration_text(session.calibration)
             key = key_of(text)[:12]
             self._shared = replace(self._shared, calibration=key, calibrations={key: json.loads(text)})
+        if session.map_points:
+            text = map_points.as_text(np.concatenate(session.map_points))
+            key = key_of(text)[:12]
+            self._shared = replace(self._shared, map=key, maps={key: text})
 
     def _layout(self, cut: Cut, cameras: Sequence[CameraOfTake]) -> Layout:
         piece = cut.pieces[0]
@@ -131,6 +137,7 @@ class Assembler:
             filmed_s=cut.filmed_s,
             sync_sigma_s=cut.sync_sigma_s,
             hands=cut.hands,
+            map=None if cut.world == World.OWN else self._shared.map,
         )
         images = CachedImages(self._session.workers.cache, decoded)
         take = Episode(id, id, _NO_ROWS, provenance, None, images, findings=cut.findings, notes=_notes(cameras))

@@ -235,7 +235,7 @@ def _inner_episode(episode: Episode) -> inner.Episode:
     ):
         provenance = replace(provenance, lenses=())
     if moved:
-        provenance = replace(provenance, end_poses=(), joints_recorded=False)
+        provenance = replace(provenance, end_poses=(), map=None, joints_recorded=False)
     result = replace(
         base,
         id=episode.id,

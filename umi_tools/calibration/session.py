@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from umi_tools.config import Settings
 from umi_tools.core.camera import Camera
 from umi_tools.core.findings import Finding
@@ -26,6 +28,7 @@ class Session:
     trackers: dict[str, dict[str, object]] = field(default_factory=dict)  # What was found of each, by its name.
     used: list[Path] = field(default_factory=list)  # Files and folders, beside the footage.
     masks: dict[str, GripperMask] = field(default_factory=dict)  # Where it is not the design's, by `mask_name`.
+    map_points: list[np.ndarray] = field(default_factory=list)  # The well-placed ones of each map that is used.
     _upright: dict[str, Camera] = field(default_factory=dict)
 
     def is_calibrated(self, recording: Recording) -> bool:

@@ -19,6 +19,13 @@ _setup = click.option(
 _robot = click.option("--robot", metavar="NAME|URDF", help="Where the log has this arm's joints, and not its poses.")
 
 
+def _filming(command: Callable[..., None]) -> Callable[..., None]:
+    """The options of a command that takes a video and a log."""
+    for option in (options.as_json, options.assignments, options.calibration, _setup, _robot):
+        command = option(command)
+    return command
+
+
 def _measure(recipe: Callable[[], tuple[dict[str, Any], dict[str, Any]]], output: Path | None, as_json: bool) -> None:
     from umi_tools.deploy.setups import setup_to_add_to, write_setup
 
@@ -32,11 +39,7 @@ def _measure(recipe: Callable[[], tuple[dict[str, Any], dict[str, Any]]], output
 @click.command("hand-eye")
 @click.argument("video", type=_FILE)
 @click.argument("log", type=_FILE)
-@_robot
-@_setup
-@options.calibration
-@options.assignments
-@options.as_json
+@_filming
 def hand_eye(output: Path | None, assignments: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Where the camera sits on the arm, from its VIDEO of the table tag and a LOG of the arm's poses."""
     from umi_tools.config import load_settings
@@ -55,11 +58,7 @@ def latency() -> None:
 @click.argument("video", type=_FILE)
 @click.argument("frames", type=_FILE)
 @click.argument("log", type=_FILE)
-@_robot
-@_setup
-@options.calibration
-@options.assignments
-@options.as_json
+@_filming
 def camera(frames: Path, output: Path | None, assignments: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """From the VIDEO and the LOG of hand-eye, and the times at which the FRAMES arrived."""
     from umi_tools.config import load_settings

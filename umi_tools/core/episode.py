@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from . import map_points
 from .findings import Finding
 from .images import Image
 from .lens import Lens
@@ -77,6 +78,16 @@ class Layout:
             return self.joint_names
         return *self.joint_names[: self.robot_model["shared"]], *(joint["name"] for joint in left["joints"])
 
+    def actuated_names_of(self, robot: int) -> tuple[str, ...]:
+        """The joints that an action moves: the arm's, and then those of any dexterous hand."""
+        hands = self.robot_model.get("hands")
+        fingers = hands[robot]["joints"] if hands and self.joint_names else ()
+        return *self.joint_names_of(robot), *(joint["name"] for joint in fingers)
+
+    @property
+    def is_mobile(self) -> bool:
+        return bool(self.robot_model.get("drive"))
+
     def view(self, camera: str) -> View:
         return self.views.get(camera) or View.as_recorded(self.cameras[camera])
 
@@ -107,6 +118,8 @@ class Provenance:
     lenses: tuple[Lens, ...] = ()  # Of the whole frames, while the images are still their middles.
     calibration: str | None = None  # A key of `calibrations`.
     calibrations: dict[str, Any] = field(default_factory=dict)
+    map: str | None = None  # A key of `maps`, where its poses are in that map's world.
+    maps: dict[str, str] = field(default_factory=dict)  # Each one's points; see map_points.py.
     settings: dict[str, Any] = field(default_factory=dict)  # Of the runs that made it, each by a key.
     offset_s: float = 0.0  # Added to its times, this gives those of the whole take.
     filmed_s: float = 0.0  # The whole take's length, where that is known.
@@ -118,6 +131,10 @@ class Provenance:
     aligned: dict[str, Aligned] = field(default_factory=dict)  # By the streams' names.
     from_mix: bool = False
 
+    @property
+    def map_points(self) -> np.ndarray:
+        return map_points.from_text(self.maps.get(self.map or "", ""))
+
 
 @dataclass(frozen=True)
 class ArmFit:
@@ -128,6 +145,7 @@ class ArmFit:
     slowing: float | None  # How many times longer it must take; None where slowing is no cure.
     replay_mm: float  # The worst distance between the joints' forward kinematics and the path, where that is reached.
     replay_deg: float
+    mobile: bool = False  # Its bases are then where it starts.
 
 
 # From a camera's number and its FRAME values, which never decrease.

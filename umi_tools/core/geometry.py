@@ -85,3 +85,8 @@ def base_pose(base: Sequence[float]) -> np.ndarray:
 def base_numbers(T: np.ndarray) -> tuple[float, float, float, float]:
     x, y, z, yaw = np.round([*T[:3, 3], np.arctan2(T[1, 0], T[0, 0])], 6).tolist()
     return x, y, z, yaw
+
+
+def base_poses(path: np.ndarray, height: float) -> np.ndarray:
+    """Of a mobile base, from its x, y and yaw in each row."""
+    return pose(exp(np.outer(path[:, 2], [0, 0, 1])), np.c_[path[:, :2], np.full(len(path), height)])

@@ -40,6 +40,7 @@ ROW_TASK = "row_task"  # A carried stream of text, where the task is not the sam
 BODY_JOINTS = "body_joint_pos"
 BASE_POSE = "mobile_base_pose"
 BASE_ACTION = "mobile_base_action"
+BASE_SPEEDS = "ahead", "left", "turn"  # Its parts.
 
 _KNOWN = {
     POSE: ("m", Resampling.POSE),

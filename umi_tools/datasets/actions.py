@@ -8,6 +8,7 @@ import numpy as np
 from umi_tools.core.convention import Convention
 from umi_tools.core.geometry import inverse, pose
 from umi_tools.core.grasps import holds
+from umi_tools.core.streams import BASE_SPEEDS
 from umi_tools.core.table import Table
 
 from . import rotations
@@ -22,7 +23,8 @@ class Motion(Table):
 
     width: np.ndarray
     T_world_tool: np.ndarray | None = None
-    joints: np.ndarray | None = None
+    joints: np.ndarray | None = None  # The arm's, and then any fingers'.
+    base_speeds: np.ndarray | None = None  # That lead from each row to the next.
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,19 @@ class Coder:
     convention: Convention
     stroke: float
     T_world_base: np.ndarray
+    is_mobile: bool = False
+
+    @property
+    def _drives(self) -> bool:
+        """Joints alone do not say where a mobile robot's tool goes, so each step has the base's speeds too."""
+        return self.is_mobile and self.convention.space == "joints"
 
     def names(self, joint_names: tuple[str, ...]) -> list[str]:
         c = self.convention
         one = [*(joint_names if c.space == "joints" else [*"xyz", *rotations.NAMES[c.rotation]])]
         one = [
             *(name if c.mode == "absolute" else f"d_{name}" for name in one),
+            *(f"base_{name}" for name in BASE_SPEEDS if self._drives),
             "width" if c.width == "metres" else c.one_is,
         ]
         return [f"t{ahead}_{name}" for ahead in c.rows_ahead for name in one] if c.mode == "relative" else one
@@ -50,7 +59,7 @@ class Coder:
 
     @property
     def absolute(self) -> "Coder":
-        return replace(self, convention=self.convention.of_state)
+        return replace(self, convention=self.convention.of_state, is_mobile=False)
 
     def opening(self, width: np.ndarray) -> np.ndarray:
         """A gripper counts as closed while it holds something, however wide that is."""
@@ -96,9 +105,9 @@ class Coder:
         values = numbers[:, :-1].astype(float)
         width = self.width(numbers[:, -1].astype(float))
         if self.convention.space == "joints":
-            return Motion(
-                width, joints=values * self._unit + (0 if start is None or start.joints is None else start.joints)
-            )
+            angles, speeds = np.hsplit(values, [-len(BASE_SPEEDS)]) if self._drives else (values, None)
+            before = 0 if start is None or start.joints is None else start.joints
+            return Motion(width, joints=before + angles * self._unit, base_speeds=speeds)
         T = pose(rotations.as_matrices(values[:, 3:] * self._unit, self.convention.rotation), values[:, :3])
         if start is not None and start.T_world_tool is not None:
             S = inverse(self._T_world_frame) @ start.T_world_tool
@@ -118,6 +127,12 @@ class Coder:
         earlier = [np.c_[self._numbers(motion.rows(then), motion), opening[then]] for then in behind]
         return np.column_stack([*earlier, opening, *(self._numbers(other, motion) for other in others)])
 
+    def _speeds(self, motion: Motion, ahead: int) -> np.ndarray:
+        """Those with which the base arrives so many rows ahead."""
+        if not self._drives or motion.base_speeds is None:
+            return np.zeros((len(motion), 0))
+        return motion.base_speeds[(np.arange(len(motion)) + ahead - 1).clip(0, len(motion) - 1)]
+
     def actions(self, motion: Motion, goals: Motion | None = None) -> np.ndarray:
         """Each leads to the next row, and the last stays put. An absolute one is the goal, if one was commanded."""
         rows = np.arange(len(motion))
@@ -127,10 +142,14 @@ class Coder:
                 Motion.joined([motion.rows(slice(1)), goals]) if goals else motion
             )  # So that it starts as the state does.
             numbers = np.c_[self._numbers(both, None), self.opening(both.width)]
-            return numbers[1:] if goals else numbers[np.minimum(rows + 1, rows[-1])]
-        ahead = [np.minimum(rows + step, rows[-1]) for step in c.rows_ahead]
+            numbers = numbers[1:] if goals else numbers[np.minimum(rows + 1, rows[-1])]
+            return np.c_[numbers[:, :-1], self._speeds(motion, 1), numbers[:, -1]]
         opening = self.opening(motion.width)
-        return np.hstack([np.c_[self._numbers(motion.rows(to), motion), opening[to]] for to in ahead])
+        steps = []
+        for ahead in c.rows_ahead:
+            to = np.minimum(rows + ahead, rows[-1])
+            steps.append(np.c_[self._numbers(motion.rows(to), motion), self._speeds(motion, ahead), opening[to]])
+        return np.hstack(steps)
 
     def replay(self, first_state: np.ndarray, actions: np.ndarray) -> Motion:
         """Where the tool is after each action, run open loop from the first state. Chunks are run to their ends."""

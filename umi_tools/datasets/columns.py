@@ -13,6 +13,7 @@ from umi_tools.core.episode import UNSCALED, Base, Episode, Layout
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import angle_between, base_pose, norm
 from umi_tools.core.streams import (
+    BASE_ACTION,
     FEASIBLE,
     GOAL_JOINTS,
     GOAL_POSE,
@@ -27,6 +28,7 @@ from umi_tools.core.streams import (
     WIDTH,
     WIDTH_BRIDGED,
     Streams,
+    finger_joints_of,
 )
 
 from .actions import Coder, Motion
@@ -81,7 +83,8 @@ def coders(convention: Convention, layout: Layout, bases: Sequence[Base]) -> lis
         remedy = "Add --robot NAME, or use the world frame."
         raise UmiError("bad_setting", "It does not say where its arm stands.", remedy)
     frames = map(base_pose, bases) if convention.frame == "base" else [np.eye(4)] * layout.robots
-    found = list(enumerate(Coder(convention, layout.stroke or USUAL_STROKE_M, frame) for frame in frames))
+    stroke = layout.stroke or USUAL_STROKE_M
+    found = list(enumerate(Coder(convention, stroke, frame, layout.is_mobile) for frame in frames))
     return found[::-1] if convention.first == "left_first" else found
 
 
@@ -91,7 +94,10 @@ def _motion(streams: Streams, robot: int, convention: Convention, goal: bool = F
         return Motion(streams[width][:, robot], T_world_tool=streams[pose][:, robot])
     if joints not in streams:
         raise UmiError("bad_setting", "It has no joints to make actions of.", "Add --robot NAME.")
-    return Motion(streams[width][:, robot], joints=streams[joints][:, robot])
+    angles = streams[joints][:, robot]
+    if (fingers := streams.get(finger_joints_of(robot))) is not None:
+        angles = np.c_[angles, fingers]
+    return Motion(streams[width][:, robot], joints=angles, base_speeds=streams.get(BASE_ACTION))
 
 
 def motions(streams: Streams, robot: int, convention: Convention) -> tuple[Motion, Motion | None]:
@@ -195,19 +201,22 @@ def tool_columns(episode: Episode, streams: Streams, layout: Layout, convention:
 def part_names(layout: Layout, convention: Convention) -> dict[str, list[str]]:
     robots = list(range(layout.robots))
     ordered = robots[::-1] if convention.first == "left_first" else robots
-    coder = replace(PLAIN, convention=convention)
+    coder = replace(PLAIN, convention=convention, is_mobile=layout.is_mobile)
 
     def for_each(order: list[int], names: Callable[[tuple[str, ...]], Sequence[str]]) -> list[str]:
-        every = [(robot, name) for robot in order for name in names(layout.joint_names_of(robot))]
+        every = [(robot, name) for robot in order for name in names(layout.actuated_names_of(robot))]
         return [f"robot{robot}_{name}" if len(order) > 1 else name for robot, name in every]
+
+    def of_the_arm(joints: tuple[str, ...]) -> Sequence[str]:
+        return joints[: len(layout.joint_names)]
 
     return {
         STATE: for_each(ordered, partial(coder.state_names, others=layout.robots - 1)),
         ACTION: for_each(ordered, coder.names),
         TOOL_STATE: for_each(robots, PLAIN.names),
         TOOL_GOAL: for_each(robots, PLAIN.names),
-        JOINT_STATE: for_each(robots, list),
-        JOINT_GOAL: for_each(robots, list),
+        JOINT_STATE: for_each(robots, of_the_arm),
+        JOINT_GOAL: for_each(robots, of_the_arm),
     }
 
 

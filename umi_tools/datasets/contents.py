@@ -56,11 +56,10 @@ def _other_bases(episodes: Sequence[Episode], plan: Plan) -> Iterator[Finding]:
     convention = plan.convention
     if not convention or (convention.space != "joints" and convention.frame != "base"):
         return
-    model = plan.layout.robot_model
-    if model.get("drive") or (model.get("hands") and convention.space == "joints"):
-        message = "Its actions move only the arms, and the base's or the fingers' are in columns of their own."
-        yield Finding("actions_partial", message, "Have the policy predict those columns too.")
-    if model.get("drive"):
+    if plan.layout.is_mobile:
+        if convention.frame == "base":
+            message = "Its poses are from where the base starts, and the base's own motion is in no action."
+            yield Finding("actions_partial", message, "Use joint actions, which have the base's speeds.")
         return
     bases = {each.bases for each in episodes if each.bases and each.world != World.OWN}
     if len(bases) > 1:

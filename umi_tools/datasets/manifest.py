@@ -73,6 +73,7 @@ class ListedEpisode:
     joints_recorded: bool = False
     end_poses: tuple[tuple[float, ...], ...] = ()
     aligned: dict[str, Aligned] = field(default_factory=dict)
+    map: str | None = None
     first_joints: tuple[tuple[float, ...], ...] = ()  # For each arm.
     extents: tuple[tuple[float, ...], ...] = ()  # For each arm: its tool's least and greatest x, y and z from its base.
 
@@ -159,6 +160,7 @@ class Manifest:
     export: ExportOptions
     settings: dict[str, Any]
     calibrations: dict[str, Any]
+    maps: dict[str, str] = field(default_factory=dict)
     rejected: tuple[str, ...] = ()  # The demonstrations that a review kept out.
     episodes: list[ListedEpisode]
 

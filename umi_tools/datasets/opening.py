@@ -13,7 +13,7 @@ from umi_tools.config import Settings
 from umi_tools.core.episode import DEFAULT_TASK, Episode, Provenance, Standing, standing
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.images import Image
-from umi_tools.core.streams import WIDTH, Streams
+from umi_tools.core.streams import WIDTH, Stream, Streams
 from umi_tools.runtime.atomic import restore
 
 from .columns import OBSERVATION, OWN_COLUMNS, Columns, digest_of
@@ -128,14 +128,19 @@ def _check_usable(columns: Columns, name: str) -> None:
         raise ValueError(f"{name} has fewer than two rows, or its timestamps do not increase")
 
 
+def carried_streams(reader: Reader, index: int, columns: Columns) -> dict[str, Stream]:
+    carried = reader.streams(index)
+    for name, listed in reader.manifest.streams.items() if reader.manifest else ():
+        stream = listed.stream(carried.pop(name).values if name in carried else columns[name])
+        carried[name.removeprefix(OBSERVATION) if listed.observed else name] = stream
+    return carried
+
+
 def _load_streams(reader: Reader, decoder: StateDecoder, index: int) -> Streams:
     with reading(reader.path):
         columns = reader.columns(index)
         _check_usable(columns, reader.name(index))
-        carried = reader.streams(index)
-        for name, listed in reader.manifest.streams.items() if reader.manifest else ():
-            stream = listed.stream(carried.pop(name).values if name in carried else columns[name])
-            carried[name.removeprefix(OBSERVATION) if listed.observed else name] = stream
+        carried = carried_streams(reader, index, columns)
         if any(len(stream.values) != len(columns["timestamp"]) for stream in carried.values()):
             raise ValueError(f"the columns of {reader.name(index)} differ in length")
         streams = decoder.streams(columns)
@@ -246,7 +251,7 @@ def open_dataset(path: Path, settings: Settings, images: bool = True) -> Dataset
     layout = decoder.layout if images else replace(decoder.layout, cameras={})
     shared = Provenance(dataset=str(reader.path))
     if manifest:
-        shared = replace(shared, settings=manifest.settings, calibrations=manifest.calibrations)
+        shared = replace(shared, settings=manifest.settings, calibrations=manifest.calibrations, maps=manifest.maps)
     elif summary := summary_listing(reader.path):
         layout = replace(layout, robot=summary.robot)
     our_h264 = manifest and reader.format.startswith("lerobot")

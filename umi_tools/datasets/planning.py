@@ -94,7 +94,7 @@ def _convention(first: Episode, format: str, action: str | None) -> Convention |
 def _arm_of(layout: Layout) -> tuple[object, ...]:
     """On wheels, or with a hand, the same arm's joints mean something else."""
     hands = [hand["source"] for hand in layout.robot_model.get("hands", ())]
-    return layout.robot, layout.joint_names, *(["mobile"] if layout.robot_model.get("drive") else []), *hands
+    return layout.robot, layout.joint_names, *(["mobile"] if layout.is_mobile else []), *hands
 
 
 def _shared_arm(kinds: list[Episode]) -> Layout:
@@ -142,6 +142,9 @@ def plan(
         _check_alike(kinds, "states' parts", lambda layout: layout.native.joined, _APART)
     elif convention.space == "joints":
         _check_alike(kinds, "joints", _arm_of, f"{_APART} Or use --robot.")
+        if mix and (first.is_mobile or first.robot_model.get("hands")):
+            message = "A mix's joint actions have no room for fingers or a base."
+            raise UmiError("bad_setting", message, "Mix with actions that are poses.", "--action")
     streams = [each.streams() for each in kinds]
     if convention is None and not WRITERS[format].needs_no_state and any(STATE not in each for each in streams):
         message = f"It has no state, and the format {format} needs one."

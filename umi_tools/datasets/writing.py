@@ -78,6 +78,7 @@ def _manifest(
         ),
         settings={key: used for each in kinds for key, used in each.provenance.settings.items()},
         calibrations={key: used for each in kinds for key, used in each.provenance.calibrations.items()},
+        maps={key: each.provenance.maps[key] for each in episodes if (key := each.provenance.map)},
         rejected=plan.rejected,
         episodes=listing,
     )

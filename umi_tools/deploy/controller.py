@@ -11,14 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from umi_tools.core.findings import UmiError
-from umi_tools.core.geometry import angle_between, inverse, norm, transform
+from umi_tools.core.geometry import angle_between, inverse, norm
 from umi_tools.core.streams import JOINTS, POSE
 from umi_tools.retarget import checks
 from umi_tools.retarget.arm import Arm
 from umi_tools.retarget.ik import Solved, Solver
-from umi_tools.retarget.loading import check_is_an_arm, load_robot, robot_label, stored_robot, with_gripper
+from umi_tools.retarget.loading import load_robot, robot_label, stored_robot, with_gripper
 
 from . import arguments
+from .body_limits import base_faults, finger_faults
 from .deployment import Deployment, Targets
 
 _ROOM_M = np.array([[0.15, 0.15, 0.02], [0.15, 0.15, 0.15]])  # Around the demonstrations. Below them is the table.
@@ -42,6 +43,8 @@ class Commands:
     gripper_send_s: np.ndarray
     stale: int  # How many steps were dropped because their time had passed.
     width_trimmed_m: float  # The most that a width was beyond the gripper's range, and was brought back by.
+    finger_joints: np.ndarray | None = None  # Of dexterous hands.
+    base_speeds: np.ndarray | None = None  # Ahead, to the left and anticlockwise, until each step. No axis of robots.
 
 
 def _unsafe(message: str, remedy: str = _STOP) -> UmiError:
@@ -66,25 +69,28 @@ class Controller:
         body = deployment._body
         settings = deployment._settings.arm
         model = load_robot(os.fspath(robot), settings) if robot else stored_robot(body.layout, settings)
-        check_is_an_arm(model, "Drive it with your own controller, from Deployment.decode.")
+        if (model.drive or model.hands) and deployment._actions.convention.space != "joints":
+            message = "A tool's pose does not say where the base goes, nor how the fingers bend."
+            raise UmiError("bad_setting", message, "Export with --action joints, and train again.", "robot")
         is_datasets = not robot or robot_label(os.fspath(robot)) == body.layout.robot
         if deployment._actions.convention.space == "joints" and not is_datasets:
             message = f"The actions are the joints of a {body.layout.robot}."
             raise UmiError("bad_setting", message, "Export the dataset for this arm, and train again.", "robot")
         if not (tool_speed > 0 and 0 < speed_share <= 1):
             raise UmiError("bad_setting", "A limit on speed is out of range.", "Give m/s above 0, and a share up to 1.")
-        if len(deployment._slots) > 1 and deployment._bases is None:
+        if len(deployment._slots) > 1 and deployment._bases is None and not model.left:
             message = "Where the arms stand is not known, so they cannot be kept apart."
             raise UmiError("bad_setting", message, "Give the Deployment setup= or bases=.")
         self._arm = Arm(with_gripper(model, gripper or {}))
-        self._solver = Solver(self._arm)
+        self._arms = self._arm.for_tools(len(deployment._slots))
+        self._solver = Solver(*self._arms) if model.left else Solver(self._arm)
         self._workspace = self._box(workspace, body.extents)
         self._tool_speed = tool_speed
-        self._joint_speeds = speed_share * self._arm.speeds
+        self._speed_share = speed_share
         self._starts = body.first_joints if is_datasets and not any_branch else None
         self._trail_on_branch: object = None
         usual = body.usual_start if is_datasets else None
-        self.start_joints = np.tile(self._arm.home, (len(deployment._slots), 1)) if usual is None else usual
+        self.start_joints = np.array([arm.home for arm in self._arms]) if usual is None else usual
 
     def _box(self, given: ArrayLike | None, extents: np.ndarray | None) -> np.ndarray:
         remedy = "Give [[x, y, z], [x, y, z]]: the least and the greatest position of the tool, from the arm's base."
@@ -98,11 +104,16 @@ class Controller:
             raise UmiError("bad_setting", "It is not a box.", remedy, "workspace")
         return np.broadcast_to(box, shape)
 
+    def _of_the_arms(self, joints: np.ndarray) -> np.ndarray:
+        count = len(self._arm.home)
+        if joints.shape[1] != count and not self._arm.robot.hands:
+            raise UmiError(
+                "bad_setting", f"The arm has {count} joints.", "Give those, without the gripper's.", "joints"
+            )
+        return joints[:, :count]
+
     def _check_report(self, joints: np.ndarray, T_base_tool: np.ndarray) -> None:
-        if joints.shape[1] != len(self._arm.home):
-            message = f"The arm has {len(self._arm.home)} joints."
-            raise UmiError("bad_setting", message, "Give those, without the gripper's.", "joints")
-        modelled = self._arm.replay(joints)
+        modelled = np.concatenate([arm.replay(own[None]) for arm, own in zip(self._arms, joints, strict=True)])
         miss = norm(modelled[:, :3, 3] - T_base_tool[:, :3, 3]).max()
         turn = angle_between(modelled[:, :3, :3], T_base_tool[:, :3, :3]).max()
         if miss > _MODEL_MISS_M or turn > _MODEL_MISS_RAD:
@@ -122,37 +133,59 @@ class Controller:
             raise _unsafe(message, "Move the arm to start_joints, or give any_branch=True.")
         self._trail_on_branch = self._live._trail
 
-    def _solved(self, targets: Targets, robot: int, start: np.ndarray) -> Solved:
-        if targets.joints is None:
-            return self._solver.follow_from(targets.times, targets.poses[:, robot], start)
-        joints = targets.joints[:, robot]
-        jacobians = np.array([self._arm.kinematics(row)[1] for row in joints])
-        return Solved(joints, np.zeros(len(joints)), jacobians)
+    def _solved(self, targets: Targets, starts: np.ndarray) -> list[Solved]:
+        if targets.joints is not None:
+            solved = []
+            for arm, own in zip(self._arms, targets.joints.swapaxes(0, 1), strict=True):
+                joints = own[:, : len(arm.home)]
+                jacobians = np.array([arm.kinematics(row)[1] for row in joints])
+                solved.append(Solved(joints, np.zeros(len(joints)), jacobians))
+            return solved
+        solver = self._solver
+        if self._arm.robot.left:
+            return solver.follow_each_from(targets.times, targets.poses, solver.merged(list(starts)))
+        return [solver.follow_from(targets.times, targets.poses[:, robot], start) for robot, start in enumerate(starts)]
 
     def _faults(
         self, robot: int, times: np.ndarray, solved: Solved, poses: np.ndarray, start: np.ndarray
     ) -> Iterator[str]:
         """`times` begin with that of the joints `start`."""
+        arm = self._arms[robot]
         positions = poses[:, :3, 3]
         low, high = self._workspace[robot]
         if (beyond := np.maximum(low - positions, positions - high).max(0)).max() > 0:
             yield f"The tool goes {1e3 * beyond.max():.0f} mm out of its workspace, in {'xyz'[beyond.argmax()]}."
-        for breach in checks.postures(self._arm, checks.Stand(np.eye(4), None), solved, poses):
+        for breach in checks.postures(arm, checks.Stand(np.eye(4), None), solved, poses):
             yield next(breach.findings(times[1:])).message
         path = np.r_[start[None], solved.joints]
-        speed = (norm(np.diff(self._arm.replay(path)[:, :3, 3], axis=0)) / np.diff(times)).max()
+        speed = (norm(np.diff(arm.replay(path)[:, :3, 3], axis=0)) / np.diff(times)).max()
         if speed > self._tool_speed:
             yield f"The tool moves at {speed:.2f} m/s, and its limit is {self._tool_speed:g}."
-        shares = (np.abs(np.diff(path, axis=0)) / np.diff(times)[:, None] / self._joint_speeds).max(0)
+        shares = (np.abs(np.diff(path, axis=0)) / np.diff(times)[:, None] / (self._speed_share * arm.speeds)).max(0)
         if shares.max() > 1:
-            yield f"{self._arm.robot.joints[shares.argmax()].name} moves at {shares.max():.2f} times its limit."
+            yield f"{arm.robot.joints[shares.argmax()].name} moves at {shares.max():.2f} times its limit."
 
     def _check_apart(self, solved: list[Solved]) -> None:
-        bases = self._live._T_world_base
-        skeletons = [transform(base, self._arm.skeleton(each.joints)) for base, each in zip(bases, solved, strict=True)]
-        for first, second in combinations(skeletons, 2):
-            if checks.between(self._arm, first, second, np.ones(len(first), bool)).rows.any():
+        every = zip(self._live._T_world_base, self._arms, solved, strict=True)
+        links = [checks.Stand(base, None).links(arm, each.joints) for base, arm, each in every]
+        for first, second in combinations(links, 2):
+            if checks.between(first, second, np.ones(len(solved[0]), bool)).rows.any():
                 raise _unsafe("The arms would hit each other.")
+
+    def _checked_fingers(self, times: np.ndarray, targets: Targets, reported: np.ndarray) -> np.ndarray | None:
+        hands = self._arm.robot.hands
+        if not hands or targets.joints is None:
+            return None
+        paths = np.r_[reported[None], targets.joints][..., len(self._arm.home) :]
+        for robot, (hand, path) in enumerate(zip(hands, paths.swapaxes(0, 1), strict=False)):
+            if faults := list(finger_faults(hand, times, path)):
+                raise _unsafe(f"For robot {robot}: {' '.join(faults)}")
+        return paths[1:]
+
+    def _check_base(self, speeds: np.ndarray | None) -> None:
+        drive = self._arm.robot.drive
+        if drive and speeds is not None and (faults := list(base_faults(drive, speeds))):
+            raise _unsafe(" ".join(faults))
 
     def _ahead(self, targets: Targets, now_s: float) -> Targets:
         earliest_s = now_s + max(each.arm_latency_s for each in self._live._setups)
@@ -174,16 +207,19 @@ class Controller:
         if not 0 <= now_s - reported_s <= _OLDEST_REPORT_S:
             message = f"The arm last reported {now_s - reported_s:.2f} s before now_s."
             raise _unsafe(message, "Use one clock for time_s and now_s, and call record() while the policy runs.")
-        self._check_report(report[JOINTS], inverse(live._T_world_base) @ report[POSE])
-        self._check_branch(report[JOINTS])
+        starts = self._of_the_arms(report[JOINTS])
+        self._check_report(starts, inverse(live._T_world_base) @ report[POSE])
+        self._check_branch(starts)
 
-        solved = [self._solved(targets, robot, start) for robot, start in enumerate(report[JOINTS])]
+        solved = self._solved(targets, starts)
         times = np.r_[reported_s, targets.times]
-        for robot, (each, start) in enumerate(zip(solved, report[JOINTS], strict=True)):
+        for robot, (each, start) in enumerate(zip(solved, starts, strict=True)):
             if faults := list(self._faults(robot, times, each, targets.poses[:, robot], start)):
                 raise _unsafe(f"For robot {robot}: {' '.join(faults)}")
         self._check_apart(solved)
-        stroke = self._arm.robot.gripper.stroke
+        self._check_base(targets.base_speeds)
+        fingers = self._checked_fingers(times, targets, report[JOINTS])
+        stroke = np.inf if self._arm.robot.hands else self._arm.robot.gripper.stroke
         widths = targets.widths.clip(0, stroke)
         if (trimmed := float(np.abs(widths - targets.widths).max())) > _WIDTH_NOISE_M:
             message = f"A width is {1e3 * trimmed:.0f} mm beyond the gripper's range of 0 to {1e3 * stroke:.0f} mm."
@@ -193,4 +229,15 @@ class Controller:
         gripper_send_s = targets.times[:, None] - [each.gripper_latency_s for each in live._setups]
         joints = np.stack([each.joints for each in solved], 1)
         stale = len(every) - len(targets)
-        return Commands(targets.times, joints, targets.poses, widths, arm_send_s, gripper_send_s, stale, trimmed)
+        return Commands(
+            targets.times,
+            joints,
+            targets.poses,
+            widths,
+            arm_send_s,
+            gripper_send_s,
+            stale,
+            trimmed,
+            fingers,
+            targets.base_speeds,
+        )

@@ -21,7 +21,7 @@ from umi_tools.core.table import Table
 from umi_tools.datasets.embodiments import CAMERA_IS_PAD, INDEX, with_robots_padded
 from umi_tools.retarget.arm import Arm
 from umi_tools.retarget.ik import Solver
-from umi_tools.retarget.loading import check_is_an_arm, stored_robot
+from umi_tools.retarget.loading import stored_robot
 
 from . import arguments, keys
 from .bodies import Body, manifest_at
@@ -39,7 +39,8 @@ class Targets(Table):
     times: np.ndarray  # When each step should be reached.
     poses: np.ndarray  # Steps, robots, 4, 4.
     widths: np.ndarray
-    joints: np.ndarray | None  # Where the actions are joints.
+    joints: np.ndarray | None = None  # Where the actions are joints: the arms', and then any fingers'.
+    base_speeds: np.ndarray | None = None
 
 
 class Deployment:
@@ -96,6 +97,8 @@ class Deployment:
     def _stated_bases(self, given: Sequence[ArrayLike] | None) -> np.ndarray | None:
         """T_world_base for each robot, where it is known."""
         if given is not None:
+            is_one_body = self._body.layout.robot_model.get("left") and len(given) == 1
+            given = list(given) * len(self._slots) if is_one_body else given
             listed = arguments.listed(given, len(self._slots), "bases")
             matrices = [base_pose(each) if np.shape(each) == (4,) else each for each in listed]
             return arguments.poses(matrices, len(self._slots), "bases")
@@ -127,7 +130,7 @@ class Deployment:
         if not convention.history:
             message = "Its states are in the frame of the footage's world, so `poses` are taken to be in that frame."
             warnings.warn(f"{message} If they are from an arm's base, give setup= or bases=.", stacklevel=3)
-        elif len(self._slots) > 1:
+        elif len(self._slots) > 1 and not self._body.layout.robot_model.get("left"):
             message = "Its states hold where one tool is from the other, so all `poses` are taken to be in one frame."
             warnings.warn(f"{message} If each is from its own base, give setup= or bases=.", stacklevel=3)
 
@@ -148,7 +151,8 @@ class Deployment:
     def _joints_for(self, poses: np.ndarray) -> np.ndarray:
         """On the dataset's branch."""
         arm = self._arms[0]
-        check_is_an_arm(arm.robot, "Give its joints too, since many would make that pose.")
+        if arm.robot.left or arm.robot.drive or arm.robot.hands:
+            raise UmiError("bad_setting", "Many postures of this robot make that pose.", "Give its joints.", "joints")
         starts = np.tile(arm.home, (len(poses), 1)) if self._solved is None else self._solved
         solver = Solver(arm)
         solved = [solver.follow_from(np.zeros(1), T[None], start) for T, start in zip(poses, starts, strict=True)]
@@ -168,9 +172,10 @@ class Deployment:
             report[JOINTS] = arguments.joints(joints, len(self._slots))
         elif self._convention.space == "joints":
             report[JOINTS] = self._joints_for(T_base_tool)
-        if self._convention.space == "joints" and report[JOINTS].shape[1] != len(self._manifest.joint_names):
-            message = f"The dataset's arm has {len(self._manifest.joint_names)} joints."
-            raise UmiError("bad_setting", message, "Give those, without the gripper's.", "joints")
+        names = self._body.layout.actuated_names_of(0)
+        if self._convention.space == "joints" and report[JOINTS].shape[1] != len(names):
+            message = f"The dataset's arm has {len(names)} joints."
+            raise UmiError("bad_setting", message, f"Give {', '.join(names)}, and no gripper's.", "joints")
         self._joints_are_reported = joints is not None
         self._trail.add(time.monotonic() if time_s is None else arguments.moment(time_s), report)
 
@@ -225,10 +230,15 @@ class Deployment:
         widths = np.stack([each.width for each in motions], 1)
         times = self._observed_s - self._ago_s[-1] + self._actions.rows_ahead(len(widths)) / self.fps
         if angles := [each.joints for each in motions if each.joints is not None]:
-            poses = [arm.replay(each) for arm, each in zip(self._arms, angles, strict=True)]
-            return Targets(times, np.stack(poses, 1), widths, np.stack(angles, 1))
+            joints = np.stack(angles, 1)
+            # Each robot's part has what they share, and the policy has only one of each to move.
+            shared = self._arms[0].robot.shared
+            joints[..., :shared] = joints[..., :shared].mean(1, keepdims=True)
+            speeds = [each.base_speeds for each in motions if each.base_speeds is not None]
+            poses = [arm.replay(joints[:, tool, : len(arm.home)]) for tool, arm in enumerate(self._arms)]
+            return Targets(times, np.stack(poses, 1), widths, joints, np.mean(speeds, axis=0) if speeds else None)
         T_world_tool = np.stack([each.T_world_tool for each in motions if each.T_world_tool is not None], 1)
-        return Targets(times, inverse(self._T_world_base) @ T_world_tool, widths, None)
+        return Targets(times, inverse(self._T_world_base) @ T_world_tool, widths)
 
     def decode(self, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Poses (steps, robots, 4, 4) in the frame of those observed, and widths (steps, robots)."""

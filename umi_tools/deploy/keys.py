@@ -53,5 +53,5 @@ def keyed(
     if is_padded_for_act(manifest):
         state = np.pad(state, (0, max(ACT_COLUMNS - len(state), 0)))
     if joints is not None and state_key == STATE and JOINT_STATE in manifest.columns:
-        found[JOINT_STATE] = joints.astype(np.float32).ravel()
+        found[JOINT_STATE] = joints[:, : len(manifest.joint_names)].astype(np.float32).ravel()
     return found | {state_key: state}

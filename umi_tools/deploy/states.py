@@ -26,7 +26,9 @@ class LiveStates:
         close = replace(convention, stride=1)
         robots = _in_order(convention, manifest.robots)
         self._coders = [(robot, Coder(close, manifest.stroke or 1, bases[robot])) for robot in robots]
-        names = self._coders[0][1].state_names(manifest.joint_names, manifest.robots - 1) * manifest.robots
+        names = (
+            self._coders[0][1].state_names(manifest.layout.actuated_names_of(0), manifest.robots - 1) * manifest.robots
+        )
         parts = rotations.NAMES[convention.rotation]
         starts = [place for place, name in enumerate(names) if name.split("_")[-1] == parts[0]]
         self._turns = [slice(start, start + len(parts)) for start in starts if convention.space == "pose"]
@@ -46,8 +48,8 @@ class LiveActions:
     def __init__(self, manifest: Manifest, convention: Convention, bases: np.ndarray, scale: np.ndarray | None) -> None:
         self.convention = convention
         self._robots = manifest.robots
-        self._coders = [Coder(convention, manifest.stroke or 1, base) for base in bases]
-        self.step_columns = len(self._coders[0].names(manifest.joint_names)) // convention.chunk
+        self._coders = [Coder(convention, manifest.stroke or 1, base, manifest.layout.is_mobile) for base in bases]
+        self.step_columns = len(self._coders[0].names(manifest.layout.actuated_names_of(0))) // convention.chunk
         self._scale = None if scale is None else self._as_steps(scale)
         self._is_zarr = manifest.format == "zarr"
 

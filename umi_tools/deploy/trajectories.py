@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from umi_tools.align.resampling import at_times
-from umi_tools.core.streams import JOINTS, WIDTH, Streams
+from umi_tools.core.streams import JOINTS, WIDTH, Streams, finger_joints_of
 
 _RAMP_S = 0.5
 
 
 @dataclass(frozen=True)
 class Trajectory:
-    joint_names: list[str]  # Of every arm in turn.
+    joint_names: list[str]  # Of every arm in turn, and then of every hand.
     gripper_names: list[str]
     times: np.ndarray
     positions: np.ndarray
@@ -25,6 +25,10 @@ class Trajectory:
         return found
 
 
+def _fingers_in(streams: Streams) -> list[str]:
+    return [name for name in map(finger_joints_of, range(streams[WIDTH].shape[1])) if name in streams]
+
+
 def eased(streams: Streams, speed: float) -> Streams:
     """The same path, at this share of its pace and from time 0. A take may begin and end in mid-motion."""
     cruise_s = streams.seconds / speed
@@ -32,12 +36,15 @@ def eased(streams: Streams, speed: float) -> Streams:
     times = np.arange(np.ceil((cruise_s + ramp_s) * streams.fps) + 1) / streams.fps
     pace = np.sin(np.pi / 2 * np.minimum(np.minimum(times, times[-1] - times) / ramp_s, 1)) ** 2
     done = np.r_[0, (pace[1:] + pace[:-1]).cumsum()]
-    path = Streams(streams.times, {name: streams.named[name] for name in (JOINTS, WIDTH)})
+    path = Streams(streams.times, {name: streams.named[name] for name in (JOINTS, WIDTH, *_fingers_in(streams))})
     return Streams(times, at_times(path, streams.times[0] + streams.seconds * done / done[-1]).named)
 
 
-def trajectory_of(streams: Streams, joint_names: list[str], lead_in_s: float) -> Trajectory:
+def trajectory_of(streams: Streams, joint_names: list[str], lead_in_s: float, shared: int = 0) -> Trajectory:
+    """`shared` joints begin every arm's chain, and are given once."""
     robots = streams[WIDTH].shape[1]
     grippers = [f"robot{robot}_gripper_width" if robots > 1 else "gripper_width" for robot in range(robots)]
-    positions = streams[JOINTS].reshape(len(streams), -1)
+    first, *others = streams[JOINTS].swapaxes(0, 1)
+    fingers = [streams[name] for name in _fingers_in(streams)]
+    positions = np.hstack([first, *(each[:, shared:] for each in others), *fingers])
     return Trajectory(joint_names, grippers, streams.times + lead_in_s, positions, streams[WIDTH].clip(0))

@@ -20,7 +20,7 @@ from umi_tools.retarget import checks
 from umi_tools.retarget.arm import Arm
 from umi_tools.retarget.episodes import ARM_CODES, retarget
 from umi_tools.retarget.ik import Solved
-from umi_tools.retarget.loading import check_is_an_arm, load_robot, robot_label, stored_robot, with_gripper
+from umi_tools.retarget.loading import load_robot, robot_label, stored_robot, with_gripper
 from umi_tools.runtime.atomic import replacing
 from umi_tools.runtime.workers import Progress, cores, scratch_workers
 
@@ -78,16 +78,22 @@ def _first_feasible(episodes: list[Episode], source: Path) -> tuple[Episode, Str
 
 
 def _check_dynamics(arm: Arm, streams: Streams) -> None:
-    for joints in streams[JOINTS].swapaxes(0, 1):
+    every = streams[JOINTS].swapaxes(0, 1)
+    for own, joints in zip(arm.for_tools(len(every)), every, strict=True):
         solved = Solved(joints, np.zeros(len(joints)), np.zeros(len(joints)))
-        for breach in checks.dynamics(arm, streams.times, solved):
+        for breach in checks.dynamics(own, streams.times, solved):
             raise UmiError("infeasible", next(breach.findings(streams.times)).message, "Give a lower --speed.")
 
 
 def _joint_names(episode: Episode, given: tuple[str, ...]) -> list[str]:
     layout = episode.layout
     prefixes = [f"robot{robot}_" if layout.robots > 1 else "" for robot in range(layout.robots)]
-    own = [prefix + name for prefix in prefixes for name in layout.joint_names]
+    count = len(layout.joint_names)
+    chains = [[prefix + name for name in layout.actuated_names_of(robot)] for robot, prefix in enumerate(prefixes)]
+    own = [name for chain in chains for name in chain[:count]]
+    if layout.robot_model.get("left"):  # A body's joints have names of their own.
+        own = list(dict.fromkeys(name for robot in range(layout.robots) for name in layout.joint_names_of(robot)))
+    own += [name for chain in chains for name in chain[count:]]
     names = list(given or own)
     if len(names) != len(own) or len(set(names)) != len(own) or not all(re.match(r"\w", name) for name in names):
         remedy = f"Give a name of its own, starting with a letter, for each of {', '.join(own)}."
@@ -106,10 +112,12 @@ def replay(request: ReplayRequest, progress: Progress) -> dict[str, Any]:
     episodes = _on_the_arm(_wanted(dataset.episodes, request.episode), request, progress)
     episode, streams = _first_feasible(episodes, request.source)
     robot = stored_robot(episode.layout, request.settings.arm)
-    check_is_an_arm(robot, "Take its joints from an export, as `umi export --format mcap` writes them.")
+    if robot.drive:
+        remedy = "Take its motion from an export with --action joints, or add --mobile fixed."
+        raise UmiError("bad_robot", "A joint trajectory cannot hold a mobile base's path.", remedy)
     timed = eased(streams, request.speed)
     _check_dynamics(Arm(robot, request.settings.arm.payload_kg), timed)
-    trajectory = trajectory_of(timed, _joint_names(episode, request.joint_names), request.lead_in_s)
+    trajectory = trajectory_of(timed, _joint_names(episode, request.joint_names), request.lead_in_s, robot.shared)
     for output in request.outputs:
         with replacing(output) as new:
             FORMS[output.suffix.lower()].write(new, trajectory)

@@ -37,7 +37,7 @@ def verdict(summary: Summary) -> dict[str, Any]:
         "median_slowing": round(float(np.median(slowings)), 2) if slowings else None,
         "most_slowing": max(slowings, default=None),
         "stopped_by": dict(Counter(code for take in takes for code in sorted(_obstacles(take))).most_common()),
-        "bases": fits[0].bases if fits else [],
+        "bases": fits[0].bases if fits and not fits[0].mobile else [],
     }
 
 

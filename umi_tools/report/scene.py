@@ -1,4 +1,4 @@
-"""An episode as a Rerun recording: the robot, the paths, the cameras, the streams and the findings, on one timeline."""
+"""An episode as a Rerun recording: the robot, map, paths, cameras, streams and findings on one timeline."""
 
 from collections.abc import Iterable
 
@@ -62,7 +62,7 @@ class Scene:
                 self._plot([f"robot{tool}", name.removeprefix("umi.")], streams[name][:, tool])
 
     def _robot(self, robot: Robot) -> None:
-        """As the capsules that its collisions are judged by. It is red in rows that it cannot do."""
+        """As capsules. It is red in rows that it cannot do."""
         streams = self._streams
         stands = stands_along([Stand(base_pose(base), None) for base in self._episode.bases], streams)
         for tool, (stand, arm) in enumerate(zip(stands, Arm(robot).for_tools(len(stands)), strict=True)):
@@ -89,6 +89,8 @@ class Scene:
     def log(self, robot: Robot | None, obstacles: dict[str, tuple[float, ...]]) -> None:
         streams = self._streams
         self._recording.log("world", rr.ViewCoordinates.RIGHT_HAND_Z_UP, static=True)
+        if len(points := self._episode.provenance.map_points):
+            self._recording.log("world/map", rr.Points3D(points, radii=0.003, colors=_GREY), static=True)
         for name, corners in obstacles.items():
             low, high = np.sort(np.reshape(corners, (2, 3)), axis=0)
             box = rr.Boxes3D(mins=[low], sizes=[high - low], labels=[name])

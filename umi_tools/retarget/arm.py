@@ -34,6 +34,9 @@ class Arm:
         self._payload_kg = payload_kg
         self._flange = placed(hand.xyz, hand.rpy)
         self.tip = self._flange @ pose(np.eye(3), np.array([0, 0, hand.length]))
+        # The flange, the root of the fingers and their tip, on the last link.
+        self.hand_points = transform(self._flange, np.outer([0, _HAND_BODY, 1], [0, 0, hand.length]))
+        self.has_meshes = any(joint.hulls for joint in joints)
         # One for each segment of the skeleton.
         self.radii = np.array([joints[0].radius, *(joint.radius for joint in joints), hand.radius, _FINGER_RADIUS])
         self._build_model(payload_kg)
@@ -74,8 +77,7 @@ class Arm:
 
     def _skeleton(self, joints: np.ndarray) -> np.ndarray:
         frames = self.tree.frames(joints)
-        along = transform(self._flange, np.outer([0, _HAND_BODY, 1], [0, 0, self.robot.gripper.length]))
-        hand = (frames[:, -1, :3] @ np.c_[along, np.ones(3)].T).mT
+        hand = (frames[:, -1, :3] @ np.c_[self.hand_points, np.ones(3)].T).mT
         return np.concatenate([np.zeros((len(joints), 1, 3)), frames[:, :, :3, 3], hand], 1)
 
     @cached_property

@@ -7,6 +7,7 @@ import numpy as np
 from umi_tools.core.streams import (
     BASE_ACTION,
     BASE_POSE,
+    BASE_SPEEDS,
     BODY_JOINTS,
     JOINTS,
     Resampling,
@@ -35,7 +36,7 @@ def with_body_streams(robot: Robot, streams: Streams) -> Streams:
         added[BODY_JOINTS] = named(streams[JOINTS][:, 0, : robot.shared], names)
     if robot.drive:
         speeds = twists(streams.times, streams[BASE_POSE])
-        added[BASE_ACTION] = named(speeds, ["ahead", "left", "turn"], Resampling.LINEAR)
+        added[BASE_ACTION] = named(speeds, list(BASE_SPEEDS), Resampling.LINEAR)
     return streams.with_streams(added)
 
 

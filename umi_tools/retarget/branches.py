@@ -35,8 +35,8 @@ def postures_of(solver: Solver, stand: Stand, solved: list[Solved], targets: np.
     found = [checks.postures(arm, stand, each, targets[:, tool]) for tool, (arm, each) in every]
     if len(solved) == 1:
         return found
-    right, left = (arm.skeleton(each.joints) for arm, each in zip(solver.arms, solved, strict=True))
-    breach = checks.between(solver.arms[0], right, left, solved[0].miss + solved[1].miss == 0)
+    right, left = (stand.links(arm, each.joints) for arm, each in zip(solver.arms, solved, strict=True))
+    breach = checks.between(right, left, solved[0].miss + solved[1].miss == 0)
     return [[*own, breach] for own in found] if breach.rows.any() else found
 
 

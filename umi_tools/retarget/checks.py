@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import angle_between, inverse
 from umi_tools.core.spans import runs, seconds
 
-from . import collision
 from .arm import Arm
+from .collision import Capsules
 from .ik import Solved
+from .mesh_collision import Meshes
 from .motion import motion
 
 LEAST_DEXTERITY = 0.006
@@ -19,6 +22,8 @@ _MOST_TURN_DEG = 20
 _SLOWER = "Move more slowly here, or slow the episode with --retime."
 _ABOVE = "Keep the gripper higher or steeper. If the table is not at z = 0, set arm.table_height."
 _AROUND = "Move it, keep the task further from it, or stand the arm elsewhere with --base X,Y,Z,YAW."
+_IF_IT_STAYS = "Stand the arm elsewhere with --base X,Y,Z,YAW. If that thing will be gone, --set arm.surfaces=false."
+_MAP_ERROR_M = 0.01
 _ELSEWHERE = "Keep the task within the arm's workspace, or stand the arm elsewhere with --base X,Y,Z,YAW."
 
 
@@ -42,6 +47,16 @@ class Stand:
     T_world_base: np.ndarray  # For a mobile base, one for each row.
     table_height: float | None
     obstacles: dict[str, tuple[float, ...]] = field(default_factory=dict)  # Two opposite corners of each box.
+    surfaces: np.ndarray | None = None  # Points that the map has seen.
+
+    @cached_property
+    def surface_tree(self) -> KDTree | None:
+        return KDTree(self.surfaces) if self.surfaces is not None and len(self.surfaces) else None
+
+    def links(self, arm: Arm, joints: np.ndarray) -> Capsules:
+        if arm.has_meshes:
+            return Meshes(arm, joints, self.T_world_base)
+        return Capsules(arm, self.in_world(arm.skeleton(joints)))
 
     def rows(self, index: np.ndarray | int) -> "Stand":
         return replace(self, T_world_base=self.T_world_base[index]) if self.T_world_base.ndim > 2 else self
@@ -58,8 +73,19 @@ def _colliding(depth: np.ndarray, reached: np.ndarray, what: str, remedy: str = 
     return Breach("collision", reached & (depth > 0), 1e3 * depth, message, remedy, what)
 
 
-def between(arm: Arm, skeleton: np.ndarray, other: np.ndarray, reached: np.ndarray) -> Breach:
-    return _colliding(collision.with_other(arm, skeleton, other), reached, "the other arm")
+def between(links: Capsules, other: Capsules, reached: np.ndarray) -> Breach:
+    return _colliding(links.into_arm(other), reached, "the other arm")
+
+
+def _collisions(links: Capsules, stand: Stand, reached: np.ndarray) -> Iterator[Breach]:
+    yield _colliding(links.into_itself(), reached, "itself")
+    if stand.table_height is not None:
+        yield _colliding(links.into_table(stand.table_height), reached, "the table", _ABOVE)
+    for name, corners in stand.obstacles.items():
+        yield _colliding(links.into_box(np.reshape(corners, (2, 3))), reached, name, _AROUND)
+    if stand.surface_tree:
+        depth = links.into_points(stand.surface_tree)
+        yield _colliding(depth, reached & (depth > _MAP_ERROR_M), "something that the map has seen", _IF_IT_STAYS)
 
 
 def turn_given_up(arm: Arm, solved: Solved, targets: np.ndarray) -> np.ndarray:
@@ -69,7 +95,6 @@ def turn_given_up(arm: Arm, solved: Solved, targets: np.ndarray) -> np.ndarray:
 
 def _postures(arm: Arm, stand: Stand, solved: Solved, targets: np.ndarray) -> Iterator[Breach]:
     reached = solved.miss == 0
-    skeleton = arm.skeleton(solved.joints)
     yield Breach("out_of_reach", ~reached, 1e3 * solved.miss, "The arm misses the pose by up to {value:.1f} mm.")
     if len(arm.home) < 6:
         turn = turn_given_up(arm, solved, targets)
@@ -82,13 +107,7 @@ def _postures(arm: Arm, stand: Stand, solved: Solved, targets: np.ndarray) -> It
     nearness = LEAST_DEXTERITY / np.maximum(arm.dexterity(solved.jacobians), 1e-6)
     message = "The arm is {value:.1f} times nearer to a singularity than is allowed."
     yield Breach("singularity", reached & (nearness > 1), nearness, message)
-    yield _colliding(collision.with_itself(arm, skeleton), reached, "itself")
-    if stand.table_height is not None:
-        depth = collision.with_table(arm, stand.in_world(skeleton), stand.table_height)
-        yield _colliding(depth, reached, "the table", _ABOVE)
-    for name, corners in stand.obstacles.items():
-        depth = collision.with_box(arm, stand.in_world(skeleton), np.reshape(corners, (2, 3)))
-        yield _colliding(depth, reached, name, _AROUND)
+    yield from _collisions(stand.links(arm, solved.joints), stand, reached)
     for joint, values in zip(arm.robot.joints, (solved.joints / arm.units).T, strict=True):
         if joint.range:
             (low, high) = joint.range

@@ -1,14 +1,17 @@
-"""How deep an arm's links are in each other, the table, a box or another arm. Links are capsules along its skeleton."""
+"""How deep an arm's links are in each other, the table, a box, the map's points or another arm, as capsules."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from umi_tools.core.geometry import dot, norm
 
 from .arm import Arm
+from .hulls import APART_M
 from .kinematics import blocks
 
 _SAMPLED_M = 0.015
-_TOUCH_M = 0.012  # Fingertips touch the table on purpose, and poses are not exact.
+_PEDESTAL = 2  # The segments up to the second joint stand on the table.
+TOUCH_M = 0.012  # Fingertips touch the table on purpose, and poses are not exact.
 
 
 def _depths(first: np.ndarray, second: np.ndarray, radii: np.ndarray, pairs: np.ndarray) -> np.ndarray:
@@ -34,39 +37,65 @@ def _deepest(first: np.ndarray, second: np.ndarray, radii: np.ndarray, pairs: np
     )
 
 
-def with_itself(arm: Arm, skeleton: np.ndarray) -> np.ndarray:
-    along = np.r_[0, norm(np.diff(skeleton[0], axis=0)).cumsum()]
-    # Capsules that are near along the arm always overlap at a bend; the joints' ranges keep the real links apart.
-    pairs = np.argwhere(along[None, :-1] - along[1:, None] > 2 * (arm.radii[:, None] + arm.radii))
-    return _deepest(skeleton, skeleton, arm.radii, pairs)
-
-
-def with_table(arm: Arm, skeleton: np.ndarray, height: float) -> np.ndarray:
-    """`skeleton` is in the world. The links up to the second joint stand on the table."""
-    lowest = np.minimum(skeleton[:, 2:-1, 2], skeleton[:, 3:, 2])
-    return (height + np.r_[arm.radii[2:-1], -_TOUCH_M] - lowest).max(1)
-
-
-def with_other(arm: Arm, skeleton: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """The two grippers are not held against each other: the handheld ones were there too."""
-    segments = np.arange(len(arm.radii))
-    links = segments < len(arm.radii) - 2
-    own = segments > (arm.robot.shared if arm.robot.left else -1)  # A body's arms meet at its shoulders.
-    return _deepest(skeleton, other, arm.radii, np.argwhere((links[:, None] | links) & own[:, None] & own))
-
-
 def into_box(points: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """Negative outside it."""
     beyond = np.maximum(low - points, points - high)
     return -norm(np.maximum(beyond, 0)) - np.minimum(beyond.max(-1), 0)
 
 
-def with_box(arm: Arm, skeleton: np.ndarray, corners: np.ndarray) -> np.ndarray:
-    """`skeleton` is in the world, whose axes are the box's."""
-    deepest = np.full(len(skeleton), -1.0)
-    for segment, radius in enumerate([*arm.radii[:-1], -_TOUCH_M]):
-        start = skeleton[:, segment, None]
-        along = skeleton[:, segment + 1, None] - start
-        shares = np.linspace(0, 1, 2 + int(norm(along).max() / _SAMPLED_M))[:, None]
-        deepest = np.maximum(deepest, into_box(start + shares * along, corners.min(0), corners.max(0)).max(1) + radius)
-    return deepest
+class Capsules:
+    """An arm's links in each row, as capsules along its skeleton in the world. Depths are negative when clear."""
+
+    def __init__(self, arm: Arm, skeleton: np.ndarray) -> None:
+        self.arm = arm
+        self.skeleton = skeleton
+
+    def into_itself(self) -> np.ndarray:
+        radii = self.arm.radii
+        along = np.r_[0, norm(np.diff(self.skeleton[0], axis=0)).cumsum()]
+        # Capsules that are near along the arm always overlap at a bend; the joints' ranges keep the real links apart.
+        pairs = np.argwhere(along[None, :-1] - along[1:, None] > 2 * (radii[:, None] + radii))
+        return _deepest(self.skeleton, self.skeleton, radii, pairs)
+
+    def into_table(self, height: float) -> np.ndarray:
+        lowest = np.minimum(self.skeleton[:, _PEDESTAL:-1, 2], self.skeleton[:, _PEDESTAL + 1 :, 2])
+        return (height + np.r_[self.arm.radii[_PEDESTAL:-1], -TOUCH_M] - lowest).max(1)
+
+    def into_arm(self, other: "Capsules") -> np.ndarray:
+        """The two grippers are not held against each other: the handheld ones were there too."""
+        robot = self.arm.robot
+        segments = np.arange(len(self.arm.radii))
+        links = segments < len(segments) - 2
+        own = segments > (robot.shared if robot.left else -1)  # A body's arms meet at its shoulders.
+        pairs = np.argwhere((links[:, None] | links) & own[:, None] & own)
+        return _deepest(self.skeleton, other.skeleton, self.arm.radii, pairs)
+
+    def _along(self, segment: int, spacing_m: float) -> np.ndarray:
+        start = self.skeleton[:, segment, None]
+        span = self.skeleton[:, segment + 1, None] - start
+        return start + np.linspace(0, 1, 2 + int(norm(span).max() / spacing_m))[:, None] * span
+
+    def _segment_into_box(self, segment: int, radius: float, corners: np.ndarray) -> np.ndarray:
+        return into_box(self._along(segment, _SAMPLED_M), corners.min(0), corners.max(0)).max(1) + radius
+
+    def into_box(self, corners: np.ndarray) -> np.ndarray:
+        """The world's axes are the box's."""
+        every = enumerate([*self.arm.radii[:-1], -TOUCH_M])
+        return np.max([self._segment_into_box(segment, radius, corners) for segment, radius in every], axis=0)
+
+    @property
+    def _first_free_segment(self) -> int:
+        """A pedestal stands on a mapped surface, and nothing steers a mobile body round one."""
+        robot = self.arm.robot
+        if robot.left:
+            return robot.shared + 1 if robot.drive else 0
+        return _PEDESTAL
+
+    def into_points(self, points: KDTree) -> np.ndarray:
+        """Without the gripper, since the handheld one was there."""
+        deepest = np.full(len(self.skeleton), -APART_M)
+        for segment in range(self._first_free_segment, len(self.arm.radii) - 2):
+            radius = self.arm.radii[segment]
+            nearest = points.query(self._along(segment, radius / 2), distance_upper_bound=radius)[0]
+            deepest = np.maximum(deepest, radius - nearest.min(1))
+        return deepest

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
@@ -14,8 +15,13 @@ import pinocchio as pin
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import pose, transform
 
+from .hulls import ball
+
 _FORMS = "Give a URDF, a xacro file or an MJCF file of the whole robot."
 _CUBE = np.array(list(product((-0.5, 0.5), repeat=3)))
+_BALL = ball(60)
+_TURNS = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+_CYLINDER = np.array([(np.cos(turn), np.sin(turn), end) for turn in _TURNS for end in (-0.5, 0.5)])
 _FOLDERS_UP = 5
 
 
@@ -35,14 +41,24 @@ class Description:
             )
         return links[name]
 
+    @cached_property
     def shapes(self) -> list[tuple[int, np.ndarray]]:
         """Points around each collision shape that can be read, with the joint that carries it and in its frame."""
         return list(self._urdf_shapes(self.xml) if self.xml is not None else self._mjcf_shapes())
 
+    @property
+    def has_its_meshes(self) -> bool:
+        """Whether it names any, and every one is there."""
+        if self.xml is None:
+            return bool(self.shapes)
+        shapes = [shape for link in self.xml.findall("link") for shape in _shapes_of(link)]
+        meshes = [mesh for shape in shapes for mesh in shape.findall("geometry/mesh")]
+        return bool(meshes) and len(self.shapes) == len(shapes)
+
     def _urdf_shapes(self, xml: ElementTree.Element) -> Iterator[tuple[int, np.ndarray]]:
         for link in xml.findall("link"):
             frame = self.model.frames[self.model.getFrameId(link.attrib["name"], pin.FrameType.BODY)]
-            for shape in link.findall("collision") or link.findall("visual"):
+            for shape in _shapes_of(link):
                 if len(points := self._points(shape.find("geometry/*"))):
                     origin = shape.find("origin")
                     T = pose(pin.rpy.rpyToMatrix(_numbers(origin, "rpy", "0 0 0")), _numbers(origin, "xyz", "0 0 0"))
@@ -53,9 +69,9 @@ class Description:
             case "box":
                 return _CUBE * _numbers(geometry, "size", "0 0 0")
             case "sphere":
-                return _CUBE * 2 * _numbers(geometry, "radius", "0")
+                return _BALL * _numbers(geometry, "radius", "0")
             case "cylinder" | "capsule":
-                return _CUBE * np.r_[2 * _numbers(geometry, "radius", "0").repeat(2), _numbers(geometry, "length", "0")]
+                return _CYLINDER * np.r_[_numbers(geometry, "radius", "0").repeat(2), _numbers(geometry, "length", "0")]
             case "mesh" if geometry is not None and (file := self._mesh_file(geometry.get("filename", ""))):
                 return _vertices(file) * _numbers(geometry, "scale", "1 1 1")
         return np.zeros((0, 3))
@@ -73,14 +89,30 @@ class Description:
         except (ValueError, RuntimeError):
             return
         for each in objects:
-            each.geometry.computeLocalAABB()
-            box = each.geometry.aabb_local
-            points = (
-                each.geometry.vertices()
-                if hasattr(each.geometry, "vertices")
-                else box.center() + _CUBE * (box.max_ - box.min_)
-            )
-            yield each.parentJoint, transform(each.placement.homogeneous, np.reshape(points, (-1, 3)))
+            if len(points := _outline(each.geometry)):
+                yield each.parentJoint, transform(each.placement.homogeneous, points)
+
+
+def _outline(shape: coal.CollisionGeometry) -> np.ndarray:
+    """Points around one of coal's shapes. A floor has none."""
+    if hasattr(shape, "vertices"):
+        return np.reshape(shape.vertices(), (-1, 3))
+    match shape:
+        case coal.Box():
+            return _CUBE * 2 * shape.halfSide
+        case coal.Sphere():
+            return _BALL * shape.radius
+        case coal.Ellipsoid():
+            return _BALL * shape.radii
+        case coal.Cylinder():
+            return _CYLINDER * [shape.radius, shape.radius, 2 * shape.halfLength]
+        case coal.Capsule():
+            return _BALL * shape.radius + np.outer(np.sign(_BALL[:, 2]), [0, 0, shape.halfLength])
+    return np.zeros((0, 3))
+
+
+def _shapes_of(link: ElementTree.Element) -> list[ElementTree.Element]:
+    return link.findall("collision") or link.findall("visual")
 
 
 def _numbers(element: ElementTree.Element | None, name: str, default: str) -> np.ndarray:

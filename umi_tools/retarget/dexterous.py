@@ -7,16 +7,17 @@ import numpy as np
 
 from umi_tools.core.episode import Episode
 from umi_tools.core.findings import UmiError
-from umi_tools.core.geometry import norm, pose, rotation_from_axes, unit
+from umi_tools.core.geometry import norm, pose, rotation_from_axes, transform, unit
 from umi_tools.core.hand import INDEX_KNUCKLE, KNUCKLES, PAD_M, SIDES, TIPS, WRIST
 from umi_tools.core.streams import HAND_JOINTS, POSE, WIDTH, Streams, finger_joints_of
 
 from .arm import Arm
 from .body_streams import named
 from .checks import Breach, Stand
+from .collision import TOUCH_M, into_box
 from .finger_fit import Wanted, fit
 from .fingers import Fingers
-from .following import Followed, follow, with_breaches
+from .following import Followed, follow, with_lasting_breaches
 from .motion import motion
 from .robot import DexterousHand, Hand, Robot
 
@@ -114,11 +115,30 @@ def _breaches(fingers: Fingers, streams: Streams, tool: int) -> Iterator[Breach]
         yield Breach("joint_speed", share > 1, share, message, "Move the fingers more slowly.", name)
 
 
+def _in_the_scene(fingers: Fingers, joints: np.ndarray, T_world_flange: np.ndarray, stand: Stand) -> Iterator[Breach]:
+    points = transform(T_world_flange[:, None], fingers.points_at(joints))
+    depths = {
+        name: into_box(points, *np.sort(np.reshape(box, (2, 3)), axis=0)) for name, box in stand.obstacles.items()
+    }
+    if stand.table_height is not None:
+        depths["the table"] = stand.table_height - points[..., 2]
+    for name, each in depths.items():
+        depth = each.max(1) + fingers.hand.finger_radius
+        remedy = "Hold the hand further from it, or try a smaller hand."
+        yield Breach(
+            "collision", depth > TOUCH_M, 1e3 * depth, "A finger goes {value:.0f} mm into {part}.", remedy, name
+        )
+
+
 def follow_with_hands(
     arm: Arm, stands: list[Stand], streams: Streams, sides: tuple[str, ...], retime: bool
 ) -> Followed:
     followed = follow(arm, stands, with_fingers(arm.robot, sides, streams), retime, fit_width=False)
     filmed = followed.streams.with_values({POSE: followed.streams[_FILMED_POSE]}).without(_FILMED_POSE)
-    hands = [Fingers(hand_for(arm.robot, side)) for side in sides]
-    breaches = [list(_breaches(fingers, filmed, tool)) for tool, fingers in enumerate(hands)]
-    return with_breaches(replace(followed, streams=filmed), breaches)
+    flanges = followed.streams[POSE] @ pose(np.eye(3), np.array([0, 0, -arm.robot.gripper.length]))
+    breaches = []
+    for tool, (side, stand) in enumerate(zip(sides, stands, strict=True)):
+        fingers = Fingers(hand_for(arm.robot, side))
+        in_the_scene = _in_the_scene(fingers, filmed[finger_joints_of(tool)], flanges[:, tool], stand)
+        breaches.append([*_breaches(fingers, filmed, tool), *in_the_scene])
+    return with_lasting_breaches(replace(followed, streams=filmed), breaches)

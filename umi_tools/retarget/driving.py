@@ -9,7 +9,7 @@ from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import least_squares
 
-from umi_tools.core.geometry import exp, interpolate, norm, pose, unit
+from umi_tools.core.geometry import interpolate, norm, unit
 
 from . import collision
 from .checks import Breach, Stand
@@ -95,12 +95,8 @@ def planned(drive: Drive, times: np.ndarray, tools: np.ndarray, home: np.ndarray
     return _without_slip(times, spline) if drive.kind == "differential" else spline(times)
 
 
-def poses_along(path: np.ndarray, height: float) -> np.ndarray:
-    return pose(exp(np.outer(path[:, 2], [0, 0, 1])), np.c_[path[:, :2], np.full(len(path), height)])
-
-
 def breaches(drive: Drive, stand: Stand, times: np.ndarray, path: np.ndarray) -> Iterator[Breach]:
-    """The base is a cylinder that reaches from the floor to the robot's own base."""
+    """The base is a cylinder that reaches from the floor to the top of its chassis."""
     moving = twists(times, path)
     velocities = CubicSpline(times, path[:, :2]).derivative()
     for code, verb, values, limit, unit_name in (
@@ -113,7 +109,7 @@ def breaches(drive: Drive, stand: Stand, times: np.ndarray, path: np.ndarray) ->
     for name, corners in stand.obstacles.items():
         low, high = np.sort(np.reshape(corners, (2, 3)), axis=0)
         depth = collision.into_box(path[:, :2], low[:2], high[:2]) + drive.radius
-        is_low = low[2] < stand.T_world_base[..., 2, 3].max()
+        is_low = low[2] < stand.T_world_base[..., 2, 3].max() + drive.top
         message = "The base goes {value:.0f} mm into {part}."
         remedy = "Move it, or hold the gripper so that there is room behind it."
         yield Breach("collision", is_low & (depth > 0), 1e3 * depth, message, remedy, name)

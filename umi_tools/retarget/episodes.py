@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -37,6 +37,7 @@ from .dexterous import follow_with_hands, hand_for, sides_of, with_fingers
 from .following import follow, stands_along
 from .placement import place_arms, table_to_hit
 from .robot import Robot
+from .surfaces import surfaces
 
 ARM_CODES = {
     *("out_of_reach", "joint_limit", "singularity", "collision", "orientation", "other_branch"),
@@ -48,7 +49,7 @@ _FILMED_AT = "filmed_at"  # For each row: its time before any slowing.
 _CORRECT = "If that is wrong, set arm.gripper, or give --tip for a URDF."
 _NO_TABLE = Finding(
     "robot_assumed",
-    "It stands beside the table, whose edges are not known, so nothing keeps it out of the table.",
+    "It stands beside the table, whose edges are not known, so only the map's points keep it out of the table.",
     "Name the table as a box: --obstacle table=X,Y,Z,X,Y,Z.",
 )
 _NO_SCENE = Finding(
@@ -78,12 +79,14 @@ def stand_arms(
     table: float | None,
     floor: float | None,
     obstacles: dict[str, tuple[float, ...]],
+    mapped: np.ndarray,
     pieces: list[Streams],
     sides: list[Sides],
 ) -> list[Stand]:
+    seen = surfaces(mapped, pieces, table_to_hit(robot, table))
     if robot.hands:
         pieces = [with_fingers(robot, own, piece) for own, piece in zip(sides, pieces, strict=True)]
-    return place_arms(Arm(robot), pieces, table, floor, obstacles)
+    return place_arms(Arm(robot), pieces, table, floor, obstacles, seen)
 
 
 def follow_take(
@@ -92,8 +95,11 @@ def follow_take(
     sides: Sides,
     robot: Robot,
     stands: list[Stand],
+    mapped: np.ndarray,
     settings: ArmSettings,
 ) -> Retargeted:
+    seen = surfaces(mapped, pieces, stands[0].table_height)
+    stands = [replace(stand, surfaces=seen) for stand in stands]
     arm = Arm(robot, settings.payload_kg)
     if robot.hands:
         followed = [follow_with_hands(arm, stands, piece, sides, settings.retime) for piece in pieces]
@@ -111,6 +117,7 @@ def follow_take(
         slowing=None if np.isnan(slowing) else round(float(slowing), 3),
         replay_mm=round(1e3 * max(each.replay_m for each in followed), 4),
         replay_deg=round(max(each.replay_deg for each in followed), 4),
+        mobile=bool(robot.drive),
     )
     return Retargeted(tuple(in_32_bits(each.streams) for each in followed), tuple(findings), fit)
 
@@ -127,6 +134,12 @@ def _in_world(settings: ArmSettings, world: World) -> ArmSettings:
     return replace(settings, bases=[], obstacles={}) if world == World.OWN else settings
 
 
+def _mapped(episodes: list[Episode], settings: ArmSettings) -> np.ndarray:
+    """The points of every map that they were filmed in."""
+    by_map = {each.provenance.map: each.provenance for each in episodes if settings.surfaces}
+    return np.concatenate([np.zeros((0, 3)), *(each.map_points for each in by_map.values())])
+
+
 def _stands(episodes: list[Episode], robot: Robot, settings: ArmSettings) -> Job[list[Stand]] | list[Stand]:
     """For episodes in one world."""
     settings = _in_world(settings, _world(episodes[0]))
@@ -135,7 +148,7 @@ def _stands(episodes: list[Episode], robot: Robot, settings: ArmSettings) -> Job
         some = [episodes[index] for index in spread(len(episodes), _EPISODES_TO_PLACE_BY)]
         needed = (POSE, WIDTH, HAND_JOINTS) if robot.hands else (POSE,)
         pieces = [rows.without(*rows.named.keys() - needed) for rows in map(Episode.streams, some)]
-        scene = settings.table_height, settings.floor_height, settings.obstacles
+        scene = settings.table_height, settings.floor_height, settings.obstacles, _mapped(some, settings)
         return Job(stand_arms, robot, *scene, pieces, list(map(sides_of, some)))
     if robot.drive:
         raise UmiError("bad_setting", "A mobile base finds its own way.", "Add --mobile fixed to stand it.", "--base")
@@ -195,11 +208,11 @@ def _followed(take: list[Episode], job: Job[Retargeted], workers: Workers) -> li
 def _with_layouts(episodes: list[Episode], robot: Robot, label: str) -> list[Episode]:
     names = tuple(joint.name for joint in robot.joints)
     stroke = None if robot.hands else robot.gripper.stroke
-    layouts = {id(each.layout): each.layout for each in episodes}
-    armed = {
-        key: replace(old, robot=label, joint_names=names, stroke=stroke, robot_model=asdict(robot))
-        for key, old in layouts.items()
-    }
+    armed = {}
+    for key, each in {id(each.layout): each for each in episodes}.items():
+        hands = [hand_for(robot, side) for side in sides_of(each)] if robot.hands else []  # One for each tool.
+        model = asdict(replace(robot, hands=hands))
+        armed[key] = replace(each.layout, robot=label, joint_names=names, stroke=stroke, robot_model=model)
     return [replace(each, layout=armed[id(each.layout)]) for each in episodes]
 
 
@@ -216,8 +229,8 @@ def _check_fits(episode: Episode, robot: Robot, label: str) -> None:
         raise UmiError(
             "bad_setting", "It shows only a left hand, and a lone tool goes to the right arm.", remedy, source
         )
-    for side in sides_of(episode) if robot.hands else ():
-        hand_for(robot, side)
+    if robot.hands and len({len(hand_for(robot, side).joints) for side in sides_of(episode)}) > 1:
+        raise UmiError("bad_setting", "The two hands differ in their number of joints.", "Use one make.", "--hand")
 
 
 def _assumed(episodes: list[Episode], robot: Robot, label: str, settings: ArmSettings) -> Iterator[Finding]:
@@ -245,6 +258,8 @@ def retarget(
     workers.run(f"Placing the {label}", [each for each in stands.values() if isinstance(each, Job)])
 
     takes = by_demonstration(episodes)
+    by_map = {each.provenance.map: each for each in scaled}
+    points_of = lru_cache(maxsize=1)(lambda key: _mapped([by_map[key]], settings))
     ids = list(stands)
     for start in range(0, len(ids), _TAKES_AT_A_TIME):
         jobs = {}
@@ -257,6 +272,7 @@ def retarget(
                 sides_of(takes[id][0]),
                 robot,
                 stands[id],
+                points_of(takes[id][0].provenance.map),
                 settings,
             )
         workers.run(f"Retargeting to the {label}", jobs.values())

@@ -16,6 +16,7 @@ _TOOL_POINT = re.compile("tcp|grasp|gripper_frame|end_?effector|(^|_)eef?($|_)",
 _FLANGE = re.compile("tool|flange|attachment", re.IGNORECASE)
 _NEAR_THE_TIPS_M = 0.04
 _IN_LINE = np.cos(np.radians(25))
+_ACROSS = np.cos(np.radians(70))
 _PARALLEL = np.cos(np.radians(20))
 _FIXED_FINGERS_APART_M = 0.01, 0.2
 _OFF_AXIS_M = 0.01
@@ -67,7 +68,7 @@ def _finger_points(description: Description, limb: Limb) -> tuple[np.ndarray, bo
     """And whether they are of its shapes. A link with none is taken to end twice as far out as its centre of mass."""
     model = description.model
     last = limb.joints[-1]
-    shapes = [(joint, points) for joint, points in description.shapes() if joint in limb.fingers]
+    shapes = [(joint, points) for joint, points in description.shapes if joint in limb.fingers]
     own = shapes or [(joint, np.outer([0, 2], model.inertias[joint].lever)) for joint in limb.fingers]
     every = (placements(model, q, last) for q in _finger_postures(description, limb))
     return np.concatenate([transform(T[joint], points) for T in every for joint, points in own]), bool(shapes)
@@ -145,7 +146,7 @@ def _of_fixed_fingers(description: Description, last: int, tip: str | None) -> T
         return None
     first, second = max(pairs, key=lambda pair: abs(places[pair[0]] @ axis))
     z = axis * (np.sign(places[first] @ axis) or 1)
-    shapes = [points for joint, points in description.shapes() if joint == last]
+    shapes = [points for joint, points in description.shapes if joint == last]
     reach_m = float(max((points @ z).max() for points in (places[first][None], *shapes)))
     how = "where its fixed fingers end" if shapes else "at the links of its fixed fingers, as no mesh is there"
     point, how = _tool_point(frames, tip, z, reach_m) or (reach_m * z, how)
@@ -165,6 +166,9 @@ def _of_a_flange(model: pin.Model, last: int, tip: str | None) -> Tips:
     outward = next((side for side in (axis @ T[:3, 3], axis @ T[:3, 2]) if abs(side) > 1e-3), 1)
     is_roll = norm(axis) > 0 and (distances[name] < 1e-3 or abs(axis @ unit(T[:3, 3])) > _IN_LINE)
     z = axis * np.sign(outward) if is_roll else unit(T[:3, 3]) if distances[name] else T[:3, 2]
+    lever = model.inertias[last].lever
+    if distances[name] < 1e-3 and norm(lever) > _OFF_AXIS_M and abs(axis @ unit(lever)) < _ACROSS:
+        z = np.sign(lever) * (np.abs(lever) == np.abs(lever).max())  # The wrist bends here, and its link points on.
     T = pose(turn_onto(T[:3, 2], z) @ T[:3, :3], T[:3, 3])
     nearer = max((each for each in distances.values() if each < distances[name]), default=0)
     is_tool = _TOOL_POINT.search(name) and nearer > 0 and distances[name] - nearer > _USUAL_FINGER_M

@@ -1,5 +1,6 @@
 """The joints that follow an episode, and where the arms cannot. The path itself is never changed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from umi_tools.align.resampling import at_times
 from umi_tools.core.findings import Finding
-from umi_tools.core.geometry import norm
+from umi_tools.core.geometry import base_poses, norm
 from umi_tools.core.streams import BASE_ACTION, BASE_POSE, BODY_JOINTS, FEASIBLE, JOINTS, POSE, WIDTH, Streams
 
 from . import checks, driving, widths
@@ -40,7 +41,7 @@ def stands_along(stands: list[Stand], streams: Streams) -> list[Stand]:
     """Where they are in each row, if the base is mobile."""
     if BASE_POSE not in streams:
         return stands
-    moving = driving.poses_along(streams[BASE_POSE], stands[0].T_world_base[2, 3])
+    moving = base_poses(streams[BASE_POSE], stands[0].T_world_base[2, 3])
     return [replace(stand, T_world_base=moving) for stand in stands]
 
 
@@ -93,15 +94,15 @@ def _breaches(arm: Arm, stands: list[Stand], streams: Streams, attempts: list[At
         for each, width in zip(attempts, streams[WIDTH].T, strict=True)
     ]
     for a, b in () if arm.robot.left else combinations(range(len(stands)), 2):
-        first, second = (stands[i].in_world(arm.skeleton(attempts[i].solved.joints)) for i in (a, b))
-        breach = checks.between(arm, first, second, attempts[a].solved.miss + attempts[b].solved.miss == 0)
+        first, second = (stands[i].links(arm, attempts[i].solved.joints) for i in (a, b))
+        breach = checks.between(first, second, attempts[a].solved.miss + attempts[b].solved.miss == 0)
         breaches[a].append(breach)
         breaches[b].append(breach)
     return breaches
 
 
 def with_breaches(followed: Followed, breaches: list[list[checks.Breach]]) -> Followed:
-    """For each tool, those of a part that retiming does not look after."""
+    """With each tool's breaches marked in its rows, and among its findings."""
     streams = followed.streams
     feasible = streams[FEASIBLE].copy()
     findings = [list(own) for own in followed.findings]
@@ -109,41 +110,44 @@ def with_breaches(followed: Followed, breaches: list[list[checks.Breach]]) -> Fo
         for breach in own:
             feasible[breach.rows, tool] = False
             findings[tool] += breach.findings(streams.times)
-    slowing = followed.slowing if findings == followed.findings else None
-    return replace(followed, streams=streams.with_values({FEASIBLE: feasible}), findings=findings, slowing=slowing)
+    return replace(followed, streams=streams.with_values({FEASIBLE: feasible}), findings=findings)
+
+
+def with_lasting_breaches(followed: Followed, breaches: list[list[checks.Breach]]) -> Followed:
+    """Those of a part that retiming does not look after."""
+    marked = with_breaches(followed, breaches)
+    return marked if marked.findings == followed.findings else replace(marked, slowing=None)
+
+
+def _remarks(each: Attempt, turn_deg: float) -> Iterator[Finding]:
+    if not each.usual:
+        yield _OTHER_BRANCH
+    if turn_deg > _NOTICED_TURN_DEG and not any(breach.code == "orientation" for breach in each.postures):
+        message = f"With its few joints the arm keeps the position, and gives up {turn_deg:.0f}° of orientation."
+        yield Finding("orientation", message, "Train on the joints, which the arm can do.")
 
 
 def _judged(
     arm: Arm, stands: list[Stand], streams: Streams, attempts: list[Attempt], slowing: float | None
 ) -> Followed:
-    feasible = np.ones((len(streams), len(stands)), bool)
-    findings = []
-    worst_m = worst_deg = 0.0
     stands = stands_along(stands, streams)
-    arms = arm.for_tools(len(stands))
-    every_target = _targets(stands, streams)
-    for tool, (each, breaches) in enumerate(zip(attempts, _breaches(arm, stands, streams, attempts), strict=True)):
-        targets = every_target[:, tool]
-        own: list[Finding] = []
-        for breach in breaches:
-            feasible[breach.rows, tool] = False
-            own += breach.findings(streams.times)
-        if not each.usual:
-            own.append(_OTHER_BRANCH)
-        turn = float(checks.turn_given_up(arms[tool], each.solved, targets).max())
-        if turn > _NOTICED_TURN_DEG and not any(breach.code == "orientation" for breach in breaches):
-            message = f"With its few joints the arm keeps the position, and gives up {turn:.0f}° of orientation."
-            own.append(Finding("orientation", message, "Train on the joints, which the arm can do."))
-        findings.append(own)
-        off = norm(arms[tool].replay(each.solved.joints)[:, :3, 3] - targets[:, :3, 3])
+    every = zip(arm.for_tools(len(stands)), attempts, _targets(stands, streams).swapaxes(0, 1), strict=True)
+    remarks = []
+    worst_m = worst_deg = 0.0
+    for own, each, targets in every:
+        turn_deg = float(checks.turn_given_up(own, each.solved, targets).max())
+        remarks.append(list(_remarks(each, turn_deg)))
+        off = norm(own.replay(each.solved.joints)[:, :3, 3] - targets[:, :3, 3])
         worst_m = max(worst_m, float(off[each.solved.miss == 0].max(initial=0)))
-        worst_deg = max(worst_deg, turn)
+        worst_deg = max(worst_deg, turn_deg)
     joints = np.stack([each.solved.joints for each in attempts], 1)
+    feasible = np.ones(joints.shape[:2], bool)
     streams = with_body_streams(arm.robot, streams.with_values({JOINTS: joints, FEASIBLE: feasible}))
-    followed = Followed(streams, findings, slowing, worst_m, worst_deg)
+    followed = Followed(streams, remarks, slowing, worst_m, worst_deg)
+    followed = with_breaches(followed, _breaches(arm, stands, streams, attempts))
     if drive := arm.robot.drive:
         of_the_base = list(driving.breaches(drive, stands[0], streams.times, streams[BASE_POSE]))
-        return with_breaches(followed, [of_the_base] * len(stands))
+        return with_lasting_breaches(followed, [of_the_base] * len(stands))
     return followed
 
 

@@ -77,7 +77,7 @@ def hand_from_urdf(text: str, path: Path | None = None) -> DexterousHand:
     leaders = {leader for leader, _, _ in description.mimics.values()}
     if not 3 <= len(ends) <= 5 or not turns or not leaders <= set(model.names) - description.mimics.keys():
         raise UmiError("bad_robot", "It is not a dexterous hand.", _WHOLE_HAND)
-    shapes = description.shapes()
+    shapes = description.shapes
     own = [np.concatenate([np.zeros((0, 3)), *(points for joint, points in shapes if joint == end)]) for end in ends]
     tips = [_tip(model, int(end), shape) for end, shape in zip(ends, own, strict=True)]
     T = np.array(placements(model, pin.neutral(model), 0))

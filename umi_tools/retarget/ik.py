@@ -96,9 +96,13 @@ class Solver:
         """For one arm."""
         return self.follow_each(times, targets, start)[0]
 
+    def follow_each_from(self, times: np.ndarray, targets: np.ndarray, start: np.ndarray) -> list[Solved]:
+        """For arms that are at `start`."""
+        return self._follow(times, targets, start)
+
     def follow_from(self, times: np.ndarray, targets: np.ndarray, start: np.ndarray) -> Solved:
-        """For one arm that is at `start`."""
-        return self._follow(times, targets, start)[0]
+        """For one arm."""
+        return self.follow_each_from(times, targets, start)[0]
 
 
 def _within_range(arm: Arm, joints: np.ndarray) -> np.ndarray:

@@ -100,12 +100,6 @@ def stored_robot(layout: Layout, settings: ArmSettings) -> Robot:
     return load_robot(layout.robot, settings)
 
 
-def check_is_an_arm(robot: Robot, remedy: str) -> None:
-    """Commands that left out the base, the other arm or the fingers would do something else than was filmed."""
-    if robot.left or robot.drive or robot.hands:
-        raise UmiError("bad_robot", "Only arms with grippers and fixed bases are commanded.", remedy)
-
-
 def robot_or_none(name: str, settings: ArmSettings) -> Robot | None:
     return None if name.lower() == "none" else load_robot(name, settings)
 

@@ -15,6 +15,7 @@ from . import checks
 from .arm import TURN_M, Arm
 from .branches import postures_of
 from .checks import Stand
+from .collision import Capsules
 from .driving import heading
 from .ik import Solved, Solver
 from .robot import Robot
@@ -71,26 +72,26 @@ def _arm_strain(arm: Arm, solved: Solved, sample: _Sample, targets: np.ndarray, 
 
 
 def _strain(
-    solver: Solver, stand: Stand, samples: list[_Sample], others: list[np.ndarray], ease: float
-) -> tuple[float, np.ndarray]:
-    """How hard an episode's hardest pose is, and the first arm's skeleton. There is a sample for each arm."""
+    solver: Solver, stand: Stand, samples: list[_Sample], others: list[Capsules], ease: float
+) -> tuple[float, Capsules]:
+    """How hard an episode's hardest pose is, and the first arm's links. There is a sample for each arm."""
     targets = np.stack([stand.local(sample.poses) for sample in samples], 1)
     solved = solver.follow_each(samples[0].times, targets, solver.settle(targets[0], solver.home))
-    skeleton = stand.in_world(solver.arms[0].skeleton(solved[0].joints))
+    links = stand.links(solver.arms[0], solved[0].joints)
     breaches = [breach for own in postures_of(solver, stand, solved, targets) for breach in own]
-    breaches += [checks.between(solver.arms[0], skeleton, other, solved[0].miss == 0) for other in others]
+    breaches += [checks.between(links, other, solved[0].miss == 0) for other in others]
     if breaches := [breach for breach in breaches if breach.rows.any()]:
         # Millimetres and degrees alike: what matters is that it falls as the arm comes nearer to doing it.
         spoilt = sum(breach.rows.mean() + breach.values[breach.rows].max() / 100 for breach in breaches)
-        return _CANNOT + 3 * spoilt / (1 + spoilt), skeleton
+        return _CANNOT + 3 * spoilt / (1 + spoilt), links
     every = zip(solver.arms, solved, samples, targets.swapaxes(0, 1), strict=True)
-    return max(_arm_strain(*each, ease) for each in every), skeleton
+    return max(_arm_strain(*each, ease) for each in every), links
 
 
 class _Search:
     """A place is an x and a y. The robot faces the middle of the work. `samples` are by episode, and then by arm."""
 
-    def __init__(self, solver: Solver, samples: list[list[_Sample]], others: list[list[np.ndarray]], scene: Stand):
+    def __init__(self, solver: Solver, samples: list[list[_Sample]], others: list[list[Capsules]], scene: Stand):
         self._solver = solver
         self._samples = samples
         self._others = others
@@ -143,11 +144,11 @@ class _Search:
         return self._stand(place)
 
 
-def _room_behind(arm: Arm, sample: _Sample) -> np.ndarray:
-    """A stand-in skeleton for an arm that is not placed yet: straight back from its gripper."""
+def _room_behind(arm: Arm, sample: _Sample) -> Capsules:
+    """A stand-in for an arm that is not placed yet: straight back from its gripper."""
     length = arm.robot.gripper.length
     back = np.r_[np.linspace(arm.reach / 2, length, len(arm.radii) - 1), length / 2, 0]
-    return transform(sample.poses[:, None], np.outer(-back, [0, 0, 1]))
+    return Capsules(arm, transform(sample.poses[:, None], np.outer(-back, [0, 0, 1])))
 
 
 def _at_its_height(arm: Arm, episodes: list[Streams], table: float | None, floor: float | None) -> np.ndarray:
@@ -174,9 +175,12 @@ def place_arms(
     table: float | None,
     floor: float | None = None,
     obstacles: dict[str, tuple[float, ...]] | None = None,
+    surfaces: np.ndarray | None = None,
 ) -> list[Stand]:
     """Upright, and clear of each other and of the obstacles. A mobile base gets only its height."""
-    scene = Stand(_at_its_height(arm, episodes, table, floor), table_to_hit(arm.robot, table), obstacles or {})
+    scene = Stand(
+        _at_its_height(arm, episodes, table, floor), table_to_hit(arm.robot, table), obstacles or {}, surfaces
+    )
     tools = episodes[0].robots
     if arm.robot.drive:
         return [scene] * tools
@@ -187,11 +191,11 @@ def place_arms(
     if arm.robot.left:
         return [_Search(Solver(*arm.for_tools(tools)), samples, [[] for _ in samples], scene).run()] * tools
     solver = Solver(arm)
-    skeletons = [[_room_behind(arm, sample) for sample in own] for own in samples]
+    rooms = [[_room_behind(arm, sample) for sample in own] for own in samples]
     stands = []
     for tool in range(tools):
-        others = [each[:tool] + each[tool + 1 :] for each in skeletons]
+        others = [each[:tool] + each[tool + 1 :] for each in rooms]
         stands.append(_Search(solver, [[each[tool]] for each in samples], others, scene).run())
-        for own, sampled in zip(skeletons, samples, strict=True):
+        for own, sampled in zip(rooms, samples, strict=True):
             own[tool] = _strain(solver, stands[-1], [sampled[tool]], [], 0)[1]
     return stands

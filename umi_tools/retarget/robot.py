@@ -9,6 +9,7 @@ from umi_tools.core.shipped import Positive
 
 Vector = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
 NotNegative = Annotated[FiniteFloat, Field(ge=0)]
+Hull = Annotated[list[Vector], Field(min_length=4)]  # The corners of a convex shape.
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Joint:
     speed: Positive | None = None
     acceleration: Positive | None = None
     torque: Positive | None = None
+    hulls: list[Hull] = field(default_factory=list)  # Around the link's meshes. They take the capsule's place.
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Drive:
     acceleration: Positive = 1.0
     turning: Positive = 90.0  # Degrees a second.
     radius: Positive = 0.3
+    top: NotNegative = 0.0  # How far its chassis rises above the robot's base frame.
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,7 @@ class Robot:
     above_floor: FiniteFloat | None = None  # The height of its base's frame. With none, it stands on the table.
     drive: Drive | None = None
     hands: list[DexterousHand] = field(default_factory=list)  # In place of the grippers.
+    base_hulls: list[Hull] = field(default_factory=list)  # Around whatever no joint of an arm moves.
     reading: str = ""  # What was made of a description, for the user to check.
     is_a_limb: bool = False  # Of a robot whose other limbs were not asked for.
 

@@ -1,28 +1,35 @@
-"""One arm of a robot, or two, from its maker's description. Meshes are used only to find the fingertips."""
+"""One arm of a robot, or two, from its maker's description."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pinocchio as pin
 
 from umi_tools.core.findings import UmiError
-from umi_tools.core.geometry import exp, inverse, norm, pose
+from umi_tools.core.geometry import exp, inverse, norm, pose, transform
 
 from . import checks
 from .arm import Arm
 from .descriptions import Description, described
 from .fingertips import Tips, find_tips, motion_of, placements
+from .hulls import hull_of
 from .ik import Solver
 from .kinematics import placed, placement, vector
 from .limbs import Limb, find_limb
-from .robot import Hand, Joint, LeftArm, Robot
+from .robot import Hand, Hull, Joint, LeftArm, Robot, Vector
 
 _SOURCE = "Its maker's description."
+_NO_MESHES = "Not all of its meshes are there, so its links are taken to be capsules."
 _UMI_HAND = Hand(length=0.235, stroke=0.11, mass=1.5, radius=0.04)
 _RADIUS = 0.04  # As a share of the arm's length.
+# A home's pitch, and its place from the shoulder: ahead, outwards and up, in reaches. Bodies differ more than arms do.
+_ON_A_TABLE = [(140, (0.5, 0.0, 0.2))]
+_ON_A_BODY = [(105, (0.65, 0.0, -0.35)), (100, (0.65, 0.2, -0.3)), (110, (0.7, 0.2, -0.45))]
+_LATER_CHOICE = 0.1
 
 
 def _carried(model: pin.Model, limb: Limb, index: int) -> pin.Inertia:
@@ -63,35 +70,49 @@ def _joint(model: pin.Model, limb: Limb, index: int, T_parent_joint: np.ndarray,
     )
 
 
+def _ahead(arm: Arm, pitch_deg: float, place_in_reaches: Vector, side: float) -> np.ndarray:
+    R = exp(np.array([0, np.radians(pitch_deg), 0])) @ exp(np.array([0, 0, -np.pi / 2]))
+    return pose(R, arm.reach * np.multiply(place_in_reaches, [1, side, 1]))[None]
+
+
+def _upright(joint: Joint) -> Joint:
+    """A lift stays half way up."""
+    return joint if joint.slides else replace(joint, home=float(np.clip(0, *joint.range or (0, 0))))
+
+
 def with_home(robot: Robot) -> Robot:
     """Pointing ahead and down at half its reach, with every joint well inside its range. A body stands straight.
 
     The elbow of an arm on a table is up, and that of an arm on a body hangs.
     """
-    body = robot.joints[: robot.shared]
+    body = [_upright(joint) for joint in robot.joints[: robot.shared]]
     own = robot.joints[robot.shared :]
     shoulder = reduce(np.matmul, [placed(joint.xyz, joint.rpy) for joint in (*body, own[0])])
     on_a_body = robot.shared or robot.is_a_limb
     if on_a_body:
         xyz, rpy = placement(pose(shoulder[:3, :3], np.zeros(3)))
         own = [replace(own[0], xyz=xyz, rpy=rpy), *own[1:]]
-    arm = Arm(replace(robot, joints=own, shared=0))
+    arm = Arm(replace(robot, joints=[replace(joint, hulls=[]) for joint in own], shared=0))
+    whole = Arm(robot)
+    straight = whole.units[: robot.shared] * [joint.home for joint in body]
     solver = Solver(arm)
-    pitch_deg = 105 if on_a_body else 140
-    place_in_reaches = [0.65, 0, -0.35] if on_a_body else [0.5, 0, 0.2]
     elbow_up = -1 if on_a_body else 1
-    R = exp(np.array([0, np.radians(pitch_deg), 0])) @ exp(np.array([0, 0, -np.pi / 2]))
-    target = pose(R, arm.reach * np.array(place_in_reaches))[None]
+    side = np.sign(shoulder[1, 3])
+    targets = [_ahead(arm, *each, side) for each in (_ON_A_BODY if on_a_body else _ON_A_TABLE)]
     stand = checks.Stand(np.eye(4), None)
     low = np.maximum(arm.low, -np.pi)
     high = np.minimum(arm.high, np.pi)
     ranked = []
-    for seed in np.random.default_rng(0).uniform(np.minimum(low, high), np.maximum(low, high), (150, len(low))):
+    seeds = np.random.default_rng(0).uniform(np.minimum(low, high), np.maximum(low, high), (150, len(low)))
+    for (choice, target), seed in product(enumerate(targets), seeds):
         solved = solver.follow(np.zeros(1), target, solver.settle(target[0], seed))
         found = solved.joints[0]
         height = arm.skeleton(solved.joints)[0, :, 2].mean() / arm.reach
         ease = elbow_up * height - 0.02 * np.abs(found - arm.home).sum()
-        ranked.append((len(checks.postures(arm, stand, solved, target)) + solved.miss[0] - ease, found))
+        faults = len(checks.postures(arm, stand, solved, target))
+        if whole.has_meshes:
+            faults += stand.links(whole, np.r_[straight, found][None]).into_itself()[0] > 0
+        ranked.append((faults + solved.miss[0] - ease + _LATER_CHOICE * choice, found.clip(arm.low, arm.high)))
     home = [*(joint.home for joint in body), *min(ranked, key=lambda item: item[0])[1] / arm.units]
     joints = [replace(joint, home=float(value)) for joint, value in zip(robot.joints, home, strict=True)]
     return replace(robot, joints=joints)
@@ -112,18 +133,34 @@ def _reading(joints: list[Joint], tips: Tips, hand: Hand) -> str:
     return f"{arm} Its fingertips are {place}, and open by {1e3 * hand.stroke:.0f} mm."
 
 
-def _chain(description: Description, limb: Limb, tip: str | None, shared: int) -> Robot:
+def _hulls(description: Description, limbs: list[Limb]) -> dict[int, list[Hull]]:
+    """By the arm's joint that carries them, or 0. Any other joint stays at zero, and the fingers are left out."""
+    model = description.model
+    moving = {joint for limb in limbs for joint in limb.joints}
+    fingers = {joint for limb in limbs for joint in limb.fingers}
+    T = placements(model, pin.neutral(model), 0)
+    hulls: dict[int, list[Hull]] = {joint: [] for joint in (0, *moving)}
+    for joint, points in description.shapes if description.has_its_meshes else ():
+        carrier = max(moving.intersection(model.supports[joint]), default=0)
+        if joint not in fingers and (hull := hull_of(transform(inverse(T[carrier]) @ T[joint], points))):
+            hulls[carrier].append(hull)
+    return hulls
+
+
+def _chain(description: Description, limb: Limb, tip: str | None, shared: int, hulls: dict[int, list[Hull]]) -> Robot:
     model = description.model
     T = placements(model, pin.neutral(model), 0)
     between = [inverse(T[before]) @ T[index] for before, index in zip([0, *limb.joints], limb.joints, strict=False)]
     own = between[shared + 1 :] if limb.has_siblings else between
     radius = _RADIUS * float(sum(norm(each[:3, 3]) for each in own))
     joints = [_joint(model, limb, index, each, radius) for index, each in zip(limb.joints, between, strict=True)]
+    joints = [replace(joint, hulls=hulls[index]) for index, joint in zip(limb.joints, joints, strict=True)]
     tips = find_tips(description, limb, tip)
     # Either finger may be the right one. The better way round leaves the wrist more room.
     ways = [tips.T_last_tip, *([tips.T_last_tip @ np.diag([-1, -1, 1, 1])] if tips.stroke else [])]
     hands = [_hand(tips, each, radius) for each in ways]
-    robots = [with_home(Robot(_SOURCE, joints, hand, shared, is_a_limb=limb.has_siblings)) for hand in hands]
+    homeless = Robot(_SOURCE, joints, hands[0], shared, base_hulls=hulls[0], is_a_limb=limb.has_siblings)
+    robots = [with_home(replace(homeless, gripper=hand)) for hand in hands]
     robot = min(robots, key=lambda each: abs((each.joints[-1].home - joints[-1].home + 180) % 360 - 180))
     return replace(robot, reading=_reading(joints, tips, robot.gripper))
 
@@ -131,14 +168,18 @@ def _chain(description: Description, limb: Limb, tip: str | None, shared: int) -
 def from_urdf(text: str, path: Path | None = None, tips: Sequence[str] = (), root: str | None = None) -> Robot:
     """Its base's frame is the file's. Joints that are of no arm stay at zero."""
     description = described(text, path)
+    remark = "" if description.has_its_meshes else f" {_NO_MESHES}"
     if len(tips) < 2:
         tip = next(iter(tips), None)
-        return _chain(description, find_limb(description, tip, root), tip, 0)
+        limb = find_limb(description, tip, root)
+        robot = _chain(description, limb, tip, 0, _hulls(description, [limb]))
+        return replace(robot, reading=robot.reading + remark)
     limbs = [find_limb(description, tip, root) for tip in tips]
     shared = len(set(limbs[0].joints) & set(limbs[1].joints))
     if len(tips) > 2 or len(limbs[0].joints) != len(limbs[1].joints) or len(limbs[0].joints) - shared < 3:
         remedy = "Give the last link of the right arm, and then that of the left."
         raise UmiError("bad_setting", "They do not end two arms with as many joints as each other.", remedy, "--tip")
-    right, left = (_chain(description, limb, tip, shared) for limb, tip in zip(limbs, tips, strict=True))
+    hulls = _hulls(description, limbs)
+    right, left = (_chain(description, limb, tip, shared, hulls) for limb, tip in zip(limbs, tips, strict=True))
     left_arm = LeftArm(left.joints[shared:], left.gripper)
-    return replace(right, left=left_arm, reading=f"{right.reading} {left.reading}", is_a_limb=False)
+    return replace(right, left=left_arm, reading=f"{right.reading} {left.reading}{remark}", is_a_limb=False)

@@ -56,6 +56,10 @@ class Landmarks:
         information = np.linalg.inv(self.covariance + _LEAST_SIGMA_M**2 * np.eye(3))
         return Points(self.position, self.position, information, self.modes)
 
+    def within(self, sigma_m: float) -> np.ndarray:
+        """The positions of those that are known so well."""
+        return self.position[np.trace(self.covariance, axis1=1, axis2=2) < sigma_m**2]
+
     def only(self, wanted: np.ndarray) -> "Landmarks":
         """The others keep their numbers, but can no longer be found."""
         return replace(self, views=self.views.rows(wanted[self.views.point]))

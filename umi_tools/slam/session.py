@@ -19,6 +19,7 @@ from .trajectory import Trajectory
 _CALIBRATION_ATTEMPTS = 3
 _GROWING_ROUNDS = 3
 _TAKES_A_ROUND = 3
+_SURFACE_SIGMA_M = 0.01
 _UNUSED_MAP = Finding(
     "unused", "It has no table tag to tie it to the mapping clip that is used.", "Film the tag in each."
 )
@@ -42,6 +43,7 @@ def choose_maps(session: Session, maps: list[tuple[Recording, Job[Map]]]) -> lis
         else:
             session.note(recording.name, *outcome.findings)
             chosen.append(job)
+            session.map_points.append(outcome.landmarks.within(_SURFACE_SIGMA_M))
             if not session.is_calibrated(recording):
                 session.adopt(recording, outcome.camera)
     return chosen

@@ -13,6 +13,10 @@ _SPEEDS = "observations/qvel"
 ACT_COLUMNS = 14  # Its network has two arms built in, so one arm is followed by zeros.
 
 
+def _as_wide_as_act(values: np.ndarray) -> np.ndarray:
+    return np.pad(values, [(0, 0), (0, max(ACT_COLUMNS - values.shape[1], 0))])
+
+
 class AlohaWriter(Writer):
     file_name = "aloha"
     own_files = "umi.json", "episode_*[0-9].hdf5"
@@ -36,7 +40,7 @@ with h5py.File({path!r} + "/episode_0.hdf5") as file:  # The first {trained} are
         arrays = {"action": record.columns[ACTION], "observations/qpos": state, _SPEEDS: speeds}
         padding = max(ACT_COLUMNS - state.shape[1], 0) if self._is_for_act else 0
         if padding:
-            arrays = {name: np.pad(values, [(0, 0), (0, padding)]) for name, values in arrays.items()}
+            arrays = {name: _as_wide_as_act(values) for name, values in arrays.items()}
         arrays |= {stream_path(name, "observations"): stream.values for name, stream in record.streams.items()}
         images = {f"observations/images/{name}": shape for name, shape in self.layout.cameras.items()}
         with hdf5_file(self.path / f"episode_{len(self._lengths)}.hdf5") as file:

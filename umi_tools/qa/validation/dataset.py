@@ -26,6 +26,7 @@ from umi_tools.datasets.columns import (
     states_of,
 )
 from umi_tools.datasets.manifest import ListedEpisode
+from umi_tools.datasets.opening import carried_streams
 from umi_tools.datasets.reader import Reader, image_skew
 from umi_tools.datasets.states import decoder_for, is_metric
 from umi_tools.datasets.statistics import Statistics
@@ -100,7 +101,7 @@ class Validator:
             elif not np.allclose(states_of(streams, robot, coder), state, atol=1e-3):
                 yield Finding("action_mismatch", "Its state is not its tool's path.", _EXPORT_AGAIN)
 
-    def _meaning(self, columns: Columns, listed: ListedEpisode) -> Iterator[Finding]:
+    def _meaning(self, index: int, columns: Columns, listed: ListedEpisode) -> Iterator[Finding]:
         count = len(columns["timestamp"])
         has_poses = self._decoder.layout.robots and count > 1
         if not self._decoder.layout.robots:
@@ -114,7 +115,8 @@ class Validator:
                 message = "Its rows and its manifest disagree on whether its positions are metres."
                 yield Finding("changed", message, _EXPORT_AGAIN)
         if has_poses and ACTION in columns and not self._decoder.commanded:
-            yield from self._replayed(columns, streams, listed)
+            of_the_body = carried_streams(self._reader, index, columns) if self._reader.manifest else {}
+            yield from self._replayed(columns, streams.with_streams(of_the_body), listed)
         elif ACTION in columns and STATE in columns:
             self._actions.add(columns[STATE].reshape(count, -1), columns[ACTION].reshape(count, -1))
 
@@ -143,7 +145,7 @@ class Validator:
             self._of_training.add(numbers)
         if listed.digest and listed.digest != digest_of(columns):
             yield Finding("changed", "Its rows are not those that its manifest was made for.", _EXPORT_AGAIN)
-        yield from self._meaning(columns, listed)
+        yield from self._meaning(index, columns, listed)
 
     def whole(self) -> Iterator[Finding]:
         reader = self._reader
