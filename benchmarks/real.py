@@ -169,14 +169,24 @@ def width(folder: Path, scratch: Path) -> tuple[bool, str]:
 
 def egodex(folder: Path, scratch: Path) -> tuple[bool, str]:
     """`umi hands` gets the video, the lens and the palm's length. The headset's joints are the truth."""
-    errors, widths, in_view = [], [], 0
+    errors, widths, sigmas, in_view = [], [], [], 0
     for video in sorted(folder.rglob("*.mp4")):
         with h5py.File(video.with_suffix(".hdf5")) as file:
             K, T_cam_world = file["camera/intrinsic"][:].astype(float), np.linalg.inv(file["transforms/camera"][:])
             joint = {name: (T_cam_world @ T[:])[:, :3, 3] for name, T in file["transforms"].items()}
         palm = np.median(np.linalg.norm(joint["rightHand"] - joint["rightMiddleFingerKnuckle"], axis=1))
         across = f"hands.field_of_view={np.degrees(2 * np.arctan(K[0, 2] / K[0, 0]))}"
-        umi("hands", video, "--set", across, "--set", f"hands.palm_length={palm}", "-o", scratch / "hands.csv")
+        umi(
+            "hands",
+            video,
+            "--set",
+            across,
+            "--set",
+            f"hands.palm_length={palm}",
+            "--sigma",
+            "-o",
+            scratch / "hands.csv",
+        )
         rows = {(row["hand"], int(row["frame"])): row for row in csv.DictReader((scratch / "hands.csv").open())}
         for hand in ("left", "right"):
             thumb, index = joint[f"{hand}ThumbTip"], joint[f"{hand}IndexFingerTip"]
@@ -185,11 +195,13 @@ def egodex(folder: Path, scratch: Path) -> tuple[bool, str]:
             in_view += len(seen)
             for frame in (frame for frame in seen if (hand, frame) in rows):
                 errors.append(1e3 * np.linalg.norm([float(rows[hand, frame][axis]) for axis in "xyz"] - pinch[frame]))
+                sigmas.append(1e3 * float(rows[hand, frame]["sigma"]))
                 widths.append(1e3 * (float(rows[hand, frame]["width"]) - width[frame]))
     median, tail, share = np.median(errors), np.percentile(errors, 95), len(errors) / in_view
     figures = f"median {median:.0f} mm, 95th percentile {tail:.0f} mm, {share:.0%} of frames"
+    figures += f", {np.sqrt(np.mean(np.divide(errors, sigmas) ** 2)):.2f} times its sigma"
     return (
-        median <= 35 and tail <= 100 and share >= 0.85,
+        median <= 20 and tail <= 70 and share >= 0.95,
         f"{figures}, width {np.sqrt(np.mean(np.square(widths))):.0f} mm",
     )
 

@@ -17,7 +17,8 @@ BASE, STROKE = base_pose((0.3, -0.6, 0.1, 1.1)), 0.11
 
 
 def _conventions():
-    poses = product(["pose"], _WORDS["mode"], _WORDS["frame"], _WORDS["rotation"])
+    fixed_frames = "world", "base", "tool"  # A camera's cannot be run open loop, and test_deployment.py has it.
+    poses = product(["pose"], _WORDS["mode"], fixed_frames, _WORDS["rotation"])
     for words in product(
         [*poses, *product(["joints"], _WORDS["mode"])], *map(_WORDS.get, ("angles", "width", "one_is"))
     ):

@@ -15,6 +15,7 @@ from benchmarks import synthetic
 from umi_tools import Deployment, UmiError, export, load_episodes
 from umi_tools.core.convention import _WORDS, parse
 from umi_tools.core.episode import Layout, in_memory
+from umi_tools.core.framing import camera_pose_stream
 from umi_tools.core.geometry import base_pose, inverse
 from umi_tools.core.streams import JOINTS, POSE, WIDTH, Streams
 from umi_tools.datasets.columns import ACTION, STATE, states_and_actions
@@ -74,6 +75,8 @@ def test_every_convention_is_observed_as_stored_and_decoded_to_its_path(manifest
             joints = rng.normal(0, 0.2, (20, tools, 6)).cumsum(0)
             reached = np.stack([first._arms[0].replay(each) for each in joints.swapaxes(0, 1)], 1)
             streams = streams.with_values({JOINTS: joints, POSE: T_WORLD_BASE[:tools] @ reached})
+        head = robots.tumbling(rng, 20)[POSE][:, 0]
+        streams = streams.with_streams({"camera0_pose": camera_pose_stream(head)})
         stored = states_and_actions(episode, streams, layout, convention)
         file.write_text(json.dumps(manifest | {"action": str(convention), "robots": tools, "episodes": []}))
         live = Deployment(file, bases=BASES[:tools])
@@ -90,11 +93,14 @@ def test_every_convention_is_observed_as_stored_and_decoded_to_its_path(manifest
             if row % 3 and row != checked and convention.rotation not in ("rotvec", "euler"):
                 live.record(*now)
                 continue
-            assert live.observe([], *now)[STATE] == pytest.approx(stored[STATE][row], abs=1e-4), str(convention)
+            camera = T_base_world[0] @ head[row]
+            assert live.observe([], *now, camera)[STATE] == pytest.approx(stored[STATE][row], abs=1e-4), str(convention)
             if row == checked:
                 is_chunk = convention.mode == "relative"
                 ahead = np.add(row, convention.rows_ahead if is_chunk else range(1, 21 - row)).clip(max=19)
-                poses, widths = live.decode(stored[ACTION][row] if is_chunk else stored[ACTION][row:])
+                is_one = is_chunk or convention.frame == "camera"  # Later rows' are from where it is then.
+                ahead = ahead if is_chunk or not is_one else ahead[:1]
+                poses, widths = live.decode(stored[ACTION][row] if is_one else stored[ACTION][row:])
                 assert np.abs(poses - path[ahead]).max() < 2e-5, str(convention)
                 assert np.abs(widths - streams[WIDTH][ahead]).max() < 2e-5, str(convention)
 

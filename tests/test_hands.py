@@ -11,6 +11,7 @@ from umi_tools.core.geometry import transform
 from umi_tools.core.hand import pinch
 from umi_tools.core.lens import Lens
 from umi_tools.hands.placing import place
+from umi_tools.hands.ranging import Fixes
 from umi_tools.hands.sightings import Sightings
 from umi_tools.hands.size import Size, hand_size, size_on_table
 from umi_tools.hands.skeleton import size_of
@@ -83,9 +84,9 @@ def test_a_hand_beside_the_tag_is_measured_and_outweighs_the_usual_size():
     seen = flat @ T_cam_tag[:3, :3].T + T_cam_tag[:3, 3]
     (measured,) = size_on_table(seen[None] / np.linalg.norm(seen, axis=1)[:, None], T_cam_tag[None])
     assert measured == pytest.approx(size_of(flat[None])[0], rel=1e-6)
-    size = hand_size(None, [measured], [])
+    size = hand_size(None, [measured], Fixes.none())
     assert size.sources == ("tag",) and size.drawn_m == pytest.approx(measured, rel=0.03)
-    assert size.sigma < hand_size(0.09, [], []).sigma < hand_size(None, [], []).sigma
+    assert size.sigma < hand_size(0.09, [], Fixes.none()).sigma < hand_size(None, [], Fixes.none()).sigma
 
 
 def test_a_long_clip_is_fitted_in_windows_that_leave_no_seam():

@@ -8,8 +8,10 @@ import pytest
 
 import umi_tools
 from benchmarks import synthetic
+from benchmarks.simulator.hand import landmarks
 from umi_tools.core.shipped import find
 
+from . import recordings, sample
 from .sample import DEMO, ROOT, codes, told, umi
 
 MANUAL = (ROOT.parent / "docs/plugins.md").read_text()
@@ -67,3 +69,17 @@ def test_a_camera_is_asked_first(install):
 def test_a_robot_goes_by_its_name(install, dataset):
     install(f"ARM = {str(find('calibration/robots', 'ur5e'))!r}", robots="lab_arm = lab:ARM")
     assert told("retarget", dataset, "--robot", "lab_arm", "--jobs", 1)["robot"] == "lab_arm"
+
+
+def test_a_hand_estimator_takes_the_networks_place(install, tmp_path):
+    source = f"""
+import numpy as np
+from umi_tools.plugins import FoundHand
+
+def start():
+    return lambda rgb: [FoundHand(np.array({(landmarks(0.05)[:, [0, 2, 1]] * [300, -300, -300] + 50).tolist()}), False)]
+"""
+    install(source, hand_estimators="still = lab:start")
+    sample.encode(tmp_path / "clip.mp4", list(recordings.images())[:8])
+    options = "--set", "hands.estimator=still", "--set", "hands.field_of_view=70"
+    assert umi("hands", tmp_path / "clip.mp4", *options).stdout.count(",left,") == 8

@@ -42,7 +42,7 @@ class Cutting:
     shortest_s: Positive
     longest_bridge_s: Positive
     worst_sigma: Positive
-    split_at: Literal["none", "rests", "highlights", "button"]
+    split_at: Literal["none", "rests", "grasps", "highlights", "button"]
     rest_s: Positive
     unscaled: Literal["fail", "keep"] = "fail"
 
@@ -100,6 +100,13 @@ class Images:
     mask_hands: bool
     blur_faces: bool
     gripper_mask: str = "auto"
+    whole_frame: bool = False
+    remove_hands: bool = False
+    draw_robot: bool = False
+
+    @property
+    def hides_hands(self) -> bool:
+        return self.mask_hands or self.remove_hands or self.draw_robot
 
     @property
     def output_size(self) -> tuple[int, int]:
@@ -135,6 +142,9 @@ class HandSettings:
     longest_bridge_s: Annotated[FiniteFloat, Field(ge=0)]
     idle_s: Annotated[float, Field(gt=1)]
     overlay: bool
+    estimator: str = "mediapipe"
+    wrist_tags: list[TagNumber] = field(default_factory=list)
+    wrist_tag_size: Positive = 0.04
 
 
 @dataclass(frozen=True)
@@ -215,7 +225,7 @@ class Settings:
     def view(self, role: CameraRole, lens: Lens | None, own: Gripper | None = None) -> View:
         """What `umi process` keeps of such a camera's frames. `own` has that camera's outlines."""
         gripper = (own or self.gripper) if self.tool == "gripper" and role == "wrist" else None
-        return View(self.images.stored_size, role, lens, gripper, self.images.mask_hands or self.images.blur_faces)
+        return View(self.images.stored_size, role, lens, gripper, self.images.hides_hands or self.images.blur_faces)
 
     def shaping_the_data(self) -> dict[str, Any]:
         """What a manifest records."""
@@ -288,8 +298,11 @@ def load_settings(pipeline: str = _DEFAULT, assignments: Sequence[str] = ()) -> 
         known = known | {key: _recipe(folder, _DEFAULT)}
     _check_names(content, known)
     settings = shipped.validated(Settings, content, "settings")
-    if settings.tool == "gripper" and (settings.images.mask_hands or settings.images.blur_faces):
-        message = "Hands are masked and faces blurred only in footage of bare hands."
+    images = settings.images
+    if images.whole_frame and (images.size or images.fov):
+        raise UmiError("bad_setting", "The whole frame has its own shape.", "Leave out size and fov.", "images")
+    if settings.tool == "gripper" and (images.hides_hands or images.blur_faces or images.whole_frame):
+        message = "Hands are masked, faces blurred and whole frames kept only in footage of bare hands."
         raise UmiError("bad_setting", message, "Use --pipeline egocentric, or leave the setting out.", "images")
     parse(settings.export.action or "")
     _check_descriptor(settings.slam.descriptor)

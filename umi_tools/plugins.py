@@ -1,4 +1,4 @@
-"""What another package needs to add a camera, a reader, a writer or a quality check. See docs/plugins.md."""
+"""What another package needs to add a camera, reader, writer, hand estimator or quality check. See docs/plugins.md."""
 
 from umi_tools.core.clip import Clip
 from umi_tools.core.convention import Convention
@@ -9,6 +9,7 @@ from umi_tools.datasets.columns import ACTION, STATE
 from umi_tools.datasets.manifest import Manifest, read_manifest
 from umi_tools.datasets.reader import Reader
 from umi_tools.datasets.writer import Record, Writer
+from umi_tools.hands.estimators import FoundHand
 from umi_tools.qa.peers import Demonstration
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "Clip",
     "Convention",
     "Demonstration",
+    "FoundHand",
     "Imu",
     "Layout",
     "Manifest",

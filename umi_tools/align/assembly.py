@@ -139,6 +139,8 @@ class Assembler:
             hands=cut.hands,
             map=None if cut.world == World.OWN else self._shared.map,
         )
+        size = self._session.settings.images.stored_size
+        provenance = replace(provenance, image_lenses=tuple(lens.resized(size) for lens in provenance.lenses))
         images = CachedImages(self._session.workers.cache, decoded)
         take = Episode(id, id, _NO_ROWS, provenance, None, images, findings=cut.findings, notes=_notes(cameras))
         take = replace(take, world=cut.world, metric=cut.metric, tasks=(cameras[0].task or DEFAULT_TASK,))

@@ -233,7 +233,7 @@ def _inner_episode(episode: Episode) -> inner.Episode:
         any(not isinstance(episode._images[name], partial) for name in episode.cameras)
         or layout.cameras != base.layout.cameras
     ):
-        provenance = replace(provenance, lenses=())
+        provenance = replace(provenance, lenses=(), image_lenses=())
     if moved:
         provenance = replace(provenance, end_poses=(), map=None, joints_recorded=False)
     result = replace(

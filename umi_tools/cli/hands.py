@@ -15,10 +15,16 @@ from . import options
 @click.option(
     "--overlay", type=click.Path(dir_okay=False, path_type=Path), help="Also write an MP4 that shows the hands."
 )
+@click.option("--sigma", is_flag=True, help="Add a column with each row's predicted error, in metres.")
 @options.calibration
 @options.assignments
 def hands(
-    video: Path, output: Path | None, overlay: Path | None, calibration: Path | None, assignments: tuple[str, ...]
+    video: Path,
+    output: Path | None,
+    overlay: Path | None,
+    sigma: bool,
+    calibration: Path | None,
+    assignments: tuple[str, ...],
 ) -> None:
     """Each hand's pinch point and width in each frame of a video, in the camera's frame, as CSV."""
     from umi_tools.config import load_settings
@@ -28,7 +34,7 @@ def hands(
     options.check_outputs(video, output, overlay)
     with naming(video):
         found = hands_of(video, load_settings("egocentric", assignments), calibration, overlay)
-    options.deliver(hand_lines(found.frames, found.hands, found.widths), output, found.findings, video)
+    options.deliver(hand_lines(found.frames, found.hands, found.widths, sigma), output, found.findings, video)
     right, left = (hand.known.sum() for hand in found.hands)
     scale = " and ".join(found.scale)
     click.echo(

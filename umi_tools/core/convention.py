@@ -8,7 +8,7 @@ from .findings import UmiError
 _WORDS = {
     "space": ("pose", "joints"),
     "mode": ("absolute", "delta", "relative"),
-    "frame": ("world", "base", "tool"),
+    "frame": ("world", "base", "tool", "camera"),
     "rotation": ("rotvec", "euler", "quaternion", "6d", "6d_rows"),
     "angles": ("radians", "degrees", "range"),
     "width": ("metres", "normalised", "binary", "percent"),
@@ -65,7 +65,7 @@ class Convention:
     @property
     def of_state(self) -> "Convention":
         """That of an absolute state, which is never only open or closed."""
-        frame = "base" if self.frame == "base" else "world"
+        frame = "world" if self.frame == "tool" else self.frame
         width = "normalised" if self.width == "binary" else self.width
         return Convention(self.space, "absolute", frame, self.rotation, self.angles, width, self.one_is, self.first)
 

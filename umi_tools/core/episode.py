@@ -116,6 +116,7 @@ class Provenance:
     sources: tuple[str, ...] = ()  # For each camera, the file that its frames are counted in.
     digests: tuple[str, ...] = ()  # SHA-256 of each source.
     lenses: tuple[Lens, ...] = ()  # Of the whole frames, while the images are still their middles.
+    image_lenses: tuple[Lens, ...] = ()  # Of the stored images themselves.
     calibration: str | None = None  # A key of `calibrations`.
     calibrations: dict[str, Any] = field(default_factory=dict)
     map: str | None = None  # A key of `maps`, where its poses are in that map's world.

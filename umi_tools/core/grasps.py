@@ -2,6 +2,11 @@
 
 import numpy as np
 
+from .streams import GRASPING, WIDTH, Streams
+
+_LEAST_CLOSING_M = 0.01
+_SETTLED = 0.2
+
 
 def _turns(width: np.ndarray, least: float) -> list[int]:
     """The rows at which the fingers are widest and narrowest by turns."""
@@ -44,3 +49,20 @@ def holds(width: np.ndarray, least_m: float, settled: float) -> list[slice]:
             )
         found.append(slice(start, stop))
     return found
+
+
+def holding(streams: Streams) -> np.ndarray:
+    """For each row and tool."""
+    if GRASPING in streams:
+        return streams[GRASPING].astype(bool)
+    found = np.zeros(streams[WIDTH].shape, bool)
+    for tool, width in enumerate(streams[WIDTH].T):
+        for hold in holds(width, _LEAST_CLOSING_M, _SETTLED):
+            found[hold, tool] = True
+    return found
+
+
+def grasps_and_releases(streams: Streams) -> tuple[np.ndarray, np.ndarray]:
+    """The times of each, by any tool."""
+    changes = np.diff(holding(streams).astype(int), axis=0)
+    return streams.times[1:][(changes > 0).any(1)], streams.times[1:][(changes < 0).any(1)]

@@ -30,10 +30,11 @@ class HandTrack(Table):
     joints: np.ndarray  # (frames, 21, 3) in the camera's frame; NaN where the hand is not known.
     sigma: np.ndarray  # The predicted error of the pinch, in metres.
     bridged: np.ndarray
+    misread: np.ndarray  # What was seen here is too unlike a hand to be trusted.
 
     @classmethod
     def unseen(cls, frames: int) -> "HandTrack":
-        return cls(np.full((frames, 21, 3), np.nan), np.full(frames, np.nan), np.zeros(frames, bool))
+        return cls(np.full((frames, 21, 3), np.nan), np.full(frames, np.nan), *np.zeros((2, frames), bool))
 
     @property
     def known(self) -> np.ndarray:

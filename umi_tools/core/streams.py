@@ -65,6 +65,10 @@ def finger_joints_of(tool: int) -> str:
     return f"robot{tool}_finger_joint_pos"
 
 
+def camera_pose_of(camera: int) -> str:
+    return f"camera{camera}_pose"
+
+
 def is_of_a_robot(name: str) -> bool:
     return name in (BODY_JOINTS, BASE_POSE, BASE_ACTION) or bool(re.fullmatch(r"robot\d_finger_joint_pos", name))
 

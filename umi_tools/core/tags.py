@@ -14,10 +14,12 @@ DICTIONARY = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
 _SMALLEST_SIDE_PX = 8  # None smaller can be read, and in a small image looking for them is half the work.
 
 
-def detect(image: np.ndarray) -> dict[int, np.ndarray]:
-    """The rough corners of each tag, by its number. Of two with one number, the larger."""
+def detect(image: np.ndarray, exactly: bool = False) -> dict[int, np.ndarray]:
+    """The corners of each tag, by its number: rough ones, unless `exactly`. Of two with one number, the larger."""
     parameters = cv2.aruco.DetectorParameters()
     parameters.polygonalApproxAccuracyRate = 0.05  # A fisheye bends the edges.
+    if exactly:
+        parameters.cornerRefinementMethod = cv2.aruco.CORNER_REFINE_SUBPIX
     least_perimeter = 4 * _SMALLEST_SIDE_PX / max(image.shape)
     parameters.minMarkerPerimeterRate = max(parameters.minMarkerPerimeterRate, least_perimeter)
     corners, ids, _ = cv2.aruco.ArucoDetector(DICTIONARY, parameters).detectMarkers(image)

@@ -1,10 +1,11 @@
 """What a camera looks from, and what has been done to its frames. A robot's live frames must get the same."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from .gripper import Gripper
-from .lens import Lens
+from .lens import Lens, from_pinhole
 
 CameraRole = Literal["wrist", "head", "scene"]
 
@@ -14,6 +15,14 @@ class ImageOptions:
     size: tuple[int, int]
     fov: float | None = None  # Degrees from top to bottom, of a pinhole camera.
     mirrors: str = "keep"
+
+    def lens_after(self, lens: Lens) -> Lens:
+        """That of an image which has been treated so."""
+        if not self.fov:
+            return lens.resized(self.size)
+        width, height = self.size
+        focal = height / 2 / math.tan(math.radians(self.fov) / 2)
+        return from_pinhole(self.size, (focal, focal), ((width - 1) / 2, (height - 1) / 2), [])
 
 
 @dataclass(frozen=True)

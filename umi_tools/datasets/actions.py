@@ -25,6 +25,11 @@ class Motion(Table):
     T_world_tool: np.ndarray | None = None
     joints: np.ndarray | None = None  # The arm's, and then any fingers'.
     base_speeds: np.ndarray | None = None  # That lead from each row to the next.
+    T_world_camera: np.ndarray | None = None  # Where the convention's frame is the camera's.
+
+    @property
+    def camera_alone(self) -> "Motion":
+        return Motion(self.width, T_world_camera=self.T_world_camera)
 
 
 @dataclass(frozen=True)
@@ -85,23 +90,27 @@ class Coder:
     def _unit(self) -> float:
         return np.pi / 180 if self.convention.angles == "degrees" else 1
 
-    @property
-    def _T_world_frame(self) -> np.ndarray:
+    def _frame(self, seen_from: Motion | None) -> np.ndarray:
+        """T_world_frame. A camera's is that of the row which the numbers belong to."""
+        if self.convention.frame == "camera":
+            assert seen_from is not None and seen_from.T_world_camera is not None
+            return seen_from.T_world_camera
         return self.T_world_base if self.convention.frame == "base" else np.eye(4)
 
     def _numbers(self, to: Motion, start: Motion | None) -> np.ndarray:
         if to.T_world_tool is None:
             assert to.joints is not None
             return (to.joints - (0 if start is None or start.joints is None else start.joints)) / self._unit
-        T = inverse(self._T_world_frame) @ to.T_world_tool
+        T_world_frame = self._frame(start or to)
+        T = inverse(T_world_frame) @ to.T_world_tool
         if start is not None and start.T_world_tool is not None:
-            S = inverse(self._T_world_frame) @ start.T_world_tool
+            S = inverse(T_world_frame) @ start.T_world_tool
             in_frame = pose(T[:, :3, :3] @ S[:, :3, :3].mT, T[:, :3, 3] - S[:, :3, 3])
             T = inverse(S) @ T if self.convention.frame == "tool" else in_frame
         return np.c_[T[:, :3, 3], rotations.as_numbers(T[:, :3, :3], self.convention.rotation) / self._unit]
 
     def decode(self, numbers: np.ndarray, start: Motion | None = None) -> Motion:
-        """Where each row's numbers lead: from that row of `start`, unless they are absolute."""
+        """Where each row's numbers lead: from that row of `start`. For absolute ones, it has at most a camera."""
         values = numbers[:, :-1].astype(float)
         width = self.width(numbers[:, -1].astype(float))
         if self.convention.space == "joints":
@@ -109,14 +118,15 @@ class Coder:
             before = 0 if start is None or start.joints is None else start.joints
             return Motion(width, joints=before + angles * self._unit, base_speeds=speeds)
         T = pose(rotations.as_matrices(values[:, 3:] * self._unit, self.convention.rotation), values[:, :3])
+        T_world_frame = self._frame(start)
         if start is not None and start.T_world_tool is not None:
-            S = inverse(self._T_world_frame) @ start.T_world_tool
+            S = inverse(T_world_frame) @ start.T_world_tool
             T = (
                 S @ T
                 if self.convention.frame == "tool"
                 else pose(T[:, :3, :3] @ S[:, :3, :3], S[:, :3, 3] + T[:, :3, 3])
             )
-        return Motion(width, self._T_world_frame @ T)
+        return Motion(width, T_world_frame @ T, T_world_camera=start.T_world_camera if start else None)
 
     def states(self, motion: Motion, others: Sequence[Motion] = ()) -> np.ndarray:
         """With a history: the earlier rows, the opening, and the other tools. Before its first row it stood still."""
@@ -137,6 +147,9 @@ class Coder:
         """Each leads to the next row, and the last stays put. An absolute one is the goal, if one was commanded."""
         rows = np.arange(len(motion))
         c = self.convention
+        if c.mode == "absolute" and c.frame == "camera":
+            to = replace(motion.rows(np.minimum(rows + 1, rows[-1])), T_world_camera=motion.T_world_camera)
+            return np.c_[self._numbers(to, None), self.opening(motion.width)[np.minimum(rows + 1, rows[-1])]]
         if c.mode == "absolute":
             both = (
                 Motion.joined([motion.rows(slice(1)), goals]) if goals else motion

@@ -11,6 +11,7 @@ import numpy as np
 from umi_tools.core.convention import Convention
 from umi_tools.core.episode import UNSCALED, Base, Episode, Layout
 from umi_tools.core.findings import UmiError
+from umi_tools.core.framing import camera_poses
 from umi_tools.core.geometry import angle_between, base_pose, norm
 from umi_tools.core.streams import (
     BASE_ACTION,
@@ -91,7 +92,11 @@ def coders(convention: Convention, layout: Layout, bases: Sequence[Base]) -> lis
 def _motion(streams: Streams, robot: int, convention: Convention, goal: bool = False) -> Motion:
     pose, width, joints = (GOAL_POSE, GOAL_WIDTH, GOAL_JOINTS) if goal else (POSE, WIDTH, JOINTS)
     if convention.space == "pose":
-        return Motion(streams[width][:, robot], T_world_tool=streams[pose][:, robot])
+        camera = camera_poses(streams) if convention.frame == "camera" else None
+        if convention.frame == "camera" and camera is None:
+            remedy = "Use another frame, or only episodes that `umi process` made of bare hands."
+            raise UmiError("bad_setting", "Where its camera was is not known.", remedy)
+        return Motion(streams[width][:, robot], streams[pose][:, robot], T_world_camera=camera)
     if joints not in streams:
         raise UmiError("bad_setting", "It has no joints to make actions of.", "Add --robot NAME.")
     angles = streams[joints][:, robot]
@@ -102,7 +107,7 @@ def _motion(streams: Streams, robot: int, convention: Convention, goal: bool = F
 
 def motions(streams: Streams, robot: int, convention: Convention) -> tuple[Motion, Motion | None]:
     """What was done and, where the convention is of that, what was commanded."""
-    commanded = GOAL_POSE in streams and convention.mode == "absolute"
+    commanded = GOAL_POSE in streams and convention.mode == "absolute" and convention.frame != "camera"
     return _motion(streams, robot, convention), _motion(streams, robot, convention, goal=True) if commanded else None
 
 
@@ -118,7 +123,8 @@ def _chunks_run(coder: Coder, state: np.ndarray, action: np.ndarray, motion: Mot
     """Where each row's chunk leads from that row's own state, and where it should."""
     convention = coder.convention
     rows = np.arange(len(motion))
-    starts = coder.absolute.decode(state).rows(np.repeat(rows, convention.chunk))
+    starts = coder.absolute.decode(state, motion.camera_alone).rows(np.repeat(rows, convention.chunk))
+    starts = starts.camera_alone if convention.mode == "absolute" else starts
     ahead = np.minimum(rows[:, None] + convention.rows_ahead, rows[-1]).ravel()
     wanted = replace(motion, width=coder.width(coder.opening(motion.width))).rows(ahead)
     return coder.decode(action.reshape(len(ahead), -1), starts), wanted
@@ -137,10 +143,10 @@ def _run_open_loop(
 def replay_error(
     coder: Coder, state: np.ndarray, action: np.ndarray, motion: Motion, goals: Motion | None
 ) -> str | None:
-    """How far the actions stray from the path, if they do. Chunks that skip rows cannot be run end to end."""
+    """How far the actions stray from the path, if they do. Those that cannot be run end to end are run row by row."""
     if coder.convention.history:  # Such a state does not say where the tool is.
         state = coder.absolute.states(motion)
-    if coder.convention.start == coder.convention.stride == 1:
+    if coder.convention.start == coder.convention.stride == 1 and coder.convention.frame != "camera":
         reached, wanted = _run_open_loop(coder, state, action, motion, goals)
     else:
         reached, wanted = _chunks_run(coder, state, action, motion)

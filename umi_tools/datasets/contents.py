@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from umi_tools.core.episode import Episode
 from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.framing import cropped_out
 from umi_tools.core.streams import JOINTS, Stream
 from umi_tools.core.tracks import World
 
@@ -12,7 +13,7 @@ from .columns import JOINT_STATE, METRIC
 from .kinds import one_of_each_kind
 from .manifest import ListedStream
 from .planning import Plan
-from .records import record_of
+from .records import image_lenses_as_written, record_of
 from .writer import Record, Writer
 
 
@@ -68,6 +69,17 @@ def _other_bases(episodes: Sequence[Episode], plan: Plan) -> Iterator[Finding]:
         yield Finding("bases_differ", message, f"For one base, add --robot {plan.layout.robot} --base X,Y,Z,YAW.")
 
 
+def _cropped_out(episodes: Sequence[Episode], plan: Plan) -> Iterator[Finding]:
+    """Of the first episode whose work this export's own crop loses."""
+    for episode in (each for each in episodes if each.provenance.hands and each.provenance.image_lenses):
+        before = episode.provenance.image_lenses[0]
+        for after in image_lenses_as_written(episode, plan)[:1]:
+            remedy = "Give a --size of the stored images' shape, and no --fov."
+            for finding in cropped_out(episode.streams(), before, after, remedy) if after != before else ():
+                yield finding.about(f"episode {episode.id}")
+                return
+
+
 def shared_contents(episodes: Sequence[Episode], plan: Plan, writer: Writer) -> Contents:
     kinds = one_of_each_kind(episodes)
     forms, samples = zip(*(_forms(episode, plan) for episode in kinds), strict=True)
@@ -77,7 +89,7 @@ def shared_contents(episodes: Sequence[Episode], plan: Plan, writer: Writer) -> 
             message = f"The new episodes do not have its {_names(lost)}, or not in the same form."
             remedy = f"For joints, add --robot {episode.layout.robot}. Otherwise export both to a new dataset."
             raise UmiError("unlike_the_rest", message, remedy, plan.as_they_are)
-    findings = list(_other_bases(episodes, plan))
+    findings = [*_other_bases(episodes, plan), *_cropped_out(episodes, plan)]
     if lost := set().union(*forms) - set(shared):
         message = f"Not every source has {_names(lost)} in the same form, so that is left out."
         findings.append(Finding("columns_left_out", message, "Export them apart to keep it."))

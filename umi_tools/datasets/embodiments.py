@@ -116,12 +116,14 @@ class Padding:
 
     def apply(self, episode: Episode) -> Episode:
         own = self.embodiment
-        lenses = episode.provenance.lenses
-        lenses = _in_slots(lenses, own.camera_slots, len(self.layout.cameras), lenses[0]) if lenses else ()
+        lenses, image_lenses = (
+            _in_slots(each, own.camera_slots, len(self.layout.cameras), each[0]) if each else ()
+            for each in (episode.provenance.lenses, episode.provenance.image_lenses)
+        )
         return replace(
             episode,
             layout=self.layout,
-            provenance=replace(episode.provenance, lenses=lenses, end_poses=()),
+            provenance=replace(episode.provenance, lenses=lenses, image_lenses=image_lenses, end_poses=()),
             load_streams=partial(self._streams, episode.streams),
             images=partial(self._images, episode),
             packets=None,
@@ -147,10 +149,11 @@ def unpadded(episode: Episode, own: Embodiment, layout: Layout) -> Episode:
         return episode.pictures(own.camera_slots[camera], frames)
 
     lenses = _from_slots(episode.provenance.lenses, own.camera_slots)
+    image_lenses = _from_slots(episode.provenance.image_lenses, own.camera_slots)
     return replace(
         episode,
         layout=layout,
-        provenance=replace(episode.provenance, lenses=lenses, from_mix=True),
+        provenance=replace(episode.provenance, lenses=lenses, image_lenses=image_lenses, from_mix=True),
         load_streams=partial(_own_streams, own, episode.streams),
         images=images,
         packets=None,

@@ -74,6 +74,7 @@ class ListedEpisode:
     end_poses: tuple[tuple[float, ...], ...] = ()
     aligned: dict[str, Aligned] = field(default_factory=dict)
     map: str | None = None
+    image_lenses: tuple[Lens, ...] = ()
     first_joints: tuple[tuple[float, ...], ...] = ()  # For each arm.
     extents: tuple[tuple[float, ...], ...] = ()  # For each arm: its tool's least and greatest x, y and z from its base.
 

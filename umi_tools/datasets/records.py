@@ -10,6 +10,7 @@ from umi_tools.core.episode import Episode, Provenance
 from umi_tools.core.findings import UmiError, naming
 from umi_tools.core.geometry import base_pose, base_poses, inverse, transform
 from umi_tools.core.images import LEVEL, Image, as_rgb
+from umi_tools.core.lens import Lens
 from umi_tools.core.streams import (
     BASE_POSE,
     FRAME,
@@ -89,9 +90,16 @@ def _source_frames(streams: Streams, cameras: int) -> np.ndarray:
     return as_column(frames[:, np.arange(max(cameras, 1)).clip(max=frames.shape[1] - 1)])
 
 
+def image_lenses_as_written(episode: Episode, plan: Plan) -> tuple[Lens, ...]:
+    lenses = episode.provenance.image_lenses[: len(episode.layout.cameras)]
+    options = [_image_options(episode, camera, plan) for camera in range(len(lenses))]
+    return tuple(each.lens_after(lens) if each else lens for each, lens in zip(options, lenses, strict=True))
+
+
 def _provenance(episode: Episode, first_s: float, plan: Plan) -> Provenance:
     """Stored times start at zero, and a lens describes only the middle of a frame."""
     provenance = replace(episode.provenance, offset_s=episode.provenance.offset_s + first_s)
+    provenance = replace(provenance, image_lenses=image_lenses_as_written(episode, plan))
     if not plan.size or plan.leaves_alone(episode):
         return provenance
     reshaped = any(h * plan.size[0] != w * plan.size[1] for h, w in episode.layout.cameras.values())

@@ -222,6 +222,9 @@ def decoder_for(reader: Reader) -> StateDecoder:
     if STATE not in first and ACTION not in first:
         raise ValueError("it has neither a state nor an action")
     convention = parse(hints.state).of_state if hints.state else reader.meaning
+    if convention and convention.frame == "camera":
+        message = "Poses in a moving camera's frame make no path."
+        raise UmiError("bad_setting", message, "If the camera stood still, call its frame `world`.", "source.state")
     layout = replace(reader.layout, stroke=hints.stroke)
     steps = np.diff(first["timestamp"])
     if reader.format in ("zarr", "table", "replay_buffer") and len(steps) and np.median(steps) > 0:

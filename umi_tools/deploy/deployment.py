@@ -15,8 +15,9 @@ from umi_tools.calibration.files import read_calibration, shipped_camera
 from umi_tools.config import load_settings
 from umi_tools.core.convention import parse
 from umi_tools.core.findings import UmiError
+from umi_tools.core.framing import camera_pose_stream
 from umi_tools.core.geometry import base_pose, inverse
-from umi_tools.core.streams import JOINTS, POSE, ROBOT_IS_PAD, WIDTH, Streams
+from umi_tools.core.streams import JOINTS, POSE, ROBOT_IS_PAD, WIDTH, Streams, camera_pose_of
 from umi_tools.core.table import Table
 from umi_tools.datasets.embodiments import CAMERA_IS_PAD, INDEX, with_robots_padded
 from umi_tools.retarget.arm import Arm
@@ -123,7 +124,7 @@ class Deployment:
 
     def _warn_of_frames(self) -> None:
         convention = self._convention
-        if self._bases is not None or convention.space == "joints" or convention.frame == "base":
+        if self._bases is not None or convention.space == "joints" or convention.frame in ("base", "camera"):
             return
         if self._manifest.format == "zarr" and self._actions.convention.frame == "tool" and len(self._slots) == 1:
             return  # That trainer makes the states relative too.
@@ -186,6 +187,7 @@ class Deployment:
         widths: ArrayLike,
         time_s: float | None = None,
         joints: ArrayLike | None = None,
+        camera_pose: ArrayLike | None = None,
     ) -> keys.Observation:
         """`time_s` is when the frames arrived and the poses held. Going back in time starts an episode."""
         time_s = time.monotonic() if time_s is None else arguments.moment(time_s)
@@ -197,6 +199,7 @@ class Deployment:
 
         manifest = self._manifest
         self._observed = with_robots_padded(self._trail.at(time_s - self._ago_s), self._slots, manifest.robots)
+        self._observed = self._with_camera(self._observed, camera_pose)
         self._observed_s = time_s
         self._state = self._states.state(self._observed, self._state)
         self._first_state = self._state if self._first_state is None else self._first_state
@@ -206,6 +209,15 @@ class Deployment:
         angles = self._observed[JOINTS][-1] if JOINTS in self._observed else None
         observation = keys.keyed(manifest, every, self._state.copy(), self._first_state.copy(), angles)
         return observation | self._masks(self._observed)
+
+    def _with_camera(self, observed: Streams, camera_pose: ArrayLike | None) -> Streams:
+        if "camera" not in (self._convention.frame, self._actions.convention.frame):
+            return observed
+        if camera_pose is None:
+            remedy = "Give camera_pose=: the first camera's pose, in the frame of the first of `poses`."
+            raise UmiError("bad_setting", "The dataset's numbers are in its camera's frame.", remedy)
+        T_world_camera = self._T_world_base[0] @ arguments.poses([camera_pose], 1, "camera_pose")
+        return observed.with_streams({camera_pose_of(0): camera_pose_stream(T_world_camera.repeat(len(observed), 0))})
 
     def _masks(self, observed: Streams) -> keys.Observation:
         own = self._body.embodiment

@@ -6,6 +6,7 @@ import numpy as np
 
 from umi_tools.core.convention import Convention
 from umi_tools.core.findings import UmiError
+from umi_tools.core.framing import camera_poses
 from umi_tools.core.streams import JOINTS, POSE, WIDTH, Streams
 from umi_tools.datasets import rotations
 from umi_tools.datasets.actions import Coder, Motion
@@ -84,14 +85,18 @@ class LiveActions:
     def motions(self, actions: np.ndarray, observed: Streams) -> dict[int, Motion]:
         """By robot, from the last row of `observed`."""
         steps = self._steps(actions)
+        cameras = camera_poses(observed)
+        camera = None if cameras is None else cameras[-1:]
         found = {}
         for place, robot in enumerate(_in_order(self.convention, self._robots)):
             coder = self._coders[robot]
-            at = Motion(observed[WIDTH][-1:, robot], observed[POSE][-1:, robot])
+            at = Motion(observed[WIDTH][-1:, robot], observed[POSE][-1:, robot], T_world_camera=camera)
             if self.convention.space == "joints":
                 at = Motion(at.width, joints=observed[JOINTS][-1:, robot])
             if self.convention.mode == "delta":
                 found[robot] = coder.run(at, steps[:, place])
             else:
-                found[robot] = coder.decode(steps[:, place], at if self.convention.mode == "relative" else None)
+                found[robot] = coder.decode(
+                    steps[:, place], at if self.convention.mode == "relative" else at.camera_alone
+                )
         return found

@@ -4,6 +4,7 @@ import os
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +67,11 @@ def device_films(device: str, source: File, captures: list[Capture], priors: Pri
 def hand_model(settings: HandSettings) -> File:
     if not (name := settings.model or os.environ.get("UMI_HAND_MODEL")):
         raise UmiError("no_hand_model", "Finding hands needs MediaPipe's hand model, which umi does not ship.", _MODEL)
+    return _model_at(name)
+
+
+@lru_cache(maxsize=1)
+def _model_at(name: str) -> File:
     path = Path(name).expanduser().absolute()
     if not (path.is_file() and zipfile.is_zipfile(path) and all(zipfile.Path(path, m).exists() for m in MEMBERS)):
         cause = "It is not MediaPipe's hand model." if path.exists() else "The hand model is not there."

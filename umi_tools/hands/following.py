@@ -1,7 +1,7 @@
 """Follows up to two hands through a stream of images."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, cycle
 
 import cv2
@@ -40,6 +40,16 @@ class _Hand:
     missed: int = 0
 
 
+def read_hand(networks: Networks, rgb: np.ndarray, lens: Lens, crop: Crop, mirrored: bool) -> Sightings:
+    """One sighting, of no row or trail yet."""
+    crop = crop.turned(0, mirrored=mirrored)
+    reading = networks.hand(crop.image(rgb, lens, HAND_SIDE))
+    shares = reading.pixels / HAND_SIDE
+    relief = 2 * crop.reach * shares[:, 2]
+    values = 0, 0, crop.rays(shares[:, :2]), relief, reading.presence, abs(mirrored - reading.rightness)
+    return Sightings(*(np.array([value]) for value in values))
+
+
 class HandFollower:
     """Give it every frame in order, then call `finish`."""
 
@@ -72,15 +82,9 @@ class HandFollower:
 
     def _read(self, crop: Crop, age: int, trail: int) -> Sightings:
         """Every other frame is mirrored, so that the network's leanings to one side cancel."""
-        mirrored = (self._row - age) % 2 == 1
-        crop = crop.turned(0, mirrored=mirrored)
-        reading = self._networks.hand(crop.image(self._recent[age], self._lens, HAND_SIDE))
-        shares = reading.pixels / HAND_SIDE
-        rightness = abs(mirrored - reading.rightness)
-        rays = crop.rays(shares[:, :2])
-        relief = 2 * crop.reach * shares[:, 2]
-        values = self._row - age, trail, rays, relief, reading.presence, rightness
-        return Sightings(*(np.array([value]) for value in values))
+        row = self._row - age
+        seen = read_hand(self._networks, self._recent[age], self._lens, crop, mirrored=row % 2 == 1)
+        return replace(seen, row=np.array([row]), trail=np.array([trail]))
 
     def _is_new(self, seen: Sightings, crop: Crop) -> bool:
         others = self._seen[seen.row[0]]

@@ -9,7 +9,7 @@ from umi_tools.core.geometry import dot, norm, pose, rotation_from_axes, unit
 from umi_tools.core.hand import INDEX_KNUCKLE, INDEX_TIP, KNUCKLES, LITTLE_KNUCKLE, PAD_M, THUMB_TIP, WRIST, pinch
 from umi_tools.core.spans import runs, seconds
 
-_STEADYING_S = 0.15
+_STEADYING_S = 0.25
 _CURLED = 0.62
 _BETTER_OPPOSED_M = 0.025
 _ROLLED_RAD = np.radians(50)

@@ -1,9 +1,9 @@
 """Finds an egocentric session's recordings, decodes each once, and says what each is for."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import cache
 from pathlib import Path
 
 from umi_tools.calibration.session import Session
@@ -20,8 +20,9 @@ from umi_tools.ingest.session import find_footage
 from umi_tools.runtime.cache import Job, key_of
 from umi_tools.runtime.workers import Workers
 
-from .decoding import DecodedHands, decode_hands
-from .films import Film, device_films, hand_model, plain_film
+from .decoding import DecodedHands, Finder, decode_hands
+from .estimators import file_beside
+from .films import Film, device_films, plain_film
 
 _HANDLESS = 0.15  # The share of a mapping clip's frames that may show a hand.
 _NO_IMAGES = Finding("no_images", "It has no images that umi reads, to find hands in.", "Leave hands.source as it was.")
@@ -82,7 +83,7 @@ def _from_video(session: Session, video: Recording) -> HandRecording | Unusable:
     return HandRecording(video.id, video.name, film, use, video)
 
 
-def _with_job(recording: HandRecording, settings: Settings, model: Callable[[], File]) -> HandRecording | Unusable:
+def _with_job(recording: HandRecording, settings: Settings) -> HandRecording | Unusable:
     capture = recording.film.capture
     source = settings.hands.source
     tracked = capture and (capture.joints is not None or capture.tools is not None)
@@ -90,8 +91,8 @@ def _with_job(recording: HandRecording, settings: Settings, model: Callable[[], 
     if capture and not capture.lens:
         return Unusable(recording.id, recording.name, _NO_IMAGES) if finds_hands else recording
     size = settings.images.stored_size if recording.use == Use.DEMONSTRATION else None
-    network = model() if finds_hands else None
-    job = Job(decode_hands, recording.film, network, not capture, size, settings.images.blur_faces)
+    finder = Finder.of(recording.film, settings.hands) if finds_hands else None
+    job = Job(decode_hands, recording.film, finder, not capture, size, settings.images.blur_faces)
     return replace(recording, finds_hands=finds_hands, decoded=job)
 
 
@@ -107,6 +108,13 @@ def _with_mapping_found(recordings: list[HandRecording], workers: Workers) -> li
     return recordings
 
 
+def _with_room_for(films: list[Film], settings: Settings) -> Settings:
+    """Images as wide as the commonest frame is."""
+    width, height = Counter(film.clip.size for film in films).most_common(1)[0][0]
+    side = settings.images.side
+    return replace(settings, images=replace(settings.images, size=(round(side * width / height / 2) * 2, side)))
+
+
 def find_hands(session: Session, folder: Path) -> tuple[list[HandRecording], list[Unusable]]:
     settings = session.settings
     devices = list(find_recordings(folder))
@@ -118,9 +126,12 @@ def find_hands(session: Session, folder: Path) -> tuple[list[HandRecording], lis
         *_from_devices(session, folder, devices),
         *(_from_video(session, video) for video in with_chapters_joined(videos)),
     ]
-    model = cache(lambda: hand_model(settings.hands))
-    found = [_with_job(each, settings, model) if isinstance(each, HandRecording) else each for each in found]
+    films = [each.film for each in found if isinstance(each, HandRecording)]
+    if settings.images.whole_frame and films:
+        settings = session.settings = _with_room_for(films, settings)
+    found = [_with_job(each, settings) if isinstance(each, HandRecording) else each for each in found]
     recordings = [each for each in found if isinstance(each, HandRecording)]
     unusable += [each for each in found if isinstance(each, Unusable)]
+    session.used += filter(None, (file_beside(each.film.source.path) for each in recordings if each.finds_hands))
     session.workers.run("Finding hands", {each.decoded: each.film.clip.frames for each in recordings if each.decoded})
     return _with_mapping_found(recordings, session.workers), unusable

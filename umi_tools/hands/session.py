@@ -13,13 +13,16 @@ from umi_tools.calibration.session import Session
 from umi_tools.config import Settings
 from umi_tools.core.episode import Episode, HandsUsed
 from umi_tools.core.findings import Finding
+from umi_tools.core.framing import cropped_out
 from umi_tools.core.hand import SIDES, HandTrack
 from umi_tools.core.streams import HAND_JOINTS, POSE, Streams
+from umi_tools.core.views import ImageOptions
 from umi_tools.runtime.cache import Job
 from umi_tools.slam.mapping import Map
 from umi_tools.slam.session import choose_maps, mapping_job
 
 from . import stages
+from .ranging import Fixes
 from .recordings import HandRecording, Use
 from .size import Size, hand_size
 from .stages import Head
@@ -30,6 +33,7 @@ SCALE_ASSUMED = Finding(
     "Nothing gives the hand's size, so it is taken to be an average adult's. Distances may be 15% off.",
     "Measure from the wrist to the middle knuckle, and give that in metres: --set hands.palm_length=0.09.",
 )
+_WHOLE = "Keep the whole frame with --set images.whole_frame=true."
 _NO_WIDTH = Finding(
     "no_width",
     "The tool is carried with the camera, and nothing measures its width, which is stored as 0.",
@@ -79,35 +83,44 @@ def follow_heads(session: Session, recordings: list[HandRecording], maps: list[J
     return heads
 
 
-def measure_hand_size(session: Session, recordings: list[HandRecording], heads: dict[str, Job[Head]]) -> Size:
+def range_hands(
+    session: Session, recordings: list[HandRecording], heads: dict[str, Job[Head]]
+) -> dict[str, Job[list[Fixes]]]:
+    """By the id of each demonstration whose hands umi places itself."""
+    rules = session.settings.hands
+    fixes = {
+        each.id: Job(stages.range_hands, each.decoded, each.film, heads[each.id], rules)
+        for each in recordings
+        if each.id in heads and each.finds_hands
+    }
+    session.workers.run("Measuring distances", fixes.values())
+    return fixes
+
+
+def measure_hand_size(session: Session, recordings: list[HandRecording], fixes: Iterable[Job[list[Fixes]]]) -> Size:
     """A session has one person's hands."""
     settings = session.settings
-    on_tag = {
+    jobs = {
         Job(stages.sizes_on_tag, each.decoded, each.camera(session), settings.table_tag): each
         for each in recordings
         if each.use == Use.HAND_CALIBRATION
     }
-    touching = [
-        Job(stages.touching_sizes, each.decoded, heads[each.id], settings.hands)
-        for each in recordings
-        if each.id in heads and each.video
-    ]
-    session.workers.run("Measuring the hand", [*on_tag, *touching])
-    for job, each in on_tag.items():
+    session.workers.run("Measuring the hand", list(jobs))
+    on_tag = []
+    for job, each in jobs.items():
         if isinstance(outcome := session.workers.outcome(job), Finding):
             session.note(each.name, outcome)
+        else:
+            on_tag += outcome
+    found = [each for both in map(session.workers.outcome, fixes) if isinstance(both, list) for each in both]
+    return hand_size(settings.hands.palm_length, on_tag, Fixes.joined([Fixes.none(), *found]))
 
-    def sizes(jobs: Iterable[Job[list[float]]]) -> list[float]:
-        return [size for found in map(session.workers.outcome, jobs) if isinstance(found, list) for size in found]
 
-    return hand_size(settings.hands.palm_length, sizes(on_tag), sizes(touching))
-
-
-def _take(recording: HandRecording, head: Job[Head], size: Size, settings: Settings) -> HandTake:
+def _take(recording: HandRecording, head: Job[Head], fixes: Job | None, size: Size, settings: Settings) -> HandTake:
     if settings.hands.source == "camera":
         return HandTake(recording, head, Job(stages.tool_on_camera, head, settings.gripper.tool_in_camera), scale=())
     if recording.finds_hands:
-        hands = Job(stages.place_hands, recording.decoded, head, size, settings.hands)
+        hands = Job(stages.place_hands, recording.decoded, head, size, settings.hands, fixes)
         return HandTake(recording, head, Job(stages.hand_paths, hands, head), hands, size.sources)
     capture = recording.film.capture
     assert capture
@@ -118,9 +131,17 @@ def _take(recording: HandRecording, head: Job[Head], size: Size, settings: Setti
 
 
 def fit_hands(
-    session: Session, recordings: list[HandRecording], heads: dict[str, Job[Head]], size: Size
+    session: Session,
+    recordings: list[HandRecording],
+    heads: dict[str, Job[Head]],
+    fixes: dict[str, Job[list[Fixes]]],
+    size: Size,
 ) -> list[HandTake]:
-    takes = [_take(each, heads[each.id], size, session.settings) for each in recordings if each.id in heads]
+    takes = [
+        _take(each, heads[each.id], fixes.get(each.id), size, session.settings)
+        for each in recordings
+        if each.id in heads
+    ]
     session.workers.run("Fitting hands", {take.paths: take.recording.film.clip.frames for take in takes})
     return takes
 
@@ -154,9 +175,12 @@ def _cut(session: Session, take: HandTake, sides: tuple[str, ...], size: Size) -
     marks = film.clip.highlights_s if settings.episodes.split_at == "highlights" else ()
     cut = replace(cut, findings=(*film.clip.findings, *assumed, *cut.findings), marks_s=marks)
     images: Job | None = recording.decoded
-    if images and take.hands and settings.images.mask_hands:
-        images = Job(stages.with_hands_masked, images, take.hands, take.head)
+    if images and take.hands and settings.images.hides_hands:
+        images = Job(stages.with_person_hidden, images, take.hands, take.head, not settings.images.mask_hands)
     lens = head.camera.lens if isinstance(head, Head) else film.camera.lens
+    if cut.pieces and images:
+        kept = ImageOptions(settings.images.output_size, settings.images.fov).lens_after(lens)
+        cut = replace(cut, findings=(*cut.findings, *cropped_out(Streams.end_to_end(cut.pieces), lens, kept, _WHOLE)))
     camera = CameraOfTake(recording.name, film.source.digest, film.clip, film.clip.start_s, lens, images)
     camera = replace(
         camera,
@@ -169,7 +193,9 @@ def _cut(session: Session, take: HandTake, sides: tuple[str, ...], size: Size) -
 def hand_episodes(session: Session, takes: list[HandTake], sides: tuple[str, ...], size: Size) -> list[Episode]:
     """A dataset has the same columns throughout, so the rarer kinds of recording fail."""
     cuts = [_cut(session, take, sides, size) for take in takes]
-    session.workers.run("Masking hands", [camera.decoded for cut, camera in cuts if cut.pieces and camera.decoded])
+    session.workers.run(
+        "Taking the person out", [camera.decoded for cut, camera in cuts if cut.pieces and camera.decoded]
+    )
     kinds = [(bool(camera.decoded), HAND_JOINTS in cut.pieces[0]) if cut.pieces else None for cut, camera in cuts]
     counts = Counter(filter(None, kinds))
     assembler = Assembler(session)

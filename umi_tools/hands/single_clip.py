@@ -13,10 +13,12 @@ from umi_tools.ingest.probing import File, probe_clip
 from umi_tools.runtime.worker import use_one_thread
 
 from . import stages
-from .decoding import decode_hands
+from .decoding import Finder, decode_hands
+from .estimators import file_beside
 from .films import hand_model, plain_film
 from .grip import width_of
 from .overlays import draw_hands
+from .ranging import Fixes
 from .session import SCALE_ASSUMED
 from .size import hand_size
 
@@ -34,9 +36,10 @@ def hands_of(path: Path, settings: Settings, calibration: Path | None, overlay: 
     """The camera's motion is used where an IMU makes it metric. The result is in the camera's frame either way."""
     use_one_thread()
     rules = settings.hands
-    model = hand_model(rules)
+    if rules.estimator == "mediapipe" and not file_beside(path):
+        hand_model(rules)  # Its absence is told before anything about the video.
     film = plain_film(File(path), probe_clip(path, None), Priors.load(settings.default_camera, calibration), rules)
-    decoded = decode_hands(film, model, bool(film.clip.imu), None)
+    decoded = decode_hands(film, Finder.of(film, rules), bool(film.clip.imu), None)
     still = np.tile(np.eye(4), (len(decoded.times), 1, 1))
     head = stages.given_head(film, decoded.times, still, "fixed" if rules.camera == "fixed" else "none")
     findings = list(decoded.faults.findings)
@@ -47,8 +50,9 @@ def hands_of(path: Path, settings: Settings, calibration: Path | None, overlay: 
             if not (calibration or rules.field_of_view):
                 raise
             findings.append(error.finding)
-    size = hand_size(rules.palm_length, [], stages.touching_sizes(decoded, head, rules))
-    hands = stages.place_hands(decoded, head, size, rules)
+    fixes = stages.range_hands(decoded, film, head, rules)
+    size = hand_size(rules.palm_length, [], Fixes.joined(fixes))
+    hands = stages.place_hands(decoded, head, size, rules, fixes)
     if overlay:
         draw_hands(overlay, film, hands, head, settings.images.blur_faces)
     if size.sources == ("assumed",):

@@ -20,14 +20,14 @@ _OUTER = [6, 7, 10, 11, 14, 15, 18, 19]
 _OUTER_LENGTHS = [0.28, 0.24, 0.31, 0.25, 0.29, 0.25, 0.22, 0.21]
 # Sigmas, in palms: of a joint across its ray, of a link's depth, and of a link's length.
 _ACROSS = 0.02
-_ALONG = 0.03
-_ALONG_A_LENGTH = 0.1
+_ALONG = 0.015
+_ALONG_A_LENGTH = 0.05
 _STRETCH = 0.02
 # Of the pinch's distance, and of its two tips' difference in distance.
-_RANGE = 0.2
+_RANGE = 0.12
 _TIPS_APART = 0.05
 _HAND_M_S2 = 2.0
-_FINGERS_M_S2 = 2.0
+_FINGERS_M_S2 = 1.0
 _ITERATIONS = 8
 _DAMPING = 1e3
 _Term = tuple[sparse.csr_array, np.ndarray, np.ndarray]  # A matrix, what it should give, and how nearly.
@@ -42,7 +42,7 @@ def size_of(joints: np.ndarray) -> np.ndarray:
     return norm(_spans(joints))[:, _SIZING].sum(1) / _PALMS_A_SIZE
 
 
-def _unit_hands(seen: Sightings) -> np.ndarray:
+def unit_hands(seen: Sightings) -> np.ndarray:
     """Each sighting by itself, at the distance where its size would be one."""
     joints = seen.rays * np.exp(seen.relief)[..., None]
     return joints / size_of(joints)[:, None, None]
@@ -50,10 +50,15 @@ def _unit_hands(seen: Sightings) -> np.ndarray:
 
 def proportions(seen: Sightings) -> np.ndarray:
     """The length of each link, in palms."""
-    lengths = np.median(norm(_spans(_unit_hands(seen))), axis=0)
+    lengths = np.median(norm(_spans(unit_hands(seen))), axis=0)
     lengths *= _PALMS_A_SIZE / lengths[_SIZING].sum()
     lengths[_OUTER] = _OUTER_LENGTHS
     return lengths
+
+
+def distortion(seen: Sightings, lengths: np.ndarray) -> np.ndarray:
+    """How far each sighting's bones are from their lengths, in palms. It foretells the error in distance."""
+    return np.abs(norm(_spans(unit_hands(seen))) - lengths)[:, _SIZING].mean(1)
 
 
 @dataclass(frozen=True)
@@ -121,7 +126,7 @@ def fit(run: Run, lengths: np.ndarray, size_m: float) -> np.ndarray:
     """The joints in the world's frame, for every frame of the run."""
     T = run.T_world_cam[run.seen.row]
     frames = len(run.times)
-    alone = size_m * _unit_hands(run.seen) @ T[:, :3, :3].mT
+    alone = size_m * unit_hands(run.seen) @ T[:, :3, :3].mT
     terms = _seen_terms(run, alone, lengths, size_m)
     smooth = _smoothness(run.times)
     joints = interpolate(run.times, run.times[run.seen.row], (T[:, None, :3, 3] + alone).reshape(-1, 63)).ravel()

@@ -7,10 +7,12 @@ import numpy as np
 
 from umi_tools.align.cutting import Cut, tool_sigma, untrusted
 from umi_tools.config import Cutting, HandSettings, Slam, TableTag
+from umi_tools.core import tags
 from umi_tools.core.blobs import Blobs
 from umi_tools.core.camera import Camera
 from umi_tools.core.episode import HandsUsed
 from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.framing import camera_pose_stream
 from umi_tools.core.geometry import inverse, pose, position_sigma, transform
 from umi_tools.core.hand import SIDES, HandTrack
 from umi_tools.core.images import as_jpeg_xl, as_rgb
@@ -25,14 +27,19 @@ from umi_tools.core.streams import (
     WIDTH,
     WIDTH_BRIDGED,
     Streams,
+    camera_pose_of,
 )
 from umi_tools.core.tracks import PoseTrack, Scenery, World
 from umi_tools.hands import grip
-from umi_tools.hands.painting import hand_mask
+from umi_tools.hands.filling import Filler
 from umi_tools.hands.placing import place
+from umi_tools.hands.ranging import Fixes, by_depth, by_tag, by_touch
+from umi_tools.hands.segmentation import person_masks
 from umi_tools.hands.sightings import Sightings, by_side
-from umi_tools.hands.size import Size, hand_size, size_on_table, sizes_by_touch
+from umi_tools.hands.size import Size, hand_size, size_on_table
+from umi_tools.ingest.captures import depth_streams
 from umi_tools.ingest.decoding import Decoded
+from umi_tools.runtime.worker import report_share
 from umi_tools.slam.fixed_camera import fixed_poses, is_still
 from umi_tools.slam.mapping import Map
 from umi_tools.slam.stages import find_poses
@@ -42,6 +49,8 @@ from .activity import at_work
 from .decoding import DecodedHands
 from .films import Film
 
+_DEPTH_MAPS_AT_A_TIME = 200
+_METRES = {"m": 1.0, "mm": 0.001}
 _FIXED = " If the camera hardly moves, --set hands.camera=fixed."
 _NO_HANDS = Finding("hand_lost", "No hand is seen in it.", "Keep the hands in view and well lit, and take gloves off.")
 
@@ -85,21 +94,47 @@ def _sightings(decoded: DecodedHands, camera: Camera) -> Sightings:
     return replace(decoded.hands, rays=camera.lens.rays(decoded.lens.project(decoded.hands.rays)))
 
 
-def place_hands(decoded: DecodedHands, head: Head, size: Size, settings: HandSettings) -> list[HandTrack]:
+def place_hands(
+    decoded: DecodedHands, head: Head, size: Size, settings: HandSettings, fixes: list[Fixes] | None = None
+) -> list[HandTrack]:
     """The right and the left."""
     poses = head.poses
     if len(poses.times) != len(decoded.times):
         raise UmiError("unreadable", "Its poses and its images differ in number.", "Export it again.")
     T = np.where((poses.lost | decoded.faults.unusable)[:, None, None], np.nan, poses.T_world_cam)
-    sides = by_side(_sightings(decoded, head.camera), worn=head.source != "fixed")
-    return [place(seen, head.camera.lens, poses.times, T, size, settings.longest_bridge_s) for seen in sides]
+    seen = _sightings(decoded, head.camera)
+    if decoded.sides_are_known:
+        sides = seen.rows(seen.rightness > 0.5), seen.rows(seen.rightness < 0.5)
+    else:
+        sides = by_side(seen, worn=head.source != "fixed")
+    both = zip(sides, fixes or [Fixes.none()] * 2, strict=True)
+    return [place(own, head.camera.lens, poses.times, T, size, settings.longest_bridge_s, at) for own, at in both]
 
 
-def touching_sizes(decoded: DecodedHands, head: Head, settings: HandSettings) -> list[float]:
-    size = hand_size(settings.palm_length, [], [])
+def _by_depth(hand: HandTrack, drawn_m: float, film: Film, frames: np.ndarray) -> Iterator[Fixes]:
+    if not (film.device and film.capture and film.capture.has_depth):
+        return
+    known = np.flatnonzero(hand.known)
+    for start in range(0, len(known), _DEPTH_MAPS_AT_A_TIME):
+        rows = known[start : start + _DEPTH_MAPS_AT_A_TIME]
+        depth = depth_streams(film.device, film.source, film.capture, frames[rows])["depth"]
+        yield by_depth(hand, drawn_m, rows, depth.values[..., 0] * _METRES[depth.unit], film.camera.lens)
+
+
+def range_hands(decoded: DecodedHands, film: Film, head: Head, settings: HandSettings) -> list[Fixes]:
+    """For the right and the left: whatever says how far away it really is."""
+    tagged = decoded.wrist_tags
+    if not (len(head.scenery) or len(tagged) or (film.capture and film.capture.has_depth)):
+        return [Fixes.none()] * 2
+    size = hand_size(settings.palm_length, [], Fixes.none())
     poses = head.poses
-    hands = place_hands(decoded, head, size, settings) if len(head.scenery) else []
-    return [each for hand in hands for each in sizes_by_touch(hand, size, poses.times, poses.T_world_cam, head.scenery)]
+    located = [tags.locate(corners, head.camera.lens, settings.wrist_tag_size) for corners in tagged.corners]
+    fixes = []
+    for hand in place_hands(decoded, head, size, settings):
+        touches = by_touch(hand, size.drawn_m, poses.times, poses.T_world_cam, head.scenery)
+        worn = by_tag(hand, size.drawn_m, tagged.row, np.reshape(located, (-1, 4, 4)))
+        fixes.append(Fixes.joined([touches, worn, *_by_depth(hand, size.drawn_m, film, decoded.frames)]))
+    return fixes
 
 
 def sizes_on_tag(decoded: DecodedHands, camera: Camera, tag: TableTag) -> list[float]:
@@ -125,7 +160,7 @@ def hand_paths(hands: list[HandTrack], head: Head) -> list[Streams]:
     poses = head.poses
     paths = []
     for side, hand in zip(SIDES, hands, strict=True):
-        joints = transform(poses.T_world_cam[:, None], hand.joints)
+        joints = transform(poses.T_world_cam[:, None], np.where(hand.misread[:, None, None], np.nan, hand.joints))
         T = grip.tool_poses(joints, poses.times, side == "left")
         values = {
             POSE: T,
@@ -163,6 +198,7 @@ def cut_hands(
     hands = Streams.side_by_side([paths[SIDES.index(side)] for side in used.sides])
     if decoded:
         hands = hands.with_values({FRAME: decoded.frames[:, None]})
+        hands = hands.with_streams({camera_pose_of(0): camera_pose_stream(poses.T_world_cam)})
         lost = lost | decoded.faults.unusable
         findings = [*decoded.faults.findings, *findings]
     if not lost.all() and all(np.isnan(path[POSE]).all() for path in paths):
@@ -174,11 +210,13 @@ def cut_hands(
     )
 
 
-def with_hands_masked(decoded: DecodedHands, hands: list[HandTrack], head: Head) -> Decoded:
+def with_person_hidden(decoded: DecodedHands, hands: list[HandTrack], head: Head, filled: bool) -> Decoded:
+    """Blacked out, unless what is behind is `filled` in."""
+    lens = head.camera.lens.resized(as_rgb(decoded.images[0]).shape[1::-1])
+    masks = person_masks(decoded.images, hands, _sightings(decoded, head.camera), lens)
     images = Blobs()
+    filler = Filler(decoded.images, masks, hands, head.poses, lens) if filled else None
     for row, rgb in enumerate(map(as_rgb, decoded.images)):
-        fitted = [hand.joints[row] for hand in hands if np.isfinite(hand.joints[row]).all()]
-        sighted = decoded.hands.rays[decoded.hands.row == row]
-        rgb[hand_mask([*fitted, *sighted], head.camera.lens.resized(rgb.shape[1::-1])) > 0] = 0
-        images.append(as_jpeg_xl(rgb))
+        images.append(as_jpeg_xl(filler.filled(row) if filler else rgb * ~masks[row][..., None]))
+        report_share(0.8 + 0.2 * row / len(decoded.times))
     return replace(decoded, images=images, tracks=None)

@@ -11,7 +11,7 @@ from umi_tools.calibration.priors import Priors
 from umi_tools.calibration.session import Session
 from umi_tools.config import Settings
 from umi_tools.core.episode import Episode
-from umi_tools.core.findings import Finding
+from umi_tools.core.findings import Finding, UmiError
 from umi_tools.datasets.decisions import read_decisions
 from umi_tools.datasets.labels import rejected_ids, with_decisions, with_notes
 from umi_tools.datasets.manifest import ListedEpisode
@@ -31,6 +31,7 @@ from umi_tools.qa.insights import insights
 from umi_tools.qa.judging import judge
 from umi_tools.qa.scoring import scored
 from umi_tools.report.pages import report_page
+from umi_tools.retarget.drawing import with_robot_drawn
 from umi_tools.retarget.episodes import retarget
 from umi_tools.retarget.loading import robot_label, robot_or_none
 from umi_tools.retarget.robot import Robot
@@ -67,6 +68,8 @@ def process(request: ProcessRequest, progress: Progress) -> Summary:
     output = request.output
     priors = Priors.load(settings.default_camera, request.calibration)
     robot = robot_or_none(settings.robot, settings.arm)
+    if settings.images.draw_robot and not robot:
+        raise UmiError("bad_setting", "There is no robot to draw.", "Add --robot NAME.", "images.draw_robot")
     has_phones = any(device in PHONES for device, _ in find_recordings(request.session))
     find_footage(request.session, needed=settings.tool == "gripper" and not has_phones)
     read_options(request.session)
@@ -94,11 +97,17 @@ def _run(request: ProcessRequest, session: Session, robot: Robot | None, metadat
     if robot:
         episodes, assumed = retarget(episodes, robot, label, settings.arm, session.workers)
         session.findings += assumed
+        if settings.images.draw_robot:
+            episodes = [with_robot_drawn(each, robot) for each in episodes]
     decisions = read_decisions(request.output)
     episodes = scored(with_decisions(episodes, decisions), settings.quality)
     episodes = with_splits(episodes, settings.export.eval_share or 0)
     chosen, _ = select(episodes, Filter(request.only_accepted))
-    plans = [_plan(request, chosen, format, rejected_ids(decisions)) for format in request.formats if chosen]
+    plans = [
+        _plan(request, session.settings, chosen, format, rejected_ids(decisions))
+        for format in request.formats
+        if chosen
+    ]
     datasets = tuple(_write(request, session, chosen, each) for each in plans)
     remarks = dict.fromkeys(finding for each in plans for finding in each.findings)
 
@@ -150,8 +159,9 @@ def _mixed_rates(episodes: list[Episode]) -> Iterator[Finding]:
         yield Finding("mixed_modes", message, "Use one video mode throughout.")
 
 
-def _plan(request: ProcessRequest, episodes: list[Episode], format: str, rejected: tuple[str, ...]) -> Plan:
-    settings = request.settings
+def _plan(
+    request: ProcessRequest, settings: Settings, episodes: list[Episode], format: str, rejected: tuple[str, ...]
+) -> Plan:
     planned = plan(episodes, format, settings, request.fps, settings.images.output_size)
     return replace(planned, eval_share=settings.export.eval_share or 0, rejected=rejected)
 

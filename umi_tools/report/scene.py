@@ -6,15 +6,15 @@ import numpy as np
 import rerun as rr
 
 from umi_tools.core.episode import Episode
-from umi_tools.core.geometry import base_pose, pose, transform
+from umi_tools.core.framing import camera_poses
+from umi_tools.core.geometry import base_pose, transform
 from umi_tools.core.hand import BONES
 from umi_tools.core.images import as_rgb
 from umi_tools.core.spans import runs
-from umi_tools.core.streams import FEASIBLE, FRAME, HAND_JOINTS, JOINTS, POSE, SIGMA, WIDTH, Streams, finger_joints_of
+from umi_tools.core.streams import FEASIBLE, FRAME, HAND_JOINTS, JOINTS, POSE, SIGMA, WIDTH, Streams
 from umi_tools.retarget.arm import Arm
 from umi_tools.retarget.checks import Stand
-from umi_tools.retarget.dexterous import hand_for, sides_of
-from umi_tools.retarget.fingers import Fingers
+from umi_tools.retarget.drawing import end_effectors
 from umi_tools.retarget.following import stands_along
 from umi_tools.retarget.robot import Robot
 
@@ -73,12 +73,19 @@ class Scene:
             colours = np.where(feasible[:, None], _GREY, _RED)
             shown = (rr.LineStrips3D(a, radii=arm.radii, colors=b) for a, b in zip(links, colours, strict=True))
             self._row_by_row(f"world/robot{tool}", shown)
-            if robot.hands and finger_joints_of(tool) in streams:
-                hand = hand_for(robot, sides_of(self._episode)[tool])
-                flange = arm.replay(joints) @ pose(np.eye(3), np.array([0, 0, -robot.gripper.length]))
-                points = Fingers(hand).points_at(streams[finger_joints_of(tool)])
-                spheres = stand.in_world(transform(flange[:, None], points))
-                self._row_by_row(f"world/fingers{tool}", (rr.Points3D(a, radii=hand.finger_radius) for a in spheres))
+        for tool, part in enumerate(end_effectors(self._episode, streams, robot) if robot.hands else ()):
+            self._row_by_row(f"world/fingers{tool}", (rr.LineStrips3D(each, radii=part.radii) for each in part.ends))
+
+    def _camera(self, camera: int, name: str) -> None:
+        streams = self._streams
+        images = self._episode.pictures(camera, streams[FRAME][:, camera])
+        self._row_by_row(["cameras", name], (rr.Image(as_rgb(each)).compress(_JPEG_QUALITY) for each in images))
+        lenses = self._episode.provenance.image_lenses
+        if (poses := camera_poses(streams, camera)) is not None and lenses:
+            lens = lenses[camera]
+            frustum = rr.Pinhole(focal_length=lens.focal, principal_point=lens.centre, resolution=lens.size)
+            self._recording.log(["world", name], frustum, static=True)
+            self._row_by_row(["world", name], (rr.Transform3D(translation=T[:3, 3], mat3x3=T[:3, :3]) for T in poses))
 
     def _findings(self) -> None:
         for finding in self._episode.findings:
@@ -103,6 +110,5 @@ class Scene:
             if stream.values.dtype.kind in "biuf" and 0 < stream.values[0].size <= _MOST_CURVES:
                 self._plot([name], stream.values)
         for camera, name in enumerate(self._episode.layout.cameras):
-            images = self._episode.pictures(camera, streams[FRAME][:, camera])
-            self._row_by_row(["cameras", name], (rr.Image(as_rgb(each)).compress(_JPEG_QUALITY) for each in images))
+            self._camera(camera, name)
         self._findings()

@@ -39,9 +39,10 @@ def width_lines(frames: np.ndarray, widths: WidthTrack) -> Iterator[str]:
         yield f"{frame},{'' if np.isnan(width) else f'{width:.6f}'},{tags}"
 
 
-def hand_lines(frames: np.ndarray, hands: list[HandTrack], widths: list[np.ndarray]) -> Iterator[str]:
-    yield "frame,hand,x,y,z,width"
-    values = [np.c_[pinch(hand.joints), width] for hand, width in zip(hands, widths, strict=True)]
+def hand_lines(frames: np.ndarray, hands: list[HandTrack], widths: list[np.ndarray], sigma: bool) -> Iterator[str]:
+    yield "frame,hand,x,y,z,width,sigma" if sigma else "frame,hand,x,y,z,width"
+    values = [np.c_[pinch(hand.joints), width, hand.sigma] for hand, width in zip(hands, widths, strict=True)]
+    values = values if sigma else [each[:, :-1] for each in values]
     for row, frame in enumerate(frames):
         for side, each in zip(SIDES, values, strict=True):
             if np.isfinite(each[row]).all():

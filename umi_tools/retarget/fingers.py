@@ -79,6 +79,14 @@ class Fingers:
     def points_at(self, joints: np.ndarray) -> np.ndarray:
         return self._points(self._tree.frames(joints))
 
+    def bones(self, joints: np.ndarray) -> np.ndarray:
+        """For each row, the two ends of every link: from a joint to the next, or to a fingertip."""
+        frames = self._tree.frames(joints)
+        origins = np.concatenate([frames[..., :3, 3], np.zeros((len(joints), 1, 3))], 1)  # The flange is -1.
+        starts = [*(joint.parent for joint in self.hand.joints), *(tip.joint for tip in self.hand.tips)]
+        ends = np.concatenate([origins[:, :-1], self._points(frames)[:, : len(self.pads)]], 1)
+        return np.stack([origins[:, starts], ends], 2)
+
     def linearised(self, postures: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The points, and each joint's screw axis: its angular part, and its linear part at the origin."""
         frames = self._tree.frames(self.joints(postures))

@@ -1,0 +1,90 @@
+"""Where the error in a bare hand's distance comes from, and how well grasps are timed.
+
+python -m benchmarks.hands scale INTERHAND      The size at which the network draws a hand, against motion capture
+python -m benchmarks.hands viewpoint EGODEX     Where each video is seen from, against its stated camera
+python -m benchmarks.hands grasps TRUTH OUT     A simulated session's grasps and releases, against its truth.json
+
+INTERHAND is the folder tests/data/interhand2.6m of open-mmlab/mmpose.
+"""
+
+import json
+import sys
+import zipfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy.optimize import least_squares
+
+from umi_tools.calibration.priors import Priors
+from umi_tools.config import load_settings
+from umi_tools.core.geometry import inverse, norm, transform, unit
+from umi_tools.core.hand import MIDDLE_KNUCKLE, WRIST, pinch
+from umi_tools.core.lens import from_pinhole
+from umi_tools.hands.crops import Crop
+from umi_tools.hands.decoding import Finder, decode_hands
+from umi_tools.hands.films import device_films, hand_model
+from umi_tools.hands.following import read_hand
+from umi_tools.hands.networks import Networks
+from umi_tools.hands.sightings import by_side
+from umi_tools.hands.skeleton import unit_hands
+from umi_tools.ingest.devices import egodex
+from umi_tools.ingest.probing import File
+
+_SETTINGS = load_settings("egocentric")
+_FROM_INTERHAND = [20, *(4 * finger + joint for finger in range(5) for joint in (3, 2, 1, 0))]
+_SELDOM_HIDDEN = [2, 3, 4, 5, 6, 7, 8, 9, 10, 13, 17]
+
+
+def scale(folder: Path) -> None:
+    networks = Networks(zipfile.ZipFile(hand_model(_SETTINGS.hands).path))
+    data, cameras, truth = (json.loads(next(folder.glob(f"*_{n}.json")).read_text()) for n in ("data", "camera", "3d"))
+    shares = []
+    for image, notes in zip(data["images"], data["annotations"], strict=True):
+        camera = {key: each[image["camera"]] for key, each in cameras[str(image["capture"])].items()}
+        world = np.array(truth[str(image["capture"])][str(image["frame_idx"])]["world_coord"])
+        both = ((world - camera["campos"]) @ np.transpose(camera["camrot"]) / 1e3).reshape(2, 21, 3)
+        rgb = cv2.imread(str(folder / image["file_name"]), cv2.IMREAD_COLOR_RGB)
+        lens = from_pinhole(rgb.shape[1::-1], camera["focal"], camera["princpt"], [])
+        for joints in both[np.reshape(notes["joint_valid"], (2, 21)).mean(1) > 0.9][:, _FROM_INTERHAND]:
+            for mirrored in (False, True):
+                seen = read_hand(networks, rgb, lens, Crop.around(unit(joints)), mirrored)
+                seen = read_hand(networks, rgb, lens, Crop.around(seen.rays[0]), mirrored)
+                drawn_m = norm(pinch(joints)) / norm(pinch(unit_hands(seen)))[0]
+                shares.append(drawn_m / norm(joints[MIDDLE_KNUCKLE] - joints[WRIST]))
+    print(f"{len(shares) // 2} hands are drawn at {np.median(shares):.2f} of their size, sigma {np.std(shares):.2f}")
+
+
+def viewpoint(folder: Path) -> None:
+    """The shift of the camera that best lays the headset's joints over the network's, in the image alone."""
+    for path in sorted(folder.rglob("*.hdf5")):
+        (capture,) = egodex.read(path)
+        (film,) = device_films("egodex", File(path), [capture], Priors.load(_SETTINGS.default_camera, None))
+        sides = by_side(decode_hands(film, Finder.of(film, _SETTINGS.hands), False, None).hands, worn=True)
+        stated = transform(inverse(capture.T_world_cam)[:, None], capture.joints)
+        joints = np.concatenate([own[seen.row] for own, seen in zip(stated, sides, strict=True)])[:, _SELDOM_HIDDEN]
+        rays = np.concatenate([seen.rays for seen in sides])[:, _SELDOM_HIDDEN]
+        shown = capture.lens.sees(rays).all(1) & np.isfinite(joints).all((1, 2))
+        found = least_squares(_misses, np.zeros(3), args=(joints[shown], rays[shown]), loss="soft_l1", f_scale=0.007)
+        print(f"{path.parent.name}: seen from {1e3 * found.x[2]:.0f} mm behind its stated camera")
+
+
+def _misses(shift: np.ndarray, joints: np.ndarray, rays: np.ndarray) -> np.ndarray:
+    return (unit(joints + shift) - rays).ravel()
+
+
+def grasps(truth: Path, out: Path) -> None:
+    clips = {clip["file"]: clip for clip in json.loads(truth.read_text())["clips"]}
+    for take in json.loads((out / "summary.json").read_text())["episodes"]:
+        clip = clips[Path(take["sources"][0]).name]
+        widths = np.array(clip["width_m"])
+        held = np.subtract(clip["time_s"], clip["time_s"][0])[widths < widths.min() + 2e-5]
+        found = [(each["grasp_s"] or 0, each["release_s"] or np.inf) for each in take["hands"]["grasps"]]
+        print(clip["file"], "late by", np.subtract(np.reshape(found, (-1, 2)), held[[0, -1]]).round(2).tolist(), "s")
+
+
+if __name__ == "__main__":
+    runs = {run.__name__: run for run in (scale, viewpoint, grasps)}
+    if not sys.argv[2:] or sys.argv[1] not in runs:
+        sys.exit(__doc__)
+    runs[sys.argv[1]](*map(Path, sys.argv[2:]))
