@@ -4,6 +4,8 @@ import pytest
 from filelock import FileLock
 
 from . import sample
+from .browsing import browser as browser
+from .browsing import page as page
 
 
 @pytest.fixture(scope="session")

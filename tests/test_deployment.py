@@ -15,7 +15,7 @@ from benchmarks import synthetic
 from umi_tools import Deployment, UmiError, export, load_episodes
 from umi_tools.core.convention import _WORDS, parse
 from umi_tools.core.episode import Layout, in_memory
-from umi_tools.core.framing import camera_pose_stream
+from umi_tools.core.framing import camera_pose_stream, camera_poses
 from umi_tools.core.geometry import base_pose, inverse
 from umi_tools.core.streams import JOINTS, POSE, WIDTH, Streams
 from umi_tools.datasets.columns import ACTION, STATE, states_and_actions
@@ -75,8 +75,8 @@ def test_every_convention_is_observed_as_stored_and_decoded_to_its_path(manifest
             joints = rng.normal(0, 0.2, (20, tools, 6)).cumsum(0)
             reached = np.stack([first._arms[0].replay(each) for each in joints.swapaxes(0, 1)], 1)
             streams = streams.with_values({JOINTS: joints, POSE: T_WORLD_BASE[:tools] @ reached})
-        head = robots.tumbling(rng, 20)[POSE][:, 0]
-        streams = streams.with_streams({"camera0_pose": camera_pose_stream(head)})
+        streams = streams.with_streams({"camera0_pose": camera_pose_stream(robots.tumbling(rng, 20)[POSE][:, 0])})
+        head = camera_poses(streams)
         stored = states_and_actions(episode, streams, layout, convention)
         file.write_text(json.dumps(manifest | {"action": str(convention), "robots": tools, "episodes": []}))
         live = Deployment(file, bases=BASES[:tools])

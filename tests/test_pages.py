@@ -1,156 +1,119 @@
-"""The report and the review page, in Chromium."""
+"""report.html and the team's page."""
 
-import http.client
 import json
-import os
-import re
 import shutil
-import subprocess
-from contextlib import contextmanager
-from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.request import Request, urlopen
 
-import cv2
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-import umi_tools
 from benchmarks import synthetic
+from umi_tools.datasets.decisions import Step, add_step
 
 from . import sample, unscaled
-from .sample import COMMAND, told, umi
+from .browsing import check_layout, reviewing
+from .sample import DEMO, told, umi
+from .test_team import output, takes
 
 TASK = "stack <img src=x onerror=alert(1)> </script>"
-_QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 @pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("there is no chromium on the path")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=[*_QUIET, "--enable-unsafe-swiftshader"])
+def mixed(processed, tmp_path_factory):
+    """The sample for an arm that stands too far away, with a take whose finger tags are hidden, and a spoilt file."""
+    folder = tmp_path_factory.mktemp("mixed")
+    session = shutil.copytree(sample.SESSION, folder / "session")
+    images = np.array(sample.frames(DEMO)[:40])
+    images[:, int(0.6 * images.shape[1]) :] = 20
+    sample.refilm(DEMO, session / "raw_videos/GX010050.MP4", list(images))
+    (session / "raw_videos/GX010051.MP4").write_bytes(b"half a copy")
+    out = shutil.copytree(processed.folder, folder / "out")
+    add_step(out, Step(processed.entry(DEMO.name)["id"], "accept"))
+    return sample.process(session, out, "--task", TASK, "--operator", "Ana", "--base", "0,-1.15,0,-1.57")
 
 
-@pytest.fixture
-def page(browser, request):
-    """Set UMI_SCREENSHOTS to a folder to see how each test leaves it."""
-    page, troubles = browser.new_page(viewport={"width": 1280, "height": 720}), []
-    page.on("pageerror", troubles.append)
-    page.on("dialog", troubles.append)
-    page.on("request", lambda sent: re.match(r"https?://(?!127\.0\.0\.1:)", sent.url) and troubles.append(sent.url))
-    yield page
-    if folder := os.environ.get("UMI_SCREENSHOTS"):
-        page.screenshot(path=Path(folder, f"{request.node.name}.png"), full_page=True)
-    page.close()
-    assert not troubles
+def opened(page, words):
+    page.fill("#search", words)
+    page.click("summary")
+    return page.locator("details[open]")
 
 
-@pytest.fixture(scope="module")
-def flagged(processed, tmp_path_factory):
-    """The sample, for an arm that stands too far away."""
-    folder = shutil.copytree(processed.folder, tmp_path_factory.mktemp("flagged") / "out")
-    return sample.process(sample.SESSION, folder, "--task", TASK, "--base", "0,-1.15,0,-1.57")
+def test_the_first_screen_has_the_verdict_its_reasons_and_what_to_film(page, mixed):
+    page.goto((mixed.folder / "report.html").as_uri())
+    total = told("report", mixed.folder)["total"]
+    expect(page.locator("#verdict")).to_have_text("1 of 4 takes is usable")
+    expect(page.locator("#outline")).to_contain_text("1 to review · 2 lost")
+    assert (total["usable"], total["to_review"], total["pass_rate"]) == (1, 1, 0.333)
+    expect(page.locator("#insights")).to_contain_text("Ana: 4 takes, and 33%")
+    for words in ("The file cannot be read", "The finger tags are hidden", "The robot cannot reach that far"):
+        expect(page.get_by_text(words).first).to_be_in_viewport()
+    expect(page.locator("#coverage image")).to_be_visible()
+    for mark in page.locator(".wanted").all():
+        expect(mark).to_be_in_viewport()
+    assert page.locator(".wanted").count() == 3
+    check_layout(page)
 
 
-@contextmanager
-def reviewing(folder):
-    with subprocess.Popen([*COMMAND, "review", folder], stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
-        finally:
-            server.kill()
+def test_each_take_has_its_own_path_and_pictures(page, mixed):
+    page.goto((mixed.folder / "report.html").as_uri())
+    for name, curves in (("GX010050", 0), (DEMO.name, 3)):
+        take = opened(page, name)
+        expect(take.locator(".own-path .path")).to_have_count(2)
+        expect(take.locator(".curve")).to_have_count(curves)
+        expect(take).to_contain_text(TASK)
+        assert take.locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)") > 200
+    check_layout(page)
 
 
-def _coloured_pixels(locator):
-    image = cv2.imdecode(np.frombuffer(locator.screenshot(), np.uint8), cv2.IMREAD_COLOR)
-    return (np.ptp(image[60:], axis=2) > 80).sum()
+def test_the_report_follows_the_review(page, mixed, tmp_path):
+    folder = shutil.copytree(mixed.folder, tmp_path / "out")
+    said = json.dumps({"id": mixed.entry(DEMO.name)["id"], "decision": "reject"}).encode()
+    with reviewing(folder) as address:
+        urlopen(Request(f"{address}0/decide", said, {"Content-Type": "application/json"}))
+        assert urlopen(f"{address}0/{mixed.entry('GX010050.MP4')['id']}.mp4").read(), "a failed take can be watched"
+    page.goto((folder / "report.html").as_uri())
+    expect(page.locator("#verdict")).to_have_text("0 of 4 takes are usable")
+    expect(opened(page, DEMO.name).locator("summary")).to_contain_text("Rejected in review")
+    expect(page.locator(".zone")).to_have_text(["1"])
 
 
-def test_the_report_draws(page, flagged):
-    page.goto((flagged.folder / "report.html").as_uri())
-    expect(page.locator("#verdict")).to_contain_text("Kept 2 of 2")
-    expect(page.locator("#paths canvas").first).to_be_visible(timeout=30_000)
-    expect(page.locator("details[open] .scatterlayer .trace")).to_have_count(3)
-    expect(page.locator("details[open]")).to_contain_text(TASK)
-    expect(page.locator("#coverage .heatmaplayer image")).to_have_count(2)
-    assert page.locator("details[open] img").evaluate("image => image.naturalWidth") > 200
-    assert _coloured_pixels(page.locator("#paths")) > 300
+def test_findings_and_curves_share_the_slowed_clock(tmp_path):
+    source = synthetic.write(tmp_path / "set.zarr.zip", synthetic.source(range(1), 0, 15, pace=2, take0="pause"))
+    (filmed,) = told("retarget", source, "--robot", "kinova_gen3", "--jobs", 1)["episodes"]
+    (slowed,) = told("retarget", source, "--robot", "kinova_gen3", "--jobs", 1, "-o", tmp_path / "b", "--retime")[
+        "episodes"
+    ]
+    (afresh,) = told("quality", tmp_path / "b")["episodes"]
+    before, after, true = (
+        next(f for f in each["findings"] if f["code"] == "pause") for each in (filmed, slowed, afresh)
+    )
+    assert after["start_s"] == pytest.approx(true["start_s"], abs=0.15) and after["start_s"] > before["start_s"] + 0.3
 
 
 def test_an_unscaled_take_is_drawn_with_no_unit_of_length(page, tmp_path):
     path = synthetic.write(tmp_path / "set.zarr.zip", unscaled.source(range(1), "take0"))
     umi("quality", path, "-o", tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
-    expect(page.locator("#paths canvas").first).to_be_visible(timeout=30_000)
-    assert page.evaluate("byId('paths').layout.scene.xaxis.title.text") == "x, unscaled"
-    expect(page.locator("details[open] .g-ytitle, details[open] .g-y2title")).to_have_text(
-        ["Width, mm", "Speed, unscaled"]
-    )
-    expect(page.locator("details[open] .scatterlayer .trace")).to_have_count(2)
+    expect(page.locator("#paths .title").first).to_have_text("From above, unscaled")
+    expect(page.locator("details[open] .curves .title")).to_have_text(["Width, mm", "Speed, unscaled"])
 
 
 def test_a_long_report_draws_only_what_is_opened(page, tmp_path):
-    path = synthetic.write(tmp_path / "set.zarr.zip", synthetic.source(range(120), 0, 10, take77="retry"))
+    path = synthetic.write(tmp_path / "set.zarr.zip", synthetic.source(range(80), 0, 10, take77="retry"))
     umi("quality", path, "-o", tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
-    expect(page.locator("details")).to_have_count(50, timeout=30_000)
-    expect(page.locator("details .js-plotly-plot")).to_have_count(1, timeout=30_000)
+    expect(page.locator("details")).to_have_count(50)
+    expect(page.locator("details .curves svg")).to_have_count(1)
     page.fill("#search", "retry")
-    expect(page.locator("details")).to_contain_text(["take77"])
+    expect(page.locator("details")).to_contain_text(["take77.mp4"])
 
 
-def test_the_teams_page_draws(page, flagged, tmp_path):
-    umi("report", flagged.folder, "-o", tmp_path / "team.html", "--hourly-rate", "20")
+def test_the_teams_page_keeps_its_words_and_numbers_whole(page, tmp_path):
+    rig = "C3441382294367+C3441382294368"
+    output(tmp_path / "out", takes(["accepted", "failed", "flagged"] * 400, operator="Maximiliane", rig=rig))
+    umi("report", tmp_path, "-o", tmp_path / "team.html", "--hourly-rate", "1800")
     page.goto((tmp_path / "team.html").as_uri())
-    expect(page.locator("#days .bars .point").first).to_be_attached()
-    expect(page.locator("h1")).to_contain_text("of 2 demonstrations")
-
-
-def test_a_decision_survives_a_restart_and_a_new_run_and_governs_exports(page, flagged, tmp_path):
-    folder = shutil.copytree(flagged.folder, tmp_path / "out")
-    worst, other = sorted(flagged.summary["episodes"], key=lambda entry: entry["score"])
-    with reviewing(folder) as address:
-        page.goto(address)
-        expect(page.locator("#name")).to_contain_text(worst["sources"][0])
-        page.wait_for_function("video.currentTime > 0.3 && video.videoWidth > 0")
-        page.keyboard.press("Space")
-        page.wait_for_function("video.paused")
-        page.locator(".moment").first.click()
-        page.wait_for_function(
-            "at => Math.abs(cursor.dataset.seconds - at) < 0.05", arg=worst["findings"][0]["start_s"]
-        )
-        for key in "rsau":
-            page.keyboard.press(key)
-        expect(page.locator("#queue b")).to_have_text(["reject", "success"])
-        page.wait_for_function("working.then(() => true)")
-    with reviewing(folder) as address:
-        page.goto(address)
-        expect(page.locator("#queue b")).to_have_text(["reject", "success"])
-        page.wait_for_function("video.currentTime > 0.3")
-    assert told("export", folder, "-o", tmp_path / "set")["left_out"] == {"rejected in review": 1}
-    assert [episode.metadata["success"] for episode in umi_tools.load_episodes(tmp_path / "set")] == ["true"]
-    again = sample.process(sample.SESSION, folder)
-    assert [entry["id"] for entry in again.summary["episodes"] if entry["segments"]] == [other["id"]]
-
-
-def test_the_server_gives_nothing_else_and_takes_nothing_from_another_site(flagged, tmp_path):
-    folder, id = shutil.copytree(flagged.folder, tmp_path / "out"), flagged.summary["episodes"][0]["id"]
-    (tmp_path / "private.json").write_text("{}")
-    said, as_json = json.dumps({"id": id, "decision": "reject"}), {"Content-Type": "application/json"}
-
-    def status(path, body=None, **headers):
-        connection = http.client.HTTPConnection(urlsplit(address).netloc)
-        connection.request("POST" if body else "GET", path, body, as_json | headers)
-        return connection.getresponse().status
-
-    with reviewing(folder) as address:
-        assert status(f"/0/{id}.mp4", Range="bytes=0-9") == 206
-        for path in ("/../private.json", "/0/..%2f..%2fprivate.json", "/0/summary.json", "/7/x.mp4"):
-            assert status(path) == 404
-        assert status("/queue", Host="other.invalid") == 400
-        assert status("/0/decide", said, Origin="http://other.invalid") == 403
-        assert status("/0/decide", said, **{"Content-Type": "text/plain"}) == 403
-        assert status("/0/decide", json.dumps({"id": id, "decision": "burn"})) == 400
-        assert not (folder / "review.json").exists() and status("/0/decide", said) == 200
+    expect(page.locator("#days .bar span").first).to_be_visible()
+    expect(page.locator("h1")).to_contain_text("400 of 1200")
+    check_layout(page)

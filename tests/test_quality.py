@@ -1,7 +1,6 @@
 """What is said of an episode, of a set of them, and of a team's work."""
 
 import csv
-import json
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -16,7 +15,7 @@ from umi_tools.core.findings import UmiError
 from umi_tools.core.streams import WIDTH
 from umi_tools.ingest.metadata import read_metadata
 
-from .sample import codes, told, umi
+from .sample import codes, told
 
 NOON = datetime(2026, 3, 14, 12)
 
@@ -63,7 +62,7 @@ def test_a_slow_operator_a_tired_one_a_copy_and_a_gap_in_coverage_are_noticed(tm
     (tmp_path / "day.csv").write_text("\n".join(["clip,operator,started", *rows]))
     path = synthetic.write(tmp_path / "set.zarr.zip", made)
     found = told("quality", path, "--metadata", tmp_path / "day.csv")["insights"]
-    assert found["near_duplicates"] == [["take0", "take48"]]
+    assert found["near_duplicates"] == [["take0.mp4", "take48.mp4"]]
     assert [remark[:29] for remark in found["fatigue"]] == ["Late on 2026-03-14, Ana takes"]
     assert any(remark.startswith("Bo takes") and "longer" in remark for remark in found["operator_differences"])
     grasps = found["coverage"]["grasps"]
@@ -98,43 +97,6 @@ def test_an_ambiguous_sheet_is_refused(tmp_path, text, says):
         read_metadata(tmp_path, None, {})
 
 
-def _shift(folder, operator, statuses, apart_s, day, focal):
-    entries = [
-        {
-            "id": f"{folder.name}{n}",
-            "status": status,
-            "filmed_s": 10,
-            "findings": [{"code": {"flagged": "pause", "failed": "tracking_lost"}[status]}]
-            if status != "accepted"
-            else [],
-            "metadata": {"operator": operator, "rig": "A", "started": str(NOON + timedelta(day, n * apart_s))},
-        }
-        for n, status in enumerate(statuses)
-    ]
-    lens = {"size": [960, 720], "focal": [focal] * 2, "centre": [480, 360]}
-    folder.mkdir()
-    (folder / "summary.json").write_text(json.dumps({"schema": 1, "episodes": entries}))
-    (folder / "calibration.json").write_text(json.dumps({"cameras": {"C1": {"lens": lens}}, "rails": {}}))
-
-
-def test_a_teams_yield_cost_certification_and_drift(tmp_path):
-    formula = '=HYPERLINK("x") <i>'
-    _shift(tmp_path / "monday", "Ana", ["accepted"] * 9 + ["failed"], 72, 0, 300)
-    _shift(tmp_path / "tuesday", formula, ["accepted"] * 6 + ["flagged"] * 4, 360, 1, 310)
-    steps = [{"id": "tuesday0", "decision": "reject"}, {"id": "tuesday9", "decision": "recovery"}]
-    (tmp_path / "tuesday/review.json").write_text(json.dumps({"schema": 1, "steps": steps}))
-    report = told("report", tmp_path, "--hourly-rate", "18", "-o", tmp_path / "r.csv", "-o", tmp_path / "r.html")
-    ana, other = (report["by"]["operator"][name] for name in ("Ana", formula))
-    assert [ana[key] for key in ("usable_an_hour", "pass_rate", "cost_each", "certified")] == [45, 0.9, 0.4, True]
-    assert [other[key] for key in ("usable_an_hour", "cost_each", "certified", "to_review")] == [6, 3, False, 3]
-    assert report["total"]["losses"] == {"pause": 3, "tracking_lost": 1, "rejected_in_review": 1}
-    assert [each["drifted"] for each in report["drift"]] == [False, True] and len(report["by"]["day"]) == 2
-    assert told("report", tmp_path, "--certify-rate", "5", "--certify-pass", "0.6")["total"]["certified"]
-    with (tmp_path / "r.csv").open(encoding="utf-8-sig") as file:
-        assert f"'{formula}" in [row["name"] for row in csv.DictReader(file)]
-    assert formula not in (tmp_path / "r.html").read_text()
-
-
 def test_a_judged_dataset_is_judged_afresh_by_other_thresholds(tmp_path):
     plain = synthetic.write(tmp_path / "plain.zarr.zip", synthetic.source(range(1), fps=15, take0="pause"))
     judged = told("export", plain, "-o", tmp_path / "judged.zarr.zip")["dataset"]
@@ -152,9 +114,3 @@ def test_a_take_that_was_cut_in_two_is_judged_as_one(tmp_path):
     halves = [replace(whole, id=f"take0-{n}", load_streams=in_memory(piece)) for n, piece in enumerate(pieces)]
     first = told("quality", synthetic.write(tmp_path / "set.zarr.zip", [*halves, *others]))["episodes"][0]
     assert (first["id"], len(first["segments"]), first["findings"]) == ("take0", 2, [])
-
-
-def test_an_empty_calibration_file_is_named_by_the_report(tmp_path):
-    _shift(tmp_path / "monday", "Ana", ["accepted"], 72, 0, 300)
-    (tmp_path / "monday/calibration.json").write_text("")
-    assert "calibration.json: It is empty" in " ".join(umi("report", tmp_path).output.split())

@@ -96,7 +96,8 @@ def test_an_old_report_is_written_again_with_the_same_figures(tmp_path):
     old = copy_of("920d527", tmp_path)
     umi("report", old, "-o", old / "more/team.csv", "-o", old / "more/team.json")
     now, then = (json.loads((folder / "more/team.json").read_text()) for folder in (old, RELEASED / "920d527"))
-    assert then["total"].items() <= now["total"].items()
+    # Two takes were certified then, which was wrong.
+    assert (then["total"] | {"certified": None}).items() <= now["total"].items()
 
 
 def test_an_old_retargeted_folder_opens_and_is_retargeted_into_again(tmp_path):

@@ -144,8 +144,9 @@ class Assembler:
         images = CachedImages(self._session.workers.cache, decoded)
         take = Episode(id, id, _NO_ROWS, provenance, None, images, findings=cut.findings, notes=_notes(cameras))
         take = replace(take, world=cut.world, metric=cut.metric, tasks=(cameras[0].task or DEFAULT_TASK,))
+        take = replace(take, footage=images.footage if decoded else None)
         if not cut.pieces:
-            return [replace(take, status=Status.FAILED)]
+            return [replace(take, status=Status.FAILED, traced=cut.traced)]
         if len(cut.pieces) > 1 and not provenance.split_on_purpose:
             take = replace(take, provenance=replace(provenance, end_poses=_end_poses(cut.pieces)))
         layout = self._layout(cut, [camera for camera in cameras if camera.decoded])

@@ -8,12 +8,13 @@ from umi_tools.config import Cutting
 from umi_tools.core.episode import HandsUsed
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import norm, skew
-from umi_tools.core.spans import runs, seconds
+from umi_tools.core.spans import runs, seconds, spread
 from umi_tools.core.streams import POSE, POSE_BRIDGED, SIGMA, WIDTH, WIDTH_BRIDGED, Streams
 from umi_tools.core.tracks import PoseTrack, WidthTrack, World
 
 _LONGEST_STEP = 2.5  # In frame periods.
 _SHORTEST_REPORTED_S = 0.1
+_TRACED_POINTS = 100
 _VIEW = "Keep the lens clear, add light, move more slowly, and keep still, textured things in view."
 
 
@@ -29,6 +30,7 @@ class Cut:
     marks_s: tuple[float, ...] = ()  # Where it is to be split.
     sync_sigma_s: float | None = None  # Between its cameras.
     hands: HandsUsed | None = None
+    traced: np.ndarray | None = None  # A few of the tool's positions, trusted or not, to show a take that fails.
 
     def about(self, source: str) -> "Cut":
         return replace(self, findings=tuple(finding.about(source) for finding in self.findings))
@@ -38,6 +40,11 @@ class Cut:
 
     def failing(self, finding: Finding) -> "Cut":
         return replace(self, pieces=(), findings=(*self.findings, finding))
+
+
+def traced(poses: PoseTrack, T_cam_tool: np.ndarray) -> np.ndarray:
+    T = poses.T_world_cam[~poses.lost]
+    return (T[spread(len(T), _TRACED_POINTS)] @ (T_cam_tool if poses.metric else np.eye(4)))[:, :3, 3]
 
 
 def check_scaled(poses: PoseTrack, cutting: Cutting) -> None:

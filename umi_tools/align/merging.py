@@ -65,6 +65,7 @@ def merge(cuts: Sequence[Cut], clocks: Sequence[ClockMap], filmed_s: float) -> C
         metric=all(cut.metric for cut in cuts),
         marks_s=tuple(marks),
         sync_sigma_s=max(clock.sigma_s for clock in to_first),
+        traced=next((cut.traced for cut in cuts if cut.traced is not None), None),
     )
 
 

@@ -14,6 +14,7 @@ from pydantic import ConfigDict, Field, InstanceOf, ValidationError, validate_ca
 from umi_tools.config import Settings, load_settings
 from umi_tools.core.episode import Standing
 from umi_tools.core.findings import UmiError
+from umi_tools.datasets.curation import curated
 from umi_tools.datasets.opening import Dataset, open_dataset
 from umi_tools.datasets.selection import Filter
 from umi_tools.datasets.writers import WRITERS
@@ -131,7 +132,7 @@ def load_episodes(
     """Those of an output folder or a dataset, one at a time, without any that a review rejected."""
     rules = _settings(settings)
     dataset = open_dataset(_existing(source), rules, images)
-    wanted = (each for each in dataset.episodes if each.standing != Standing.REJECTED)
+    wanted = (each for each in curated(dataset.episodes) if each.has_rows and each.standing != Standing.REJECTED)
     return (public_episode(scored([each], rules.quality)[0] if each.status else each) for each in wanted)
 
 

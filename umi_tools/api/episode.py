@@ -200,7 +200,7 @@ def _streams(episode: Episode, before: Streams | None) -> tuple[Streams, bool]:
         old = base.carried.get(name, Stream(times))
         others[name] = replace(old, values=np.asarray(values), unit=episode.units.get(name, ""))
     frames = {FRAME: np.tile(np.arange(len(times))[:, None], max(len(episode.cameras), 1))}
-    frames[SOURCE_FRAME] = base[SOURCE_FRAME if SOURCE_FRAME in base else FRAME]
+    frames[SOURCE_FRAME] = base.source_frames
     streams = replace(base, times=times).without(*stale, JOINTS, FEASIBLE, *base.carried)
     return streams.with_values(known | frames).with_streams(others).without(*filter(is_of_a_robot, stale)), moved
 

@@ -35,6 +35,18 @@ class FormatName(click.Choice):
         return tuple(WRITERS)
 
 
+class Share(click.FloatRange):
+    """0.15, or 15%."""
+
+    def __init__(self) -> None:
+        super().__init__(0, 1)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        if isinstance(value, str) and value.strip().endswith("%"):
+            value = click.FLOAT(value.strip()[:-1], param, ctx) / 100
+        return super().convert(value, param, ctx)
+
+
 formats = click.option(
     "--format",
     "formats",

@@ -26,7 +26,10 @@ _KINDS = {".html": "<title>Collection report", ".csv": "by,name,demonstrations,"
     "--certify-rate", type=click.FloatRange(0, 1e9), default=20, show_default=True, help="Usable episodes an hour."
 )
 @click.option(
-    "--certify-pass", type=click.FloatRange(0, 1), default=0.8, show_default=True, help="The share that must be usable."
+    "--certify-pass", type=options.Share(), default=0.8, show_default=True, help="The share that must be usable."
+)
+@click.option(
+    "--certify-hours", type=click.FloatRange(0, 1e9), default=0.25, show_default=True, help="The least timed work."
 )
 @options.as_json
 def report(
@@ -35,6 +38,7 @@ def report(
     hourly_rate: float | None,
     certify_rate: float,
     certify_pass: float,
+    certify_hours: float,
     as_json: bool,
 ) -> None:
     """Yield, cost and drift by operator, rig and day, over every output folder in FOLDERS."""
@@ -49,7 +53,7 @@ def report(
         if path.suffix.lower() not in _KINDS or path.name in ("summary.json", "review.json", "calibration.json"):
             raise click.UsageError(f"{path} must end in one of {', '.join(_KINDS)}, and not be a file of a run.")
         check_output_file(path, mark=_KINDS[path.suffix.lower()])
-    found = team_report(folders, Terms(hourly_rate, certify_rate, certify_pass))
+    found = team_report(folders, Terms(hourly_rate, certify_rate, certify_pass, certify_hours))
     texts = {".html": team_page, ".csv": team_tables.as_csv, ".json": lambda content: json.dumps(content, indent=1)}
     for path in outputs:
         kind = path.suffix.lower()

@@ -182,6 +182,9 @@ class Episode:
     metric: bool = True  # Whether its positions are metres.
     bases: tuple[Base, ...] = ()
     arm: ArmFit | None = None  # Where it has just been retargeted.
+    # So that a failed take can be looked at. Only a run over footage has these.
+    footage: Callable[[], tuple[Streams, Iterator[Image]]] | None = None  # Every frame of its first camera.
+    traced: np.ndarray | None = None  # Where its tool went, as far as that was found.
 
     @property
     def has_rows(self) -> bool:

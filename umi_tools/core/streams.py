@@ -140,6 +140,11 @@ class Streams:
         return float(self.times[-1] - self.times[0])
 
     @property
+    def source_frames(self) -> np.ndarray:
+        """For each row and camera, the frame's number in the footage."""
+        return self[SOURCE_FRAME if SOURCE_FRAME in self else FRAME]
+
+    @property
     def carried(self) -> dict[str, Stream]:
         """The streams that umi does not understand, and passes on unchanged."""
         return {name: stream for name, stream in self.named.items() if name not in _KNOWN}

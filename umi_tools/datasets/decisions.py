@@ -2,33 +2,58 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from filelock import FileLock
+from pydantic import Field, FiniteFloat, StringConstraints
 
 from umi_tools.core import shipped
 from umi_tools.core.findings import UmiError
 from umi_tools.runtime.atomic import replacing
 
 FILE = "review.json"
+# An edit names frames of the first camera's footage, so it holds at any rate and after any slowing.
+CUTS = "kept_frames", "split_frames"
+EDITS = *CUTS, "subtask_frames", "corrected_task"
+KEYS = "decision", "success", *EDITS  # Those that a review gives an episode's metadata.
+_Frame = Annotated[int, Field(ge=0)]
+_Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=500)]
 
 
 @dataclass(frozen=True)
 class Step:
+    """Each part that is given takes the place of what was said before. An empty one takes that back."""
+
     id: str
     decision: Literal["accept", "reject", "recovery"] | None = None
     success: bool | None = None
+    kept_frames: Annotated[list[_Frame], Field(max_length=2)] | None = None  # The first and the last.
+    split_frames: Annotated[list[_Frame], Field(max_length=500)] | None = None  # Each starts an episode.
+    subtask_frames: Annotated[list[tuple[_Frame, _Text]], Field(max_length=500)] | None = None  # Where each starts.
+    corrected_task: _Text | None = None
+    by: Annotated[str, Field(max_length=64)] | None = None  # The browser's tab.
+    at: FiniteFloat | None = None  # Unix time.
+
+    def __post_init__(self) -> None:
+        if self.kept_frames and self.kept_frames[0] >= self.kept_frames[-1]:
+            raise ValueError("a take must end after it starts")
+
+    def said(self) -> dict[str, str]:
+        """As metadata."""
+        given = {key: value for key in KEYS if (value := getattr(self, key)) is not None}
+        return {key: each if isinstance(each, str) else json.dumps(each) for key, each in given.items()}
 
 
 @dataclass(frozen=True)
 class _Stored:
-    schema: Literal[1] = 1
-    steps: list[Step] = field(default_factory=list)  # In order, so the last can be undone.
+    schema: Literal[1, 2] = 1  # 2 has edits.
+    steps: list[Step] = field(default_factory=list)  # In order.
 
 
-def _steps(output: Path) -> list[Step]:
+def read_steps(output: Path) -> list[Step]:
     if not (path := output / FILE).exists():
         return []
     try:
@@ -43,30 +68,35 @@ def _steps(output: Path) -> list[Step]:
 def read_decisions(output: Path) -> dict[str, dict[str, str]]:
     """As metadata, for each demonstration's id."""
     decided: dict[str, dict[str, str]] = {}
-    for step in _steps(output):
-        said = {"decision": step.decision, "success": step.success}
-        decided.setdefault(step.id, {}).update(
-            {key: str(value).lower() for key, value in said.items() if value is not None}
-        )
+    for step in read_steps(output):
+        decided.setdefault(step.id, {}).update(step.said())
     return decided
 
 
-def _save(output: Path, steps: list[Step]) -> None:
+def _as_stored(step: Step) -> dict[str, object]:
+    return {key: value for key, value in asdict(step).items() if value is not None or key in ("decision", "success")}
+
+
+def _change(output: Path, change: Callable[[list[Step]], list[Step]]) -> None:
     """It is on the disk when this returns."""
-    with replacing(output / FILE) as new, new.open("w") as file:
-        json.dump(asdict(_Stored(steps=steps)), file, indent=1)
-        file.flush()
-        os.fsync(file.fileno())
+    with FileLock(output / f".{FILE}.lock"):
+        steps = change(read_steps(output))
+        schema = 2 if any(key in EDITS for step in steps for key in step.said()) else 1
+        with replacing(output / FILE) as new, new.open("w") as file:
+            json.dump({"schema": schema, "steps": list(map(_as_stored, steps))}, file, indent=1)
+            file.flush()
+            os.fsync(file.fileno())
 
 
 def add_step(output: Path, step: Step) -> None:
-    with FileLock(output / f".{FILE}.lock"):
-        _save(output, [*_steps(output), step])
+    _change(output, lambda steps: [*steps, step])
 
 
-def undo_step(output: Path) -> Step | None:
-    """Takes the last one back, and gives it."""
-    with FileLock(output / f".{FILE}.lock"):
-        steps = _steps(output)
-        _save(output, steps[:-1])
-    return steps[-1] if steps else None
+def remove_step(output: Path, step: Step) -> None:
+    """The last that is equal to it."""
+
+    def without_it(steps: list[Step]) -> list[Step]:
+        place = max((index for index, each in enumerate(steps) if each == step), default=None)
+        return [each for index, each in enumerate(steps) if index != place]
+
+    _change(output, without_it)

@@ -28,6 +28,7 @@ def with_notes(episodes: list[Episode], metadata: Metadata) -> tuple[list[Episod
 
 
 def with_decisions(episodes: list[Episode], decisions: Mapping[str, dict[str, str]]) -> list[Episode]:
+    """Edits are only noted. `curated` carries them out."""
     return [replace(each, review=each.review | decisions.get(each.demonstration, {})) for each in episodes]
 
 

@@ -17,7 +17,8 @@ from umi_tools.core.streams import WIDTH, Stream, Streams
 from umi_tools.runtime.atomic import restore
 
 from .columns import OBSERVATION, OWN_COLUMNS, Columns, digest_of
-from .decisions import read_decisions
+from .curation import OF_THE_REVIEW, is_cut
+from .decisions import CUTS, read_decisions
 from .embodiments import unpadded
 from .manifest import ListedEpisode, Manifest
 from .reader import Reader, image_skew
@@ -27,6 +28,11 @@ from .summary import FILE as SUMMARY
 from .summary import Summary, TakeSummary, read_summary, summary_in
 
 _WIDEST_M = 0.3
+_CUT_OTHERWISE = Finding(
+    "not_in_dataset",
+    "The last run cut it as the review then said, and those cuts stay though the review has changed.",
+    "Run `umi process` again.",
+)
 
 
 @dataclass(frozen=True)
@@ -132,7 +138,8 @@ def carried_streams(reader: Reader, index: int, columns: Columns) -> dict[str, S
     carried = reader.streams(index)
     for name, listed in reader.manifest.streams.items() if reader.manifest else ():
         stream = listed.stream(carried.pop(name).values if name in carried else columns[name])
-        carried[name.removeprefix(OBSERVATION) if listed.observed else name] = stream
+        if OF_THE_REVIEW not in listed.feature:
+            carried[name.removeprefix(OBSERVATION) if listed.observed else name] = stream
     return carried
 
 
@@ -186,6 +193,9 @@ def _with_review(dataset: Dataset) -> Dataset:
         now = standing(take.status, decisions.get(take.id, {}))
         if not take.segments and now != take.standing and now != Standing.REJECTED:
             findings.append(behind.about(take.sources[0]))
+        said = take.earlier_review | decisions.get(take.id, {})
+        if take.segments and is_cut(take.metadata) and any(take.metadata.get(key) != said.get(key) for key in CUTS):
+            findings.append(_CUT_OTHERWISE.about(take.sources[0]))
     left_out = tuple(id for id in dataset.left_out if id not in takes)
     return replace(dataset, episodes=episodes, findings=tuple(findings), decisions=decisions, left_out=left_out)
 

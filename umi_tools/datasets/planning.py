@@ -10,6 +10,7 @@ from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.streams import GOAL_POSE, ROW_TASK
 
 from .columns import STATE, USUAL_STROKE_M, part_names
+from .curation import labels_of
 from .kinds import one_of_each_kind, origin_of
 from .mixing import Mix, is_mix, mix_of
 from .writers import WRITERS
@@ -32,6 +33,7 @@ class Plan:
     row_tasks: bool  # Whether any has a task for each row.
     mix: Mix | None = None
     findings: tuple[Finding, ...] = ()
+    labels: tuple[str, ...] = ()  # The columns that any episode's review calls for.
     eval_share: float = 0.0
     rejected: tuple[str, ...] = ()  # For the manifest to remember.
     as_they_are: str | None = None  # A dataset that is being added to, whose rows and images must not change.
@@ -165,4 +167,5 @@ def plan(
     commanded = all(GOAL_POSE in each for each in streams)
     row_tasks = any(ROW_TASK in each for each in streams)
     findings = *(mix.findings if mix else ()), *_chunked_twice(format, convention)
-    return Plan(format, layout, convention, rate, size, settings, commanded, row_tasks, mix, findings)
+    labels = tuple(sorted(set().union(*map(labels_of, episodes))))
+    return Plan(format, layout, convention, rate, size, settings, commanded, row_tasks, mix, findings, labels)

@@ -20,7 +20,6 @@ from umi_tools.core.streams import (
     JOINTS,
     POSE,
     ROW_TASK,
-    SOURCE_FRAME,
     Stream,
     Streams,
 )
@@ -28,6 +27,7 @@ from umi_tools.core.views import ImageOptions, View
 from umi_tools.gripper.treatment import Treatment
 
 from .columns import ACTION, STATE, as_column, digest_of, tool_columns
+from .curation import label_streams
 from .kinds import origin_of
 from .manifest import ListedEpisode
 from .planning import Plan
@@ -86,7 +86,7 @@ def _resampled(streams: Streams, fps: float | None) -> Streams:
 
 
 def _source_frames(streams: Streams, cameras: int) -> np.ndarray:
-    frames = streams[SOURCE_FRAME if SOURCE_FRAME in streams else FRAME]
+    frames = streams.source_frames
     return as_column(frames[:, np.arange(max(cameras, 1)).clip(max=frames.shape[1] - 1)])
 
 
@@ -132,7 +132,7 @@ def record_of(episode: Episode, plan: Plan) -> Record:
     with naming(f"{origin_of(episode)}, episode {episode.id}"):
         streams = stored if plan.leaves_alone(episode) else _resampled(stored, plan.fps)
         treatments = [_treatment(episode, camera, plan) for camera in range(cameras)]
-        carried = streams.carried
+        carried = streams.carried | label_streams(episode, streams, plan.labels)
         goals = () if plan.commanded else (GOAL_POSE, GOAL_WIDTH, GOAL_JOINTS)
         if plan.convention:
             columns = tool_columns(episode, streams.without(*goals), plan.layout, plan.convention)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from enum import StrEnum
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -16,10 +17,17 @@ from umi_tools.core.spans import runs, seconds
 from umi_tools.core.streams import GRASPING, SIGMA, Streams
 from umi_tools.core.tracks import World
 
-from .decisions import read_decisions
+from .decisions import KEYS, read_decisions
 
 FILE = "summary.json"
+_UNSUCCESSFUL = "unsuccessful"
 _LabelledFinding = Annotated[Finding, BeforeValidator(lambda found: {"message": "", "remedy": ""} | found)]
+
+
+class Outcome(StrEnum):
+    USABLE = "usable"
+    TO_REVIEW = "to_review"
+    LOST = "lost"
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,7 @@ class TakeSummary:
     hands: dict[str, Any] | None = None
     segments: tuple[Segment, ...] = ()  # None where it is not in the dataset.
     findings: tuple[_LabelledFinding, ...] = ()
+    zones: dict[str, tuple[tuple[int, int], ...]] = field(default_factory=dict)  # Of its grasps, and its releases.
 
     @property
     def kept_s(self) -> float:
@@ -64,9 +73,30 @@ class TakeSummary:
         return standing(self.status, self.metadata)
 
     @property
+    def loss(self) -> str | None:
+        """Why it is lost, if it is."""
+        if self.standing == Standing.FAILED:
+            return self.findings[-1].code if self.findings else "failed"
+        if self.standing == Standing.REJECTED:
+            return "rejected_in_review"
+        return _UNSUCCESSFUL if self.metadata.get("success") == "false" else None
+
+    @property
+    def outcome(self) -> Outcome:
+        """Every page and report counts by this."""
+        if self.loss:
+            return Outcome.LOST
+        # A flag that says only that it failed is gone once a review calls it a success.
+        is_flagged = self.standing == Standing.UNREVIEWED and self.codes != (_UNSUCCESSFUL,)
+        return Outcome.TO_REVIEW if is_flagged else Outcome.USABLE
+
+    def reviewed(self, said: Mapping[str, str]) -> "TakeSummary":
+        return replace(self, metadata=self.notes | self.earlier_review | dict(said))
+
+    @property
     def notes(self) -> dict[str, str]:
         """Its metadata, without what any review says."""
-        notes = {key: value for key, value in self.metadata.items() if key not in ("decision", "success")}
+        notes = {key: value for key, value in self.metadata.items() if key not in KEYS}
         return notes | {"success": self.noted_success} if self.noted_success else notes
 
 
@@ -85,6 +115,9 @@ class Summary:
 
     def count(self, status: Status) -> int:
         return sum(take.status == status for take in self.episodes)
+
+    def reviewed(self, decisions: Mapping[str, Mapping[str, str]]) -> "Summary":
+        return replace(self, episodes=tuple(take.reviewed(decisions.get(take.id, {})) for take in self.episodes))
 
     def as_json(self) -> str:
         return json.dumps(asdict(self), indent=1)
@@ -105,7 +138,11 @@ def read_summary(folder: Path) -> Summary:
             raise ValueError("it is from a later umi")
         summary = _parser().validate_python(content)
     except (ValueError, KeyError, TypeError) as error:
-        cause = "its entries are not as umi writes them" if isinstance(error, ValidationError) else error
+        cause = (
+            "its entries are not as umi writes them"
+            if isinstance(error, ValidationError | KeyError | TypeError)
+            else error
+        )
         message = f"It is not umi's summary: {cause}."
         raise UmiError("bad_summary", message, "Run `umi process` again.", folder / FILE) from error
     # The first release's `umi retarget` did not name itself, and numbered its entries.
@@ -125,11 +162,7 @@ def reviewed_summary(folder: Path) -> Summary:
     """With the review's decisions, as they are now, in each entry's metadata."""
     decisions = read_decisions(folder)
     summary = read_summary(folder)
-    takes = [
-        replace(take, metadata=take.notes | take.earlier_review | decisions.get(take.id, {}))
-        for take in summary.episodes
-    ]
-    return replace(summary, episodes=tuple(takes))
+    return summary.reviewed(decisions)
 
 
 def _sigma_mm(pieces: list[Streams]) -> float | None:

@@ -40,7 +40,8 @@ class LiveStates:
         unit = np.pi / 180 if self._convention.angles == "degrees" else 1
         if before is not None:
             for turn in self._turns:
-                radians = rotations.continued(state[turn] * unit, before[turn] * unit, self._convention.rotation)
+                now, then = (each[turn].astype(float) * unit for each in (state, before))
+                radians = rotations.continued(now, then, self._convention.rotation)
                 state[turn] = radians / unit
         return state
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from umi_tools.align.cutting import Cut, cut_untrusted, unbroken
+from umi_tools.align.cutting import Cut, cut_untrusted, traced, unbroken
 from umi_tools.calibration.session import Session
 from umi_tools.config import Cutting, Settings
 from umi_tools.core.clip import Clip, Role
-from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import pose
 from umi_tools.core.streams import Streams
 from umi_tools.core.tracks import PoseTrack, WidthTrack
@@ -29,12 +29,13 @@ def cut_clip(
     longest_bridge_s: float,
     cutting: Cutting,
 ) -> Cut:
+    path = traced(poses, T_cam_tool)
     if isinstance(widths, Finding):
-        raise UmiError.of(widths)
+        return Cut((), (*clip.findings, widths), clip.seconds, poses.world, poses.metric, traced=path)
     widths = with_gaps_bridged(widths, longest_bridge_s)
     cut = cut_untrusted(poses, widths, decoded.frames, decoded.faults.unusable, T_cam_tool, cutting)
     marks = {"highlights": clip.highlights_s, "button": widths.marks_s}.get(cutting.split_at, ())
-    return replace(cut, findings=(*clip.findings, *decoded.faults.findings, *cut.findings), marks_s=marks)
+    return replace(cut, findings=(*clip.findings, *decoded.faults.findings, *cut.findings), marks_s=marks, traced=path)
 
 
 def cut_view(decoded: Decoded, clip: Clip, cutting: Cutting) -> Cut:

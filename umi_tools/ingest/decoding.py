@@ -12,6 +12,7 @@ from umi_tools.core.feature_tracks import Tracks
 from umi_tools.core.findings import UmiError
 from umi_tools.core.images import as_jpeg_xl
 from umi_tools.core.lens import Lens
+from umi_tools.core.streams import Streams
 from umi_tools.runtime.cache import Cache, Job
 from umi_tools.runtime.worker import report_share
 
@@ -49,6 +50,10 @@ class CachedImages:
 
     def __call__(self, camera: int, frames: np.ndarray) -> Iterator[bytes]:
         return self.cache.result(self.clips[camera]).pictures(frames)
+
+    def footage(self) -> tuple[Streams, Iterator[bytes]]:
+        decoded = self.cache.result(self.clips[0])
+        return Streams.of_camera(decoded.times, decoded.frames), iter(decoded.images)
 
 
 def decode(

@@ -9,6 +9,7 @@ from umi_tools.config import Settings
 from umi_tools.core.episode import Episode, Status
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.datasets.appending import check_keeps_up, inherit
+from umi_tools.datasets.curation import curated
 from umi_tools.datasets.destination import destination_of
 from umi_tools.datasets.labels import reconcile_reviews, rejected_ids, with_decisions, with_notes
 from umi_tools.datasets.opening import Dataset, dataset_in, open_dataset, understood
@@ -74,8 +75,9 @@ def _run(request: ExportRequest, old: list[Dataset], path: Path, format: str, wo
     episodes, copies = merged([each.episodes for each in new])
     episodes, unmatched = with_notes(episodes, read_metadata(None, request.sheet, request.notes))
     episodes = judge_unjudged(episodes, settings, workers.progress)
+    episodes = curated(with_decisions(episodes, reviews))
     episodes, losses = _on_the_arm(episodes, request, workers)
-    episodes = with_splits(scored(with_decisions(episodes, reviews), settings.quality), share, splits)
+    episodes = with_splits(scored(episodes, settings.quality), share, splits)
     chosen, left_out = select(episodes, request.rules)
     findings = [finding for each in new for finding in each.findings]
     findings += [*unmatched, *conflicts, *copies, *losses, *filter_cost(episodes, chosen, settings.quality.zone)]

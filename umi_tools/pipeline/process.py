@@ -12,6 +12,7 @@ from umi_tools.calibration.session import Session
 from umi_tools.config import Settings
 from umi_tools.core.episode import Episode
 from umi_tools.core.findings import Finding, UmiError
+from umi_tools.datasets.curation import curated
 from umi_tools.datasets.decisions import read_decisions
 from umi_tools.datasets.labels import rejected_ids, with_decisions, with_notes
 from umi_tools.datasets.manifest import ListedEpisode
@@ -27,7 +28,7 @@ from umi_tools.ingest.metadata import Metadata, Notes, read_metadata
 from umi_tools.ingest.sensors.options import read_options
 from umi_tools.ingest.session import find_footage
 from umi_tools.qa.examination import examine, up_to_date
-from umi_tools.qa.insights import insights
+from umi_tools.qa.insights import with_insights
 from umi_tools.qa.judging import judge
 from umi_tools.qa.scoring import scored
 from umi_tools.report.pages import report_page
@@ -35,6 +36,7 @@ from umi_tools.retarget.drawing import with_robot_drawn
 from umi_tools.retarget.episodes import retarget
 from umi_tools.retarget.loading import robot_label, robot_or_none
 from umi_tools.retarget.robot import Robot
+from umi_tools.review.media import keep_for_review
 from umi_tools.runtime.atomic import write_text
 from umi_tools.runtime.cache import Cache, key_of
 from umi_tools.runtime.locks import locked
@@ -100,7 +102,8 @@ def _run(request: ProcessRequest, session: Session, robot: Robot | None, metadat
         if settings.images.draw_robot:
             episodes = [with_robot_drawn(each, robot) for each in episodes]
     decisions = read_decisions(request.output)
-    episodes = scored(with_decisions(episodes, decisions), settings.quality)
+    as_filmed = with_decisions(episodes, decisions)
+    episodes = scored(curated(as_filmed), settings.quality)
     episodes = with_splits(episodes, settings.export.eval_share or 0)
     chosen, _ = select(episodes, Filter(request.only_accepted))
     plans = [
@@ -120,13 +123,14 @@ def _run(request: ProcessRequest, session: Session, robot: Robot | None, metadat
         trackers=session.trackers,
         findings=(*session.findings, *unmatched, *_leftovers(request, session), *_mixed_rates(chosen), *remarks),
         episodes=summarise(episodes, chosen),
-        insights=insights(examined, settings.quality.zone),
     )
+    summary = with_insights(summary, examined, settings.quality.zone)
+    keep_for_review(request.output, as_filmed, chosen, session.workers)
     if session.calibration.cameras:
         _write_text(request, session, "calibration.json", calibration_text(session.calibration))
-    _write_text(
-        request, session, "report.html", report_page(request.session.resolve().name, summary, examined, session.masks)
-    )
+    failed = [each for each in episodes if not each.has_rows]
+    page = report_page(request.session.resolve().name, summary, examined, failed, session.masks)
+    _write_text(request, session, "report.html", page)
     _write_text(request, session, "summary.json", summary.as_json())  # Last: with it there, the run is whole.
     return summary
 

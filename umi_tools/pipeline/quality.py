@@ -9,7 +9,7 @@ from umi_tools.datasets.ownership import check_output_file
 from umi_tools.datasets.summary import Summary, summarise
 from umi_tools.ingest.metadata import Metadata
 from umi_tools.qa.examination import examine, up_to_date
-from umi_tools.qa.insights import insights
+from umi_tools.qa.insights import with_insights
 from umi_tools.qa.judging import judge
 from umi_tools.qa.scoring import scored
 from umi_tools.report.pages import report_page
@@ -40,8 +40,8 @@ def assess(
         robot=episodes[0].layout.robot,
         findings=(*dataset.findings, *unmatched),
         episodes=summarise(episodes, dataset.episodes),
-        insights=insights(examined, settings.quality.zone),
     )
+    summary = with_insights(summary, examined, settings.quality.zone)
     if page:
-        write_text(page, report_page(path.resolve().name, summary, examined, masks={}))
+        write_text(page, report_page(path.resolve().name, summary, examined, failed=(), masks={}))
     return summary

@@ -6,6 +6,7 @@ from pathlib import Path
 from umi_tools.config import Settings
 from umi_tools.core.episode import Episode
 from umi_tools.core.findings import Finding, UmiError
+from umi_tools.datasets.curation import curated
 from umi_tools.datasets.labels import reconcile_reviews, rejected_ids, with_decisions
 from umi_tools.datasets.opening import Dataset, open_dataset
 from umi_tools.datasets.ownership import check_output_folder, remove_stale_datasets
@@ -48,7 +49,7 @@ def retarget_dataset(request: RetargetRequest, progress: Progress) -> dict[str, 
     use_one_thread()
     reviews, conflicts = reconcile_reviews([dataset])
     filmed = judge_unjudged(dataset.episodes, settings, progress)
-    filmed, left_out = select(scored(with_decisions(filmed, reviews), settings.quality), Filter())
+    filmed, left_out = select(scored(curated(with_decisions(filmed, reviews)), settings.quality), Filter())
     if not filmed:
         raise UmiError(
             "no_episodes", "Every episode was rejected in review.", "Accept some, or film more.", request.source

@@ -11,7 +11,6 @@ from umi_tools.core.images import as_rgb
 from umi_tools.core.spans import spread
 from umi_tools.core.streams import FRAME, Streams
 from umi_tools.core.tracks import World
-from umi_tools.datasets.kinds import origin_of
 from umi_tools.runtime.workers import Progress
 
 from .measures import Measures, measure
@@ -36,8 +35,8 @@ class Examined:
 
     @property
     def name(self) -> str:
-        """Footage goes by its clip, and a dataset's episode by its id."""
-        return self.first.id if self.first.provenance.dataset else origin_of(self.first)
+        """Its clip's, or its place in its dataset."""
+        return (*self.first.provenance.sources, self.first.id)[0]
 
     @property
     def task(self) -> str:
@@ -101,6 +100,12 @@ def examine(episodes: Iterable[Episode], progress: Progress) -> tuple[list[Exami
 
 
 def up_to_date(examined: Iterable[Examined], episodes: Iterable[Episode]) -> list[Examined]:
-    """With the findings and scores that these episodes have now."""
+    """With the findings and scores that these episodes have now, and with curves on the same clock as those."""
     takes = by_demonstration(episodes)
-    return [replace(each, episodes=takes[each.first.demonstration]) for each in examined]
+    found = []
+    for each in examined:
+        take = takes[each.first.demonstration]
+        may_be_slowed = take[0].has_rows and take[0].arm and take[0].arm.slowing != 1
+        curves = curves_of(trace_of(load_take(take)), _CURVE_POINTS) if may_be_slowed else each.curves
+        found.append(replace(each, episodes=take, curves=curves))
+    return found

@@ -1,6 +1,8 @@
 """What a set of demonstrations shows as a whole."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -8,19 +10,23 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from umi_tools.core.geometry import norm
+from umi_tools.datasets.summary import Outcome, Summary, TakeSummary
 
 from .examination import Examined
 from .groups import group_figures, grouped, zone_name, zones_of
+from .names import usual_spellings
 from .operators import by_operator, fatigue, operator_differences
+from .yields import pass_rate
 
+_KINDS = "grasps", "releases"
 _NEXT_ZONES = 3
 _MOST_ZONES = 2500
 _DUPLICATE_M = 0.008
 
 
-def _coverage(members: list[Examined], kind: str, size: float) -> dict[str, Any] | None:
-    """Over the rectangle that holds nearly all of them."""
-    counts = Counter(zone for member in members for zone in zones_of(member, kind, size))
+def _coverage(takes: Sequence[TakeSummary], kind: str, size: float) -> dict[str, Any] | None:
+    """Of the takes that are not lost, over the rectangle that holds nearly all of them."""
+    counts = Counter(zone for take in takes if not take.loss for zone in take.zones.get(kind, ()))
     if not counts:
         return None
     low, high = np.percentile(list(counts.elements()), [2, 98], axis=0, method="nearest").astype(int)
@@ -28,16 +34,18 @@ def _coverage(members: list[Examined], kind: str, size: float) -> dict[str, Any]
         return None
     xs, ys = (range(start, end + 1) for start, end in zip(low, high, strict=True))
     usual = np.median(list(counts.values()))
-    thin = sorted(
-        (z for z in product(xs, ys) if counts[z] < usual / 2), key=lambda z: (counts[z], norm(z - (low + high) / 2))
-    )
+    thin = [zone for zone in product(xs, ys) if counts[zone] < usual / 2]
+    wider = product(range(low[0] - 1, high[0] + 2), range(low[1] - 1, high[1] + 2))
+    around = [zone for zone in wider if not counts[zone]]
+    wanted = sorted(thin or around, key=lambda zone: (counts[zone], norm(zone - (low + high) / 2)))[:_NEXT_ZONES]
     return {
         "zone": size,
         "x": [round((x + 0.5) * size, 4) for x in xs],
         "y": [round((y + 0.5) * size, 4) for y in ys],
         "counts": [[counts[x, y] for x in xs] for y in ys],
         "covered": round(float(np.mean([counts[zone] > 0 for zone in product(xs, ys)])), 3),
-        "film_next": [zone_name(zone, size) for zone in thin[:_NEXT_ZONES]],
+        "film_next": [zone_name(zone, size) for zone in wanted],
+        "next_places": [[round((index + 0.5) * size, 4) for index in zone] for zone in wanted],
     }
 
 
@@ -54,7 +62,7 @@ def _near_duplicates(members: list[Examined]) -> list[list[str]]:
     return list(map(list, sorted(set(pairs))))
 
 
-def insights(members: list[Examined], zone: float) -> dict[str, Any]:
+def _of_the_footage(members: list[Examined]) -> dict[str, Any]:
     if not members:
         return {}
     ranked = sorted(members, key=lambda member: member.score)
@@ -62,7 +70,6 @@ def insights(members: list[Examined], zone: float) -> dict[str, Any]:
     starts = [member.measures.ends[0, 0] for member in members if member.shared_world and member.measures.ends.size]
     light = [member.measures.brightness for member in members if np.isfinite(member.measures.brightness)]
     return {
-        "coverage": {kind: _coverage(members, kind, zone) for kind in ("grasps", "releases")},
         "start_spread_m": round(float(norm(np.std(starts, axis=0))), 4) if starts else None,
         "brightness_range": np.percentile(light, [10, 90]).round(3).tolist() if light else None,
         "near_duplicates": _near_duplicates(members),
@@ -72,3 +79,33 @@ def insights(members: list[Examined], zone: float) -> dict[str, Any]:
         "operator_differences": list(operator_differences(members)),
         "fatigue": list(fatigue(members)),
     }
+
+
+def _passing(takes: Sequence[TakeSummary]) -> dict[str, Any]:
+    outcomes = Counter(take.outcome for take in takes)
+    return {"episodes": len(takes), "pass_rate": pass_rate(outcomes[Outcome.USABLE], outcomes[Outcome.LOST])}
+
+
+def as_reviewed(summary: Summary) -> Summary:
+    """With those of its insights that a review can change worked out afresh."""
+    found = summary.insights
+    if "zone" not in found:
+        return summary
+    named = [take for take in summary.episodes if "operator" in take.metadata]
+    spelling = usual_spellings(take.metadata["operator"] for take in named)
+    operators = {
+        name: found.get("operators", {}).get(name, {})
+        | _passing([take for take in named if spelling[take.metadata["operator"]] == name])
+        for name in dict.fromkeys(spelling.values())
+    }
+    coverage = {kind: _coverage(summary.episodes, kind, found["zone"]) for kind in _KINDS}
+    return replace(summary, insights=found | {"coverage": coverage, "operators": operators})
+
+
+def with_insights(summary: Summary, members: list[Examined], zone: float) -> Summary:
+    zones = {
+        member.first.demonstration: {kind: tuple(sorted(zones_of(member, kind, zone))) for kind in _KINDS}
+        for member in members
+    }
+    takes = tuple(replace(take, zones=zones.get(take.id, {})) for take in summary.episodes)
+    return as_reviewed(replace(summary, episodes=takes, insights=_of_the_footage(members) | {"zone": zone}))

@@ -6,6 +6,7 @@ import numpy as np
 
 from .examination import Examined
 from .groups import grouped
+from .names import usual_spellings
 
 _FEWEST_TO_COMPARE = 5
 _FEWEST_FOR_FATIGUE = 12
@@ -30,8 +31,9 @@ def _differences(members: list[Examined], others: list[Examined], than: str) -> 
 
 
 def by_operator(members: list[Examined]) -> dict[str, list[Examined]]:
-    named = (member for member in members if "operator" in member.first.notes)
-    return grouped(named, lambda member: [member.first.notes["operator"]])
+    named = [member for member in members if "operator" in member.first.notes]
+    spelling = usual_spellings(member.first.notes["operator"] for member in named)
+    return grouped(named, lambda member: [spelling[member.first.notes["operator"]]])
 
 
 def operator_differences(members: list[Examined]) -> Iterator[str]:

@@ -4,30 +4,28 @@ from collections.abc import Iterator
 from typing import Any
 
 from rich.console import RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from umi_tools.core.findings import Finding
 
 from .closing import explained
+from .terminal import Rows
 
 _COUNTS = "accepted", "flagged", "failed"
 
 
 def batch_closing(report: dict[str, Any]) -> Iterator[RenderableType]:
     rows = report["sessions"]
-    table = Table(box=None, header_style="bold", pad_edge=False)
-    for title in ("Session", *map(str.title, _COUNTS), "Kept", "Findings"):
-        table.add_column(title, overflow="fold")
-    for row in rows:
-        codes = ", ".join(dict.fromkeys(finding["code"] for finding in row["findings"]))
-        table.add_row(
+    cells: list[tuple[Any, ...]] = [
+        (
             Text(row["session"], "" if row["output"] else "red"),
             *(str(row[key]) for key in _COUNTS),
             f"{row['kept_s'] / 60:.1f} min",
-            codes,
+            ", ".join(dict.fromkeys(finding["code"] for finding in row["findings"])),
         )
-    yield from (table, "")
+        for row in rows
+    ]
+    yield from (Rows(("Session", *map(str.title, _COUNTS), "Kept", "Findings"), cells), "")
     lost = [
         f | {"source": f"{row['session']}: {f['source'] or ''}".rstrip(": ")}
         for row in rows

@@ -1,42 +1,49 @@
 """The table that ends a run: what was kept, what was lost and why, and where the output is."""
 
-from collections import Counter
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rich.console import RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from umi_tools.core.episode import Standing, Status
 from umi_tools.core.findings import Finding
 from umi_tools.datasets.summary import Summary, TakeSummary
 
+from .terminal import Rows
+
+_NAMED = 12
+_MOST_ROWS = 40
 _COLOURS = {Status.ACCEPTED: "green", Status.FLAGGED: "yellow", Status.FAILED: "red"}
 
 
-def _table(takes: Sequence[TakeSummary]) -> Table:
-    table = Table(box=None, header_style="bold", pad_edge=False)
-    for title in ("Demonstration", "Status", "Score", "Kept", "Error", "Findings"):
-        table.add_column(title, overflow="fold", justify="right" if title in ("Score", "Kept", "Error") else "left")
-    for take in takes:
-        table.add_row(
-            Text("\n".join(take.sources)),
+def _table(takes: Sequence[TakeSummary]) -> Rows:
+    rows = [
+        (
+            " + ".join(take.sources),
             Text(take.status, _COLOURS[take.status]),
             f"{take.score:.2f}",
             f"{take.kept_s:.1f} of {take.filmed_s:.1f} s" if take.filmed_s else "",
             f"±{take.position_sigma_mm:.1f} mm" if take.position_sigma_mm else "",
-            Text(", ".join(take.codes)),
+            ", ".join(take.codes),
         )
-    return table
+        for take in takes
+    ]
+    return Rows(("Demonstration", "Status", "Score", "Kept", "Error", "Findings"), rows)
 
 
 def explained(findings: Sequence[Finding]) -> Iterator[Text]:
-    """The first finding of each kind for each file; summary.json has them all."""
-    counts = Counter((finding.source, finding.code) for finding in findings)
+    """Each cause once, with the files that have it. Findings that differ only in their figures have one cause."""
+    causes = defaultdict(list)
     for finding in findings:
-        if count := counts.pop((finding.source, finding.code), 0):
-            yield Text(f"- {finding}" + (f" ({count - 1} more like it)" if count > 1 else ""))
+        causes[finding.code, re.sub(r"-?\b\d[\d.]*", "", f"{finding.message} {finding.remedy}")].append(finding)
+    for first, *rest in causes.values():
+        others = list(dict.fromkeys(each.source for each in rest if each.source and each.source != first.source))
+        more = f" and {len(others) - _NAMED} more" if len(others) > _NAMED else ""
+        also = f" Also in {', '.join(others[:_NAMED])}{more}." if others else f" ({len(rest)} more like it)"
+        yield Text(f"- {first}{also if rest else ''}")
 
 
 def removals(summary: Summary) -> Iterator[Text]:
@@ -47,7 +54,10 @@ def removals(summary: Summary) -> Iterator[Text]:
 def closing_lines(summary: Summary, output: Path | None) -> Iterator[RenderableType]:
     takes = summary.episodes
     kept = [take for take in takes if take.segments]
-    if takes:
+    if len(takes) > _MOST_ROWS:
+        worst = sorted(takes, key=lambda take: take.score)[: _MOST_ROWS // 2]
+        yield from (_table(worst), f"These are the worst {len(worst)} of {len(takes)}. report.html has them all.", "")
+    elif takes:
         yield from (_table(takes), "")
     yield from explained([*summary.findings, *(finding for take in takes for finding in take.findings)])
     statuses = ", ".join(f"{summary.count(status)} {status}" for status in Status)

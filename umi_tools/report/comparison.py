@@ -4,12 +4,13 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-from rich.table import Table
 from rich.text import Text
 
 from umi_tools.core.episode import UNSCALED
 from umi_tools.datasets.summary import Summary, TakeSummary
 from umi_tools.retarget.episodes import ARM_CODES
+
+from .terminal import Rows
 
 _CURED_BY_SLOWING = {"joint_speed", "joint_acceleration", "torque"}
 _HARMLESS = {"other_branch"}
@@ -41,21 +42,15 @@ def verdict(summary: Summary) -> dict[str, Any]:
     }
 
 
-def comparison(verdicts: dict[str, dict[str, Any]]) -> Table:
-    table = Table(box=None, header_style="bold", pad_edge=False)
-    for title in ("Arm", "Feasible", "If slowed", "Median slowing", "What stops the rest"):
-        table.add_column(title, overflow="fold")
+def comparison(verdicts: dict[str, dict[str, Any]]) -> Rows:
+    rows = []
     for name, each in verdicts.items():
         slowing = f"{each['median_slowing']:.2f}x, worst {each['most_slowing']:.2f}x" if each["most_slowing"] else ""
         stopped = ", ".join(f"{code} ({count})" for code, count in each["stopped_by"].items())
-        table.add_row(
-            Text(name),
-            f"{each['feasible']} of {each['episodes']}",
-            str(each["feasible_if_slowed"]),
-            slowing,
-            stopped,
+        rows.append(
+            (name, f"{each['feasible']} of {each['episodes']}", str(each["feasible_if_slowed"]), slowing, stopped)
         )
-    return table
+    return Rows(("Arm", "Feasible", "If slowed", "Median slowing", "What stops the rest"), rows)
 
 
 def base_lines(verdicts: dict[str, dict[str, Any]]) -> list[Text]:

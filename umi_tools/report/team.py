@@ -1,71 +1,80 @@
 """Many sessions together: yield, cost and drift."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from statistics import mode
 from typing import Any
 
 import numpy as np
 
 from umi_tools.calibration.lenses import difference_rad
-from umi_tools.core.episode import Standing
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.lens import Lens
-from umi_tools.datasets.summary import TakeSummary, reviewed_summary
-from umi_tools.qa.yields import Attempt, Terms, by_group
+from umi_tools.datasets import decisions
+from umi_tools.datasets.summary import Outcome, TakeSummary
+from umi_tools.qa.names import usual_spellings
+from umi_tools.qa.yields import UNKNOWN, Attempt, Terms, by_group
 
-_UNKNOWN = "unknown"
+from .folders import Output, find_outputs
+
 _DRIFT_DEG = 0.4
 _DRIFT_MM = 1.0
-_NO_CLOCK = Finding(
-    "no_clock",
-    "Some demonstrations have no start time, so their hours are only their footage.",
-    "Set the cameras' clocks.",
-)
-
-
-def output_folders(folders: Iterable[Path]) -> list[Path]:
-    found = []
-    for parent, inside, files in (step for folder in folders for step in os.walk(folder)):
-        inside[:] = sorted(name for name in inside if name[0] != ".")
-        if "summary.json" in files:
-            found.append(Path(parent).resolve())
-            inside.clear()
-    if not found:
-        remedy = "Name output folders, or a folder that holds them."
-        raise UmiError("no_outputs", "There is no output of `umi process` there.", remedy)
-    return list(dict.fromkeys(found))
-
-
-def session_name(output: Path, among: list[Path]) -> str:
-    named = [each.parent if each.name == "umi_output" else each for each in (output, *among)]
-    return named[0].relative_to(Path(os.path.commonpath([each.parent for each in named]))).as_posix()
-
-
-def _loss(take: TakeSummary) -> tuple[str | None, bool]:
-    """Why it is not usable, if it is not, and whether a review could change that."""
-    codes = [finding.code for finding in take.findings if finding.code != "unsuccessful"]
-    if take.standing == Standing.FAILED:
-        return codes[-1] if codes else "failed", False
-    if take.standing == Standing.REJECTED:
-        return "rejected_in_review", False
-    if take.metadata.get("success") == "false":
-        return "unsuccessful", False
-    return (codes[0], True) if take.standing == Standing.UNREVIEWED and codes else (None, False)
+_LEFT_OUT = "That folder is left out of every figure."
+_SET_CLOCKS = "Set the cameras' clocks, and film takes one after another."
 
 
 def _attempt(take: TakeSummary, session: str) -> Attempt:
     noted = take.metadata
     try:
-        started = datetime.fromisoformat(noted.get("started", "")).replace(tzinfo=UTC)
+        started = datetime.fromisoformat(noted.get("started", ""))
+        started = started if started.tzinfo else started.replace(tzinfo=UTC)
     except ValueError:
         started = None
-    day = noted.get("day") or (started.date().isoformat() if started else _UNKNOWN)
-    who = noted.get("operator", _UNKNOWN), noted.get("rig", _UNKNOWN)
-    return Attempt(session, *who, day, started.timestamp() if started else None, take.filmed_s, *_loss(take))
+    day = noted.get("day") or (started.date().isoformat() if started else UNKNOWN)
+    who = noted.get("operator", UNKNOWN), noted.get("rig", UNKNOWN)
+    start_s = started.timestamp() if started else None
+    return Attempt(session, *who, day, start_s, take.filmed_s, take.loss, take.outcome == Outcome.TO_REVIEW)
+
+
+def _attempts(takes: list[TakeSummary], session: str) -> list[Attempt]:
+    """A clip that cannot be read says neither when nor by what it was filmed, so it goes with most of its folder."""
+    attempts = [_attempt(take, session) for take in takes]
+
+    def usual(values: Iterable[str]) -> str:
+        return mode([value for value in values if value != UNKNOWN] or [UNKNOWN])
+
+    day = usual(each.day for each in attempts)
+    rig = usual(each.rig for each in attempts)
+    return [
+        each
+        if each.seconds
+        else replace(each, day=each.day if each.day != UNKNOWN else day, rig=each.rig if each.rig != UNKNOWN else rig)
+        for each in attempts
+    ]
+
+
+def _as_one_name(attempts: list[Attempt]) -> list[Attempt]:
+    operators = usual_spellings(each.operator for each in attempts)
+    rigs = usual_spellings(each.rig for each in attempts)
+    return [replace(each, operator=operators[each.operator], rig=rigs[each.rig]) for each in attempts]
+
+
+def _every_review(outputs: list[Output]) -> dict[str, dict[str, str]]:
+    """By demonstration, from every folder. The newer word counts, but a rejection holds, as in an export."""
+
+    def changed(output: Output) -> float:
+        path = output.path / decisions.FILE
+        return path.stat().st_mtime if path.exists() else 0
+
+    reviews: dict[str, dict[str, str]] = {}
+    for output in sorted(outputs, key=changed):
+        for id, said in decisions.read_decisions(output.path).items():
+            before = reviews.get(id, {})
+            reviews[id] = before | said | ({"decision": "reject"} if before.get("decision") == "reject" else {})
+    return reviews
 
 
 def _calibrated_parts(output: Path) -> dict[str, Lens | float]:
@@ -80,7 +89,7 @@ def _calibrated_parts(output: Path) -> dict[str, Lens | float]:
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         message = "It is empty or damaged, so this session is left out of the drift."
         raise UmiError("bad_calibration", message, "Run `umi process` on the session again.", path) from error
-    return {part: value for part, value in parts.items() if not part.startswith(_UNKNOWN)}
+    return {part: value for part, value in parts.items() if not part.startswith(UNKNOWN)}
 
 
 def _drift(sessions: list[tuple[str, str, dict[str, Lens | float]]]) -> Iterator[dict[str, Any]]:
@@ -101,32 +110,40 @@ def _drift(sessions: list[tuple[str, str, dict[str, Lens | float]]]) -> Iterator
             yield where | {"change": round(change, 3), "unit": unit, "drifted": abs(change) > most}
 
 
+def _not_yet_counted(output: Output, seen: set[str]) -> list[TakeSummary]:
+    """Those of `umi retarget` are another session's. An unreadable clip's id is only its name, which cards reuse."""
+    own = output.summary.episodes if output.summary.command == "process" else ()
+    is_a_repeat = any(take.filmed_s and take.id in seen for take in own)
+    return [take for take in own if take.id not in seen or not (take.filmed_s or is_a_repeat)]
+
+
 def team_report(folders: Iterable[Path], terms: Terms) -> dict[str, Any]:
-    outputs = output_folders(folders)
+    outputs, left_out = find_outputs(folders)
+    findings = [replace(each, message=f"{each.message} {_LEFT_OUT}") for each in left_out]
+    reviews = _every_review(outputs)
     attempts = []
     sessions = []
-    findings = []
     seen: set[str] = set()
-    for output in outputs:
-        name = session_name(output, outputs)
-        try:
-            summary = reviewed_summary(output)
-            # Those of `umi retarget` are another session's, and a session processed twice counts once.
-            own = summary.episodes if summary.command == "process" else ()
-            new = [take for take in own if not take.filmed_s or take.id not in seen]
-            if copies := len(summary.episodes) - len(new):
-                message = f"{copies} of its demonstrations are another folder's."
-                findings.append(Finding("duplicate", message, "They count once.", source=name))
-            seen |= {take.id for take in new}
-            if made := [_attempt(take, name) for take in new]:
-                attempts += made
-                sessions.append((min(attempt.day for attempt in made), name, _calibrated_parts(output)))
-        except UmiError as error:
-            findings.append(error.finding)
+    # A session that was processed twice counts by its later run.
+    for output in sorted(outputs, key=lambda each: -(each.path / "summary.json").stat().st_mtime):
+        new = [take.reviewed(reviews.get(take.id, {})) for take in _not_yet_counted(output, seen)]
+        seen |= {take.id for take in new}
+        if copies := len(output.summary.episodes) - len(new):
+            message = f"{copies} of its demonstrations are another folder's."
+            findings.append(Finding("duplicate", message, "They count once, with both reviews.", source=output.name))
+        if made := _attempts(new, output.name):
+            attempts += made
+            try:
+                sessions.append((min(attempt.day for attempt in made), output.name, _calibrated_parts(output.path)))
+            except UmiError as error:
+                findings.append(error.finding)
     if not attempts:
         none = Finding("no_outputs", "They hold no demonstrations.", "Process a session first.")
         raise UmiError.of(findings[0] if findings else none)
-    if any(attempt.start_s is None and attempt.seconds for attempt in attempts):
-        findings.append(_NO_CLOCK)
-    report = {"schema": 1, "terms": asdict(terms)} | by_group(attempts, terms)
+    report: dict[str, Any] = {"schema": 1, "terms": asdict(terms)} | by_group(_as_one_name(attempts), terms)
+    if untimed := report["total"]["untimed"]:
+        message = (
+            f"{untimed} take(s) have no start time, or no other take near them, so rates and costs leave them out."
+        )
+        findings.append(Finding("no_clock", message, _SET_CLOCKS))
     return report | {"drift": list(_drift(sessions)), "findings": list(map(asdict, findings))}

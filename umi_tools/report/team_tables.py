@@ -6,12 +6,24 @@ from collections.abc import Iterator
 from typing import Any
 
 from rich.console import RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from umi_tools.core.findings import Finding
+from umi_tools.qa.yields import FEWEST_TAKES
 
-HEADINGS = "Takes", "Usable", "To review", "Hours", "Usable an hour", "Pass rate", "Cost each", "Certified", "Losses"
+from .terminal import Rows
+
+HEADINGS = "Takes", "Usable", "Review", "Hours", "An hour", "Pass", "Cost", "Certified", "Losses"
+_FORMS = {
+    "demonstrations": "d",
+    "usable": "d",
+    "to_review": "d",
+    "hours": ".2f",
+    "usable_an_hour": ".1f",
+    "pass_rate": ".1%",
+    "cost_each": ".2f",
+    "certification": "",
+}
 
 
 def _losses(figures: dict[str, Any]) -> str:
@@ -19,17 +31,18 @@ def _losses(figures: dict[str, Any]) -> str:
 
 
 def cells(figures: dict[str, Any]) -> list[str]:
-    forms = {
-        "demonstrations": "d",
-        "usable": "d",
-        "to_review": "d",
-        "hours": ".2f",
-        "usable_an_hour": ".0f",
-        "pass_rate": ".0%",
-        "cost_each": ".2f",
-    }
-    numbers = ("" if figures[key] is None else format(figures[key], form) for key, form in forms.items())
-    return [*numbers, {True: "yes", False: "no", None: ""}[figures["certified"]], _losses(figures)]
+    return [
+        *("" if figures[key] is None else format(figures[key], form) for key, form in _FORMS.items()),
+        _losses(figures),
+    ]
+
+
+def terms_in_words(terms: dict[str, Any]) -> str:
+    return (
+        f"Certification needs {terms['certify_rate']:g} usable an hour and {100 * terms['certify_pass']:g}% passing,"
+        f" over at least {FEWEST_TAKES} timed takes and {terms['certify_hours']:g} hours."
+        " Takes that await review are neither usable nor lost."
+    )
 
 
 def _as_text(name: str) -> str:
@@ -54,7 +67,13 @@ def as_csv(report: dict[str, Any]) -> str:
         }
         for each in report["drift"]
     ]
-    writer = csv.DictWriter(text := io.StringIO(), [*rows[0], "drift", "drift_unit"])
+    rows += [
+        {"by": "note", "name": _as_text(each["source"] or ""), "note": _as_text(f"{each['message']} {each['remedy']}")}
+        for each in report["findings"]
+    ]
+    later = ["certification", "timed_hours", "untimed", "note"]  # After the first release's, which keep their places.
+    columns = [*(key for key in rows[0] if key not in later), "drift", "drift_unit", *later]
+    writer = csv.DictWriter(text := io.StringIO(), columns)
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue()
@@ -62,12 +81,9 @@ def as_csv(report: dict[str, Any]) -> str:
 
 def printed(report: dict[str, Any]) -> Iterator[RenderableType]:
     for kind in ("operator", "rig", "day"):
-        table = Table(box=None, header_style="bold", pad_edge=False)
-        for heading in (kind.title(), *HEADINGS):
-            table.add_column(heading, overflow="fold")
-        for name, figures in report["by"][kind].items():
-            table.add_row(*map(Text, (name, *cells(figures))))
-        yield from (table, "")
+        yield Rows((kind.title(), *HEADINGS), [(name, *cells(each)) for name, each in report["by"][kind].items()])
+        yield ""
+    yield Text(terms_in_words(report["terms"]))
     for each in (each for each in report["drift"] if each["drifted"]):
         yield Text(f"- {each['part']} has drifted by {each['change']:.1f} {each['unit']} in {each['session']}.")
     yield from (Text(f"- {Finding(**finding)}") for finding in report["findings"])

@@ -72,6 +72,16 @@ class Retargeted:
     pieces: tuple[Streams, ...]
     findings: tuple[Finding, ...]
     fit: ArmFit
+    filmed_at: np.ndarray | None  # For each row, where the take was slowed.
+
+    def on_its_clock(self, finding: Finding) -> Finding:
+        """For one that was made before any slowing."""
+        if self.filmed_at is None or finding.start_s is None or finding.end_s is None:
+            return finding
+        late_s = np.concatenate([piece.times for piece in self.pieces]) - self.filmed_at
+        span = np.array([finding.start_s, finding.end_s])
+        start_s, end_s = (span + np.interp(span, self.filmed_at, late_s)).tolist()
+        return replace(finding, start_s=start_s, end_s=end_s)
 
 
 def stand_arms(
@@ -101,10 +111,15 @@ def follow_take(
     seen = surfaces(mapped, pieces, stands[0].table_height)
     stands = [replace(stand, surfaces=seen) for stand in stands]
     arm = Arm(robot, settings.payload_kg)
-    if robot.hands:
-        followed = [follow_with_hands(arm, stands, piece, sides, settings.retime) for piece in pieces]
-    else:
-        followed = [follow(arm, stands, piece, settings.retime, settings.fit_width) for piece in pieces]
+    followed = []
+    late_s = 0.0  # By the slowing of the pieces before.
+    for piece in pieces:
+        later = replace(piece, times=piece.times + late_s)
+        if robot.hands:
+            followed.append(follow_with_hands(arm, stands, later, sides, settings.retime))
+        else:
+            followed.append(follow(arm, stands, later, settings.retime, settings.fit_width))
+        late_s = followed[-1].streams.times[-1] - piece.times[-1]
     stands = [stand.rows(0) for stand in stands_along(stands, followed[0].streams)]
     findings = []
     for each in followed:
@@ -119,7 +134,9 @@ def follow_take(
         replay_deg=round(max(each.replay_deg for each in followed), 4),
         mobile=bool(robot.drive),
     )
-    return Retargeted(tuple(in_32_bits(each.streams) for each in followed), tuple(findings), fit)
+    rows = tuple(in_32_bits(each.streams) for each in followed)
+    filmed_at = np.concatenate([piece.times[0] + each[_FILMED_AT] for piece, each in zip(pieces, rows, strict=True)])
+    return Retargeted(rows, tuple(findings), fit, filmed_at if late_s else None)
 
 
 def _world(episode: Episode) -> World:
@@ -191,9 +208,11 @@ def _followed(take: list[Episode], job: Job[Retargeted], workers: Workers) -> li
     outcome = workers.outcome(job)
     if isinstance(outcome, Finding):
         return [take[0].failing(outcome)]
+    earlier = [outcome.on_its_clock(each) for each in take[0].findings if each.code not in ARM_CODES]
     return [
         replace(
-            episode.with_findings(outcome.findings, replacing=ARM_CODES),
+            episode,
+            findings=(*earlier, *outcome.findings),
             load_streams=partial(_load, workers.cache, job.key, piece, episode),
             packets=None,
             provenance=replace(episode.provenance, offset_s=0.0, joints_recorded=False),

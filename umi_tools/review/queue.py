@@ -1,119 +1,149 @@
 """What `umi review` shows, and what it stores."""
 
-import json
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict, replace
+from functools import lru_cache
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
-import cv2
-import numpy as np
-
 from umi_tools.config import load_settings
 from umi_tools.core import shipped
-from umi_tools.core.drawing import write_mp4
-from umi_tools.core.episode import Episode, Status, load_take
-from umi_tools.core.images import as_rgb
-from umi_tools.core.streams import FRAME, Streams
-from umi_tools.datasets.decisions import Step, add_step, read_decisions, undo_step
+from umi_tools.core.episode import Status
+from umi_tools.datasets import decisions
+from umi_tools.datasets.decisions import Step, add_step, read_decisions, read_steps, remove_step
 from umi_tools.datasets.opening import Dataset, dataset_in, open_dataset
-from umi_tools.datasets.summary import TakeSummary, reviewed_summary
-from umi_tools.qa.previews import curves_of
-from umi_tools.qa.traces import trace_of
-from umi_tools.report.team import output_folders, session_name
-from umi_tools.runtime.atomic import replacing, write_text
+from umi_tools.datasets.summary import FILE, Summary, TakeSummary, read_summary
+from umi_tools.qa.insights import as_reviewed
+from umi_tools.report.folders import find_outputs
+from umi_tools.report.pages import with_verdict
+from umi_tools.report.verdict import standing_of
+from umi_tools.runtime.atomic import write_text
 from umi_tools.runtime.cache import key_of
 
-_WATCHED = ".umi-review"  # So that a rejected demonstration can be watched again once it is left out of the dataset.
-_CURVE_POINTS = 1500
+from . import media
 
 
-def _side_by_side(episodes: list[Episode], pieces: list[Streams]) -> Iterator[np.ndarray]:
-    cameras = episodes[0].layout.cameras
-    height = min(max(shape[0] for shape in cameras.values()), 720) // 2 * 2
-    for episode, piece in zip(episodes, pieces, strict=True):
-        views = [map(as_rgb, episode.pictures(camera, piece[FRAME][:, camera])) for camera in range(len(cameras))]
-        for images in zip(*views, strict=True):
-            widths = [rgb.shape[1] * height // rgb.shape[0] // 2 * 2 for rgb in images]
-            yield np.hstack([cv2.resize(rgb, (width, height)) for rgb, width in zip(images, widths, strict=True)])
+def _changed(path: Path) -> int:
+    return path.stat().st_mtime_ns if path.exists() else 0
 
 
-def _write_media(episodes: list[Episode], stem: Path) -> None:
-    layout = episodes[0].layout
-    pieces = load_take(episodes)
-    trace = trace_of(pieces)
-    if layout.cameras:
-        with replacing(stem.with_suffix(".mp4")) as new:
-            write_mp4(new, _side_by_side(episodes, pieces), layout.fps)
-    video = {"fps": layout.fps, "frame_times": trace.times.round(4).tolist(), "has_video": bool(layout.cameras)}
-    write_text(stem.with_suffix(".json"), json.dumps(curves_of(trace, _CURVE_POINTS).for_a_page() | video))
+@lru_cache(maxsize=256)
+def _summary_as_of(output: Path, changed: int) -> Summary:
+    return read_summary(output)
+
+
+@lru_cache(maxsize=4)
+def _dataset_as_of(output: Path, changed: int) -> Dataset:
+    return open_dataset(output, load_settings())
 
 
 class Review:
-    def __init__(self, folders: Iterable[Path], sample: float) -> None:
-        self._outputs = output_folders(folders)
-        self._sample = sample
-        self._lock = Lock()
-        self._datasets: dict[int, tuple[int, Dataset]] = {}
-        self.queue()
+    """A folder is known by its place among the outputs."""
 
-    def queue(self) -> list[dict[str, Any]]:
-        """The flagged, the worst first; then a sample of the rest, which is the same each time."""
-        entries: list[dict[str, Any]] = [
-            asdict(take) | {"folder": folder, "session": session_name(output, self._outputs)}
-            for folder, output in enumerate(self._outputs)
-            for take in reviewed_summary(output).episodes
-        ]
-        flagged = [entry for entry in entries if entry["status"] == Status.FLAGGED]
-        flagged.sort(key=lambda entry: entry["score"])
-        rest = [entry for entry in entries if entry["status"] == Status.ACCEPTED]
-        rest.sort(key=lambda entry: key_of("review", entry["id"]))
-        count = math.ceil(self._sample * len(rest))
-        sampled = [entry for place, entry in enumerate(rest) if place < count or "decision" in entry["metadata"]]
-        return [*flagged, *(entry | {"sampled": True} for entry in sampled)]
+    def __init__(self, folders: Iterable[Path], sample: float) -> None:
+        self._outputs, self.left_out = find_outputs(folders)
+        self._sample = sample
+        self._encoding = Lock()
+        self._deciding = Lock()  # Never held while encoding, so that no decision waits for a video.
+        self._tabs = set[str]()
+        for folder in range(len(self._outputs)):
+            self._update_report(folder)
+
+    def _summary(self, folder: int) -> Summary:
+        path = self._outputs[folder].path
+        return _summary_as_of(path, _changed(path / FILE)).reviewed(read_decisions(path))
 
     def _take(self, folder: int, id: str) -> TakeSummary:
         """Raises LookupError for what is not there, so a request never names a file."""
-        return {take.id: take for take in reviewed_summary(self._outputs[folder]).episodes}[id]
+        return {take.id: take for take in self._summary(folder).episodes}[id]
 
-    def _dataset(self, folder: int) -> Dataset:
-        changed = dataset_in(self._outputs[folder]).stat().st_mtime_ns
-        if folder not in self._datasets or self._datasets[folder][0] != changed:
-            self._datasets[folder] = changed, open_dataset(self._outputs[folder], load_settings())
-        return self._datasets[folder][1]
+    def meet(self, tab: str | None) -> None:
+        if tab:
+            self._tabs.add(tab)
+
+    def takes(self) -> list[dict[str, Any]]:
+        """First the queue: the flagged, worst first, and a sample of the accepted that is the same each time."""
+        entries: list[dict[str, Any]] = [
+            asdict(take) | standing_of(take) | {"folder": folder, "session": output.name}
+            for folder, output in enumerate(self._outputs)
+            for take in self._summary(folder).episodes
+        ]
+        flagged, accepted, failed = (
+            [entry for entry in entries if entry["status"] == status]
+            for status in (Status.FLAGGED, Status.ACCEPTED, Status.FAILED)
+        )
+        flagged.sort(key=lambda entry: entry["score"])
+        accepted.sort(key=lambda entry: key_of("review", entry["id"]))
+        count = math.ceil(self._sample * len(accepted))
+        rest = sorted(accepted[count:], key=lambda entry: (entry["folder"], entry["sources"]))
+        groups = {"flagged": flagged, "sampled": accepted[:count], "accepted": rest, "failed": failed}
+        return [entry | {"group": name} for name, group in groups.items() for entry in group]
+
+    def queue(self) -> list[dict[str, Any]]:
+        """The flagged, the sample, and any others that have been decided on."""
+        takes = [each for each in self.takes() if each["group"] != "failed"]
+        queued = [each for each in takes if each["group"] != "accepted" or "decision" in each["metadata"]]
+        return [each if each["group"] == "flagged" else each | {"sampled": True} for each in queued]
+
+    def state(self) -> dict[str, Any]:
+        return {"takes": self.takes(), "left_out": list(map(str, self.left_out))}
 
     def media(self, folder: int, id: str, suffix: str) -> Path:
-        """Its curves, as .json, or its .mp4."""
+        """Its curves, as .json, or its video, as .mp4 or .webm."""
         take = self._take(folder, id)
-        watched = self._outputs[folder] / _WATCHED
-        stem = watched / key_of(id)
-        with self._lock:
-            made = stem.with_suffix(".json")
-            is_fresh = made.exists() and made.stat().st_mtime_ns > (watched.parent / "summary.json").stat().st_mtime_ns
-            if take.segments and not is_fresh:
-                watched.mkdir(exist_ok=True)
-                episodes = self._dataset(folder).episodes
-                _write_media([episodes[segment.episode_index] for segment in take.segments], stem)
+        output = self._outputs[folder].path
+        stem = media.of_the_footage(output, id)
+        if not stem.with_suffix(".json").exists():
+            stem = media.of_the_dataset(output, id)
+            if take.segments and _changed(stem.with_suffix(".json")) <= _changed(output / FILE):
+                with self._encoding:
+                    episodes = _dataset_as_of(output, _changed(dataset_in(output))).episodes
+                    media.write_media([episodes[segment.episode_index] for segment in take.segments], stem)
         path = stem.with_suffix(suffix)
-        if not path.is_file() or not path.resolve().is_relative_to(watched):
+        if suffix == ".webm" and _changed(path) < _changed(stem.with_suffix(".mp4")):
+            media.write_webm(stem)
+        if not path.is_file() or not path.resolve().is_relative_to(output / media.FOLDER):
             raise LookupError(id)
         return path
 
+    def _update_report(self, folder: int) -> None:
+        path = self._outputs[folder].path / "report.html"
+        with suppress(OSError):  # The decision is saved, and the next run writes the page anyway.
+            old = path.read_text("utf-8", "replace")
+            if (new := with_verdict(old, as_reviewed(self._summary(folder)))) != old:
+                write_text(path, new)
+
     def _answer(self, folder: int, step: Step) -> dict[str, Any]:
-        return {"id": step.id, "folder": folder, "metadata": self._take(folder, step.id).metadata}
+        self._update_report(folder)
+        return {"id": step.id, "folder": folder, "said": step.said()} | standing_of(self._take(folder, step.id))
 
-    def decide(self, folder: int, said: Any) -> dict[str, Any]:
-        step = shipped.validated(Step, said, "the decision")
-        self._take(folder, step.id)
-        add_step(self._outputs[folder], step)
-        return self._answer(folder, step)
+    def decide(self, folder: int, said: Any, tab: str | None) -> dict[str, Any]:
+        """Saying the same again, as a double click does, is no further step."""
+        step = replace(shipped.validated(Step, said, "the decision"), by=tab, at=time.time())
+        output = self._outputs[folder].path
+        with self._deciding:
+            self._take(folder, step.id)
+            if not step.said().items() <= read_decisions(output).get(step.id, {}).items():
+                add_step(output, step)
+            return self._answer(folder, step)
 
-    def undo(self, folder: int | None) -> dict[str, Any]:
-        """The last decision in that folder or, with none, in the folder that was decided on last."""
-        if folder is None:
-            times = [(each / "review.json").stat().st_mtime_ns if read_decisions(each) else 0 for each in self._outputs]
-            folder = int(np.argmax(times))
-        step = undo_step(self._outputs[folder])
-        return self._answer(folder, step) if step else {}
+    def undo(self, folder: int | None, tab: str | None) -> dict[str, Any]:
+        """The last step in that folder, or in any. A tab takes back its own, and those from before a restart."""
+        others = self._tabs - {tab} if tab else set()
+        with self._deciding:
+            lasts = []
+            for number in range(len(self._outputs)) if folder is None else [folder]:
+                output = self._outputs[number].path
+                known = {take.id for take in self._summary(number).episodes}
+                if own := [step for step in read_steps(output) if step.by not in others and step.id in known]:
+                    # A step with no time is from the first release, so it is older than any that has one.
+                    lasts.append((own[-1].at or 0, _changed(output / decisions.FILE), number, own[-1]))
+            if not lasts:
+                return {}
+            *_, number, step = max(lasts, key=lambda last: last[:3])
+            remove_step(self._outputs[number].path, step)
+            return self._answer(number, step)

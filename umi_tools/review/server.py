@@ -1,6 +1,7 @@
 """Serves the review page, on loopback and to that page alone."""
 
 import logging
+from typing import Any
 
 from flask import Flask, Response, abort, request, send_file
 from werkzeug.serving import BaseWSGIServer, make_server
@@ -11,10 +12,15 @@ from umi_tools.report.pages import review_page
 from .queue import Review
 
 
+def _tab() -> str | None:
+    """Each tab of the page names itself, so that Undo can tell whose a step is."""
+    return request.headers.get("X-Tab", "")[:64] or None
+
+
 def application(review: Review) -> Flask:
     app = Flask(__name__, static_folder=None)
     # Another site's name that points at this machine gets nothing.
-    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=4096)
+    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=60_000)
 
     @app.before_request
     def refuse_other_sites() -> None:
@@ -36,17 +42,24 @@ def application(review: Review) -> Flask:
         )
         return response
 
-    @app.get("/<int:folder>/<id>.<any(json,mp4):kind>")
+    @app.get("/<int:folder>/<id>.<any(json,mp4,webm):kind>")
     def media(folder: int, id: str, kind: str) -> Response:
         return send_file(review.media(folder, id, f".{kind}"))
 
     app.add_url_rule("/", "page", review_page)
     app.add_url_rule("/queue", "queue", review.queue)
-    app.add_url_rule(
-        "/<int:folder>/decide", "decide", lambda folder: review.decide(folder, request.json), methods=["POST"]
-    )
-    app.add_url_rule("/undo", "undo_last", lambda: review.undo(None), methods=["POST"])
-    app.add_url_rule("/<int:folder>/undo", "undo", review.undo, methods=["POST"])
+    app.add_url_rule("/state", "state", review.state)
+    app.before_request(lambda: review.meet(_tab()))
+
+    @app.post("/<int:folder>/decide")
+    def decide(folder: int) -> dict[str, Any]:
+        return review.decide(folder, request.json, _tab())
+
+    @app.post("/undo")
+    @app.post("/<int:folder>/undo")
+    def undo(folder: int | None = None) -> dict[str, Any]:
+        return review.undo(folder, _tab())
+
     app.register_error_handler(LookupError, lambda error: ({"error": "There is no such demonstration or video."}, 404))
     app.register_error_handler(UmiError, lambda error: ({"error": str(error)}, 400))
     app.register_error_handler(OSError, lambda error: ({"error": f"{error.strerror}. Check the output folder."}, 500))

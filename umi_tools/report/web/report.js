@@ -1,54 +1,85 @@
-const { summary, portraits } = JSON.parse(byId("data").textContent);
-const entries = summary.episodes.toSorted((a, b) => a.score - b.score);
-const insights = summary.insights ?? {};
-const PAGE = 50, MOST_PATHS = 200;
+const { summary, portraits, workspace } = JSON.parse(byId("data").textContent);
+// `umi review` rewrites this part after each decision.
+const verdict = JSON.parse(byId("verdict-data").textContent);
+const entries = summary.episodes.map((entry) => ({ ...entry, ...verdict.takes[entry.id] })).sort((a, b) => a.score - b.score);
+const { insights } = verdict;
+const PAGE = 50;
+const MOST_PATHS = 200;
+const MOST_REASONS = 4;
 const keptSeconds = (entry) => entry.segments.reduce((sum, segment) => sum + segment.end_s - segment.start_s, 0);
+const duration = (seconds) => (seconds < 600 ? `${seconds.toFixed(0)} s` : `${(seconds / 60).toFixed(0)} min`);
 
-function showVerdict() {
-  const kept = entries.filter((entry) => entry.segments.length), seconds = kept.reduce((sum, entry) => sum + keptSeconds(entry), 0);
-  byId("verdict").textContent = `Kept ${kept.length} of ${entries.length} demonstrations, ${seconds < 600 ? `${seconds.toFixed(0)} s` : `${(seconds / 60).toFixed(0)} min`}`;
-  const statuses = Object.keys(COLOURS).map((status) => element("b", status, `${entries.filter((entry) => entry.status === status).length} ${status}\u2003`));
-  const counts = {};
-  for (const code of entries.flatMap(codes)) counts[code] = (counts[code] ?? 0) + 1;
-  const reasons = Object.entries(counts).sort((a, b) => b[1] - a[1]).map(([code, count]) => `${code} (${count})`).join(", ");
-  const ofSession = summary.findings.slice(0, PAGE).map((finding) => ({ ...finding, message: `${finding.source ? `${finding.source}: ` : ""}${finding.message}` }));
-  byId("outline").append(...statuses, element("div", "", reasons && `Findings: ${reasons}.`), findingList(ofSession));
+function reasonList(reasons) {
+  const item = ({ words, takes, remedy }) => element("li", "", element("b", "", `${words}: ${counted(takes, "take")}. `), element("span", "faint remedy", remedy));
+  const list = element("ul", "", ...reasons.slice(0, MOST_REASONS).map(item));
+  const rest = reasons.slice(MOST_REASONS);
+  const more = element("li", "", button(`${rest.length} more`, () => more.replaceWith(...rest.map(item)), "moment"));
+  if (rest.length) list.append(more);
+  return list;
 }
 
-function drawPaths() {
-  const posed = entries.filter((entry) => portraits[entry.id]?.places[0].length);
+function showVerdict() {
+  const { counts, reasons } = verdict;
+  byId("verdict").textContent = `${counts.usable} of ${counted(entries.length, "take")} ${counts.usable === 1 ? "is" : "are"} usable`;
+  byId("outline").append(element("b", "usable", `${duration(verdict.usable_s)} usable`), " · ",
+    element("b", "to_review", `${counts.to_review} to review`), " · ", element("b", "lost", `${counts.lost} lost`));
+  if (counts.lost) byId("reasons").append(element("h2", "lost", "Why takes were lost"), reasonList(reasons.lost));
+  if (counts.to_review) {
+    byId("reasons").append(element("h2", "to_review", "Why takes await review"), reasonList(reasons.to_review),
+      element("div", "faint", "Run ", element("code", "", "umi review"), " to accept or reject them."));
+  }
+  const named = (finding) => ({ ...finding, message: `${finding.source ? `${finding.source}: ` : ""}${finding.message}` });
+  byId("remarks").append(findingList(summary.findings.map(named)));
+}
+
+function drawCoverage() {
+  const grid = insights.coverage?.grasps;
+  if (!grid) return byId("advice").append("No take that is kept has a grasp in a frame that the takes share. Film a mapping clip that shows the table tag.");
+  const letters = grid.next_places.map((_, index) => "ABC"[index]);
+  byId("advice").append(`Put the object at ${letters.join(", ")}, where grasps are fewest. Numbers count the takes that grasp there.`);
+  const ranges = [grid.x, grid.y].map((centres, axis) => {
+    const reach = extent([...centres, ...grid.next_places.map((place) => place[axis])]);
+    const pictured = workspace ? [workspace.low[axis], workspace.high[axis]] : [];
+    return extent([reach[0] - grid.zone, reach[1] + grid.zone, ...pictured]);
+  });
+  const origin = entries.some((entry) => entry.world === "table_tag") ? "the table tag" : "the origin";
+  const { svg, x, y, perMetre } = plan(byId("coverage"), ranges, innerWidth < 800 ? 210 : 330, `From above, in metres from ${origin}`);
+  if (workspace) {
+    const { low, high, picture } = workspace;
+    const size = { width: perMetre * (high[0] - low[0]), height: perMetre * (high[1] - low[1]) };
+    svg.append(shape("image", { href: `data:image/jpeg;base64,${picture}`, x: x(low[0]), y: y(high[1]), ...size }));
+  }
+  const side = perMetre * grid.zone;
+  const mark = (across, up, words, className) => {
+    const outline = className === "wanted" ? shape("circle", { r: Math.max(side / 2 - 2, 8) }) : shape("rect", { x: -side / 2 + 1, y: -side / 2 + 1, width: side - 2, height: side - 2 });
+    return shape("g", { class: className, transform: `translate(${x(across)} ${y(up)})` }, outline, caption(0, 5, words, "middle"));
+  };
+  grid.counts.forEach((row, j) => row.forEach((count, i) => count && svg.append(mark(grid.x[i], grid.y[j], count, "zone"))));
+  svg.append(...grid.next_places.map(([across, up], index) => mark(across, up, letters[index], "wanted")));
+}
+
+function pathsOf(entry, className) {
+  const tools = (portraits[entry.id]?.places ?? []).filter((axes) => axes[0]?.length);
+  return tools.map((axes, robot) => ({ axes, className: className ?? `robot${robot % 2}`, name: entry.sources[0] }));
+}
+
+function drawEveryPath() {
+  const posed = entries.filter((entry) => entry.status !== "failed" && pathsOf(entry).length);
   if (!posed.length) return byId("paths").append("There are no poses.");
   // Unscaled paths do not share axes with paths in metres.
   const metric = posed.some(isMetric);
   const alike = posed.filter((entry) => isMetric(entry) === metric);
   const shown = alike.filter((_, index) => index % Math.ceil(alike.length / MOST_PATHS) === 0);
-  const traces = Object.entries(COLOURS).map(([status, color]) => {
-    const lines = shown.filter((entry) => entry.status === status).flatMap((entry) => portraits[entry.id].places.map((axes) => [entry, axes]));
-    const [x, y, z] = [0, 1, 2].map((axis) => lines.flatMap(([, axes]) => [...axes[axis], null]));
-    const text = lines.flatMap(([entry, axes]) => Array(axes[0].length + 1).fill(plain(entry.sources[0])));
-    return { type: "scatter3d", mode: "lines", name: status, x, y, z, text, hoverinfo: "text", line: { color, width: 3 } };
-  }).filter((trace) => trace.x.length);
-  const axes = Object.fromEntries([..."xyz"].map((axis) => [`${axis}axis`, { title: { text: `${axis}, ${metric ? "m" : "unscaled"}` }, nticks: 6 }]));
-  const scene = { aspectmode: "data", camera: { eye: { x: 1.3, y: -2.4, z: 1.4 } }, ...axes };
-  Plotly.newPlot("paths", traces, { height: 380, margin: { l: 0, r: 0, t: 0, b: 0 }, legend: { x: 0, y: 1 }, scene }, PLOT);
-  if (shown.length < posed.length) byId("paths").after(element("div", "faint", `${shown.length} of ${posed.length} are drawn.`));
-}
-
-function drawCoverage() {
-  const kinds = Object.entries(insights.coverage ?? {}).filter(([, grid]) => grid);
-  if (!kinds.length) return byId("coverage").append("There are no grasps in a frame that the demonstrations share.");
-  for (const [kind, grid] of kinds) {
-    const place = byId("coverage").appendChild(element("div", ""));
-    const trace = { type: "heatmap", x0: grid.x[0], dx: grid.zone, y0: grid.y[0], dy: grid.zone, z: grid.counts, zmin: 0, xgap: 2, ygap: 2, texttemplate: "%{z}", showscale: false, colorscale: [[0, "#f1f3f6"], [1, "#1558b0"]] };
-    const title = { text: `${kind[0].toUpperCase()}${kind.slice(1)}, seen from above (m)`, font: { size: 13 } };
-    Plotly.newPlot(place, [trace], { height: 190, margin: { l: 50, r: 5, t: 28, b: 25 }, title, xaxis: { showgrid: false, zeroline: false }, yaxis: { showgrid: false, zeroline: false } }, PLOT);
-  }
+  drawPaths(byId("paths"), shown.flatMap((entry) => pathsOf(entry, entry.outcome)), metric);
+  const key = Object.entries(OUTCOMES).map(([outcome, words]) => element("b", outcome, `${words}\u2003`));
+  byId("paths").append(element("div", "faint", ...key, shown.length < posed.length ? `${shown.length} of ${posed.length} are drawn.` : ""));
 }
 
 function showInsights() {
-  const lines = [], tenth = (figures) => `scores ${figures.median_score.toFixed(2)} and takes ${figures.median_seconds.toFixed(1)} s`;
+  const lines = [];
+  const tenth = (figures) => `scores ${figures.median_score.toFixed(2)} and takes ${figures.median_seconds.toFixed(1)} s`;
   for (const [kind, grid] of Object.entries(insights.coverage ?? {})) {
-    if (grid) lines.push(`The ${kind} reach ${percent(grid.covered)} of their area's zones.${grid.film_next.length ? ` Film next near: ${grid.film_next.join("; ")}.` : ""}`);
+    if (grid) lines.push(`The ${kind} reach ${percent(grid.covered)} of their area's zones.`);
   }
   if (insights.start_spread_m != null) lines.push(`Starts are spread by ${(100 * insights.start_spread_m).toFixed(1)} cm.${insights.start_spread_m < 0.03 ? " Start from more places." : ""}`);
   if (insights.brightness_range) {
@@ -57,39 +88,51 @@ function showInsights() {
   }
   if (insights.best_tenth) lines.push(`The best tenth ${tenth(insights.best_tenth)}; the worst tenth ${tenth(insights.worst_tenth)}.`);
   const pairs = insights.near_duplicates ?? [];
-  if (pairs.length) lines.push(`${pairs.length} pair(s) are near-duplicates: ${pairs.slice(0, 5).map((pair) => pair.join(" and ")).join("; ")}.`);
+  if (pairs.length) lines.push(`Nearly the same, in ${counted(pairs.length, "pair")}: ${pairs.slice(0, 5).map((pair) => pair.join(" and ")).join("; ")}.`);
   for (const [name, figures] of Object.entries(insights.operators ?? {})) {
-    lines.push(`${name}: ${figures.episodes} demonstrations, ${percent(figures.pass_rate)} accepted, usually in ${figures.median_seconds.toFixed(1)} s.`);
+    const passing = figures.pass_rate === null ? "all await review" : `${percent(figures.pass_rate)} of those decided are usable`;
+    lines.push(`${name}: ${counted(figures.episodes, "take")}, and ${passing}.`);
   }
   lines.push(...insights.operator_differences ?? [], ...insights.fatigue ?? []);
-  byId("insights").append(...lines.map((line) => element("li", "", line)));
+  byId("insights").append(...lines.map((words) => element("li", "", words)));
 }
 
-// A demonstration is drawn when it is opened, which keeps a page of a thousand quick.
-function episode(entry) {
-  const cells = [entry.sources.join(", "), element("b", entry.status, entry.status), entry.score.toFixed(2), `${keptSeconds(entry).toFixed(1)} s`, codes(entry).join(", ")];
+function drawTake(entry, details) {
+  const portrait = portraits[entry.id];
+  const words = element("div", "", scoreLine(entry), findingList(entry.findings));
+  const [curves, path] = ["curves", "own-path"].map((name) => element("div", name));
+  const strip = portrait?.strip && Object.assign(element("img", ""), { src: `data:image/jpeg;base64,${portrait.strip}`, alt: "Frames from start to end", width: 560 });
+  words.prepend(strip || element("p", "faint", "It has no pictures."));
+  words.append(curves);
+  details.append(element("div", "pair", words, path));
+  if (portrait?.t) drawCurves(curves, portrait, entry);
+  if (pathsOf(entry).length) drawPaths(path, pathsOf(entry), isMetric(entry));
+  else path.append(element("p", "faint", "No path was found."));
+}
+
+// A take is drawn when it is opened, which keeps a page of a thousand quick.
+function takeRow(entry) {
+  const cells = [fileName(entry.sources.join(", ")), element("b", entry.outcome, OUTCOMES[entry.outcome]), entry.score.toFixed(2), `${keptSeconds(entry).toFixed(1)} s`, entry.reasons.join(". ")];
   const details = element("details", "", element("summary", "", ...cells.map((cell) => element("span", "", cell))));
-  details.addEventListener("toggle", () => {
-    const portrait = portraits[entry.id], words = element("div", "", scoreLine(entry), findingList(entry.findings)), plot = element("div", "curves");
-    if (portrait?.strip) words.prepend(Object.assign(element("img", ""), { src: `data:image/jpeg;base64,${portrait.strip}`, alt: "Frames from start to end", width: 560 }));
-    details.append(element("div", "pair", words, plot));
-    if (portrait) drawCurves(plot, portrait, entry);
-  }, { once: true });
+  details.addEventListener("toggle", () => drawTake(entry, details), { once: true });
   return details;
 }
 
-function showEpisodes(afresh) {
-  const wanted = byId("search").value.toLowerCase(), list = byId("episodes");
-  const matching = entries.filter((entry) => [entry.sources, entry.status, codes(entry), entry.tasks, Object.values(entry.metadata ?? {})].join().toLowerCase().includes(wanted));
+function showTakes(afresh) {
+  const wanted = byId("search").value.toLowerCase();
+  const list = byId("episodes");
+  const words = (entry) => [entry.sources, OUTCOMES[entry.outcome], entry.reasons, entry.findings.map((each) => each.code), entry.tasks, Object.values(entry.metadata)];
+  const matching = entries.filter((entry) => words(entry).join().toLowerCase().includes(wanted));
   if (afresh) list.replaceChildren();
-  list.append(...matching.slice(list.children.length, list.children.length + PAGE).map(episode));
+  list.append(...matching.slice(list.children.length, list.children.length + PAGE).map(takeRow));
   byId("more").hidden = list.children.length === matching.length;
 }
 
 showVerdict();
 showInsights();
-showEpisodes(true);
+showTakes(true);
+drawCoverage();
+drawEveryPath();
 byId("episodes").firstChild?.setAttribute("open", "");
-byId("search").oninput = () => showEpisodes(true);
-byId("more").onclick = () => showEpisodes(false);
-setTimeout(() => { drawCoverage(); drawPaths(); });
+byId("search").oninput = () => showTakes(true);
+byId("more").onclick = () => showTakes(false);

@@ -1,121 +1,150 @@
-const video = byId("video"), MARGIN = { left: 58, right: 10 };
-let queue = [], current = 0, curves = null, working = Promise.resolve();
-const decidedIn = [];  // The folders of this page's decisions, for undoing them in order.
+// A decision never moves on to another take, so a second key or click cannot land on one that nobody has watched.
+const GROUPS = { flagged: "Flagged, the worst first", sampled: "Spot checks", accepted: "Accepted, with no need to watch", failed: "Failed" };
+const SAID = { kept_frames: "the trim", split_frames: "the split", subtask_frames: "the steps", corrected_task: "the task" };
+const KEY_SAYS = { a: { decision: "accept" }, r: { decision: "reject" }, c: { decision: "recovery" }, s: { success: true }, f: { success: false } };
+const REFRESH_MS = 10_000;
+let takes = [];
+let current = null;
+const rows = new Map();
 
-async function ask(address, body) {
-  const response = await fetch(address, body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
-  if (!response.ok) throw new Error((await response.json().catch(() => ({}))).error ?? response.statusText);
-  return response.json();
+const isQueued = (entry) => ["flagged", "sampled"].includes(entry.group);
+const awaits = (entry) => isQueued(entry) && !entry.metadata.decision && entry.outcome !== "lost";
+const nameOf = (entry) => entry.sources[0].split("/").slice(-2).join("/");
+const takeOf = ({ folder, id }) => takes.find((each) => each.folder === folder && each.id === id);
+const inWords = (said) => Object.entries(said).map(([key, value]) => SAID[key] ?? { true: "success", false: "failure" }[value] ?? value).join(", ");
+const labels = ({ metadata: { decision, success } }) => inWords({ ...decision && { decision }, ...success && { success } });
+
+// Those that await a decision, from here to the end and then any that were skipped.
+function upcoming() {
+  const place = takes.indexOf(current);
+  return [...takes.slice(place + 1), ...takes.slice(0, place)].filter(awaits);
 }
 
-function label(entry, index) {
-  const { decision, success } = entry.metadata;
-  const said = [decision, success && (success === "true" ? "success" : "failure")].filter(Boolean).join(", ");
-  const button = element("button", index === current ? "current" : "", entry.sources[0].split("/").slice(-2).join("/"), element("br", ""),
-    element("span", "faint", `${entry.score.toFixed(2)} ${entry.sampled ? "spot check" : codes(entry).join(", ")} `), element("b", decision ?? "", said));
-  button.onclick = () => show(index);
-  return button;
+function showRow(entry) {
+  const why = entry.reasons.join(". ") || OUTCOMES[entry.outcome];
+  rows.get(entry).replaceChildren(fileName(`${entry.session}/${nameOf(entry)}`), element("br", ""), element("b", entry.outcome, labels(entry)), element("span", "faint", ` ${why}`));
 }
 
-function showWords() {
-  const entry = queue[current];
-  byId("progress").textContent = `${queue.filter((each) => each.metadata.decision).length} of ${queue.length} decided`;
-  byId("queue").replaceChildren(...queue.map(label));
-  byId("queue").children[current].scrollIntoView({ block: "nearest" });
-  byId("name").textContent = `${entry.session}: ${entry.sources.join(", ")}`;
+function showList() {
+  for (const [group, title] of Object.entries(GROUPS)) {
+    const members = takes.filter((entry) => entry.group === group);
+    if (members.length) byId("queue").append(element("h2", "", `${title}: ${members.length}`));
+    for (const entry of members) {
+      rows.set(entry, byId("queue").appendChild(button("", () => show(entry))));
+      showRow(entry);
+    }
+  }
+}
+
+function showStanding() {
+  const queued = takes.filter(isQueued);
+  const left = queued.filter(awaits).length;
+  const count = (outcome) => takes.filter((entry) => entry.outcome === outcome).length;
+  byId("progress").textContent = `${queued.length - left} of ${queued.length} decided. Of all ${counted(takes.length, "take")}, ${count("usable")} usable, ${count("to_review")} to review, ${count("lost")} lost.`;
+  byId("done").hidden = left > 0;
+  byId("done").textContent = "The review is finished. Run umi export to write the dataset. Any take in the list can still be watched and changed.";
+  for (const [key, said] of Object.entries(KEY_SAYS)) {
+    const control = document.querySelector(`[data-key="${key}"]`);
+    control.disabled = current.status === "failed";
+    control.ariaPressed = Object.entries(said).every(([name, value]) => current.metadata[name] === String(value));
+  }
+  document.querySelector('[data-key="n"]').disabled = !upcoming().length;
+}
+
+function show(entry) {
+  if (!entry || entry === current) return;
+  document.activeElement?.blur();  // Text that is being typed is saved to the take that it was typed for.
+  rows.get(current)?.classList.remove("current");
+  current = entry;
+  const row = rows.get(entry);
+  row.classList.add("current");
+  byId("queue").scrollTop = row.offsetTop - byId("queue").clientHeight / 2;
+  scrollTo(0, 0);
+  byId("name").replaceChildren(fileName(`${entry.session}: ${entry.sources.join(", ")}`));
   byId("words").replaceChildren(findingList(entry.findings, jump), scoreLine(entry));
+  startPlayer();
+  showStanding();
+  showEdits();
 }
 
-async function show(index) {
-  current = Math.min(Math.max(index, 0), queue.length - 1);
-  const entry = queue[current], address = `/${entry.folder}/${encodeURIComponent(entry.id)}`;
-  showWords();
-  curves = null;
-  video.removeAttribute("src");
-  video.load();
-  Plotly.purge("curves");
-  const found = await ask(`${address}.json`).catch((error) => error);
-  if (entry !== queue[current]) return;
-  const leftOut = "The last run left it out of the dataset. To watch it, accept it and run umi process again.";
-  byId("error").textContent = found instanceof Error ? (entry.segments.length ? found.message : leftOut) : "";
-  if (found instanceof Error) return;
-  curves = found;
-  drawCurves("curves", curves, entry);
-  video.hidden = !curves.has_video;
-  if (curves.has_video) {
-    video.src = `${address}.mp4`;
-    video.play().catch(() => {});  // A browser may wait for a key to be pressed.
+function note({ outcome, reasons, metadata, ...which }) {
+  const entry = Object.assign(takeOf(which), { outcome, reasons, metadata });
+  showRow(entry);
+  showStanding();
+  if (entry === current) {
+    byId("words").lastChild.replaceWith(scoreLine(entry));
+    showEdits();
   }
-}
-
-function jump(seconds) {
-  if (!curves) return;
-  const frame = curves.frame_times.findIndex((time) => time >= seconds - 1e-3);
-  video.currentTime = ((frame < 0 ? curves.frame_times.length - 1 : frame) + 0.5) / curves.fps;
-}
-
-const plotWidth = () => byId("plot").clientWidth - MARGIN.left - MARGIN.right;
-
-function followVideo() {
-  byId("cursor").hidden = !curves?.has_video;
-  if (curves) {
-    const times = curves.frame_times, now = times[Math.min(Math.floor(video.currentTime * curves.fps), times.length - 1)];
-    byId("cursor").style.left = `${MARGIN.left + plotWidth() * (now - times[0]) / (times.at(-1) - times[0])}px`;
-    byId("cursor").dataset.seconds = now;
-  }
-  requestAnimationFrame(followVideo);
+  return entry;
 }
 
 // The page shows a decision only once the server has stored it.
-async function decide(said) {
-  const entry = queue[current];
-  entry.metadata = (await ask(`/${entry.folder}/decide`, { id: entry.id, ...said })).metadata;
-  decidedIn.push(entry.folder);
-  const next = queue.findIndex((each, index) => index > current && !each.metadata.decision);
-  if (said.decision && next >= 0) show(next); else showWords();
+function say(entry, what) {
+  inTurn(async () => {
+    const answer = await ask(`/${entry.folder}/decide`, { id: entry.id, ...what() });
+    return `Saved ${inWords(answer.said)} for ${nameOf(note(answer))}.`;
+  }, nameOf(entry));
 }
 
 async function undo() {
-  const undone = await ask(decidedIn.length ? `/${decidedIn.pop()}/undo` : "/undo", {});
-  const index = queue.findIndex((each) => each.id === undone.id && each.folder === undone.folder);
-  if (index < 0) return;
-  queue[index].metadata = undone.metadata;
-  show(index);
+  const answer = await ask("/undo", {});
+  if (!answer.id) return "There is nothing of yours to undo.";
+  show(note(answer));
+  return `Undid ${inWords(answer.said)} for ${nameOf(current)}.`;
 }
 
-const KEYS = {
-  a: () => decide({ decision: "accept" }),
-  r: () => decide({ decision: "reject" }),
-  c: () => decide({ decision: "recovery" }),
-  s: () => decide({ success: true }),
-  f: () => decide({ success: false }),
-  u: undo,
-  arrowup: () => { show(current - 1); },
-  arrowdown: () => { show(current + 1); },
-  arrowleft: () => { video.currentTime -= 0.5; },
-  arrowright: () => { video.currentTime += 0.5; },
-  " ": () => { if (video.paused) video.play().catch(() => {}); else video.pause(); },
+const step = (count) => media && goToRow(rowNow() + count);
+const OTHER_KEYS = {
+  u: () => inTurn(undo, "Undo"),
+  n: () => show(upcoming()[0]),
+  arrowup: () => show(takes[takes.indexOf(current) - 1]),
+  arrowdown: () => show(takes[takes.indexOf(current) + 1]),
+  arrowleft: () => step(-Math.round(media?.fps / 2)),
+  arrowright: () => step(Math.round(media?.fps / 2)),
+  ",": () => step(-1),
+  ".": () => step(1),
+  " ": () => (video.paused ? video.play().catch(() => {}) : video.pause()),
 };
 
-// One at a time, so that quick keys never land on the wrong demonstration.
 function press(key) {
-  working = working.then(KEYS[key]).catch((error) => { byId("error").textContent = `Not saved: ${error.message}`; });
+  if (key in OTHER_KEYS) OTHER_KEYS[key]();
+  else if (key in EDIT_KEYS) pressEditKey(key);
+  else if (current.status !== "failed") say(current, () => KEY_SAYS[key]);
 }
 
 document.addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
-  if (!Object.hasOwn(KEYS, key) || event.ctrlKey || event.metaKey || event.altKey || !queue.length) return;
+  if (event.target.matches("input")) return key === "enter" && event.target.blur();
+  // Some keyboards need AltGr, which comes as Ctrl and Alt, for a bracket.
+  const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !"[]".includes(key);
+  if (!current || isShortcut || ![KEY_SAYS, EDIT_KEYS, OTHER_KEYS].some((keys) => Object.hasOwn(keys, key))) return;
   event.preventDefault();
-  if (!event.repeat || key.startsWith("arrow")) press(key);
+  if (!event.repeat || key.startsWith("arrow") || ",.".includes(key)) press(key);
 }, true);
-for (const button of document.querySelectorAll("[data-key]")) button.onclick = () => queue.length && press(button.dataset.key);
-byId("plot").onclick = (event) => {
-  const share = (event.clientX - byId("plot").getBoundingClientRect().left - MARGIN.left) / plotWidth();
-  if (curves) jump(curves.frame_times[0] + share * (curves.frame_times.at(-1) - curves.frame_times[0]));
-};
-ask("/queue").then((found) => {
-  queue = found;
-  if (queue.length) show(queue.findIndex((entry) => !entry.metadata.decision));
-  else byId("name").textContent = "There is nothing to review.";
+
+for (const control of document.querySelectorAll("[data-key]")) {
+  control.onclick = (event) => {
+    if (event.detail) control.blur();  // So that Enter does not press it again.
+    if (current && event.detail < 2) press(control.dataset.key);
+  };
+}
+
+// What other tabs have decided.
+async function refresh() {
+  const before = saving;
+  const state = await ask("/state").catch(() => null);
+  if (!state || unanswered || saving !== before) return;
+  const known = new Map(takes.map((entry) => [address(entry), JSON.stringify(entry.metadata)]));
+  state.takes.filter((entry) => known.has(address(entry)) && known.get(address(entry)) !== JSON.stringify(entry.metadata)).forEach(note);
+}
+
+ask("/state").then((state) => {
+  takes = state.takes;
+  byId("left-out").append(...state.left_out.map((words) => element("p", "", `Left out: ${words}`)));
+  if (!takes.length) return byId("name").append("There are no takes.");
+  showList();
+  show(takes.find(awaits) ?? takes[0]);
   followVideo();
+  setInterval(refresh, REFRESH_MS);
+  addEventListener("focus", refresh);
 }).catch((error) => { byId("error").textContent = error.message; });

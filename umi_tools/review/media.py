@@ -1,0 +1,118 @@
+"""A take's video and curves, as the review's page shows them. They are kept in OUT/.umi-review."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+
+from umi_tools.core.drawing import write_mp4
+from umi_tools.core.episode import Episode, by_demonstration, load_take
+from umi_tools.core.findings import UmiError
+from umi_tools.core.images import as_rgb
+from umi_tools.core.streams import FRAME, Streams
+from umi_tools.datasets.curation import is_cut
+from umi_tools.qa.previews import curves_of
+from umi_tools.qa.traces import Trace, trace_of
+from umi_tools.runtime.atomic import replacing, write_text
+from umi_tools.runtime.cache import key_of
+from umi_tools.runtime.versions import version_of
+from umi_tools.runtime.workers import Workers
+
+FOLDER = ".umi-review"
+_CURVE_POINTS = 1500
+_SHORTEST_STEP_S = 0.2
+
+
+def of_the_dataset(output: Path, id: str) -> Path:
+    """With no suffix, as is the next."""
+    return output / FOLDER / f"take-{key_of(id)}"
+
+
+def of_the_footage(output: Path, id: str) -> Path:
+    return output / FOLDER / f"filmed-{key_of(id)}"
+
+
+def _side_by_side(episodes: list[Episode], pieces: list[Streams]) -> Iterator[np.ndarray]:
+    cameras = episodes[0].layout.cameras
+    height = min(max(shape[0] for shape in cameras.values()), 720) // 2 * 2
+    for episode, piece in zip(episodes, pieces, strict=True):
+        views = [map(as_rgb, episode.pictures(camera, piece[FRAME][:, camera])) for camera in range(len(cameras))]
+        for images in zip(*views, strict=True):
+            widths = [rgb.shape[1] * height // rgb.shape[0] // 2 * 2 for rgb in images]
+            yield np.hstack([cv2.resize(rgb, (width, height)) for rgb, width in zip(images, widths, strict=True)])
+
+
+def proposed_steps(trace: Trace) -> list[tuple[int, str]]:
+    """The row at which each starts. There is a new one at every grasp and release."""
+    holds = [hold for robot in range(trace.widths.shape[1]) for hold in trace.holds(robot)]
+    steps: list[tuple[int, str]] = []
+    for row in sorted({0, *(each.start for each in holds), *(each.stop for each in holds)} - {len(trace)}):
+        if any(each.start <= row < each.stop for each in holds):
+            name = "carry"
+        else:
+            name = "reach" if not row or any(each.start > row for each in holds) else "retreat"
+        replaces_the_last = steps and trace.times[row] - trace.times[steps[-1][0]] < _SHORTEST_STEP_S
+        steps.append((steps.pop()[0] if replaces_the_last else row, name))
+    return steps
+
+
+def _write_facts(stem: Path, rows: Streams, has_video: bool, more: dict[str, Any]) -> None:
+    facts = {"fps": rows.fps, "frame_times": rows.times.round(4).tolist(), "has_video": has_video}
+    write_text(stem.with_suffix(".json"), json.dumps(facts | {"frames": rows.source_frames[:, 0].tolist()} | more))
+
+
+def write_media(episodes: list[Episode], stem: Path) -> None:
+    """Of one take."""
+    stem.parent.mkdir(exist_ok=True)
+    if not episodes[0].has_rows:
+        assert episodes[0].footage
+        rows, images = episodes[0].footage()
+        with replacing(stem.with_suffix(".mp4")) as new:
+            write_mp4(new, map(as_rgb, images), rows.fps)
+        _write_facts(stem, rows, True, {})
+        return
+    pieces = load_take(episodes)
+    trace = trace_of(pieces)
+    rows = Streams.of_camera(trace.times, np.concatenate([piece.source_frames[:, 0] for piece in pieces]))
+    if has_video := bool(episodes[0].layout.cameras):
+        with replacing(stem.with_suffix(".mp4")) as new:
+            write_mp4(new, _side_by_side(episodes, pieces), rows.fps)
+    steps = [(int(rows[FRAME][row, 0]), name) for row, name in proposed_steps(trace)]
+    _write_facts(stem, rows, has_video, curves_of(trace, _CURVE_POINTS).for_a_page() | {"proposed": steps})
+
+
+def write_webm(stem: Path) -> None:
+    """From its MP4."""
+    with (
+        replacing(stem.with_suffix(".webm")) as new,
+        av.open(str(stem.with_suffix(".mp4"))) as source,
+        av.open(str(new), "w", format="webm") as container,
+    ):
+        original = source.streams.video[0]
+        stream = container.add_stream("libvpx", original.average_rate, {"deadline": "realtime", "b": "2M"})
+        stream.width, stream.height = original.codec_context.width, original.codec_context.height
+        for frame in source.decode(original):
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+
+
+def keep_for_review(output: Path, filmed: list[Episode], written: list[Episode], workers: Workers) -> None:
+    """The whole of each take that the dataset lacks, or has as a review cut it, so that it can still be watched."""
+    whole = {each.demonstration for each in written if not is_cut(each.review)}
+    takes = [take for id, take in by_demonstration(filmed).items() if id not in whole]
+    takes = [take for take in takes if take[0].has_rows or take[0].footage]
+    stems = [of_the_footage(output, take[0].demonstration) for take in takes]
+    for path in (output / FOLDER).glob("filmed-*"):
+        if path.with_suffix("") not in stems:
+            path.unlink()
+    for done, (take, stem) in enumerate(zip(takes, stems, strict=True), 1):
+        key = key_of([(each.images, each.has_rows and each.streams()) for each in take], version_of(__name__))
+        with suppress(UmiError):  # It could not be decoded, and its findings say why.
+            workers.cache.write_once(stem.with_suffix(".json"), key, partial(write_media, take, stem))
+        workers.progress("Keeping videos to review", done, len(takes))
