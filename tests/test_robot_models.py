@@ -88,6 +88,21 @@ def test_a_urdf_gives_the_same_arm_with_a_home_from_which_it_works(robot):
     assert followed(arm, episode(original.replay(joints))).streams[FEASIBLE].all()
 
 
+def test_an_arm_that_lies_flat_at_zero_gets_a_home_with_its_elbow_up():
+    robot = load("ur5e").robot
+    places = [(0, 0, 0.089), (0, 0.136, 0), (0, -0.12, 0.425), (0, 0, 0.392), (0, 0.093, 0), (0, 0, 0.095)]
+    pitches = [0, 90, 0, 90, 0, 0]
+    axes = np.eye(3)[[2, 1, 1, 1, 2, 1]]
+    joints = [
+        replace(joint, xyz=place, rpy=(0, pitch, 0), axis=tuple(axis))
+        for joint, place, pitch, axis in zip(robot.joints, places, pitches, axes, strict=True)
+    ]
+    gripper = replace(robot.gripper, xyz=(0, 0.082, 0), rpy=(-90, 0, 0))
+    arm = Arm(from_urdf(urdf(replace(robot, joints=joints, gripper=gripper))))
+    shoulder, elbow, wrist = arm.skeleton(arm.home[None])[0, 2:5, 2]
+    assert elbow > (shoulder + wrist) / 2
+
+
 def test_a_urdfs_fingers_are_not_part_of_the_arm():
     finger = '<joint name="finger" type="prismatic"><parent link="tool_"/><child link="pad"/>'
     finger += '<limit lower="0" upper="0.04" effort="1" velocity="1"/></joint><link name="pad"/>'

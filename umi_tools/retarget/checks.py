@@ -105,7 +105,7 @@ def _postures(arm: Arm, stand: Stand, solved: Solved, targets: np.ndarray) -> It
             "orientation", turn > _MOST_TURN_DEG, turn, message, "Point the gripper away from where the arm stands."
         )
     nearness = LEAST_DEXTERITY / np.maximum(arm.dexterity(solved.jacobians), 1e-6)
-    message = "The arm is {value:.1f} times nearer to a singularity than is allowed."
+    message = "The arm comes too near to a singularity, by a factor of {value:.2f}."
     yield Breach("singularity", reached & (nearness > 1), nearness, message)
     yield from _collisions(stand.links(arm, solved.joints), stand, reached)
     for joint, values in zip(arm.robot.joints, (solved.joints / arm.units).T, strict=True):

@@ -80,6 +80,13 @@ def _upright(joint: Joint) -> Joint:
     return joint if joint.slides else replace(joint, home=float(np.clip(0, *joint.range or (0, 0))))
 
 
+def _mean_height(arm: Arm, joints: np.ndarray) -> float:
+    """In reaches. Links count by their length, or a wrist's many joints would outweigh the elbow."""
+    skeleton = arm.skeleton(joints[None])[0]
+    middles = (skeleton[1:, 2] + skeleton[:-1, 2]) / 2
+    return float(np.average(middles, weights=norm(np.diff(skeleton, axis=0))) / arm.reach)
+
+
 def with_home(robot: Robot) -> Robot:
     """Pointing ahead and down at half its reach, with every joint well inside its range. A body stands straight.
 
@@ -107,8 +114,7 @@ def with_home(robot: Robot) -> Robot:
     for (choice, target), seed in product(enumerate(targets), seeds):
         solved = solver.follow(np.zeros(1), target, solver.settle(target[0], seed))
         found = solved.joints[0]
-        height = arm.skeleton(solved.joints)[0, :, 2].mean() / arm.reach
-        ease = elbow_up * height - 0.02 * np.abs(found - arm.home).sum()
+        ease = elbow_up * _mean_height(arm, found) - 0.02 * np.abs(found - arm.home).sum()
         faults = len(checks.postures(arm, stand, solved, target))
         if whole.has_meshes:
             faults += stand.links(whole, np.r_[straight, found][None]).into_itself()[0] > 0
