@@ -27,6 +27,7 @@ _SLOW_RAD_S = 0.35
 _BESIDE_RAD = 0.07
 _LATELY_S = 2.5
 _FEWEST_POINTS = 3
+_NEARER = 0.4  # The quantile of those points that is taken: the further ones lie on the table behind the object.
 _INSIDE = 0.3  # How far the pinch is beyond the surface that is seen, as a share of its opening.
 # By depth, and by a tag.
 _ROW_SIGMA = 0.03
@@ -58,7 +59,7 @@ def _to_the_scenery(eye: np.ndarray, reach: np.ndarray, time_s: float, scenery: 
     lately = (scenery.first_s < time_s + _LATELY_S) & (scenery.last_s > time_s - _LATELY_S)
     points = scenery.position[lately] - eye
     beside = points[dot(unit(points), unit(reach)) > np.cos(_BESIDE_RAD)]
-    return float(np.median(norm(beside))) if len(beside) >= _FEWEST_POINTS else np.nan
+    return float(np.quantile(norm(beside), _NEARER)) if len(beside) >= _FEWEST_POINTS else np.nan
 
 
 def by_touch(hand: HandTrack, drawn_m: float, times: np.ndarray, T_world_cam: np.ndarray, scenery: Scenery) -> Fixes:

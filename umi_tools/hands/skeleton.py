@@ -25,7 +25,7 @@ _ALONG_A_LENGTH = 0.05
 _STRETCH = 0.02
 # Of the pinch's distance, and of its two tips' difference in distance.
 _RANGE = 0.12
-_TIPS_APART = 0.05
+_TIPS_APART = 0.08
 _HAND_M_S2 = 2.0
 _FINGERS_M_S2 = 1.0
 _ITERATIONS = 8
