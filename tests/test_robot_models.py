@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from benchmarks import synthetic
 from benchmarks.arms import NAMES, TIMES, episode, followed, load
 from benchmarks.bodies import body
 from umi_tools.core.findings import UmiError
 from umi_tools.core.streams import FEASIBLE, JOINTS
 from umi_tools.retarget.arm import Arm
+from umi_tools.retarget.placement import place_arms
 from umi_tools.retarget.urdf import from_urdf
 
 
@@ -149,6 +151,13 @@ def test_a_humanoid_is_questioned_and_then_read_with_both_arms():
     read = from_urdf(_two_armed(), tips=["tool_", "left_tool_"])
     assert read.shared == 3 and [joint.name.split("_")[0] for joint in read.left.joints] == ["left"] * 7
     assert len(from_urdf(_two_armed(), tips=["tool_"], root="waist_pitch_joint_").joints) == 7
+
+
+def test_one_arm_of_a_humanoid_keeps_its_waist_and_stands_beside_the_table():
+    read = from_urdf(_two_armed(), tips=["tool_"])
+    assert read.shared == 3 and read.left is None
+    (stand,) = place_arms(Arm(read), [synthetic.source(range(1), 0)[0].streams()], table=0.0)
+    assert stand.table_height is None and stand.T_world_base[2, 3] != 0
 
 
 def test_xacro_and_mjcf_give_the_arm_that_the_urdf_does(tmp_path):

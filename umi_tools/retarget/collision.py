@@ -87,7 +87,7 @@ class Capsules:
     def _first_free_segment(self) -> int:
         """A pedestal stands on a mapped surface, and nothing steers a mobile body round one."""
         robot = self.arm.robot
-        if robot.left:
+        if robot.is_a_body:
             return robot.shared + 1 if robot.drive else 0
         return _PEDESTAL
 

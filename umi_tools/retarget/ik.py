@@ -34,7 +34,7 @@ class Solver:
         self.high = self.merged([arm.high for arm in arms])
         limited = np.isfinite(self.low)
         # A lone arm is let past its limits, so that its finding can say by how much. A body has other ways round.
-        margin = 0 if arms[0].robot.left else np.inf
+        margin = 0 if arms[0].robot.is_a_body else np.inf
         speeds = np.minimum(self.merged([arm.speeds for arm in arms]), 3.0)
         self._linkage = Linkage(
             parents=self.merged([np.r_[-1, chain[:-1]] for chain in self._chains]),

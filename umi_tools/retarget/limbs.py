@@ -24,6 +24,7 @@ class Limb:
     joints: list[int]  # From the root outwards.
     fingers: list[int]  # Every joint beyond its last.
     has_siblings: bool = False  # Whether the robot has other limbs.
+    shared: int = 0  # How many of its first joints carry another limb too, as a waist's do.
 
 
 def _children(model: pin.Model, joint: int) -> list[int]:
@@ -92,4 +93,6 @@ def find_limb(description: Description, tip: str | None, root: str | None) -> Li
         raise UmiError(
             "bad_robot", f"{coupled[0]} mimics another joint, and an arm's must be free.", "Give a --root beyond it."
         )
-    return Limb(joints, list(model.subtrees[end])[1:], len(ends) > 1)
+    others = [set(chain(each)) for each in ends if end not in model.supports[each]]
+    shared = max((len(other.intersection(joints)) for other in others), default=0)
+    return Limb(joints, list(model.subtrees[end])[1:], len(ends) > 1, shared)

@@ -157,7 +157,7 @@ def _at_its_height(arm: Arm, episodes: list[Streams], table: float | None, floor
     robot = arm.robot
     if robot.above_floor is not None and floor is not None:
         height = floor + robot.above_floor
-    elif robot.left or robot.above_floor is not None:
+    elif robot.stands_beside_the_table:
         height = np.median(heights) - arm.replay(arm.home[None])[0, 2, 3]
     else:
         height = heights.min() - 0.05 if table is None else table
@@ -166,7 +166,7 @@ def _at_its_height(arm: Arm, episodes: list[Streams], table: float | None, floor
 
 def table_to_hit(robot: Robot, table: float | None) -> float | None:
     """The table is taken to have no edge, so it is nothing to a robot that stands beside it."""
-    return None if robot.drive or robot.left or robot.above_floor is not None else table
+    return None if robot.drive or robot.stands_beside_the_table else table
 
 
 def place_arms(

@@ -106,6 +106,15 @@ class Robot:
     reading: str = ""  # What was made of a description, for the user to check.
     is_a_limb: bool = False  # Of a robot whose other limbs were not asked for.
 
+    @property
+    def is_a_body(self) -> bool:
+        """Whether both of its arms are used or one."""
+        return bool(self.left or self.is_a_limb)
+
+    @property
+    def stands_beside_the_table(self) -> bool:
+        return self.is_a_body or self.above_floor is not None
+
     def __post_init__(self) -> None:
         if self.left and self.shared + len(self.left.joints) != len(self.joints):
             raise ValueError("the two arms must have as many joints as each other")

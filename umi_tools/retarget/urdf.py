@@ -178,7 +178,7 @@ def from_urdf(text: str, path: Path | None = None, tips: Sequence[str] = (), roo
     if len(tips) < 2:
         tip = next(iter(tips), None)
         limb = find_limb(description, tip, root)
-        robot = _chain(description, limb, tip, 0, _hulls(description, [limb]))
+        robot = _chain(description, limb, tip, limb.shared, _hulls(description, [limb]))
         return replace(robot, reading=robot.reading + remark)
     limbs = [find_limb(description, tip, root) for tip in tips]
     shared = len(set(limbs[0].joints) & set(limbs[1].joints))
