@@ -3,9 +3,24 @@ import os
 import pytest
 from filelock import FileLock
 
+from umi_tools.runtime.worker import use_one_thread
+
 from . import sample
 from .browsing import browser as browser
 from .browsing import page as page
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_core_each():
+    """Xdist fills the cores already, and each further worker would import and compile everything again.
+
+    Commands that a test starts as processes, as test_survival.py does, still see every core.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        if "PYTEST_XDIST_WORKER" in os.environ:
+            patch.setattr(os, "sched_getaffinity", lambda pid: {0}, raising=False)
+            use_one_thread()
+        yield
 
 
 @pytest.fixture(scope="session")
