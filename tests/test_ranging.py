@@ -1,13 +1,14 @@
 """A hand's distance from more than its size, and hands from other estimators."""
 
 import csv
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 
 from umi_tools.core import tags
-from umi_tools.core.geometry import inverse, norm, transform, unit
+from umi_tools.core.geometry import exp, inverse, norm, rotate, transform, unit
 from umi_tools.core.hand import pinch
 from umi_tools.core.lens import from_pinhole
 from umi_tools.hands.placing import place
@@ -15,6 +16,7 @@ from umi_tools.hands.ranging import by_depth
 from umi_tools.hands.sightings import Sightings
 from umi_tools.hands.size import Size
 from umi_tools.hands.skeleton import size_of
+from umi_tools.hands.swaps import without_swaps
 
 from . import recordings, sample
 from .sample import umi
@@ -35,6 +37,23 @@ def sighted(joints):
 
 def errors(found):
     return norm(found - pinch(TRUE))
+
+
+@pytest.mark.parametrize("left", [False, True])
+def test_a_thumb_taken_for_the_index_finger_is_dropped_and_a_hand_that_rolls_over_is_kept(left):
+    during = (np.arange(ROWS) >= 20) & (np.arange(ROWS) < 40)
+    half_turn = exp(np.pi * unit(pinch(TRUE) - TRUE[:, 0]))[:, None]
+    rolled = TRUE[:, :1] + rotate(half_turn, TRUE - TRUE[:, :1])
+    seen = sighted(np.where(during[:, None, None], rolled, TRUE))
+
+    def kept(sureness):
+        return without_swaps(replace(seen, rightness=abs(left - sureness)), TIMES, left).row
+
+    assert len(kept(np.full(ROWS, 0.95))) == ROWS
+    rows = kept(np.where(during, 0.45, 0.95))
+    assert not during[rows].any() and {*range(15), *range(45, ROWS)} <= set(rows)
+    unsure = replace(sighted(TRUE), rightness=np.where(during, 0.45, 0.95))
+    assert len(without_swaps(unsure, TIMES, left=False)) == ROWS
 
 
 def test_depth_corrects_a_drawn_size_that_wanders_and_narrows_the_sigma():

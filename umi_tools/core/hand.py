@@ -23,6 +23,11 @@ def pinch(joints: np.ndarray) -> np.ndarray:
     return (joints[..., THUMB_TIP, :] + joints[..., INDEX_TIP, :]) / 2
 
 
+def thumb_to_fingers(joints: np.ndarray) -> np.ndarray:
+    """Across the hand. The row of knuckles alone would say that badly, since it is often seen end on."""
+    return joints[..., [*KNUCKLES, 6, 7, 8], :].mean(-2) - joints[..., 1 : THUMB_TIP + 1, :].mean(-2)
+
+
 @dataclass(frozen=True)
 class HandTrack(Table):
     """One hand, with a row for every frame of a clip."""

@@ -6,12 +6,10 @@ from scipy.spatial.transform import Rotation
 
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import dot, norm, pose, rotation_from_axes, unit
-from umi_tools.core.hand import INDEX_KNUCKLE, INDEX_TIP, KNUCKLES, PAD_M, THUMB_TIP, WRIST, pinch
+from umi_tools.core.hand import INDEX_KNUCKLE, INDEX_TIP, PAD_M, THUMB_TIP, WRIST, pinch, thumb_to_fingers
 from umi_tools.core.spans import runs, seconds
 
 _STEADYING_S = 0.25
-_THUMB = [1, 2, 3, 4]
-_FINGERS_SIDE = [*KNUCKLES, 6, 7, 8]
 _MIDDLE = [2, 3, 5, 6, 9, 13]
 _CURLED = 0.62
 _BETTER_OPPOSED_M = 0.025
@@ -31,10 +29,7 @@ def tool_poses(joints: np.ndarray, times: np.ndarray, left: bool) -> np.ndarray:
         return T
     hand = joints[known]
     R = np.zeros((len(joints), 3, 3))
-    # The row of knuckles is often seen end on, so the thumb's side of the hand helps to say how it is rolled.
-    palm = rotation_from_axes(
-        hand[:, _FINGERS_SIDE].mean(1) - hand[:, _THUMB].mean(1), hand[:, _MIDDLE].mean(1) - hand[:, WRIST]
-    )
+    palm = rotation_from_axes(thumb_to_fingers(hand), hand[:, _MIDDLE].mean(1) - hand[:, WRIST])
     # The joints behind the tips still show the jaws' direction when the tips meet.
     across = (hand[:, INDEX_TIP] - hand[:, THUMB_TIP]) + (hand[:, INDEX_TIP - 2] - hand[:, THUMB_TIP - 1]) / 2
     jaws = rotation_from_axes(-across if left else across, pinch(hand) - hand[:, WRIST])

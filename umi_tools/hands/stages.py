@@ -37,6 +37,7 @@ from umi_tools.hands.ranging import Fixes, by_depth, by_tag, by_touch
 from umi_tools.hands.segmentation import person_masks
 from umi_tools.hands.sightings import Sightings, by_side
 from umi_tools.hands.size import Size, hand_size, size_on_table
+from umi_tools.hands.swaps import without_swaps
 from umi_tools.ingest.captures import depth_streams
 from umi_tools.ingest.decoding import Decoded
 from umi_tools.runtime.worker import report_share
@@ -106,7 +107,8 @@ def place_hands(
     if decoded.sides_are_known:
         sides = seen.rows(seen.rightness > 0.5), seen.rows(seen.rightness < 0.5)
     else:
-        sides = by_side(seen, worn=head.source != "fixed")
+        right, left = by_side(seen, worn=head.source != "fixed")
+        sides = without_swaps(right, poses.times, left=False), without_swaps(left, poses.times, left=True)
     both = zip(sides, fixes or [Fixes.none()] * 2, strict=True)
     return [place(own, head.camera.lens, poses.times, T, size, settings.longest_bridge_s, at) for own, at in both]
 
