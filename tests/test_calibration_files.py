@@ -38,6 +38,11 @@ def _orb_slam(model, names, terms):
     return "\n".join([*lines, "IMU.T_b_c1: !!opencv-matrix", matrix])
 
 
+def _ros(model, terms):
+    matrices = {"camera_matrix": {"data": K.ravel().tolist()}, "distortion_coefficients": {"data": terms}}
+    return yaml.safe_dump({"image_width": 752, "image_height": 480, "distortion_model": model, **matrices})
+
+
 def _read(tmp_path, text, encoding="utf-8"):
     (tmp_path / "file").write_bytes(text.encode(encoding))
     return next(iter(read_calibration(tmp_path / "file", shipped_camera("gopro_max_lens_mod")).cameras.values()))
@@ -64,6 +69,25 @@ def test_a_file_projects_as_opencv_does(tmp_path, name, saved_on_windows):
     assert name == "open_icc" or np.allclose(camera.T_imu_cam, T_IMU_CAM, atol=1e-5)
 
 
+@pytest.mark.parametrize("terms", [[0.5, -2.6, 5e-4, -2e-4, 1.5, 0.4, -2.4, 1.4], [*PINHOLE, 0, 0, 0, 0], PINHOLE])
+def test_a_rational_lens_projects_as_opencv_does(tmp_path, terms):
+    expected = cv2.projectPoints(POINTS, np.zeros(3), np.zeros(3), K, np.array(terms))[0]
+    misses = np.abs(_read(tmp_path, _ros("rational_polynomial", terms)).lens.project(POINTS) - expected)
+    assert np.median(misses) < 0.1
+    assert misses.max() < 0.5
+
+
+def test_a_chain_with_no_lens_gives_the_imus_place(tmp_path):
+    camera = _read(tmp_path, yaml.safe_dump({"cam0": {"T_cam_imu": inverse(T_IMU_CAM).tolist()}}))
+    assert np.allclose(camera.T_imu_cam, T_IMU_CAM)
+    assert camera.lens == shipped_camera("gopro_max_lens_mod").lens
+
+
+def test_an_orb_slam_file_with_no_size_says_what_to_add(tmp_path):
+    with pytest.raises(UmiError, match=r"file: It has no image size\. Add Camera\.width"):
+        _read(tmp_path, FILES["orb_slam_pinhole"][0].replace("Camera.width: 752\n", ""))
+
+
 @pytest.mark.parametrize("video", [(752, 480), (480, 752)])
 def test_swapped_sides_are_caught(tmp_path, video):
     with pytest.raises(UmiError, match="swapped"):
@@ -79,6 +103,8 @@ def test_swapped_sides_are_caught(tmp_path, video):
         "cam0: 3",
         _kalibr("fov", [1.0]),
         _open_icc(0, 0),
+        "cam0: {rostopic: /image}",
+        _ros("rational_polynomial", [0, 0, 0, 0, 0, 0, 0, 0, 0.2, 0, 0, 0]),
         '{"schema": 99, "cameras": {}}',
         "Camera.fx: [",
     ],

@@ -13,7 +13,7 @@ from pydantic import FiniteFloat
 
 from umi_tools.core import shipped
 from umi_tools.core.camera import FOCAL, FROM_FILE, LEVER, ROTATION, UNKNOWN, Camera
-from umi_tools.core.findings import UmiError
+from umi_tools.core.findings import UmiError, naming
 from umi_tools.core.gripper import Rail
 from umi_tools.core.lens import Lens
 
@@ -137,7 +137,8 @@ def read_calibration(path: Path, default: Camera) -> Calibration:
     try:
         if path.stat().st_size > _LARGEST_BYTES:
             raise ValueError(f"calibration files are limited to {_LARGEST_BYTES >> 20} MB")
-        return _parsed(path.read_text("utf-8-sig"), path, default)
+        with naming(path):
+            return _parsed(path.read_text("utf-8-sig"), path, default)
     except KeyError as error:
         raise UmiError("bad_calibration", f"It has no {error}.", _REMEDY, path) from error
     except (OSError, ValueError, TypeError, AttributeError, SystemError, yaml.YAMLError, cv2.error) as error:

@@ -6,12 +6,32 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from umi_tools.core.geometry import inverse, pose
-from umi_tools.core.lens import Lens, from_pinhole
+from umi_tools.core.findings import UmiError
+from umi_tools.core.geometry import inverse, norm, pose
+from umi_tools.core.lens import Lens, from_pinhole, nearest_lens, pixel_grid
 
 Fields = dict[str, Any]
 _FISHEYE = {"fisheye", "equidistant", "equi", "kannalabrandt8"}
 _PINHOLE = {"pinhole", "plumb_bob", "pinhole_radial_tangential", "radtan", "radial-tangential", "none"}
+_PINHOLE |= {"rational_polynomial"}
+_PLUMB_BOB_TERMS = 5
+_UNTIL_CONVERGED = cv2.TERM_CRITERIA_COUNT, 200, 0.0
+_MOST_MISS_PX = 0.5
+
+
+def _from_rational(plain: Lens, K: np.ndarray, terms: np.ndarray) -> Lens:
+    """For OpenCV's models of 8 terms or more. `plain` is the same lens with no distortion."""
+    grid = pixel_grid(plain.size)
+    flat = cv2.undistortPoints(grid[:, None], K, terms, criteria=_UNTIL_CONVERGED)[:, 0]
+    rays = np.c_[flat, np.ones(len(flat))]
+    # A model may fold back before the corners, which then have no ray.
+    found = norm(cv2.projectPoints(rays, np.zeros(3), np.zeros(3), K, terms)[0][:, 0] - grid) < _MOST_MISS_PX
+    if found.mean() > 0.5:
+        lens = nearest_lens(plain, rays[found], grid[found], "soft_l1")
+        if np.median(norm(lens.project(rays) - grid)) < _MOST_MISS_PX:
+            return lens
+    message = f"It has {len(terms)} distortion terms, which umi's lens model cannot follow to {_MOST_MISS_PX} px."
+    raise UmiError("bad_calibration", message, "Calibrate it with `umi calibrate lens`, or leave --calibration out.")
 
 
 def _lens(model: str, size: Any, intrinsics: Any, distortion: Any) -> Lens:
@@ -24,7 +44,10 @@ def _lens(model: str, size: Any, intrinsics: Any, distortion: Any) -> Lens:
         k1, k2, k3, k4 = terms
         return Lens((width, height), (fx, fy), (x, y), (k1, k2, k3, k4))
     if model.lower() in _PINHOLE:
-        return from_pinhole((width, height), (fx, fy), (x, y), terms)
+        if not any(terms[_PLUMB_BOB_TERMS:]):
+            return from_pinhole((width, height), (fx, fy), (x, y), terms[:_PLUMB_BOB_TERMS])
+        K = np.array([[fx, 0, x], [0, fy, y], [0, 0, 1]])
+        return _from_rational(from_pinhole((width, height), (fx, fy), (x, y), []), K, np.array(terms))
     raise ValueError(f"the lens model {model} is neither a pinhole nor a Kannala-Brandt fisheye")
 
 
@@ -52,8 +75,10 @@ def open_icc_imu(content: Fields) -> Fields:
 
 def kalibr(content: Fields) -> Fields:
     camera = content["cam0"]
-    model = camera["distortion_model"] if camera["camera_model"] == "pinhole" else camera["camera_model"]
-    fields: Fields = {"lens": _lens(model, camera["resolution"], camera["intrinsics"], camera["distortion_coeffs"])}
+    fields: Fields = {}
+    if "intrinsics" in camera or "T_cam_imu" not in camera:  # DM-VIO keeps the lens in another file.
+        model = camera["distortion_model"] if camera["camera_model"] == "pinhole" else camera["camera_model"]
+        fields["lens"] = _lens(model, camera["resolution"], camera["intrinsics"], camera["distortion_coeffs"])
     if "T_cam_imu" in camera:
         fields["T_imu_cam"] = inverse(rigid(camera["T_cam_imu"]))
     elif "T_imu_cam" in camera:  # OpenVINS has Kalibr's layout, with the transform the other way.
@@ -85,6 +110,9 @@ def orb_slam(text: str) -> Fields:
         nodes = (storage.getNode(f"{camera}.{name}") for camera in ("Camera1", "Camera"))
         return next((node.real() for node in nodes if not node.empty()), 0.0)
 
+    if not (number("width") and number("height")):  # ORB-SLAM2 needs none for a single camera.
+        remedy = "Add Camera.width and Camera.height, in pixels of the images that were calibrated."
+        raise UmiError("bad_calibration", "It has no image size.", remedy)
     model = storage.getNode("Camera.type").string() or "PinHole"
     terms = ["k1", "k2", "k3", "k4"] if model.lower() in _FISHEYE else ["k1", "k2", "p1", "p2", "k3"]
     values = ([number(name) for name in names] for names in (["width", "height"], ["fx", "fy", "cx", "cy"], terms))
