@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from mcap_protobuf.writer import Writer
+from rosbags import rosbag2
 
 import umi_tools
 
 from . import foreign
 from .foreign import ROWS, wave
-from .sample import told
+from .sample import told, umi
 
 JOINTS = wave(7) + np.array([0, 0.3, 0, -1.5, 0, 1.2, 0.5])
 HALF = np.linspace(0.04, 0.01, ROWS)
@@ -42,6 +43,23 @@ def test_a_finger_in_radians_is_not_taken_for_metres(tmp_path):
     joints = {f"joint_{index + 1}": JOINTS[:, index] for index in range(7)} | {"finger_joint": 20 * HALF}
     with pytest.raises(umi_tools.UmiError, match=r"opening would be 0\.8 m"):
         loaded(foreign.joint_bag(tmp_path / "bag", {"/joints": joints}), "kinova_gen3", joints="/joints")
+
+
+def test_a_renamed_file_is_not_called_damaged(tmp_path):
+    bag = foreign.joint_bag(tmp_path / "bag", {"/joints": {"lift": HALF}})
+    renamed = (bag / "bag.db3").rename(bag / "take.db3")
+    assert "lacks bag.db3" in umi("inspect", bag, "--topic", "joints=/joints", status=1).stderr
+    umi("inspect", renamed, "--topic", "joints=/joints")
+
+
+@pytest.mark.parametrize("gaps_ms", [[10, 25, 25], [20, 20, 20, 40]], ids=["uneven", "dropped"])
+def test_the_rate_is_the_publishers(tmp_path, gaps_ms):
+    kind = "std_msgs/msg/Float64"
+    with rosbag2.Writer(tmp_path / "bag", version=9) as bag:
+        connection = bag.add_connection("/lift", kind, typestore=foreign.TYPES)
+        for ms in np.cumsum([1000, *gaps_ms * 30]).tolist():
+            bag.write(connection, ms * 10**6, foreign.TYPES.serialize_cdr(foreign.TYPES.types[kind](ms / 1e4), kind))
+    assert told("export", tmp_path / "bag", "-o", tmp_path / "set.hdf5", "--topic", "joints=/lift")["fps"] == 50
 
 
 def _pose_class():

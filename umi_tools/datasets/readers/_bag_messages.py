@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import yaml
 from mcap.exceptions import McapError
 from mcap.reader import make_reader
 from mcap_protobuf.decoder import DecoderFactory
@@ -25,6 +26,16 @@ def _check_topics(bag: Path, wanted: set[str], known: dict[str, str]) -> None:
         listed = ", ".join(f"{topic} ({kind})" for topic, kind in sorted(known.items()))
         cause = f"It has no topic {min(missing)}." if missing else "No topic of poses or joints is named."
         raise UmiError("bad_setting", cause, f"{_NAME_THEM} It has: {listed}.", bag)
+
+
+def _check_files(bag: Path) -> None:
+    """Renaming a ROS 2 bag's file leaves its metadata.yaml listing the old name."""
+    if not bag.is_dir():
+        return
+    listed = yaml.safe_load((bag / "metadata.yaml").read_bytes())["rosbag2_bagfile_information"]["relative_file_paths"]
+    if missing := [name for path in listed if not (bag / (name := Path(path).name)).exists()]:
+        remedy = "Copy that file here. If it was renamed, give the .db3 or .mcap file itself as the source."
+        raise UmiError("bad_dataset", f"It lacks {missing[0]}, which its metadata.yaml lists.", remedy, bag)
 
 
 def _protobuf_topics(bag: Path) -> dict[str, str]:
@@ -55,9 +66,10 @@ def _from_ros(bag: Path, topics: set[str]) -> _Messages:
 def messages(bag: Path, topics: set[str]) -> _Messages:
     """Each with its topic, and when it was measured in nanoseconds."""
     try:
+        _check_files(bag)
         if known := _protobuf_topics(bag):
             _check_topics(bag, topics, known)
         for topic, logged_ns, message in (_from_protobuf if known else _from_ros)(bag, topics):
             yield topic, stamp_ns(message, logged_ns), message
-    except (AnyReaderError, ReaderError, McapError) as error:
+    except (AnyReaderError, ReaderError, McapError, yaml.YAMLError) as error:
         raise ValueError(f"{bag.name} is damaged, or its recording was not closed") from error

@@ -154,7 +154,7 @@ class BagReader(Reader):
     def _cut(self, bag: Path, streams: dict[str, Topic]) -> None:
         topics = self.hints.topics
         lead = streams[[*topics.images, *self._states][0]]
-        self._fps = self._fps or max(round(1 / lead.period_s), 1)
+        self._fps = self._fps or max(round(lead.rate_hz), 1)
         if (count := int(np.ptp(lead.times) * self._fps + 1e-3) + 1) > _MOST_ROWS:
             raise ValueError(
                 f"the stamps in {bag.name} span {np.ptp(lead.times):.0f} s, beyond the limit of {_MOST_ROWS} rows"
