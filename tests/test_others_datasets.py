@@ -167,6 +167,41 @@ def test_a_diffusion_policy_replay_buffer(tmp_path):
         assert np.array_equal(columns[column], arrays[name])
 
 
+def test_pixels_stored_as_floats_are_a_camera_and_points_are_not(tmp_path):
+    root = zarr.open_group(tmp_path / "push.zarr", mode="w", zarr_format=2)
+    pixels = np.array([synthetic.picture(position, 32) for position in wave(3)], np.float32)
+    points = 9 * wave(12).reshape(ROWS, 2, 2, 3)
+    for name, values in {"state": wave(5), "action": wave(2), "img": pixels, "points": points}.items():
+        root[f"data/{name}"] = values
+    root["meta/episode_ends"] = np.array([ROWS])
+    report, columns = exported(tmp_path / "push.zarr", tmp_path)
+    assert report["sources"][0]["cameras"] == ["img"]
+    assert np.array_equal(columns["points"], points)
+    root["data/img"][-1] = pixels[-1] + 0.5
+    assert "not whole numbers" in umi("export", tmp_path / "push.zarr", "-o", tmp_path / "set.hdf5", status=1).stderr
+
+
+def test_isaac_labs_groups_of_observations_are_carried(tmp_path):
+    targets = wave(16).reshape(ROWS, 4, 4)
+    with h5py.File(tmp_path / "annotated.hdf5", "w") as file:
+        for name, values in {"actions": wave(6), "obs/eef_pos": wave(3), "obs/datagen_info/tcp": targets}.items():
+            file[f"data/demo_0/{name}"] = values
+    columns = exported(tmp_path / "annotated.hdf5", tmp_path)[1]
+    assert np.array_equal(columns[STATE], wave(3))
+    assert np.array_equal(columns["observation.datagen_info.tcp"], targets)
+
+
+@pytest.mark.parametrize(
+    ("held", "missing"),
+    [("end_position", "/observations/qpos"), ("observations/qpos", "/action"), ("data/a/actions", "/data/a/obs")],
+)
+def test_an_hdf5_of_another_layout_says_what_it_lacks(tmp_path, held, missing):
+    with h5py.File(tmp_path / "take.hdf5", "w") as file:
+        file[held] = wave(6)
+    refusal = umi("export", tmp_path / "take.hdf5", "-o", tmp_path / "set", "--format", "lerobot", status=1).stderr
+    assert f"take.hdf5: It has no {missing}." in refusal
+
+
 def test_rlds_is_read_by_its_own_description(tmp_path):
     made = synthetic.write(tmp_path / "theirs", synthetic.source(range(2), fps=10), "rlds", "export.action=delta")
     expected = np.concatenate([episode.actions("delta") for episode in umi_tools.load_episodes(made)])

@@ -14,7 +14,7 @@ from scipy.spatial.transform import Rotation
 from umi_tools.config import Settings
 from umi_tools.core.convention import parse
 from umi_tools.core.episode import Layout
-from umi_tools.core.findings import Finding
+from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import norm, pose
 from umi_tools.core.images import Image
 from umi_tools.core.streams import Stream
@@ -26,7 +26,12 @@ from umi_tools.datasets.writers._hdf5 import EXTRA, stream_path
 _ALOHA_BASES = [(0.469, 0.0, 0.0, np.pi), (-0.469, 0.0, 0.0, 0.0)]  # As in ACT's model of the table.
 _ALOHA_NAMES = ["waist", "shoulder", "elbow", "forearm_roll", "wrist_angle", "wrist_rotate", "gripper"] * 2
 _LARGEST_ARRAY = 300_000_000
+_MOST_LISTED = 8
 _SUFFIXES = ".hdf5", ".h5"
+_LAYOUTS = (
+    "Store it as ALOHA does, with observations/qpos and action in a file for each episode,"
+    " or as robomimic does, with data/demo_N/obs/NAME and data/demo_N/actions."
+)
 _VIPERX = Finding(
     "robot_assumed",
     "Its 14 joints are taken to be those of ALOHA's two ViperX arms, facing each other, at 50 Hz.",
@@ -60,6 +65,14 @@ def _read(array: h5py.Dataset, rows: int | None = None) -> np.ndarray:
     if array.size > _LARGEST_ARRAY:
         raise ValueError(f"{array.name} is beyond the limit of {_LARGEST_ARRAY} numbers")
     return array.asstr()[:rows].astype(str) if h5py.check_string_dtype(array.dtype) else array[:rows]
+
+
+def _require(group: h5py.Group, *paths: str) -> None:
+    """h5py's own error does not always say what is missing."""
+    if missing := [path for path in paths if path not in group]:
+        held = ", ".join(list(group)[:_MOST_LISTED]) + (" and more" if len(group) > _MOST_LISTED else "")
+        message = f"It has no {group.name.rstrip('/')}/{missing[0]}. In {group.name} it has: {held or 'nothing'}."
+        raise UmiError("bad_dataset", message, _LAYOUTS, group.file.filename)
 
 
 def _extras(group: h5py.Group) -> Columns:
@@ -109,6 +122,7 @@ class EpisodeFiles(_Hdf5Reader):
             self.manifest = read_manifest(json.loads((self.path / "umi.json").read_bytes()))
         with h5py.File(self._files[0], "r") as file:
             self._ours = EXTRA in file
+            _require(file, "observations/qpos")
             qpos = _read(file["observations/qpos"])
             images = file.get("observations/images", {})
             names = list(self.manifest.cameras if self.manifest else images)
@@ -140,6 +154,7 @@ class EpisodeFiles(_Hdf5Reader):
 
     def columns(self, episode: int) -> Columns:
         with self._episode(episode) as (file, rows):
+            _require(file, "observations/qpos", *(() if self._fastumi else ("action",)))
             state = _read(file["observations/qpos"], rows)
             times = np.arange(len(state)) / self.layout.fps
             if self._fastumi:
@@ -180,7 +195,9 @@ class Demos(_Hdf5Reader):
             masks = (name for name in ("train", "valid") if f"mask/{name}" in file)
             self._masks = {name: set(np.array(file[f"mask/{name}"][:], str)) for name in masks}
             first = file["data"][self._names[0]]
-            seen = first["obs"]
+            _require(first, "obs", "actions")
+            # Isaac Lab has groups among its observations. What they hold is carried as streams.
+            seen = {key: each for key, each in first["obs"].items() if isinstance(each, h5py.Dataset)}
             self._cameras = [key for key in seen if seen[key].shape[3:] == (3,)]
             self._states = [key for key in seen if seen[key].ndim <= 2]
             if "umi_manifest" in file:

@@ -18,11 +18,25 @@ from umi_tools.datasets.manifest import read_manifest
 from umi_tools.datasets.reader import Reader, is_or_holds
 from umi_tools.datasets.writers.zarr import ROBOT_ARRAYS, ZarrWriter, is_own_array
 
-from ._zarr_store import Store
+from ._zarr_store import Array, Store
 
 _REAL_BUFFER = "replay_buffer.zarr"  # In a folder that Diffusion Policy recorded.
 _DIFFUSION_POLICY_FPS = 10
 _GOPRO_FPS = 60000 / 1001
+
+
+def _are_bytes(values: np.ndarray) -> bool:
+    return np.array_equal(values, values.round().clip(0, 255))
+
+
+def _is_camera(array: Array) -> bool:
+    """Push-T stores its pixels as floats. Their values tell them from a map of points, which has the same shape."""
+    if array.shape[3:] != [3]:
+        return False
+    if (dtype := np.dtype(array.layout["dtype"])).kind != "f":
+        return dtype == np.uint8
+    first = array.rows(0, 1)
+    return _are_bytes(first) and bool((first > 1).any())
 
 
 class _StoreReader(Reader):
@@ -99,8 +113,7 @@ class ReplayBufferReader(_StoreReader):
 
     def open(self) -> None:
         arrays = self._store.arrays
-        are_images = (name for name, each in arrays.items() if each.shape[3:] == [3] and each.layout["dtype"] == "|u1")
-        cameras = {name: tuple(arrays[name].shape[1:3]) for name in are_images}
+        cameras = {name: tuple(array.shape[1:3]) for name, array in arrays.items() if _is_camera(array)}
         self.layout = Layout(cameras, self.hints.fps or _DIFFUSION_POLICY_FPS, 0)
         self._own = {column: name for column, name in {STATE: "state", ACTION: "action"}.items() if name in arrays}
         if "timestamp" not in arrays:
@@ -118,7 +131,14 @@ class ReplayBufferReader(_StoreReader):
         return {name: Stream(self._store.rows(name, episode)) for name in self._store.arrays if name not in used}
 
     def images(self, episode: int, camera: int) -> Iterator[Image]:
-        return self._store.images(list(self.layout.cameras)[camera], episode)
+        name = list(self.layout.cameras)[camera]
+        for image in self._store.images(name, episode):
+            if isinstance(image, bytes) or image.dtype == np.uint8:
+                yield image
+            elif _are_bytes(image):
+                yield image.astype(np.uint8)
+            else:
+                raise ValueError(f"in episode {episode}, {name} has pixels that are not whole numbers from 0 to 255")
 
 
 def reader(path: Path, settings: Settings) -> Reader | None:
