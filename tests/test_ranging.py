@@ -49,7 +49,7 @@ def test_a_thumb_taken_for_the_index_finger_is_dropped_and_a_hand_that_rolls_ove
     def kept(sureness):
         return without_swaps(replace(seen, rightness=abs(left - sureness)), TIMES, left).row
 
-    assert len(kept(np.full(ROWS, 0.95))) == ROWS
+    assert len(kept(np.full(ROWS, 0.95))) == len(kept(np.where(during, 0.7, 0.95))) == ROWS
     rows = kept(np.where(during, 0.45, 0.95))
     assert not during[rows].any() and {*range(15), *range(45, ROWS)} <= set(rows)
     unsure = replace(sighted(TRUE), rightness=np.where(during, 0.45, 0.95))

@@ -14,6 +14,7 @@ from .sightings import Sightings
 
 _AT_ONCE_S = 0.2
 _LESS_SURE = 0.2
+_HARDLY_SURE = 0.6  # A guess would be 0.5.
 
 
 def _rolls_over(seen: Sightings, times: np.ndarray) -> np.ndarray:
@@ -34,7 +35,7 @@ def without_swaps(seen: Sightings, times: np.ndarray, left: bool) -> Sightings:
     swapped = np.zeros(len(seen), bool)
     for index, stretch in enumerate(stretches):
         surest_neighbour = max(means[max(index - 1, 0) : index + 2])
-        swapped[stretch] = means[index] < surest_neighbour - _LESS_SURE
+        swapped[stretch] = means[index] < min(surest_neighbour - _LESS_SURE, _HARDLY_SURE)
     # The sightings on the way into and out of a swap are half of each.
     for roll in runs(rolling):
         swapped[roll] = swapped[max(roll.start - 1, 0) : roll.stop + 1].any()
