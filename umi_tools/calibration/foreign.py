@@ -12,8 +12,15 @@ from umi_tools.core.lens import Lens, from_pinhole, nearest_lens, pixel_grid
 
 Fields = dict[str, Any]
 _FISHEYE = {"fisheye", "equidistant", "equi", "kannalabrandt8"}
-_PINHOLE = {"pinhole", "plumb_bob", "pinhole_radial_tangential", "radtan", "radial-tangential", "none"}
-_PINHOLE |= {"rational_polynomial"}
+_PINHOLE = {
+    "pinhole",
+    "plumb_bob",
+    "rational_polynomial",
+    "pinhole_radial_tangential",
+    "radtan",
+    "radial-tangential",
+    "none",
+}
 _PLUMB_BOB_TERMS = 5
 _UNTIL_CONVERGED = cv2.TERM_CRITERIA_COUNT, 200, 0.0
 _MOST_MISS_PX = 0.5

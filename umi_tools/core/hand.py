@@ -12,7 +12,6 @@ THUMB_TIP = 4
 INDEX_KNUCKLE = 5
 INDEX_TIP = 8
 MIDDLE_KNUCKLE = 9
-LITTLE_KNUCKLE = 17
 KNUCKLES = [5, 9, 13, 17]
 TIPS = [4, 8, 12, 16, 20]
 PAD_M = 0.007  # From a fingertip's landmark to its skin.
@@ -25,7 +24,9 @@ def pinch(joints: np.ndarray) -> np.ndarray:
 
 def thumb_to_fingers(joints: np.ndarray) -> np.ndarray:
     """Across the hand. The row of knuckles alone would say that badly, since it is often seen end on."""
-    return joints[..., [*KNUCKLES, 6, 7, 8], :].mean(-2) - joints[..., 1 : THUMB_TIP + 1, :].mean(-2)
+    thumb = joints[..., 1 : THUMB_TIP + 1, :]
+    knuckles_and_index = joints[..., [*KNUCKLES, 6, 7, INDEX_TIP], :]
+    return knuckles_and_index.mean(-2) - thumb.mean(-2)
 
 
 @dataclass(frozen=True)

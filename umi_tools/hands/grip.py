@@ -10,7 +10,7 @@ from umi_tools.core.hand import INDEX_KNUCKLE, INDEX_TIP, PAD_M, THUMB_TIP, WRIS
 from umi_tools.core.spans import runs, seconds
 
 _STEADYING_S = 0.25
-_MIDDLE = [2, 3, 5, 6, 9, 13]
+_MID_HAND = [2, 3, 5, 6, 9, 13]  # The middle joints of the thumb and the index finger, and three knuckles.
 _CURLED = 0.62
 _BETTER_OPPOSED_M = 0.025
 _ROLLED_RAD = np.radians(50)
@@ -29,7 +29,7 @@ def tool_poses(joints: np.ndarray, times: np.ndarray, left: bool) -> np.ndarray:
         return T
     hand = joints[known]
     R = np.zeros((len(joints), 3, 3))
-    palm = rotation_from_axes(thumb_to_fingers(hand), hand[:, _MIDDLE].mean(1) - hand[:, WRIST])
+    palm = rotation_from_axes(thumb_to_fingers(hand), hand[:, _MID_HAND].mean(1) - hand[:, WRIST])
     # The joints behind the tips still show the jaws' direction when the tips meet.
     across = (hand[:, INDEX_TIP] - hand[:, THUMB_TIP]) + (hand[:, INDEX_TIP - 2] - hand[:, THUMB_TIP - 1]) / 2
     jaws = rotation_from_axes(-across if left else across, pinch(hand) - hand[:, WRIST])

@@ -30,6 +30,11 @@ class Sightings(Table):
     def none(cls) -> "Sightings":
         return cls(np.zeros(0, int), np.zeros(0, int), np.zeros((0, 21, 3)), np.zeros((0, 21)), *np.zeros((2, 0)))
 
+    @property
+    def unscaled_joints(self) -> np.ndarray:
+        """In the camera's frame, with the wrist at a distance of one."""
+        return self.rays * np.exp(self.relief)[..., None]
+
 
 def _evidence(trail: Sightings, worn: bool) -> float:
     """Positive for a right hand. The network misreads some hands for a whole clip, but an arm leads to its shoulder."""

@@ -44,7 +44,7 @@ def size_of(joints: np.ndarray) -> np.ndarray:
 
 def unit_hands(seen: Sightings) -> np.ndarray:
     """Each sighting by itself, at the distance where its size would be one."""
-    joints = seen.rays * np.exp(seen.relief)[..., None]
+    joints = seen.unscaled_joints
     return joints / size_of(joints)[:, None, None]
 
 

@@ -19,7 +19,7 @@ _HARDLY_SURE = 0.6  # A guess would be 0.5.
 
 def _rolls_over(seen: Sightings, times: np.ndarray) -> np.ndarray:
     """The sightings about which the hand turns by more than a right angle."""
-    across = unit(thumb_to_fingers(seen.rays * np.exp(seen.relief)[..., None]))
+    across = unit(thumb_to_fingers(seen.unscaled_joints))
     own = times[seen.row]
     before = np.searchsorted(own, own - _AT_ONCE_S / 2)
     after = np.searchsorted(own, own + _AT_ONCE_S / 2).clip(max=len(own) - 1)
@@ -27,11 +27,11 @@ def _rolls_over(seen: Sightings, times: np.ndarray) -> np.ndarray:
 
 
 def without_swaps(seen: Sightings, times: np.ndarray, left: bool) -> Sightings:
-    """A hand that really rolls over is known for the same hand before and after, and is kept."""
-    sureness = 1 - seen.rightness if left else seen.rightness
+    """A hand that really rolls over keeps its handedness score, and is kept."""
+    confidence = 1 - seen.rightness if left else seen.rightness
     rolling = _rolls_over(seen, times)
     stretches = list(runs(~rolling))
-    means = [sureness[stretch].mean() for stretch in stretches]
+    means = [confidence[stretch].mean() for stretch in stretches]
     swapped = np.zeros(len(seen), bool)
     for index, stretch in enumerate(stretches):
         surest_neighbour = max(means[max(index - 1, 0) : index + 2])

@@ -240,7 +240,7 @@ def _check_fits(episode: Episode, robot: Robot, label: str) -> None:
     tools = episode.layout.robots
     if not tools:
         raise UmiError("bad_setting", "What its state means is not known, so it has no poses.", DESCRIBE, source)
-    if tools > 1 and (robot.is_a_limb or robot.drive or robot.left) and tools != (2 if robot.left else 1):
+    if tools > 1 and (robot.is_a_body or robot.drive) and tools != (2 if robot.left else 1):
         remedy = "Use a body with two arms, such as g1 or tiago_pro, or give --tip for each arm of a URDF."
         raise UmiError("bad_setting", f"It has {tools} tools, and this body has not as many arms.", remedy, source)
     if robot.left and sides_of(episode) == ("left",):

@@ -108,7 +108,7 @@ class Robot:
 
     @property
     def is_a_body(self) -> bool:
-        """Whether both of its arms are used or one."""
+        """A robot with several limbs, such as a humanoid, even if only one arm is used."""
         return bool(self.left or self.is_a_limb)
 
     @property

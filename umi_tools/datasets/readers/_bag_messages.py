@@ -32,8 +32,9 @@ def _check_files(bag: Path) -> None:
     """Renaming a ROS 2 bag's file leaves its metadata.yaml listing the old name."""
     if not bag.is_dir():
         return
-    listed = yaml.safe_load((bag / "metadata.yaml").read_bytes())["rosbag2_bagfile_information"]["relative_file_paths"]
-    if missing := [name for path in listed if not (bag / (name := Path(path).name)).exists()]:
+    metadata = yaml.safe_load((bag / "metadata.yaml").read_bytes())["rosbag2_bagfile_information"]
+    names = [Path(path).name for path in metadata["relative_file_paths"]]
+    if missing := [name for name in names if not (bag / name).exists()]:
         remedy = "Copy that file here. If it was renamed, give the .db3 or .mcap file itself as the source."
         raise UmiError("bad_dataset", f"It lacks {missing[0]}, which its metadata.yaml lists.", remedy, bag)
 

@@ -154,7 +154,9 @@ class EpisodeFiles(_Hdf5Reader):
 
     def columns(self, episode: int) -> Columns:
         with self._episode(episode) as (file, rows):
-            _require(file, "observations/qpos", *(() if self._fastumi else ("action",)))
+            _require(file, "observations/qpos")
+            if not self._fastumi:
+                _require(file, "action")
             state = _read(file["observations/qpos"], rows)
             times = np.arange(len(state)) / self.layout.fps
             if self._fastumi:
