@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import inverse, norm, pose
-from umi_tools.core.lens import Lens, from_pinhole, nearest_lens, pixel_grid
+from umi_tools.core.lens import Lens, from_pinhole, pinhole_pixels, pixel_grid
 
 Fields = dict[str, Any]
 _FISHEYE = {"fisheye", "equidistant", "equi", "kannalabrandt8"}
@@ -22,21 +22,20 @@ _PINHOLE = {
     "none",
 }
 _PLUMB_BOB_TERMS = 5
-_UNTIL_CONVERGED = cv2.TERM_CRITERIA_COUNT, 200, 0.0
 _MOST_MISS_PX = 0.5
 
 
-def _from_rational(plain: Lens, K: np.ndarray, terms: np.ndarray) -> Lens:
-    """For OpenCV's models of 8 terms or more. `plain` is the same lens with no distortion."""
-    grid = pixel_grid(plain.size)
-    flat = cv2.undistortPoints(grid[:, None], K, terms, criteria=_UNTIL_CONVERGED)[:, 0]
-    rays = np.c_[flat, np.ones(len(flat))]
-    # A model may fold back before the corners, which then have no ray.
-    found = norm(cv2.projectPoints(rays, np.zeros(3), np.zeros(3), K, terms)[0][:, 0] - grid) < _MOST_MISS_PX
-    if found.mean() > 0.5:
-        lens = nearest_lens(plain, rays[found], grid[found], "soft_l1")
-        if np.median(norm(lens.project(rays) - grid)) < _MOST_MISS_PX:
-            return lens
+def _pinhole(
+    size: tuple[int, int], focal: tuple[float, float], centre: tuple[float, float], terms: list[float]
+) -> Lens:
+    """OpenCV's longer models can bend in ways that ours cannot, so the fit to those is checked."""
+    lens = from_pinhole(size, focal, centre, terms)
+    if not any(terms[_PLUMB_BOB_TERMS:]):
+        return lens
+    grid = pixel_grid(size)
+    misses = norm(pinhole_pixels(lens.rays(grid), focal, centre, terms) - grid)
+    if np.median(misses) < _MOST_MISS_PX:
+        return lens
     message = f"It has {len(terms)} distortion terms, which umi's lens model cannot follow to {_MOST_MISS_PX} px."
     raise UmiError("bad_calibration", message, "Calibrate it with `umi calibrate lens`, or leave --calibration out.")
 
@@ -51,10 +50,7 @@ def _lens(model: str, size: Any, intrinsics: Any, distortion: Any) -> Lens:
         k1, k2, k3, k4 = terms
         return Lens((width, height), (fx, fy), (x, y), (k1, k2, k3, k4))
     if model.lower() in _PINHOLE:
-        if not any(terms[_PLUMB_BOB_TERMS:]):
-            return from_pinhole((width, height), (fx, fy), (x, y), terms[:_PLUMB_BOB_TERMS])
-        K = np.array([[fx, 0, x], [0, fy, y], [0, 0, 1]])
-        return _from_rational(from_pinhole((width, height), (fx, fy), (x, y), []), K, np.array(terms))
+        return _pinhole((width, height), (fx, fy), (x, y), terms)
     raise ValueError(f"the lens model {model} is neither a pinhole nor a Kannala-Brandt fisheye")
 
 

@@ -14,6 +14,7 @@ from .geometry import norm
 WIDEST_RAD = 1.75
 _GRID = 21
 _CLOSE_PX = 0.03
+_OPENCV_TERMS = 14
 
 
 @inline
@@ -109,26 +110,38 @@ class Lens:
         return replace(self, centre=centre, tangential=tuple(-p for p in self.tangential))
 
 
+def _all_terms(opencv: list[float]) -> np.ndarray:
+    return np.pad(np.array(opencv, float), (0, _OPENCV_TERMS - len(opencv)))
+
+
+def pinhole_pixels(
+    rays: np.ndarray, focal: tuple[float, float], centre: tuple[float, float], opencv: list[float]
+) -> np.ndarray:
+    """Where OpenCV's own model puts the rays."""
+    K = np.array([[focal[0], 0, centre[0]], [0, focal[1], centre[1]], [0, 0, 1]])
+    return cv2.projectPoints(rays, np.zeros(3), np.zeros(3), K, _all_terms(opencv))[0][:, 0]
+
+
 def from_pinhole(
     size: tuple[int, int], focal: tuple[float, float], centre: tuple[float, float], opencv: list[float]
 ) -> Lens:
-    """`opencv` is k1, k2, p1, p2, k3, or the first few of them."""
-    k1, k2, p1, p2, k3 = [*opencv, *[0.0] * (5 - len(opencv))]
+    """`opencv` is k1, k2, p1, p2, k3, k4, k5, k6 and the terms of a prism and a tilt, or the first few of them."""
+    k1, k2, p1, p2, k3, k4, k5, k6, *prism_and_tilt = _all_terms(opencv).tolist()
     corner = norm(np.maximum(centre, np.subtract(size, centre)) / focal)
     theta = np.linspace(0.001, 1.4, 1000)
-    radius = np.tan(theta) * np.polyval([k3, k2, k1, 1], np.tan(theta) ** 2)
+    flat = np.tan(theta)
+    radius = flat * np.polyval([k3, k2, k1, 1], flat**2) / np.polyval([k6, k5, k4, 1], flat**2)
     inside = np.logical_and.accumulate((radius < corner) & (np.diff(radius, prepend=0) > 0))
     # Weighed by the share of the image at each radius, which is small in the corners.
     weights = np.sqrt(radius * np.clip(1.02 - radius / corner, 0, 0.3) ** 2, where=inside, out=0 * radius)
     zoom, *radial = np.linalg.lstsq(weights[:, None] * theta[:, None] ** [1, 3, 5, 7, 9], weights * radius)[0]
     lens = Lens(size, (zoom * focal[0], zoom * focal[1]), centre, tuple(radial / zoom), (p1, p2))
-    if not (p1 or p2):
+    if not any([p1, p2, *prism_and_tilt]):
         return lens
     # Our tangential terms act on angles and OpenCV's on their tangents, so they are fitted over the image.
     rays = lens.rays(pixel_grid(size))
     rays = rays[(np.arccos(rays[:, 2]) <= theta[inside].max()) & (rays[:, 2] > 0)]
-    K = np.array([[focal[0], 0, centre[0]], [0, focal[1], centre[1]], [0, 0, 1]])
-    pixels = cv2.projectPoints(rays, np.zeros(3), np.zeros(3), K, np.array([k1, k2, p1, p2, k3], float))[0][:, 0]
+    pixels = pinhole_pixels(rays, focal, centre, opencv)
     return nearest_lens(lens, rays, pixels, "soft_l1")  # So that the corners do not spoil the rest.
 
 
