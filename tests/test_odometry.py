@@ -108,6 +108,14 @@ def test_a_biased_gyroscope_neither_tilts_the_world_nor_overrules_the_calibratio
     assert sigma_mm(solution) < 20
 
 
+def test_a_bias_that_both_starts_find_is_real_though_the_second_fits_the_images_better(monkeypatch):
+    # At a real rest, which start has the lower median is a matter of chance.
+    monkeypatch.setattr("umi_tools.slam.odometry._CLEARLY_BETTER", 1.1)
+    imu = imu_of(resting, gyroscope_bias=np.array([0.01, -0.02, 0.15]))
+    scene = odometry(Observations(tracks_of(resting, room(120)), imu, CAMERA)).scene
+    assert tilt_deg(scene, resting) < 1
+
+
 def test_a_drawer_with_most_of_the_points_does_not_hold_the_camera_still():
     points = np.concatenate([room(40), held(pulling, 160)], 1)
     scene = odometry(Observations(tracks_of(pulling, points), imu_of(pulling), CAMERA, (GRASP,))).scene

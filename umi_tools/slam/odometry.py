@@ -48,6 +48,11 @@ def _solved_from(guess: Scene, problem: Problem, pixel_noise: float) -> Scene:
     return _first_adjusted(rough, problem)
 
 
+def _is_beyond_doubt(scene: Scene, expected_bias: np.ndarray) -> bool:
+    surprise = norm(scene.states.biases[0, :3] - expected_bias)
+    return bool(surprise < _DOUBTFUL_BIAS and scene.pixel_noise < _DOUBTFUL_NOISE)
+
+
 def _with_imu(tracks: Tracks, imu: Imu, given: Camera) -> tuple[Scene, Problem]:
     """The first solution, and what to believe beforehand."""
     turns = Turns(tracks, imu)
@@ -62,12 +67,15 @@ def _with_imu(tracks: Tracks, imu: Imu, given: Camera) -> tuple[Scene, Problem]:
     prior = replace(prior, covariance=prior.covariance + np.diag(np.minimum(np.abs(jump), 0.05) ** 2))
     problem = Problem(prior, rests=find_rests(tracks, camera.lens))
     scene = _solved_from(inertial_initialisation.first_guess(tracks, imu, camera, bias), problem, 10)
-    if norm(scene.states.biases[0, :3]) < _DOUBTFUL_BIAS and scene.pixel_noise < _DOUBTFUL_NOISE:
+    if _is_beyond_doubt(scene, np.zeros(3)):
         return scene, problem
     # A passer-by can pass for a gyroscope's bias and a steady speed. So start again with neither, and let the median
     # error decide: the sum of errors prefers a compromise between the room and the passer-by.
     plain = _without_drift(inertial_initialisation.first_guess(tracks, imu, camera, np.zeros(3)))
     other = _solved_from(plain, problem, 3)
+    # If that finds the same bias, the bias is real. It also started far off, and at a rest it may not have come back.
+    if _is_beyond_doubt(scene, other.states.biases[0, :3]):
+        return scene, problem
     return other if other.pixel_noise < _CLEARLY_BETTER * scene.pixel_noise else scene, problem
 
 
