@@ -1,5 +1,7 @@
 """Recorders that know their own poses, and how a hand becomes a gripper."""
 
+from dataclasses import replace
+
 import av
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 import umi_tools
 from benchmarks.simulator.hand import landmarks
+from umi_tools.core.geometry import pose
 from umi_tools.hands import grip
 
 from . import recordings, sample
@@ -30,6 +33,19 @@ def test_a_headsets_hand_comes_in_with_z_up(tmp_path, device):
     assert (grasp["grasp_s"], grasp["release_s"]) == pytest.approx((held[0], held[-1]), abs=0.25)
     assert (hands["sides"], hands["camera"]) == (["right"], "device")
     assert told("check", output.folder / "lerobot")["passed"]
+
+
+def test_python_gives_a_hands_joints_and_drops_them_with_the_path_that_they_were_on(tmp_path):
+    _, (episode,) = _imported(recordings.egodex(tmp_path / "in"))
+    assert np.abs(episode.hand_joints[:, 0] - JOINTS)[:, 2:].max() < 1e-4
+    assert 0 < episode.grasping.mean() < 1
+    lift = np.array([0, 0, 0.1])
+    lifted = replace(episode, poses=pose(np.eye(3), lift) @ episode.poses)
+    assert lifted.rows().hand_joints is None
+    umi_tools.export([replace(lifted, hand_joints=episode.hand_joints + lift)], tmp_path / "lifted.zarr.zip")
+    (again,) = umi_tools.load_episodes(tmp_path / "lifted.zarr.zip")
+    assert np.allclose(again.hand_joints, episode.hand_joints + lift, atol=1e-6)
+    assert np.array_equal(again.grasping, episode.grasping)
 
 
 def test_a_lost_hand_is_cut_and_a_masked_one_is_black(tmp_path):

@@ -20,6 +20,7 @@ from umi_tools.core.streams import (
     GOAL_JOINTS,
     GOAL_POSE,
     GOAL_WIDTH,
+    GRASPING,
     HAND_JOINTS,
     JOINTS,
     POSE,
@@ -44,10 +45,12 @@ _ARRAYS = {
     "joints": JOINTS,
     "sigmas": SIGMA,
     "feasible": FEASIBLE,
+    "hand_joints": HAND_JOINTS,
+    "grasping": GRASPING,
     "state": STATE,
     "action": ACTION,
 }
-_OF_THE_ARM = "joints", "feasible"
+_MAY_BE_UNKNOWN = "sigmas", "hand_joints"
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,8 @@ class Episode:
     feasible: np.ndarray | None = None
     streams: dict[str, np.ndarray] = field(default_factory=dict)  # Everything else that has a value for each row.
     units: dict[str, str] = field(default_factory=dict)  # Of the streams, where they are known.
+    hand_joints: np.ndarray | None = None  # (rows, robots, 21, 3): a bare hand in the world, in MediaPipe's order.
+    grasping: np.ndarray | None = None
     _loaded: inner.Episode | None = field(default=None, repr=False)  # What it was before any change.
 
     def images(self, camera: int | str = 0) -> Images:
@@ -157,12 +162,13 @@ def _check_shapes(episode: Episode, arrays: dict[str, np.ndarray]) -> None:
     if not ({"poses", "widths"} <= arrays.keys() or "action" in arrays):
         raise _refusal(episode, "It needs poses and widths, or else an action")
     robots = arrays["poses"].shape[1:2] if "poses" in arrays else ()
-    ends = {"poses": (*robots, 4, 4), "widths": robots, "sigmas": robots, "feasible": robots}
+    ends = dict.fromkeys(("widths", "sigmas", "feasible", "grasping"), robots)
+    ends |= {"poses": (*robots, 4, 4), "hand_joints": (*robots, 21, 3)}
     for name, values in {**episode.streams, **arrays}.items():
         shape = (len(times), *ends.get(name, ()))
         if np.shape(values)[: len(shape)] != shape or (name in ends and np.ndim(values) != len(shape)):
             raise _refusal(episode, f"{name} has shape {np.shape(values)}, and should start with {shape}")
-        if name in arrays and name != "sigmas" and not np.isfinite(values).all():
+        if name in arrays and name not in _MAY_BE_UNKNOWN and not np.isfinite(values).all():
             raise _refusal(episode, f"{name} has a value that is not a number")
     if "poses" in arrays:
         R = arrays["poses"][..., :3, :3]
@@ -181,14 +187,18 @@ def _streams(episode: Episode, before: Streams | None) -> tuple[Streams, bool]:
 
     def is_new(name: str) -> bool:
         old = base.get(_ARRAYS[name])
-        return not np.array_equal(arrays.get(name, ()), () if old is None else old)
+        return not np.array_equal(arrays.get(name, ()), () if old is None else old, equal_nan=True)
 
     moved = not np.array_equal(times, base.times) or any(map(is_new, ("poses", "widths", "state")))
     stale = []
-    if is_new("poses") and before:  # What was worked out for the old path says nothing of the new.
-        stale = [GOAL_POSE, GOAL_WIDTH, GOAL_JOINTS, HAND_JOINTS]
-        stale += [] if is_new("joints") else list(filter(is_of_a_robot, base.carried))
-        arrays = {name: values for name, values in arrays.items() if name not in _OF_THE_ARM or is_new("joints")}
+    has_new_hands = "hand_joints" in arrays and is_new("hand_joints")
+    if before and (is_new("poses") or has_new_hands):  # What was worked out for the old path says nothing of the new.
+        stale = [GOAL_POSE, GOAL_WIDTH, GOAL_JOINTS]
+        if not has_new_hands:
+            stale += [HAND_JOINTS]
+        if not is_new("joints"):
+            stale += [JOINTS, FEASIBLE, *filter(is_of_a_robot, base.carried)]
+        arrays = {name: values for name, values in arrays.items() if _ARRAYS[name] not in stale}
     carried = {name: values for name, values in arrays.items() if name in ("state", "action")}
     known = {_ARRAYS[name]: values for name, values in arrays.items() if name not in carried}
     if POSE in known:
@@ -201,7 +211,7 @@ def _streams(episode: Episode, before: Streams | None) -> tuple[Streams, bool]:
         others[name] = replace(old, values=np.asarray(values), unit=episode.units.get(name, ""))
     frames = {FRAME: np.tile(np.arange(len(times))[:, None], max(len(episode.cameras), 1))}
     frames[SOURCE_FRAME] = base.source_frames
-    streams = replace(base, times=times).without(*stale, JOINTS, FEASIBLE, *base.carried)
+    streams = replace(base, times=times).without(*stale, JOINTS, FEASIBLE, HAND_JOINTS, GRASPING, *base.carried)
     return streams.with_values(known | frames).with_streams(others).without(*filter(is_of_a_robot, stale)), moved
 
 
