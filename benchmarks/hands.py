@@ -2,6 +2,7 @@
 
 python -m benchmarks.hands scale INTERHAND      The size at which the network draws a hand, against motion capture
 python -m benchmarks.hands viewpoint EGODEX     Where each video is seen from, against its stated camera
+python -m benchmarks.hands jaws EGODEX          How far the jaws' line is from that between the headset's fingertips
 python -m benchmarks.hands grasps TRUTH OUT     A simulated session's grasps and releases, against its truth.json
 
 INTERHAND is the folder tests/data/interhand2.6m of open-mmlab/mmpose.
@@ -9,6 +10,7 @@ INTERHAND is the folder tests/data/interhand2.6m of open-mmlab/mmpose.
 
 import json
 import sys
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -16,15 +18,17 @@ import cv2
 import numpy as np
 from scipy.optimize import least_squares
 
+import umi_tools
 from umi_tools.calibration.priors import Priors
 from umi_tools.config import load_settings
-from umi_tools.core.geometry import inverse, norm, transform, unit
-from umi_tools.core.hand import MIDDLE_KNUCKLE, WRIST, pinch
+from umi_tools.core.geometry import dot, inverse, norm, transform, unit
+from umi_tools.core.hand import INDEX_TIP, MIDDLE_KNUCKLE, THUMB_TIP, WRIST, pinch
 from umi_tools.core.lens import from_pinhole
 from umi_tools.hands.crops import Crop
 from umi_tools.hands.decoding import Finder, decode_hands
 from umi_tools.hands.films import device_films, hand_model
 from umi_tools.hands.following import read_hand
+from umi_tools.hands.grip import width_of
 from umi_tools.hands.networks import Networks
 from umi_tools.hands.sightings import by_side
 from umi_tools.hands.skeleton import unit_hands
@@ -34,6 +38,7 @@ from umi_tools.ingest.probing import File
 _SETTINGS = load_settings("egocentric")
 _FROM_INTERHAND = [20, *(4 * finger + joint for finger in range(5) for joint in (3, 2, 1, 0))]
 _SELDOM_HIDDEN = [2, 3, 4, 5, 6, 7, 8, 9, 10, 13, 17]
+_OPEN_M = 0.012  # Fingertips that meet have no line between them.
 
 
 def scale(folder: Path) -> None:
@@ -73,6 +78,29 @@ def _misses(shift: np.ndarray, joints: np.ndarray, rays: np.ndarray) -> np.ndarr
     return (unit(joints + shift) - rays).ravel()
 
 
+def _episodes(folder: Path, source: str) -> list[umi_tools.Episode]:
+    with tempfile.TemporaryDirectory() as out:
+        settings = {"hands.source": source, "hands.use": "both"}
+        umi_tools.process(folder, out, pipeline="egocentric", robot="none", settings=settings)
+        return list(umi_tools.load_episodes(out, images=False))
+
+
+def _jaw_errors(episode: umi_tools.Episode, headset: umi_tools.Episode) -> np.ndarray:
+    rows = norm(episode.streams["camera0_pose"][:, None] - headset.streams["camera0_pose"]).argmin(1)
+    joints = headset.hand_joints[rows].reshape(-1, 21, 3)
+    lines = unit(joints[:, INDEX_TIP] - joints[:, THUMB_TIP])
+    closing = (episode.poses[..., :3, 0] * [[1], [-1]]).reshape(-1, 3)  # A left hand's x is towards its thumb.
+    return np.degrees(np.arccos(dot(lines, closing)))[width_of(joints) > _OPEN_M]
+
+
+def jaws(folder: Path) -> None:
+    headset = {episode.sources: episode for episode in _episodes(folder, "device")}
+    for name, episodes in (("the headset's joints", headset.values()), ("the video", _episodes(folder, "video"))):
+        errors = np.concatenate([_jaw_errors(episode, headset[episode.sources]) for episode in episodes])
+        median, most = np.percentile(errors, [50, 90])
+        print(f"From {name}: median {median:.0f} degrees, 90% within {most:.0f}")
+
+
 def grasps(truth: Path, out: Path) -> None:
     clips = {clip["file"]: clip for clip in json.loads(truth.read_text())["clips"]}
     for take in json.loads((out / "summary.json").read_text())["episodes"]:
@@ -84,7 +112,7 @@ def grasps(truth: Path, out: Path) -> None:
 
 
 if __name__ == "__main__":
-    runs = {run.__name__: run for run in (scale, viewpoint, grasps)}
+    runs = {run.__name__: run for run in (scale, viewpoint, jaws, grasps)}
     if not sys.argv[2:] or sys.argv[1] not in runs:
         sys.exit(__doc__)
     runs[sys.argv[1]](*map(Path, sys.argv[2:]))

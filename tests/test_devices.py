@@ -99,7 +99,17 @@ def test_the_tool_does_not_turn_as_the_fingers_close(left):
     joints = np.array([landmarks(width) for width in widths]) * [1 - 2 * left, 1, 1]
     turns = Rotation.from_matrix(grip.tool_poses(joints, np.arange(40) / 30, left)[:, :3, :3])
     assert np.degrees((turns * turns[0].inv()).magnitude().max()) < 3
-    assert np.degrees(turns.magnitude().max()) < 25 and grip.width_of(joints) == pytest.approx(widths, abs=1e-6)
+    assert np.degrees(turns.magnitude().max()) < 15 and grip.width_of(joints) == pytest.approx(widths, abs=1e-6)
+
+
+@pytest.mark.parametrize("left", [False, True])
+def test_the_jaws_lie_along_the_fingertips_when_the_index_reaches_beyond_the_thumb(left):
+    hand = landmarks(0.04)
+    hand[6:9, 2] += 0.045
+    joints = np.tile(hand * [1 - 2 * left, 1, 1], (20, 1, 1))
+    T = grip.tool_poses(joints, np.arange(20) / 30, left)[0]
+    thumb, index = (joints[0, [4, 8]] - T[:3, 3]) @ T[:3, :3]
+    assert np.abs(thumb[1:]).max() < 0.006 and np.abs(index[1:]).max() < 0.006
 
 
 def test_a_fist_is_no_grasp_for_a_parallel_gripper():

@@ -2,10 +2,9 @@
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from scipy.spatial.transform import Rotation
 
 from umi_tools.core.findings import Finding
-from umi_tools.core.geometry import dot, norm, pose, rotation_from_axes, unit
+from umi_tools.core.geometry import dot, norm, pose, rotate, rotation_from_axes, unit
 from umi_tools.core.hand import INDEX_KNUCKLE, INDEX_TIP, PAD_M, THUMB_TIP, WRIST, pinch, thumb_to_fingers
 from umi_tools.core.spans import runs, seconds
 
@@ -21,6 +20,15 @@ def width_of(joints: np.ndarray) -> np.ndarray:
     return np.maximum(norm(joints[:, INDEX_TIP] - joints[:, THUMB_TIP]) - 2 * PAD_M, 0)
 
 
+def _usual_jaws(hand: np.ndarray, palm: np.ndarray, left: bool) -> np.ndarray:
+    """The tool's axes in the palm's. The jaws follow the fingertips, even where one reaches beyond the other."""
+    # The joints behind the tips still show the jaws' direction when the tips meet.
+    across = (hand[:, INDEX_TIP] - hand[:, THUMB_TIP]) + (hand[:, INDEX_TIP - 2] - hand[:, THUMB_TIP - 1]) / 2
+    x = unit(rotate(palm.mT, -across if left else across).mean(0))
+    ahead = rotate(palm.mT, pinch(hand) - hand[:, WRIST]).mean(0)
+    return rotation_from_axes(x, ahead - dot(ahead, x) * x)
+
+
 def tool_poses(joints: np.ndarray, times: np.ndarray, left: bool) -> np.ndarray:
     """The tool turns with the palm, and sits on it as the pinch does on average, so closing does not turn it."""
     known = np.isfinite(joints).all((1, 2))
@@ -30,10 +38,7 @@ def tool_poses(joints: np.ndarray, times: np.ndarray, left: bool) -> np.ndarray:
     hand = joints[known]
     R = np.zeros((len(joints), 3, 3))
     palm = rotation_from_axes(thumb_to_fingers(hand), hand[:, _MID_HAND].mean(1) - hand[:, WRIST])
-    # The joints behind the tips still show the jaws' direction when the tips meet.
-    across = (hand[:, INDEX_TIP] - hand[:, THUMB_TIP]) + (hand[:, INDEX_TIP - 2] - hand[:, THUMB_TIP - 1]) / 2
-    jaws = rotation_from_axes(-across if left else across, pinch(hand) - hand[:, WRIST])
-    R[known] = palm @ Rotation.from_matrix(palm.mT @ jaws).mean().as_matrix()
+    R[known] = palm @ _usual_jaws(hand, palm, left)
     for run in runs(known):
         steady = gaussian_filter1d(R[run], _STEADYING_S / np.median(np.diff(times)), axis=0, mode="nearest")
         T[run] = pose(rotation_from_axes(steady[..., 0], steady[..., 2]), pinch(joints[run]))
