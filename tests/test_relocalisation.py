@@ -7,13 +7,15 @@ import pytest
 
 from umi_tools.calibration.priors import Priors
 from umi_tools.config import load_settings
-from umi_tools.core.geometry import norm, pose, transform
+from umi_tools.core.geometry import norm, transform
 from umi_tools.core.tracks import World
 from umi_tools.gripper.decoding import Wanted
 from umi_tools.gripper.single_clip import decode_alone
 from umi_tools.gripper.stages import find_grasps
 from umi_tools.slam import descriptors
 from umi_tools.slam.mapping import build_map
+from umi_tools.slam.odometry import odometry
+from umi_tools.slam.scene_change import moved_landmarks
 from umi_tools.slam.solution import Observations
 from umi_tools.slam.trajectory import estimate_trajectory, grown_by
 
@@ -50,15 +52,25 @@ def worst_mm(poses):
     return 1e3 * norm(transform(poses.T_world_cam, TOOL) - true)[~poses.lost].max()
 
 
-def test_a_table_that_has_moved_is_named_and_poses_follow_the_room(map, take):
-    position = map.landmarks.position
+def with_the_table_moved(landmarks, shift):
+    position = landmarks.position
     on_table = (position[:, 2] > -0.02) & (norm(position) < 0.9)
-    bumped = np.where(on_table[:, None], transform(pose(np.eye(3), np.array([0.012, 0.008, 0])), position), position)
-    poses = poses_in(take, replace(map, landmarks=replace(map.landmarks, position=bumped)))
+    return replace(landmarks, position=position + np.outer(on_table, shift))
+
+
+def test_a_table_that_has_moved_is_named_and_poses_follow_the_room(map, take):
+    poses = poses_in(take, replace(map, landmarks=with_the_table_moved(map.landmarks, [0.012, 0.008, 0])))
     assert [finding.code for finding in poses.findings] == ["scene_changed"]
     assert poses.world == World.TABLE_TAG
     assert worst_mm(poses) < 5
     assert not poses_in(take, map).findings
+
+
+def test_a_table_that_is_too_far_off_to_be_tracked_is_found_from_a_few_matches(map, take):
+    solution = odometry(take)
+    known = with_the_table_moved(map.landmarks, [0.048, 0.032, 0])
+    change = moved_landmarks(solution.scene, solution.tracks, np.arange(8), known)
+    assert [finding.code for finding in change.findings] == ["scene_changed"]
 
 
 def test_a_take_joins_the_world_by_what_another_take_added_to_the_map(map, take):

@@ -22,6 +22,7 @@ _FEWEST_HINTS = 6  # Descriptor matches; the patches then decide.
 _FEWEST_LANDMARKS = 12
 _LEAST_EXTENT_M = 0.35  # Smaller things are expected to move.
 _FEWEST_KEYFRAMES = 2
+_REFITS = 2
 
 
 @dataclass(frozen=True)
@@ -87,11 +88,29 @@ def _found_only_from(
     return seen.rows(~np.isin(seen.point, _found_from(T_other, scene, tracks, keyframe, these).point))
 
 
+def _pose_of(scene: Scene, seen: Sightings, known: Landmarks, fewest: int) -> np.ndarray | None:
+    found = absolute_pose(scene.camera.lens.rays(seen.pixels), known.position[seen.point], _ERROR_RAD, fewest)
+    return found[0] if found else None
+
+
+def _found_from_each(
+    poses: list[np.ndarray], scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks
+) -> list[Sightings]:
+    return [_found_only_from(T, T_other, scene, tracks, keyframe, known) for T, T_other in (poses, poses[::-1])]
+
+
 def _two_bodies(scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks) -> list[_Body]:
     """The one that has moved, and the room, which is the larger. Or none."""
     if not (poses := _two_poses(scene, tracks, keyframe, known)):
         return []
-    found = [_found_only_from(T, T_other, scene, tracks, keyframe, known) for T, T_other in (poses, poses[::-1])]
+    found = _found_from_each(poses, scene, tracks, keyframe, known)
+    # A pose from a few matches finds only the patches beside them. Those give a better pose, which finds the rest.
+    for _ in range(_REFITS):
+        refitted = (_pose_of(scene, seen, known, _FEWEST_HINTS) for seen in found)
+        poses = [T for T in refitted if T is not None]
+        if len(poses) < 2:
+            return []
+        found = _found_from_each(poses, scene, tracks, keyframe, known)
     bodies = [_Body(T, seen.point) for T, seen in zip(poses, found, strict=True)]
     bodies.sort(key=lambda body: _extent(known.position[body.landmarks]))
     if _extent(known.position[bodies[0].landmarks]) < _LEAST_EXTENT_M:
@@ -99,8 +118,7 @@ def _two_bodies(scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks) -
     # Two poses from few matches may both be a little wrong, and a third fit everything.
     both = Sightings.joined(found)
     most = len(both) - min(map(len, found)) // 3
-    one = absolute_pose(scene.camera.lens.rays(both.pixels), known.position[both.point], _ERROR_RAD, most)
-    return [] if one else bodies
+    return bodies if _pose_of(scene, both, known, most) is None else []
 
 
 def _shift_m(moved: _Body, room: _Body, known: Landmarks) -> float:
@@ -110,12 +128,7 @@ def _shift_m(moved: _Body, room: _Body, known: Landmarks) -> float:
 
 def moved_landmarks(scene: Scene, tracks: Tracks, keyframes: np.ndarray, known: Landmarks) -> Change | None:
     """Which landmarks have moved, from keyframes in which the gripper has touched nothing yet."""
-    pairs = []
-    for tried, keyframe in enumerate(keyframes, 1):
-        if bodies := _two_bodies(scene, tracks, keyframe, known):
-            pairs.append(bodies)
-        if not pairs and tried == _FEWEST_KEYFRAMES:
-            break
+    pairs = [bodies for keyframe in keyframes if (bodies := _two_bodies(scene, tracks, keyframe, known))]
     if len(pairs) < _FEWEST_KEYFRAMES:
         return None
     moved, room = (np.concatenate([body.landmarks for body in bodies]) for bodies in zip(*pairs, strict=True))
