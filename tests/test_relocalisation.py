@@ -14,8 +14,6 @@ from umi_tools.gripper.single_clip import decode_alone
 from umi_tools.gripper.stages import find_grasps
 from umi_tools.slam import descriptors
 from umi_tools.slam.mapping import build_map
-from umi_tools.slam.odometry import odometry
-from umi_tools.slam.scene_change import moved_landmarks
 from umi_tools.slam.solution import Observations
 from umi_tools.slam.trajectory import estimate_trajectory, grown_by
 
@@ -52,25 +50,19 @@ def worst_mm(poses):
     return 1e3 * norm(transform(poses.T_world_cam, TOOL) - true)[~poses.lost].max()
 
 
-def with_the_table_moved(landmarks, shift):
-    position = landmarks.position
+@pytest.mark.parametrize("shift", [(0.012, 0.008, 0), (0.024, 0.016, 0), (0.072, 0.048, 0), (-0.15, 0.1, 0)])
+def test_a_table_that_has_moved_is_named_and_poses_follow_the_room(map, take, shift):
+    position = map.landmarks.position
     on_table = (position[:, 2] > -0.02) & (norm(position) < 0.9)
-    return replace(landmarks, position=position + np.outer(on_table, shift))
-
-
-def test_a_table_that_has_moved_is_named_and_poses_follow_the_room(map, take):
-    poses = poses_in(take, replace(map, landmarks=with_the_table_moved(map.landmarks, [0.012, 0.008, 0])))
+    bumped = position + np.outer(on_table, shift)
+    poses = poses_in(take, replace(map, landmarks=replace(map.landmarks, position=bumped)))
     assert [finding.code for finding in poses.findings] == ["scene_changed"]
     assert poses.world == World.TABLE_TAG
     assert worst_mm(poses) < 5
+
+
+def test_a_table_that_has_not_moved_is_not_named(map, take):
     assert not poses_in(take, map).findings
-
-
-def test_a_table_that_is_too_far_off_to_be_tracked_is_found_from_a_few_matches(map, take):
-    solution = odometry(take)
-    known = with_the_table_moved(map.landmarks, [0.048, 0.032, 0])
-    change = moved_landmarks(solution.scene, solution.tracks, np.arange(8), known)
-    assert [finding.code for finding in change.findings] == ["scene_changed"]
 
 
 def test_a_take_joins_the_world_by_what_another_take_added_to_the_map(map, take):

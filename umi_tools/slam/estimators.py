@@ -35,6 +35,21 @@ def absolute_pose(
     return inverse(_matrix(found["cam_from_world"])), ahead[found["inlier_mask"]]
 
 
+def rig_pose(
+    rays: np.ndarray, points: np.ndarray, cameras: np.ndarray, T_rig_cams: np.ndarray, error_rad: float, fewest: int
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """T_world_rig, and the indices of the points that agree with it. `cameras` says which camera each ray is in."""
+    ahead = np.flatnonzero(rays[:, 2] > _LEAST_COSINE)
+    if len(ahead) < fewest:
+        return None
+    rig = [pycolmap.Rigid3d(T[:3]) for T in inverse(T_rig_cams)], [_FISHEYE] * len(T_rig_cams)
+    seen = _FISHEYE.img_from_cam(rays[ahead]), points[ahead], cameras[ahead].tolist()
+    found = pycolmap.estimate_generalized_absolute_pose(*seen, *rig, pycolmap.RANSACOptions(**_options(error_rad)))
+    if not found or found["inlier_mask"].sum() < fewest:
+        return None
+    return inverse(_matrix(found["rig_from_world"])), ahead[found["inlier_mask"]]
+
+
 def relative_pose(first: np.ndarray, second: np.ndarray, error_rad: float) -> tuple[np.ndarray, np.ndarray] | None:
     """T_first_second with a unit of travel, and the indices of the rays that agree with it."""
     ahead = np.flatnonzero(np.minimum(first[:, 2], second[:, 2]) > _LEAST_PINHOLE_COSINE)

@@ -99,11 +99,9 @@ def match(scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks, effort:
     return Matches(np.full(len(rows), keyframe), nearest, known.views.point[rows], pixels)
 
 
-def recognise(
-    scene: Scene, matches: Matches, known: Landmarks, error_rad: float = _ERROR_RAD, fewest: int = _FEWEST_MATCHES
-) -> Recognition | None:
+def recognise(scene: Scene, matches: Matches, known: Landmarks) -> Recognition | None:
     rays = scene.camera.lens.rays(matches.pixels)
-    found = estimators.absolute_pose(rays, known.position[matches.landmark], error_rad, fewest)
+    found = estimators.absolute_pose(rays, known.position[matches.landmark], _ERROR_RAD, _FEWEST_MATCHES)
     return Recognition(found[0], matches.rows(found[1])) if found else None
 
 

@@ -239,9 +239,10 @@ def localised(solution: Solution, map: Map) -> Solution | None:
     """In the map's frame, with its landmarks as the scene's last points."""
     problem = replace(solution.problem, gravity=map.gravity if solution.scene.imu else None)
     solution = replace(solution, problem=problem, world=map.world, metric=map.metric, scale_sigma=map.scale_sigma)
-    if change := moved_landmarks(solution.scene, solution.tracks, _untouched_keyframes(solution), map.landmarks):
-        solution, map = _without(change, solution, map)
     placed = _placed(solution, map)
+    if placed and (change := moved_landmarks(placed.scene, placed.tracks, _untouched_keyframes(placed), map.landmarks)):
+        solution, map = _without(change, solution, map)
+        placed = _placed(solution, map)
     if placed and (change := shifted_landmarks(placed, map.landmarks)):
         placed = _placed(*_without(change, solution, map))
     if placed and _adrift_s(placed.scene) > _LONGEST_ADRIFT_S:

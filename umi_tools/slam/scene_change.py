@@ -1,5 +1,6 @@
-"""Finds furniture that has moved since mapping: in one image, two large parts of the map each want another pose."""
+"""Finds furniture that has moved since mapping: two large parts of the map each want the take in another place."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,20 +10,21 @@ from umi_tools.core.feature_tracks import Sightings, Tracks
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import angle_between, inverse, norm, transform, unit
 
-from .estimators import absolute_pose
+from .estimators import rig_pose
 from .landmarks import Landmarks
-from .place_recognition import match, recognise, search
+from .place_recognition import match, search
 from .scene import Scene
 
 _ERROR_RAD = 0.004
 _LEAST_SHIFT_RAD = 0.007
 _MOST_SHIFT_M = 0.5  # Beyond these, it is more likely another thing with the same looks.
 _MOST_TURN_RAD = 0.35
-_FEWEST_HINTS = 6  # Descriptor matches; the patches then decide.
+_FEWEST_HINTS = 8  # Descriptor matches; the patches then decide.
 _FEWEST_LANDMARKS = 12
 _LEAST_EXTENT_M = 0.35  # Smaller things are expected to move.
-_FEWEST_KEYFRAMES = 2
+_MOST_POSES = 3
 _REFITS = 2
+_AS_LOCALISED = np.eye(4)
 
 
 @dataclass(frozen=True)
@@ -47,92 +49,91 @@ def change_of(moved: np.ndarray, extent_m: float, shift_m: float) -> Change:
 
 
 @dataclass(frozen=True)
-class _Body:
-    T_map_cam: np.ndarray
-    landmarks: np.ndarray
+class _Rig:
+    """A few keyframes of a localised take, moved as one. A pose of it takes the scene's frame to the map's."""
+
+    scene: Scene
+    tracks: Tracks
+    keyframes: np.ndarray
+    known: Landmarks
+
+    def errors(self, T_map_scene: np.ndarray, seen: Sightings) -> np.ndarray:
+        T_cam_map = inverse(T_map_scene @ self.scene.T_world_cam[seen.keyframe])
+        expected = unit(transform(T_cam_map, self.known.position[seen.point]))
+        return norm(expected - self.scene.camera.lens.rays(seen.pixels))
+
+    def pose_for(self, seen: Sightings, fewest: int) -> tuple[np.ndarray, np.ndarray] | None:
+        """The one that most of these agree with, and their rows."""
+        rays = self.scene.camera.lens.rays(seen.pixels)
+        cameras = np.searchsorted(self.keyframes, seen.keyframe)
+        T_scene_cams = self.scene.T_world_cam[self.keyframes]
+        return rig_pose(rays, self.known.position[seen.point], cameras, T_scene_cams, _ERROR_RAD, fewest)
+
+    def found_from(self, T_map_scene: np.ndarray, among: np.ndarray | None = None) -> Sightings:
+        known = self.known
+        if among is not None:
+            known = known.only(np.isin(np.arange(len(known.position)), among))
+        scene = self.scene.moved(T_map_scene)
+        seen = Sightings.joined([search(scene, self.tracks, keyframe, known) for keyframe in self.keyframes])
+        return seen.rows(self.errors(T_map_scene, seen) < _ERROR_RAD)
+
+    def unexplained_by(self, T_map_scene: np.ndarray, seen: Sightings) -> Sightings:
+        """The corner of a tile is found from two poses a tile apart, and so speaks for neither."""
+        seen = seen.rows(self.errors(T_map_scene, seen) > _LEAST_SHIFT_RAD)
+        return seen.rows(~np.isin(seen.point, self.found_from(T_map_scene, seen.point).point))
+
+    def found_from_each(self, poses: list[np.ndarray]) -> list[Sightings]:
+        return [self.unexplained_by(T_other, self.found_from(T)) for T, T_other in (poses, poses[::-1])]
 
 
-def _errors(scene: Scene, seen: Sightings, known: Landmarks, T_map_cam: np.ndarray) -> np.ndarray:
-    expected = unit(transform(inverse(T_map_cam), known.position[seen.point]))
-    return norm(expected - scene.camera.lens.rays(seen.pixels))
+def _other_poses(rig: _Rig) -> Iterator[np.ndarray]:
+    """Nearby poses, for the matches that do not agree with where the take was localised. The best first."""
+    each = (match(rig.scene, rig.tracks, keyframe, rig.known).as_sightings() for keyframe in rig.keyframes)
+    hints = Sightings.joined(list(each))
+    hints = hints.rows(rig.errors(_AS_LOCALISED, hints) < 2 * _MOST_TURN_RAD)
+    hints = rig.unexplained_by(_AS_LOCALISED, hints)
+    for _ in range(_MOST_POSES):
+        if not (found := rig.pose_for(hints, _FEWEST_HINTS)):
+            return
+        T, agreeing = found
+        places = rig.known.position[hints.point[agreeing]]
+        is_near = _shift_m(T, places) < _MOST_SHIFT_M and angle_between(np.eye(3), T[:3, :3]) < _MOST_TURN_RAD
+        if is_near and norm(np.ptp(places, axis=0)) > _LEAST_EXTENT_M:
+            yield T
+        hints = hints.rows(np.delete(np.arange(len(hints)), agreeing))
 
 
-def _two_poses(scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks) -> list[np.ndarray]:
-    """The one that most matches agree with, and a nearby one for those that do not. Or none."""
-    matches = match(scene, tracks, keyframe, known)
-    if not (first := recognise(scene, matches, known, _ERROR_RAD)):
-        return []
-    errors = _errors(scene, matches.as_sightings(), known, first.T_map_cam)
-    others = matches.rows((errors > _LEAST_SHIFT_RAD) & (errors < 2 * _MOST_TURN_RAD))
-    if not (second := recognise(scene, others, known, _ERROR_RAD, _FEWEST_HINTS)):
-        return []
-    if norm(np.ptp(known.position[second.matches.landmark], axis=0)) < _LEAST_EXTENT_M:
-        return []
-    between = inverse(first.T_map_cam) @ second.T_map_cam
-    near = norm(between[:3, 3]) < _MOST_SHIFT_M and angle_between(np.eye(3), between[:3, :3]) < _MOST_TURN_RAD
-    return [first.T_map_cam, second.T_map_cam] if near else []
+def _shift_m(T: np.ndarray, position: np.ndarray) -> float:
+    return float(np.median(norm(transform(T, position) - position)))
 
 
-def _found_from(T_map_cam: np.ndarray, scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks) -> Sightings:
-    return search(scene.moved(T_map_cam @ inverse(scene.T_world_cam[keyframe])), tracks, keyframe, known)
-
-
-def _found_only_from(
-    T_map_cam: np.ndarray, T_other: np.ndarray, scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks
-) -> Sightings:
-    """The corner of a tile is found from two poses a tile apart, and so speaks for neither."""
-    seen = _found_from(T_map_cam, scene, tracks, keyframe, known)
-    seen = seen.rows(_errors(scene, seen, known, T_map_cam) < _ERROR_RAD)
-    seen = seen.rows(_errors(scene, seen, known, T_other) > _LEAST_SHIFT_RAD)
-    these = known.only(np.isin(np.arange(len(known.position)), seen.point))
-    return seen.rows(~np.isin(seen.point, _found_from(T_other, scene, tracks, keyframe, these).point))
-
-
-def _pose_of(scene: Scene, seen: Sightings, known: Landmarks, fewest: int) -> np.ndarray | None:
-    found = absolute_pose(scene.camera.lens.rays(seen.pixels), known.position[seen.point], _ERROR_RAD, fewest)
-    return found[0] if found else None
-
-
-def _found_from_each(
-    poses: list[np.ndarray], scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks
-) -> list[Sightings]:
-    return [_found_only_from(T, T_other, scene, tracks, keyframe, known) for T, T_other in (poses, poses[::-1])]
-
-
-def _two_bodies(scene: Scene, tracks: Tracks, keyframe: int, known: Landmarks) -> list[_Body]:
-    """The one that has moved, and the room, which is the larger. Or none."""
-    if not (poses := _two_poses(scene, tracks, keyframe, known)):
-        return []
-    found = _found_from_each(poses, scene, tracks, keyframe, known)
+def _change(rig: _Rig, T_other: np.ndarray) -> Change | None:
+    """If each pose has a large part of the map to itself, the smaller part has moved."""
+    poses = [_AS_LOCALISED, T_other]
+    found = rig.found_from_each(poses)
     # A pose from a few matches finds only the patches beside them. Those give a better pose, which finds the rest.
     for _ in range(_REFITS):
-        refitted = (_pose_of(scene, seen, known, _FEWEST_HINTS) for seen in found)
-        poses = [T for T in refitted if T is not None]
+        poses = [fit[0] for seen in found if (fit := rig.pose_for(seen, _FEWEST_LANDMARKS))]
         if len(poses) < 2:
-            return []
-        found = _found_from_each(poses, scene, tracks, keyframe, known)
-    bodies = [_Body(T, seen.point) for T, seen in zip(poses, found, strict=True)]
-    bodies.sort(key=lambda body: _extent(known.position[body.landmarks]))
-    if _extent(known.position[bodies[0].landmarks]) < _LEAST_EXTENT_M:
-        return []
-    # Two poses from few matches may both be a little wrong, and a third fit everything.
+            return None
+        found = rig.found_from_each(poses)
+    position = rig.known.position
+    moved, room = sorted((position[np.unique(seen.point)] for seen in found), key=_extent)
+    if _extent(moved) < _LEAST_EXTENT_M:
+        return None
+    # Both poses may be a little wrong, and a third fit everything.
     both = Sightings.joined(found)
-    most = len(both) - min(map(len, found)) // 3
-    return bodies if _pose_of(scene, both, known, most) is None else []
-
-
-def _shift_m(moved: _Body, room: _Body, known: Landmarks) -> float:
-    position = known.position[moved.landmarks]
-    return float(np.median(norm(transform(room.T_map_cam @ inverse(moved.T_map_cam), position) - position)))
+    if rig.pose_for(both, len(both) - min(map(len, found)) // 3):
+        return None
+    # Each landmark goes with those that were found nearest to it.
+    nearest = KDTree(np.r_[moved, room]).query(position, 5)[1]
+    shift_m = _shift_m(inverse(poses[0]) @ poses[1], moved)
+    return change_of((nearest < len(moved)).mean(1) > 0.3, _extent(moved), shift_m)
 
 
 def moved_landmarks(scene: Scene, tracks: Tracks, keyframes: np.ndarray, known: Landmarks) -> Change | None:
-    """Which landmarks have moved, from keyframes in which the gripper has touched nothing yet."""
-    pairs = [bodies for keyframe in keyframes if (bodies := _two_bodies(scene, tracks, keyframe, known))]
-    if len(pairs) < _FEWEST_KEYFRAMES:
+    """For a take that is localised, from keyframes in which the gripper has touched nothing yet."""
+    if not len(keyframes):
         return None
-    moved, room = (np.concatenate([body.landmarks for body in bodies]) for bodies in zip(*pairs, strict=True))
-    # Each landmark goes with those that were found nearest to it.
-    nearest = KDTree(known.position[np.r_[moved, room]]).query(known.position, 5)[1]
-    shift_m = np.median([_shift_m(moved_body, room_body, known) for moved_body, room_body in pairs])
-    return change_of((nearest < len(moved)).mean(1) > 0.3, _extent(known.position[moved]), shift_m)
+    rig = _Rig(scene, tracks, keyframes, known)
+    return next((change for T in _other_poses(rig) if (change := _change(rig, T))), None)
