@@ -61,6 +61,14 @@ def test_a_table_that_has_moved_is_named_and_poses_follow_the_room(map, take, sh
     assert worst_mm(poses) < 5
 
 
+def test_a_small_thing_that_has_shifted_does_not_outweigh_a_far_room(map, take):
+    position = map.landmarks.position
+    on_it = np.isin(np.arange(len(position)), np.argsort(norm(position - [0.2, 0.09, 0]))[:4])
+    shifted = replace(map.landmarks, position=position + np.outer(on_it, [0.005, 0, 0]))
+    bare = shifted.only(on_it | (norm(position) > 1.2))
+    assert worst_mm(poses_in(take, replace(map, landmarks=bare))) < 1.5
+
+
 def test_a_table_that_has_not_moved_is_not_named(map, take):
     assert not poses_in(take, map).findings
 

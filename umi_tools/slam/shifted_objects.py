@@ -20,7 +20,6 @@ from .uncertainty import map_error
 
 _NEAR_M = 1.0
 _LINK_M = 0.1
-_FEWEST_LANDMARKS = 5
 _FEWEST_ON_FURNITURE = 20
 _MOST_CLUSTERS = 8
 _LOOSE_SIGMA_M = 0.03
@@ -29,7 +28,7 @@ _LEAST_SHIFT_SIGMAS = 5.0
 
 
 def _near_clusters(scene: Scene) -> list[np.ndarray]:
-    """The points of each, the largest first."""
+    """The points of each, the largest first. Even one counts: a near landmark outweighs a far room."""
     seen = scene.seen
     near = np.unique(seen.point[scene.points.known[seen.point] & (norm(scene.offsets(seen)) < _NEAR_M)])
     if not len(near):
@@ -37,7 +36,7 @@ def _near_clusters(scene: Scene) -> list[np.ndarray]:
     tree = KDTree(scene.points.position[near])
     labels = connected_components(tree.sparse_distance_matrix(tree, _LINK_M), directed=False)[1]
     clusters = sorted((near[labels == label] for label in set(labels)), key=len, reverse=True)
-    return [cluster for cluster in clusters[:_MOST_CLUSTERS] if len(cluster) >= _FEWEST_LANDMARKS]
+    return clusters[:_MOST_CLUSTERS]
 
 
 def _shifts(solution: Solution, clusters: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
