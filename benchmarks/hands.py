@@ -11,7 +11,7 @@ INTERHAND is the folder tests/data/interhand2.6m of open-mmlab/mmpose.
 import json
 import sys
 import tempfile
-import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -22,16 +22,16 @@ import umi_tools
 from umi_tools.calibration.priors import Priors
 from umi_tools.config import load_settings
 from umi_tools.core.geometry import dot, inverse, norm, transform, unit
-from umi_tools.core.hand import INDEX_TIP, MIDDLE_KNUCKLE, THUMB_TIP, WRIST, pinch
+from umi_tools.core.hand import INDEX_TIP, THUMB_TIP, palm_length
 from umi_tools.core.lens import from_pinhole
 from umi_tools.hands.crops import Crop
 from umi_tools.hands.decoding import Finder, decode_hands
-from umi_tools.hands.films import device_films, hand_model
-from umi_tools.hands.following import read_hand
+from umi_tools.hands.films import device_films
 from umi_tools.hands.grip import width_of
+from umi_tools.hands.model import hand_model, read_networks
 from umi_tools.hands.networks import Networks
-from umi_tools.hands.sightings import by_side
-from umi_tools.hands.skeleton import unit_hands
+from umi_tools.hands.readout import sight_hand
+from umi_tools.hands.sides import by_side
 from umi_tools.ingest.devices import egodex
 from umi_tools.ingest.probing import File
 
@@ -42,7 +42,7 @@ _OPEN_M = 0.012  # Fingertips that meet have no line between them.
 
 
 def scale(folder: Path) -> None:
-    networks = Networks(zipfile.ZipFile(hand_model(_SETTINGS.hands).path))
+    networks = Networks(*read_networks(hand_model(None)))
     data, cameras, truth = (json.loads(next(folder.glob(f"*_{n}.json")).read_text()) for n in ("data", "camera", "3d"))
     shares = []
     for image, notes in zip(data["images"], data["annotations"], strict=True):
@@ -53,10 +53,9 @@ def scale(folder: Path) -> None:
         lens = from_pinhole(rgb.shape[1::-1], camera["focal"], camera["princpt"], [])
         for joints in both[np.reshape(notes["joint_valid"], (2, 21)).mean(1) > 0.9][:, _FROM_INTERHAND]:
             for mirrored in (False, True):
-                seen = read_hand(networks, rgb, lens, Crop.around(unit(joints)), mirrored)
-                seen = read_hand(networks, rgb, lens, Crop.around(seen.rays[0]), mirrored)
-                drawn_m = norm(pinch(joints)) / norm(pinch(unit_hands(seen)))[0]
-                shares.append(drawn_m / norm(joints[MIDDLE_KNUCKLE] - joints[WRIST]))
+                crop = replace(Crop.around(unit(joints)), reach=1.25 * palm_length(joints) / norm(joints).mean())
+                seen = sight_hand(networks, rgb, lens, crop.turned(0, mirrored=mirrored))
+                shares.append(norm(joints).mean() / seen.distances.mean() / palm_length(joints))
     print(f"{len(shares) // 2} hands are drawn at {np.median(shares):.2f} of their size, sigma {np.std(shares):.2f}")
 
 
@@ -65,7 +64,8 @@ def viewpoint(folder: Path) -> None:
     for path in sorted(folder.rglob("*.hdf5")):
         (capture,) = egodex.read(path)
         (film,) = device_films("egodex", File(path), [capture], Priors.load(_SETTINGS.default_camera, None))
-        sides = by_side(decode_hands(film, Finder.of(film, _SETTINGS.hands), False, None).hands, worn=True)
+        decoded = decode_hands(film, film.sections[0], Finder.of(film, _SETTINGS.hands), None)
+        sides = by_side(decoded.hands, decoded.times, worn=True)
         stated = transform(inverse(capture.T_world_cam)[:, None], capture.joints)
         joints = np.concatenate([own[seen.row] for own, seen in zip(stated, sides, strict=True)])[:, _SELDOM_HIDDEN]
         rays = np.concatenate([seen.rays for seen in sides])[:, _SELDOM_HIDDEN]
@@ -81,7 +81,7 @@ def _misses(shift: np.ndarray, joints: np.ndarray, rays: np.ndarray) -> np.ndarr
 def _episodes(folder: Path, source: str) -> list[umi_tools.Episode]:
     with tempfile.TemporaryDirectory() as out:
         settings = {"hands.source": source, "hands.use": "both"}
-        umi_tools.process(folder, out, pipeline="egocentric", robot="none", settings=settings)
+        umi_tools.process(folder, out, pipeline="egocentric", settings=settings)
         return list(umi_tools.load_episodes(out, images=False))
 
 

@@ -10,6 +10,9 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks import synthetic
 from benchmarks.simulator.hand import landmarks
+from umi_tools.core.geometry import inverse, norm, unit
+from umi_tools.core.hand import BONES, palm_length
+from umi_tools.hands.sightings import Sightings
 
 from . import sample
 
@@ -23,11 +26,34 @@ HEAD[:, :3, :3] = Rotation.from_euler("xz", np.c_[[-2.4] * ROWS, 0.1 * np.sin(TO
 HEAD[:, :3, 3] = PINCH.mean(0) + 0.2 * (PINCH - PINCH.mean(0)) - 0.6 * HEAD[0, :3, 2]
 
 
+def sighted(joints, rightness=0.95, trail=0):
+    """As the networks give a hand that has these joints in the camera's frame, with its forearm in line."""
+    ones, forearm = np.ones(len(joints)), unit(joints[:, 0] - joints[:, 9])
+    shape = unit(joints), norm(joints) / palm_length(joints)[:, None], 0.05 * ones, forearm
+    return Sightings(np.arange(len(joints)), np.full(len(joints), trail), *shape, ones, rightness * ones, ones / 2)
+
+
 def images():
     """Bright all over, and red along the top."""
     for position in PINCH:
         image = 100 + cv2.resize(synthetic.picture(position, 64), SIZE) // 2
         image[:30] = 250, 0, 0
+        yield image
+
+
+def images_of_the_hand():
+    """It carries a green block across a patterned table."""
+    held = np.flatnonzero(TOOL.widths < TOOL.widths.min() + 0.004)
+    pattern = cv2.resize(np.random.default_rng(0).integers(90, 160, (40, 40, 3), np.uint8), (400, 400))
+    table_from_pattern = np.array([[0.004, 0, 0], [0, 0.004, 0], [0, 0, 0], [0, 0, 1]])
+    table_from_pattern[:3, 2] = *(PINCH.mean(0)[:2] - 0.8), PINCH[:, 2].min() - 0.02
+    for row, T in enumerate(HEAD):
+        projection = K @ inverse(T)[:3]
+        image = cv2.warpPerspective(pattern, projection @ table_from_pattern, SIZE, borderMode=cv2.BORDER_REFLECT)
+        seen = np.c_[[*JOINTS[row], PINCH[np.clip(row, held[0], held[-1])]], np.ones(22)] @ projection.T
+        pixels = (16 * seen[:, :2] / seen[:, 2:]).astype(np.int32)
+        cv2.circle(image, pixels[21].tolist(), 16 * 6, (30, 200, 60), -1, cv2.LINE_AA, 4)
+        cv2.polylines(image, list(pixels[BONES]), False, (215, 160, 135), 3, cv2.LINE_AA, 4)
         yield image
 
 
@@ -41,7 +67,7 @@ def _numbers(T):
 
 def egodex(folder, joints=JOINTS, lost=slice(0)):
     folder.mkdir(parents=True, exist_ok=True)
-    sample.encode(folder / "0.mp4", list(images()))
+    sample.encode(folder / "0.mp4", list(images_of_the_hand()))
     fingers = "Thumb", "IndexFinger", "MiddleFinger", "RingFinger", "LittleFinger"
     names = ["Hand", *(f + part for f in fingers for part in ("Knuckle", "IntermediateBase", "IntermediateTip", "Tip"))]
     with h5py.File(folder / "0.hdf5", "w") as file:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 
 import av
 import cv2
@@ -30,7 +31,7 @@ def test_slam_with_no_imu_takes_its_scale_from_the_tag(tmp_path):
 def test_slam_never_guesses_metres(tmp_path):
     before_the_grasp = sample.refilm(DEMO, tmp_path / "plain.mp4", sample.frames(DEMO)[:60], imu=None)
     error = umi("slam", before_the_grasp, status=1).stderr
-    assert "plain.mp4" in error and "Nothing gives its motion a scale" in " ".join(error.split())
+    assert "plain.mp4" in error and "no IMU or table tag" in " ".join(error.split())
 
 
 def test_slam_with_no_imu_or_tag_takes_its_scale_from_a_grasp_and_says_so(tmp_path):
@@ -67,6 +68,10 @@ def test_slam_reads_a_pinhole_recording_in_the_euroc_layout(tmp_path):
     poses = np.loadtxt(umi("slam", tmp_path).stdout.splitlines())
     assert poses[0, 0] == pytest.approx(zero_ns / 1e9, abs=1e-5)
     assert sample.aligned_mm(poses[:, 1:4], _camera_positions(DEMO)) < 4
+    shutil.rmtree(tmp_path / "mav0/imu0")
+    unscaled = np.loadtxt(umi("slam", tmp_path, "--set", "episodes.unscaled=keep").stdout.splitlines())[:, 1:4]
+    true = _camera_positions(DEMO)
+    assert sample.aligned_mm(unscaled * np.sqrt(true.var(0).sum() / unscaled.var(0).sum()), true) < 25
 
 
 def test_width_and_its_overlay(tmp_path):

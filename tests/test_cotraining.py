@@ -1,6 +1,7 @@
 """What a policy needs of egocentric episodes: the camera, the crop, the person taken out, and single actions."""
 
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -69,8 +70,9 @@ def test_a_cameras_frame_needs_its_poses(tmp_path):
 
 def test_a_crop_that_loses_the_hand_is_named_wherever_it_is_made(tmp_path):
     at_the_side = JOINTS - PINCH[:, None] + transform(HEAD, np.array([0.38, 0, 0.6]))[:, None]
-    assert "whole_frame" in processed(tmp_path / "a", joints=at_the_side).findings("0.hdf5")["cropped_out"]["remedy"]
-    whole = processed(tmp_path / "b", "images.whole_frame=true", "images.side=60", joints=at_the_side)
+    square = processed(tmp_path / "a", "images.whole_frame=false", joints=at_the_side)
+    assert "whole_frame" in square.findings("0.hdf5")["cropped_out"]["remedy"]
+    whole = processed(tmp_path / "b", "images.side=60", joints=at_the_side)
     assert "cropped_out" not in whole.findings("0.hdf5")
     assert "cropped_out" in codes(
         told("export", whole.folder, "-o", tmp_path / "c.zarr.zip", "--size", "40x40")["findings"]
@@ -86,11 +88,26 @@ def test_the_hand_and_its_sleeve_are_replaced_by_what_other_frames_show():
     for pixels in lens.project(joints).round().astype(np.int32):
         rgb = cv2.line(table.copy(), pixels[0], pixels[0] + [40, 120], (20, 30, 160), 14)
         images.append(as_jpeg_xl(cv2.polylines(rgb, list(pixels[BONES]), False, (225, 160, 135), 5)))
-    tracks = [HandTrack(joints, np.zeros(2), *np.zeros((2, 2), bool))]
+    tracks = [replace(HandTrack.unseen(2), joints=joints)]
     poses = PoseTrack(np.array([0, 1.0]), HEAD[[0, 0]], np.zeros((2, 6, 6)), *np.zeros((2, 2), bool), World.TABLE_TAG)
     masks = person_masks(images, tracks, Sightings.none(), lens)
     errors = np.abs(Filler(images, masks, tracks, poses, lens).filled(0) - table.astype(int))
     assert 0.03 < masks[0].mean() < 0.15 and errors.max() < 45 and np.median(errors[masks[0]]) <= 2
+
+
+def test_a_cup_stays_when_the_hand_that_holds_it_is_taken_out():
+    lens = from_pinhole((320, 240), (330, 330), (160, 120), [])
+    joints = recordings.landmarks(0.06)[:, [0, 2, 1]] * [1, -1, 1] + [0, -0.04, 0.45]  # From above.
+    pixels = lens.project(joints).round().astype(np.int32)
+    skin, cup = np.zeros((2, 240, 320), np.uint8)
+    cv2.polylines(cv2.fillConvexPoly(skin, cv2.convexHull(pixels[[0, 1, 5, 17]]), 1), list(pixels[BONES]), False, 1, 13)
+    cv2.circle(cup, ((pixels[4] + pixels[8]) // 2).tolist(), 32, 1, -1)  # It hides the fingers' ends.
+    rgb = np.select([cup[..., None] > 0, skin[..., None] > 0], [(235, 235, 225), (225, 160, 135)], (90, 110, 100))
+    images = Blobs()
+    images.append(as_jpeg_xl(rgb.astype(np.uint8)))
+    hand = replace(HandTrack.unseen(1), joints=joints[None], holding=np.ones(1))
+    mask = person_masks(images, [hand], Sightings.none(), lens)[0]
+    assert mask[cup > 0].mean() < 0.15 and mask[skin > cup].mean() > 0.95
 
 
 @pytest.mark.parametrize("hand", ["", "allegro"])

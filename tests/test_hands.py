@@ -1,20 +1,16 @@
-"""Bare hands in the simulated head-camera sample. `python -m tests.hand_model` makes the model that they need."""
+"""Bare hands in the simulated head-camera sample."""
 
 import csv
 import json
-import os
 
 import numpy as np
 import pytest
 
 from umi_tools.core.geometry import transform
-from umi_tools.core.hand import pinch
-from umi_tools.core.lens import Lens
+from umi_tools.core.hand import palm_length, pinch
 from umi_tools.hands.placing import place
 from umi_tools.hands.ranging import Fixes
-from umi_tools.hands.sightings import Sightings
 from umi_tools.hands.size import Size, hand_size, size_on_table
-from umi_tools.hands.skeleton import size_of
 
 from . import recordings, sample
 from .sample import umi
@@ -25,12 +21,10 @@ TRUTH = json.loads((SESSION.parent / "truth.json").read_text())
 TRUE = next(clip for clip in TRUTH["clips"] if clip["role"] == "demo")
 PINCH_IN_CAMERA = (np.linalg.inv(TRUE["T_world_cam"]) @ TRUE["T_world_tcp"])[:, :3, 3]
 PALM = "--set", "hands.palm_length=0.086"
-needs_model = pytest.mark.skipif(not os.environ.get("UMI_HAND_MODEL"), reason="UMI_HAND_MODEL names no hand model")
 
 
-@needs_model
 def test_a_hand_becomes_a_grippers_episode(tmp_path):
-    output = sample.process(SESSION, tmp_path, "--pipeline", "egocentric", *LENS, *PALM)
+    output = sample.process(SESSION, tmp_path, "--pipeline", "egocentric", "--robot", "ur5e", *LENS, *PALM)
     (entry,), data = output.summary["episodes"], output.root["data"]
     frames, found = data["camera0_frame"][:], data["robot0_eef_pos"][:].astype(float)
     true, widths = np.array(TRUE["T_world_tcp"])[frames, :3, 3], np.array(TRUE["width_m"])[frames]
@@ -42,7 +36,6 @@ def test_a_hand_becomes_a_grippers_episode(tmp_path):
     assert "robot0_joint_pos" in data and data["robot0_hand_joints"].shape[1:] == (21, 3)
 
 
-@needs_model
 def test_a_mirrored_hand_is_the_left_one_throughout_and_its_size_is_said_to_be_assumed(tmp_path):
     clip = sample.refilm(CLIP, tmp_path / "left.mp4", [image[:, ::-1] for image in sample.frames(CLIP)[:90]], imu=None)
     done = umi("hands", clip, *LENS)
@@ -53,11 +46,10 @@ def test_a_mirrored_hand_is_the_left_one_throughout_and_its_size_is_said_to_be_a
     assert np.median(np.linalg.norm(found - true, axis=1) / np.linalg.norm(true, axis=1)) < 0.25
 
 
-@needs_model
 def test_a_fixed_camera_gives_a_frame_of_its_own_and_says_so(tmp_path):
     sample.refilm(CLIP, tmp_path / "in/stand.mp4", sample.frames(CLIP)[:60], imu=None)
     sample.refilm(CLIP, tmp_path / "in/Hand calibration.mp4", sample.frames(CLIP)[:9], imu=None)
-    options = "--pipeline", "egocentric", "--set", "hands.camera=fixed", "--robot", "none"
+    options = "--pipeline", "egocentric", "--set", "hands.camera=fixed"
     output = sample.process(tmp_path / "in", tmp_path / "out", *options, *LENS)
     entry = output.entry("stand.mp4")
     assert (entry["world"], entry["hands"]["camera"], entry["hands"]["scale"]) == ("own", "fixed", ["assumed"])
@@ -65,25 +57,12 @@ def test_a_fixed_camera_gives_a_frame_of_its_own_and_says_so(tmp_path):
     assert "table tag 13" in output.findings()["no_hand_size"]["message"]
 
 
-@needs_model
-def test_with_no_lens_distance_is_not_guessed(tmp_path):
-    clip = sample.refilm(CLIP, tmp_path / "plain.mp4", sample.frames(CLIP)[:5], imu=None)
-    assert "hands.field_of_view" in umi("hands", clip, status=1).stderr
-
-
-@pytest.mark.parametrize("model", [None, "absent.task", CLIP])
-def test_a_missing_model_says_where_to_get_one(monkeypatch, model):
-    monkeypatch.delenv("UMI_HAND_MODEL", raising=False)
-    error = umi("hands", CLIP, *(("--set", f"hands.model={model}") if model else ()), status=1).stderr
-    assert "hand_landmarker.task" in error and "UMI_HAND_MODEL" in error
-
-
 def test_a_hand_beside_the_tag_is_measured_and_outweighs_the_usual_size():
     flat = np.c_[1.2 * recordings.landmarks(0.08)[:, [0, 2]], np.full(21, 0.015)]
     T_cam_tag = np.linalg.inv(recordings.HEAD[0])
     seen = flat @ T_cam_tag[:3, :3].T + T_cam_tag[:3, 3]
-    (measured,) = size_on_table(seen[None] / np.linalg.norm(seen, axis=1)[:, None], T_cam_tag[None])
-    assert measured == pytest.approx(size_of(flat[None])[0], rel=1e-6)
+    (measured,) = size_on_table(recordings.sighted(seen[None]), T_cam_tag[None])
+    assert measured == pytest.approx(palm_length(flat[None])[0], rel=1e-6)
     size = hand_size(None, [measured], Fixes.none())
     assert size.sources == ("tag",) and size.drawn_m == pytest.approx(measured, rel=0.03)
     assert size.sigma < hand_size(0.09, [], Fixes.none()).sigma < hand_size(None, [], Fixes.none()).sigma
@@ -93,9 +72,7 @@ def test_a_long_clip_is_fitted_in_windows_that_leave_no_seam():
     rows = np.abs(np.arange(700) % (2 * recordings.ROWS - 2) - recordings.ROWS + 1)  # Back and forth.
     head, times = recordings.HEAD[rows], np.arange(700) / 30
     true = transform(np.linalg.inv(head)[:, None], recordings.JOINTS[rows])
-    far, sure = np.linalg.norm(true, axis=2), np.ones(700)
-    seen = Sightings(np.arange(700), 0 * rows, true / far[..., None], np.log(far / far[:, :1]), sure, sure)
-    palm, lens = float(np.median(size_of(true))), Lens((1600, 1200), (600, 600), (800, 600))
-    hand = place(seen, lens, times, head, Size(palm, palm, 0.02, ("tag",)), 0.3)
+    palm = float(np.median(palm_length(true)))
+    hand = place(recordings.sighted(true), times, head, Size(palm, palm, 0.02, ("tag",)), 0.3)
     errors = pinch(hand.joints) - pinch(true)
     assert np.linalg.norm(errors, axis=1).max() < 0.02 and np.abs(np.diff(errors[530:610], axis=0)).max() < 0.003

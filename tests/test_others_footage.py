@@ -17,7 +17,6 @@ from umi_tools.calibration.files import ANY_CAMERA, read_calibration, shipped_ca
 from umi_tools.config import load_settings
 from umi_tools.core import tags
 from umi_tools.core.camera import FROM_FILE
-from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import exp, pose
 from umi_tools.gripper.painting import Painter
 from umi_tools.ingest import video
@@ -91,9 +90,8 @@ def test_record3d_poses_that_count_from_the_first_are_level(tmp_path):
 
 
 def test_a_gopros_words_for_stabilisation():
-    gopro._check_lens_mode({"EISE": "N", "EISA": "N", "HCTL": "Off"})
-    with pytest.raises(UmiError, match="Horizon Lock on"):
-        gopro._check_lens_mode({"EISE": "N", "EISA": "N/A", "HCTL": "Locked"})
+    assert not gopro._stabilisation({"EISE": "N", "EISA": "N", "HCTL": "Off"})
+    assert "Horizon Lock on" in gopro._stabilisation({"EISE": "N", "EISA": "N/A", "HCTL": "Locked"}).message
 
 
 def test_a_camera_that_does_not_say_whether_it_stabilises_is_warned_of(tmp_path):

@@ -8,73 +8,48 @@ import numpy as np
 import pytest
 
 from umi_tools.core import tags
-from umi_tools.core.geometry import exp, inverse, norm, rotate, transform, unit
-from umi_tools.core.hand import pinch
+from umi_tools.core.geometry import inverse, norm, transform, unit
+from umi_tools.core.hand import palm_length, pinch
 from umi_tools.core.lens import from_pinhole
 from umi_tools.hands.placing import place
 from umi_tools.hands.ranging import by_depth
-from umi_tools.hands.sightings import Sightings
 from umi_tools.hands.size import Size
-from umi_tools.hands.skeleton import size_of
-from umi_tools.hands.swaps import without_swaps
 
 from . import recordings, sample
+from .recordings import sighted
 from .sample import umi
 
 ROWS = 60
 HEAD = recordings.HEAD[:ROWS]
 TIMES = recordings.TOOL.times[:ROWS]
 TRUE = transform(inverse(HEAD)[:, None], recordings.JOINTS[:ROWS])
-PALM = float(np.median(size_of(TRUE)))
+PALM = float(np.median(palm_length(TRUE)))
 LENS = from_pinhole((960, 720), (660, 660), (479.5, 359.5), [])
 FIELD_OF_VIEW = "--set", f"hands.field_of_view={np.degrees(2 * np.arctan(480 / 660))}"
-
-
-def sighted(joints):
-    far = norm(joints)
-    return Sightings(np.arange(ROWS), np.zeros(ROWS, int), unit(joints), np.log(far / far[:, :1]), *np.ones((2, ROWS)))
 
 
 def errors(found):
     return norm(found - pinch(TRUE))
 
 
-@pytest.mark.parametrize("left", [False, True])
-def test_a_thumb_taken_for_the_index_finger_is_dropped_and_a_hand_that_rolls_over_is_kept(left):
-    during = (np.arange(ROWS) >= 20) & (np.arange(ROWS) < 40)
-    half_turn = exp(np.pi * unit(pinch(TRUE) - TRUE[:, 0]))[:, None]
-    rolled = TRUE[:, :1] + rotate(half_turn, TRUE - TRUE[:, :1])
-    seen = sighted(np.where(during[:, None, None], rolled, TRUE))
-
-    def kept(sureness):
-        return without_swaps(replace(seen, rightness=abs(left - sureness)), TIMES, left).row
-
-    assert len(kept(np.full(ROWS, 0.95))) == len(kept(np.where(during, 0.7, 0.95))) == ROWS
-    rows = kept(np.where(during, 0.45, 0.95))
-    assert not during[rows].any() and {*range(15), *range(45, ROWS)} <= set(rows)
-    unsure = replace(sighted(TRUE), rightness=np.where(during, 0.45, 0.95))
-    assert len(without_swaps(unsure, TIMES, left=False)) == ROWS
-
-
 def test_depth_corrects_a_drawn_size_that_wanders_and_narrows_the_sigma():
     wander = 1 + 0.08 * np.sin(2 * TIMES)[:, None, None]
     seen = sighted(pinch(TRUE)[:, None] + wander * (TRUE - pinch(TRUE)[:, None]))
     size = Size(PALM, PALM, 0.03, ())
-    alone = place(seen, LENS, TIMES, HEAD, size, 0.3)
+    alone = place(seen, TIMES, HEAD, size, 0.3)
     depths = np.full((ROWS, 180, 240), 0.9, np.float32)
     for depth, joints in zip(depths, TRUE, strict=True):
         joints = joints[np.argsort(-joints[:, 2])]  # The nearer hide the further.
         for pixel, z in zip((LENS.project(joints) / 4).astype(int).tolist(), joints[:, 2], strict=True):
             cv2.circle(depth, pixel, 3, z - 0.012, -1)
-    fixed = place(seen, LENS, TIMES, HEAD, size, 0.3, by_depth(alone, PALM, np.arange(ROWS), depths, LENS))
+    fixed = place(seen, TIMES, HEAD, size, 0.3, by_depth(alone, PALM, np.arange(ROWS), depths, LENS))
     assert errors(pinch(fixed.joints)).mean() < 0.4 * errors(pinch(alone.joints)).mean()
     assert fixed.sigma.max() < alone.sigma.min()
 
 
-def test_rows_in_which_the_hand_is_misshapen_are_less_sure_and_marked():
-    joints = TRUE.copy()
-    joints[25:45, 5:] = joints[25:45, :1] + 0.4 * (joints[25:45, 5:] - joints[25:45, :1])
-    hand = place(sighted(joints), LENS, TIMES, HEAD, Size(PALM, PALM, 0.03, ()), 0.3)
+def test_rows_whose_reading_is_unsure_are_less_sure_and_marked():
+    seen = replace(sighted(TRUE), sigma=np.where((np.arange(ROWS) >= 25) & (np.arange(ROWS) < 45), 0.2, 0.05))
+    hand = place(seen, TIMES, HEAD, Size(PALM, PALM, 0.03, ()), 0.3)
     assert hand.misread[30:40].all() and not hand.misread[:18].any() and hand.sigma[35] > 2 * hand.sigma[5]
 
 
@@ -106,7 +81,7 @@ def pinches(*arguments):
 
 
 def test_another_estimators_file_needs_no_model_and_a_wrist_tag_gives_the_distance(tmp_path, monkeypatch):
-    monkeypatch.delenv("UMI_HAND_MODEL", raising=False)
+    monkeypatch.setenv("UMI_HAND_MODEL", "absent.task")
     clip, _ = filmed(tmp_path, tag=20)
     found, _ = pinches(clip, "--set", f"hands.palm_length={1.15 * PALM}")
     assert np.degrees(norm(unit(found) - unit(pinch(TRUE)))).max() < 1 and errors(found).mean() > 0.025

@@ -119,6 +119,15 @@ def test_the_originals_second_layout_gives_the_same_demonstrations(processed, co
     assert "robot0_joint_pos" not in output.root["data"]
 
 
+def test_an_arm_that_nobody_named_changes_no_score_or_status(copied):
+    unnamed, named, without = (
+        sample.process(SESSION, copied, "--set", "gripper.tool_in_camera=[0, 0.09, 1.5]", *robot).summary["episodes"]
+        for robot in ((), ("--robot", "ur5e"), ("--robot", "none"))
+    )
+    verdicts = [[(take["status"], take["score"]) for take in takes] for takes in (unnamed, without, named)]
+    assert verdicts[0] == verdicts[1] != verdicts[2]
+
+
 def test_an_arm_out_of_reach_is_flagged_and_the_path_is_not_clipped(processed, copied):
     far = "--base", "0,-1.15,0,-1.57"
     output = sample.process(SESSION, copied, *far)

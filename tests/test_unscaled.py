@@ -3,7 +3,6 @@
 import json
 import shutil
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -20,7 +19,6 @@ from umi_tools.core.streams import POSE, POSE_BRIDGED, SIGMA, WIDTH, Streams
 from umi_tools.datasets.writers import WRITERS
 from umi_tools.gripper import cutting as clip_cutting
 from umi_tools.gripper.cutting import cut_clip
-from umi_tools.hands import stages as hand_stages
 from umi_tools.report.tables import pose_lines
 
 from . import sample, unscaled
@@ -78,16 +76,6 @@ def test_a_trajectory_file_says_so():
     lines = list(pose_lines(unscaled.poses_of(TOOL)))
     assert "not metres" in lines[0]
     assert np.loadtxt(lines).shape == (len(TOOL.times), 8)
-
-
-def test_bare_hands_need_metres(monkeypatch):
-    settings = load_settings("egocentric", ["hands.camera=slam", "episodes.unscaled=keep"])
-    monkeypatch.setattr(hand_stages, "find_poses", lambda *_: SimpleNamespace(poses=unscaled.poses_of(TOOL)))
-    watched = SimpleNamespace(tracks=True, times=TOOL.times)
-    film = SimpleNamespace(clip=SimpleNamespace(imu=None))
-    with pytest.raises(umi_tools.UmiError, match=r"film the tag too\. If the camera hardly moves") as raised:
-        hand_stages.find_head(watched, film, None, settings.table_tag, settings.slam, settings.hands)
-    assert raised.value.finding.code == "no_scale"
 
 
 @pytest.mark.parametrize("format", list(WRITERS))

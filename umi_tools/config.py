@@ -18,6 +18,7 @@ from umi_tools.core.shipped import Positive, TagNumber
 from umi_tools.core.views import CameraRole, View
 
 _DEFAULT = "umi"
+_EGOCENTRIC = "egocentric"
 _Factor = Annotated[float, Field(ge=0, le=1)]
 _Side = Annotated[int, Field(ge=32, le=2048, multiple_of=2)]
 _DESIGNS = {"gripper": "calibration/grippers", "table_tag": "calibration/tags"}
@@ -100,7 +101,7 @@ class Images:
     mask_hands: bool
     blur_faces: bool
     gripper_mask: str = "auto"
-    whole_frame: bool = False
+    whole_frame: bool | None = None
     remove_hands: bool = False
     draw_robot: bool = False
 
@@ -206,6 +207,11 @@ class Settings:
     run: Run
     given: frozenset[str] = field(default=frozenset(), compare=False)  # The keys that the user set, as in images.side.
     files: tuple[str, ...] = field(default=(), compare=False)  # The recipe and the designs, by their names or paths.
+    changes: tuple[dict[str, Any], ...] = field(default=(), compare=False)  # What was laid over the shipped recipe.
+
+    def for_hands(self) -> "Settings":
+        """As they would be with --pipeline egocentric, and everything else that was given."""
+        return _settings_from(self.files[0], [_recipe("pipelines", _EGOCENTRIC), *self.changes])
 
     @property
     def asked_image_size(self) -> tuple[int, int] | None:
@@ -230,7 +236,7 @@ class Settings:
     def shaping_the_data(self) -> dict[str, Any]:
         """What a manifest records."""
         used = asdict(self)
-        del used["hands"]["model"], used["run"], used["source"], used["given"], used["files"]
+        del used["hands"]["model"], used["run"], used["source"], used["given"], used["files"], used["changes"]
         return used
 
 
@@ -283,10 +289,15 @@ def _recipe(folder: str, name: str) -> dict[str, Any]:
 
 
 def load_settings(pipeline: str = _DEFAULT, assignments: Sequence[str] = ()) -> Settings:
-    content = known = _recipe("pipelines", _DEFAULT)
     changes = [_assignment(text) for text in assignments]
     if pipeline != _DEFAULT:
         changes.insert(0, _recipe("pipelines", pipeline))
+    settings = _settings_from(pipeline, changes)
+    return settings.for_hands() if settings.tool == "hands" and pipeline != _EGOCENTRIC else settings
+
+
+def _settings_from(pipeline: str, changes: list[dict[str, Any]]) -> Settings:
+    content = known = _recipe("pipelines", _DEFAULT)
     for change in changes:
         content = _merged(content, change)
     files = [pipeline]
@@ -304,6 +315,12 @@ def load_settings(pipeline: str = _DEFAULT, assignments: Sequence[str] = ()) -> 
     if settings.tool == "gripper" and (images.hides_hands or images.blur_faces or images.whole_frame):
         message = "Hands are masked, faces blurred and whole frames kept only in footage of bare hands."
         raise UmiError("bad_setting", message, "Use --pipeline egocentric, or leave the setting out.", "images")
+    if images.whole_frame is None:
+        is_of_hands = settings.tool == "hands" and settings.hands.source != "camera"
+        settings = replace(
+            settings, images=replace(images, whole_frame=is_of_hands and not (images.size or images.fov))
+        )
     parse(settings.export.action or "")
     _check_descriptor(settings.slam.descriptor)
-    return replace(settings, given=frozenset(key for change in changes for key in _keys(change)), files=tuple(files))
+    given = frozenset(key for change in changes for key in _keys(change))
+    return replace(settings, given=given, files=tuple(files), changes=tuple(changes))

@@ -1,7 +1,7 @@
 """Where footage joins the one path: the pieces of each take become episodes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -19,14 +19,15 @@ from umi_tools.core.lens import Lens
 from umi_tools.core.streams import POSE, Streams
 from umi_tools.core.tracks import World
 from umi_tools.core.views import CameraRole
-from umi_tools.ingest.decoding import CachedImages, Decoded
+from umi_tools.ingest.decoding import CachedImages, Decoded, Sections
 from umi_tools.ingest.recordings import Recording, Unusable
 from umi_tools.runtime.cache import Job, key_of
+from umi_tools.runtime.shelf import Shelf
 
 from .camera_senses import Sense, sensed, senses_of
 from .clocks import ClockMap
 from .cutting import Cut
-from .splitting import split_as_asked
+from .splitting import split_sections
 
 _NO_ROWS = Layout({}, 0.0, robots=0)
 
@@ -38,7 +39,7 @@ class CameraOfTake:
     clip: Clip
     start_s: float | None
     lens: Lens
-    decoded: Job[Decoded] | None  # None where it has no images.
+    decoded: Sections  # Empty where it has no images.
     task: str = ""  # Where its recorder noted one.
     gripper: Gripper | None = None  # With the outlines that this camera sees.
     senses: dict[str, Sense] = field(default_factory=dict)
@@ -53,7 +54,7 @@ class CameraOfTake:
         return cls(
             *known,
             lens,
-            decoded,
+            ((0, decoded),),
             probe.capture.task if probe.capture else "",
             session.gripper(recording),
             senses,
@@ -70,9 +71,9 @@ def _notes(cameras: Sequence[CameraOfTake]) -> dict[str, str]:
     return notes
 
 
-def _end_poses(pieces: Sequence[Streams]) -> tuple[tuple[float, ...], ...]:
+def _end_poses(first: Streams, last: Streams) -> tuple[tuple[float, ...], ...]:
     """Each is a position and a rotation vector, for each robot in turn."""
-    ends = pieces[0][POSE][0], pieces[-1][POSE][-1]
+    ends = first[POSE][0], last[POSE][-1]
     return tuple(tuple(np.c_[T[:, :3, 3], log(T[:, :3, :3])].ravel().tolist()) for T in ends)
 
 
@@ -82,11 +83,28 @@ def _role(cut: Cut, camera: int, settings: Settings) -> CameraRole:
     return "scene" if cut.hands and cut.hands.camera == "fixed" else "head"
 
 
+def _joined(first: Cut, later: Cut) -> Cut:
+    """What is said of two sections of a take, with the rows of the first that has any. A general remark stands once."""
+    general = {each.code for each in first.findings if each.start_s is None}
+    findings = (
+        *first.findings,
+        *(each for each in later.findings if each.start_s is not None or each.code not in general),
+    )
+    kept = first if first.pieces else later
+    world = World.OWN if later.pieces and later.world != kept.world else kept.world
+    return replace(kept, findings=findings, filmed_s=later.start_s + later.filmed_s, world=world)
+
+
+def _sensed(load: Callable[[], Streams], cameras: Sequence[CameraOfTake], fps: float) -> Streams:
+    return sensed(load(), [(camera.senses, camera.clock) for camera in cameras], fps)
+
+
 class Assembler:
     """Make it once the session's cameras and grippers are calibrated."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
+        self._shelf = Shelf()
         self._layouts: dict[tuple[object, ...], Layout] = {}
         settings = session.settings
         shaping = settings.shaping_the_data()
@@ -126,8 +144,19 @@ class Assembler:
                 self._session.note(file.name, file.finding)
         return failed
 
-    def episodes(self, id: str, cut: Cut, cameras: Sequence[CameraOfTake]) -> list[Episode]:
-        cut = split_as_asked(cut, self._session.settings.episodes)
+    def episodes(self, id: str, sections: Iterable[Cut], cameras: Sequence[CameraOfTake]) -> list[Episode]:
+        """The episodes of one take. Their rows are put away as they come, so memory does not grow with it."""
+        pieces: list[Callable[[], Streams]] = []
+        whole = None
+        for section in split_sections(sections, self._session.settings.episodes):
+            pieces += map(self._shelf.put, section.pieces)
+            whole = _joined(whole, section) if whole else section
+        assert whole
+        return self._episodes(id, whole, pieces, cameras)
+
+    def _episodes(
+        self, id: str, cut: Cut, pieces: list[Callable[[], Streams]], cameras: Sequence[CameraOfTake]
+    ) -> list[Episode]:
         decoded = tuple(camera.decoded for camera in cameras if camera.decoded)
         provenance = replace(
             self._shared,
@@ -147,11 +176,10 @@ class Assembler:
         take = replace(take, footage=images.footage if decoded else None)
         if not cut.pieces:
             return [replace(take, status=Status.FAILED, traced=cut.traced)]
-        if len(cut.pieces) > 1 and not provenance.split_on_purpose:
-            take = replace(take, provenance=replace(provenance, end_poses=_end_poses(cut.pieces)))
+        if len(pieces) > 1 and not provenance.split_on_purpose:
+            take = replace(take, provenance=replace(provenance, end_poses=_end_poses(pieces[0](), pieces[-1]())))
         layout = self._layout(cut, [camera for camera in cameras if camera.decoded])
-        senses = [(camera.senses, camera.clock) for camera in cameras]
         return [
-            replace(take, id=f"{id}-{number}", layout=layout, load_streams=partial(sensed, piece, senses, layout.fps))
-            for number, piece in enumerate(cut.pieces)
+            replace(take, id=f"{id}-{number}", layout=layout, load_streams=partial(_sensed, piece, cameras, layout.fps))
+            for number, piece in enumerate(pieces)
         ]

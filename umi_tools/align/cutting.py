@@ -31,6 +31,7 @@ class Cut:
     sync_sigma_s: float | None = None  # Between its cameras.
     hands: HandsUsed | None = None
     traced: np.ndarray | None = None  # A few of the tool's positions, trusted or not, to show a take that fails.
+    start_s: float = 0.0  # Of its section of the clip.
 
     def about(self, source: str) -> "Cut":
         return replace(self, findings=tuple(finding.about(source) for finding in self.findings))
@@ -54,7 +55,8 @@ def check_scaled(poses: PoseTrack, cutting: Cutting) -> None:
             "Use the camera's original file, which holds its IMU, or film the table tag too."
             " To keep it with positions that are not metres, --set episodes.unscaled=keep."
         )
-        raise UmiError("no_scale", "Nothing gives its motion a scale.", remedy)
+        causes = (finding.message for finding in poses.findings if finding.code == "no_scale")
+        raise UmiError("no_scale", next(causes, "Nothing gives its motion a scale."), remedy)
 
 
 def tool_sigma(poses: PoseTrack, T_world_tool: np.ndarray) -> np.ndarray:

@@ -20,4 +20,4 @@ def stillness(streams: Streams, slack: float = 1.0) -> np.ndarray:
     still = norm(a[..., :3, 3] - b[..., :3, 3]) < _STILL_M_S * allowed_s
     still &= angle_between(a[..., :3, :3], b[..., :3, :3]) < _STILL_RAD_S * allowed_s
     still &= np.abs(streams[WIDTH][before] - streams[WIDTH][after]) < _STILL_FINGERS_M_S * allowed_s
-    return np.all(still, axis=1)
+    return np.all(still | ~streams.visible, axis=1)

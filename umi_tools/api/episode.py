@@ -27,6 +27,7 @@ from umi_tools.core.streams import (
     POSE_BRIDGED,
     SIGMA,
     SOURCE_FRAME,
+    VISIBLE,
     WIDTH,
     WIDTH_BRIDGED,
     Stream,
@@ -47,6 +48,7 @@ _ARRAYS = {
     "feasible": FEASIBLE,
     "hand_joints": HAND_JOINTS,
     "grasping": GRASPING,
+    "visible": VISIBLE,
     "state": STATE,
     "action": ACTION,
 }
@@ -83,7 +85,13 @@ class Episode:
     units: dict[str, str] = field(default_factory=dict)  # Of the streams, where they are known.
     hand_joints: np.ndarray | None = None  # (rows, robots, 21, 3): a bare hand in the world, in MediaPipe's order.
     grasping: np.ndarray | None = None
+    visible: np.ndarray | None = None  # False while a bare hand is out of view, and its rows are filled in.
     _loaded: inner.Episode | None = field(default=None, repr=False)  # What it was before any change.
+
+    @property
+    def frames(self) -> np.ndarray:
+        """(rows, cameras): the number of each row's frame in the video that was filmed."""
+        return _inner_episode(self).streams().source_frames
 
     def images(self, camera: int | str = 0) -> Images:
         if camera not in (*self.cameras, *range(len(self.cameras))):
@@ -162,7 +170,7 @@ def _check_shapes(episode: Episode, arrays: dict[str, np.ndarray]) -> None:
     if not ({"poses", "widths"} <= arrays.keys() or "action" in arrays):
         raise _refusal(episode, "It needs poses and widths, or else an action")
     robots = arrays["poses"].shape[1:2] if "poses" in arrays else ()
-    ends = dict.fromkeys(("widths", "sigmas", "feasible", "grasping"), robots)
+    ends = dict.fromkeys(("widths", "sigmas", "feasible", "grasping", "visible"), robots)
     ends |= {"poses": (*robots, 4, 4), "hand_joints": (*robots, 21, 3)}
     for name, values in {**episode.streams, **arrays}.items():
         shape = (len(times), *ends.get(name, ()))
@@ -211,7 +219,9 @@ def _streams(episode: Episode, before: Streams | None) -> tuple[Streams, bool]:
         others[name] = replace(old, values=np.asarray(values), unit=episode.units.get(name, ""))
     frames = {FRAME: np.tile(np.arange(len(times))[:, None], max(len(episode.cameras), 1))}
     frames[SOURCE_FRAME] = base.source_frames
-    streams = replace(base, times=times).without(*stale, JOINTS, FEASIBLE, HAND_JOINTS, GRASPING, *base.carried)
+    streams = replace(base, times=times).without(
+        *stale, JOINTS, FEASIBLE, HAND_JOINTS, GRASPING, VISIBLE, *base.carried
+    )
     return streams.with_values(known | frames).with_streams(others).without(*filter(is_of_a_robot, stale)), moved
 
 

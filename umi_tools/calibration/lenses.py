@@ -1,10 +1,37 @@
-"""Checks on a lens."""
+"""Checks on a lens, and a first guess at one."""
+
+from dataclasses import replace
 
 import numpy as np
 
+from umi_tools.core.camera import CENTRE, FOCAL, RADIAL, UNKNOWN, Camera
+from umi_tools.core.clip import Clip, LensHint
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import norm
-from umi_tools.core.lens import Lens
+from umi_tools.core.lens import Lens, from_pinhole
+
+# From a headset's 105° across to a phone's 65°, at about one sigma.
+_ANY_HEAD_CAMERA = LensHint(focal_share=0.52, sigma=0.27)
+_CENTRE_SIGMA = 0.015  # In focal lengths.
+_BENDING_SIGMA = 0.35  # Along the line from a pinhole, at 1, to a fisheye, at 0.
+_RADIAL_SIGMAS = 0.02, 0.02, 0.01, 0.005  # Off that line.
+
+
+def guessed_lens(size: tuple[int, int], hint: LensHint = _ANY_HEAD_CAMERA) -> Lens:
+    focal = (hint.focal_share * max(size),) * 2
+    centre = (size[0] - 1) / 2, (size[1] - 1) / 2
+    return Lens(size, focal, centre) if hint.is_fisheye else from_pinhole(size, focal, centre, [])
+
+
+def guessed_camera(clip: Clip, usual: Camera) -> Camera:
+    """What is believed of a plain video's camera before its footage is looked at."""
+    hint = clip.lens_hint or _ANY_HEAD_CAMERA
+    pinhole = np.array(guessed_lens(clip.size, replace(hint, is_fisheye=False)).radial)
+    covariance = UNKNOWN.copy()
+    covariance[FOCAL, FOCAL] = hint.sigma**2
+    covariance[CENTRE, CENTRE] = _CENTRE_SIGMA**2 * np.eye(2)
+    covariance[RADIAL, RADIAL] = _BENDING_SIGMA**2 * np.outer(pinhole, pinhole) + np.diag(np.square(_RADIAL_SIGMAS))
+    return replace(usual, lens=guessed_lens(clip.size, hint), T_imu_cam=np.eye(4), readout_s=0.0, covariance=covariance)
 
 
 def check_fits(lens: Lens, size: tuple[int, int]) -> None:

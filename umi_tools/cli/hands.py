@@ -31,12 +31,14 @@ def hands(
     from umi_tools.hands.single_clip import hands_of
     from umi_tools.report.tables import hand_lines
 
+    from .progress import progress_bars
+
     options.check_outputs(video, output, overlay)
-    with naming(video):
-        found = hands_of(video, load_settings("egocentric", assignments), calibration, overlay)
-    options.deliver(hand_lines(found.frames, found.hands, found.widths, sigma), output, found.findings, video)
-    right, left = (hand.known.sum() for hand in found.hands)
+    with naming(video), progress_bars() as progress:
+        found = hands_of(video, load_settings("egocentric", assignments), calibration, overlay, progress)
+    options.deliver(hand_lines(found.frames, found.sides, found.values, sigma), output, found.findings, video)
+    right, left = ((found.sides == side).sum() for side in ("right", "left"))
     scale = " and ".join(found.scale)
     click.echo(
-        f"Of {len(found.frames)} frames, {right} have the right hand and {left} the left (scale: {scale}).", err=True
+        f"Of {found.frame_count} frames, {right} have the right hand and {left} the left (scale: {scale}).", err=True
     )

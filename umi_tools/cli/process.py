@@ -1,7 +1,7 @@
 """`umi process`."""
 
+import json
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +23,9 @@ def processing(command: Callable[..., None]) -> Callable[..., None]:
             help="A recipe of settings: umi, egocentric, or a file.",
         ),
         options.formats,
-        click.option("--robot", metavar="NAME|URDF|none", help="The arm to retarget to. Default: ur5e."),
+        click.option(
+            "--robot", metavar="NAME|URDF|none", help="The arm to retarget to. Default: ur5e, or none for bare hands."
+        ),
         options.arm,
         options.calibration,
         options.metadata,
@@ -47,11 +49,12 @@ def request_of(session: Path, output: Path, given: dict[str, Any]) -> "ProcessRe
     from umi_tools.runtime.workers import cores
 
     arm = options.arm_assignments(given)
-    settings = load_settings(given["pipeline"], (*given["assignments"], *arm))
+    robot = [f"robot={json.dumps(given['robot'])}"] if given["robot"] else []
+    settings = load_settings(given["pipeline"], (*given["assignments"], *arm, *robot))
     return ProcessRequest(
         session,
         output,
-        replace(settings, robot=given["robot"] or settings.robot),
+        settings,
         given["calibration"],
         tuple(dict.fromkeys(given["formats"])),
         given["fps"],

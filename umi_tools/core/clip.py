@@ -40,6 +40,15 @@ class Picture(Protocol):
 
 
 @dataclass(frozen=True)
+class LensHint:
+    """What a file says of its lens."""
+
+    focal_share: float  # The focal length over the image's longer side.
+    sigma: float  # Of that, as a share.
+    is_fisheye: bool = False
+
+
+@dataclass(frozen=True)
 class Clip:
     size: tuple[int, int]
     fps: float
@@ -54,6 +63,8 @@ class Clip:
     maybe_stabilised: bool = False  # Older cameras do not say.
     chapters: int = 1
     imu_is_timed: bool = True  # A log in a file of its own has a clock, and perhaps a unit, of its own.
+    lens_hint: LensHint | None = None
+    stabilised: Finding | None = None  # Its IMU then says nothing of its images, and is left out.
 
     @property
     def seconds(self) -> float:

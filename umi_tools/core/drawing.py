@@ -41,17 +41,11 @@ def with_tags_drawn(images: Iterable[np.ndarray], corners: np.ndarray, widths: W
         yield rgb
 
 
-def draw_hand(rgb: np.ndarray, pixels: np.ndarray, side: str, width: float, bridged: bool) -> None:
+def draw_hand(rgb: np.ndarray, pixels: np.ndarray, label: str, bridged: bool) -> None:
     points = np.clip(pixels, -1e4, 1e4).round().astype(np.int32)
     colour = _COLOURS[1 if bridged else 2]
-    cv2.polylines(rgb, list(points[BONES]), False, colour, 2, cv2.LINE_AA)
-    cv2.putText(
-        rgb,
-        f"{side} {1e3 * width:.0f} mm",
-        points.min(0).tolist(),
-        cv2.FONT_HERSHEY_SIMPLEX,
-        0.7,
-        colour,
-        2,
-        cv2.LINE_AA,
-    )
+    scale = max(rgb.shape) / 1280
+    thickness = max(round(2 * scale), 1)
+    cv2.polylines(rgb, list(points[BONES]), False, colour, thickness, cv2.LINE_AA)
+    corner = points.min(0).tolist()
+    cv2.putText(rgb, label, corner, cv2.FONT_HERSHEY_SIMPLEX, max(0.7 * scale, 0.4), colour, thickness, cv2.LINE_AA)

@@ -1,6 +1,6 @@
 """The one type that travels from any source, through retargeting and quality control, to any format."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
@@ -231,13 +231,17 @@ def by_demonstration(episodes: Iterable[Episode]) -> dict[str, list[Episode]]:
     return takes
 
 
-def load_take(episodes: Sequence[Episode]) -> list[Streams]:
-    """The rows of one demonstration's episodes, on the take's clock."""
-    pieces: list[Streams] = []
+def read_take(episodes: Iterable[Episode]) -> Iterator[Streams]:
+    """The rows of each of one demonstration's episodes in turn, on the take's clock. A take may be hours long."""
+    end_s = -np.inf
     for episode in episodes:
         piece = episode.streams()
         times = piece.times + episode.provenance.offset_s
-        if pieces and times[0] <= pieces[-1].times[-1]:  # It was slowed, or where it started was not stored.
-            times = times - times[0] + pieces[-1].times[-1] + 1 / piece.fps
-        pieces.append(replace(piece, times=times))
-    return pieces
+        if times[0] <= end_s:  # It was slowed, or where it started was not stored.
+            times = times - times[0] + end_s + 1 / piece.fps
+        end_s = times[-1]
+        yield replace(piece, times=times)
+
+
+def load_take(episodes: Iterable[Episode]) -> list[Streams]:
+    return list(read_take(episodes))

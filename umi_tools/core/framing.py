@@ -30,6 +30,6 @@ def cropped_out(streams: Streams, whole: Lens, cropped: Lens, remedy: str) -> It
     if (T_world_cam := camera_poses(streams)) is None or POSE not in streams:
         return
     tools = transform(inverse(T_world_cam)[:, None], streams[POSE][..., :3, 3])
-    lost = (whole.sees(tools) & ~cropped.sees(tools)).mean(0).max()
+    lost = (streams.visible & whole.sees(tools) & ~cropped.sees(tools)).mean(0).max()
     if lost > _MOST_LOST:
         yield Finding("cropped_out", f"The crop of the images loses a hand in {lost:.0%} of the rows.", remedy)

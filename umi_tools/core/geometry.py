@@ -5,9 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+_NEXT = np.array([1, 2, 0])
+_LAST = np.array([2, 0, 1])
+
 
 def exp(rotvec: np.ndarray) -> np.ndarray:
-    return Rotation.from_rotvec(np.reshape(rotvec, (-1, 3))).as_matrix().reshape(*np.shape(rotvec), 3)
+    """By Rodrigues's formula. On the few vectors of most calls, SciPy's takes four times as long."""
+    rotvec = np.asarray(rotvec, float)
+    K = skew(rotvec)
+    half = np.maximum(norm(rotvec), 1e-30)[..., None, None] / 2
+    sinc = np.sin(half) / half
+    return np.eye(3) + sinc * np.cos(half) * K + sinc**2 / 2 * (K @ K)
 
 
 def log(R: np.ndarray) -> np.ndarray:
@@ -33,6 +41,12 @@ def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.einsum("...i,...i->...", a, b)
 
 
+def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """As NumPy's, which spends most of a small call on moving axes."""
+    a, b = np.asarray(a), np.asarray(b)
+    return a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1)
+
+
 def unit(v: np.ndarray) -> np.ndarray:
     return v / np.maximum(norm(v), 1e-300)[..., None]
 
@@ -48,8 +62,8 @@ def turn_onto(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def rotation_from_axes(x: np.ndarray, z: np.ndarray) -> np.ndarray:
     """Its z is along `z`, and its x as near to `x` as that allows."""
-    y = unit(np.cross(z, x))
-    return np.stack([np.cross(y, unit(z)), y, unit(z)], -1)
+    y = unit(cross(z, x))
+    return np.stack([cross(y, unit(z)), y, unit(z)], -1)
 
 
 def pose(R: np.ndarray, position: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .streams import GRASPING, WIDTH, Streams
+from .streams import GRASPING, VISIBLE, WIDTH, Streams
 
 _LEAST_CLOSING_M = 0.01
 _SETTLED = 0.2
@@ -65,4 +65,6 @@ def holding(streams: Streams) -> np.ndarray:
 def grasps_and_releases(streams: Streams) -> tuple[np.ndarray, np.ndarray]:
     """The times of each, by any tool."""
     changes = np.diff(holding(streams).astype(int), axis=0)
+    if VISIBLE in streams:  # A hand that leaves the view with a thing has not let it go.
+        changes *= streams[VISIBLE][1:] & streams[VISIBLE][:-1]
     return streams.times[1:][(changes > 0).any(1)], streams.times[1:][(changes < 0).any(1)]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .geometry import norm
 from .table import Table
 
 SIDES = "right", "left"
@@ -16,6 +17,14 @@ KNUCKLES = [5, 9, 13, 17]
 TIPS = [4, 8, 12, 16, 20]
 PAD_M = 0.007  # From a fingertip's landmark to its skin.
 BONES = np.array([(joint - 1 if joint % 4 != 1 else WRIST, joint) for joint in range(1, 21)])
+# The spans that are seldom hidden, and their usual sum in lengths of the palm.
+_SIZING = np.array([(1, 2), (2, 3), (3, 4), (0, 5), (5, 6), (0, 9), (9, 10), (0, 17), (5, 17)])
+_PALMS_A_SUM = 5.8
+
+
+def palm_length(joints: np.ndarray) -> np.ndarray:
+    """From the wrist to the middle knuckle, as all of the hand's best-seen bones give it."""
+    return norm(joints[..., _SIZING[:, 0], :] - joints[..., _SIZING[:, 1], :]).sum(-1) / _PALMS_A_SUM
 
 
 def pinch(joints: np.ndarray) -> np.ndarray:
@@ -37,10 +46,12 @@ class HandTrack(Table):
     sigma: np.ndarray  # The predicted error of the pinch, in metres.
     bridged: np.ndarray
     misread: np.ndarray  # What was seen here is too unlike a hand to be trusted.
+    holding: np.ndarray  # The probability that it holds something, by its look alone.
 
     @classmethod
     def unseen(cls, frames: int) -> "HandTrack":
-        return cls(np.full((frames, 21, 3), np.nan), np.full(frames, np.nan), *np.zeros((2, frames), bool))
+        no = np.zeros(frames, bool)
+        return cls(np.full((frames, 21, 3), np.nan), np.full(frames, np.nan), no, no, np.full(frames, 0.5))
 
     @property
     def known(self) -> np.ndarray:

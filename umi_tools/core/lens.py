@@ -105,6 +105,12 @@ class Lens:
         x, y = (np.array(self.centre) - (np.array(self.size) - 1) / 2) * scale + (np.array(size) - 1) / 2
         return replace(self, size=size, focal=(self.focal[0] * scale, self.focal[1] * scale), centre=(x, y))
 
+    def padded(self, shape: tuple[int, int]) -> "Lens":
+        """For its image with as much added on two sides as gives it this shape."""
+        scale = max(self.size[0] / shape[0], self.size[1] / shape[1])
+        size = round(scale * shape[0]), round(scale * shape[1])
+        return replace(self, size=size, centre=tuple(self.centre + np.subtract(size, self.size) / 2))
+
     def upside_down(self) -> "Lens":
         centre = (self.size[0] - 1 - self.centre[0], self.size[1] - 1 - self.centre[1])
         return replace(self, centre=centre, tangential=tuple(-p for p in self.tangential))

@@ -29,6 +29,7 @@ JOINTS = "umi.joints"
 FEASIBLE = "umi.feasible"
 HAND_JOINTS = "umi.hand_joints"  # 21 by 3, in the world.
 GRASPING = "umi.grasping"
+VISIBLE = "umi.visible"  # False while a hand is out of view. Its other values are then filled in.
 GOAL_POSE = "umi.goal_pose"  # The goals are what a teleoperator commanded.
 GOAL_WIDTH = "umi.goal_width"
 GOAL_JOINTS = "umi.goal_joints"
@@ -52,6 +53,7 @@ _KNOWN = {
     FEASIBLE: ("", Resampling.NEAREST),
     HAND_JOINTS: ("m", Resampling.CUBIC),
     GRASPING: ("", Resampling.NEAREST),
+    VISIBLE: ("", Resampling.NEAREST),
     GOAL_POSE: ("m", Resampling.POSE),
     GOAL_WIDTH: ("m", Resampling.LINEAR),
     GOAL_JOINTS: ("rad", Resampling.CUBIC),
@@ -130,6 +132,11 @@ class Streams:
     @property
     def robots(self) -> int:
         return self[POSE].shape[1] if POSE in self else 0
+
+    @property
+    def visible(self) -> np.ndarray:
+        """For each row and tool: whether it was measured there, and not filled in."""
+        return self[VISIBLE] if VISIBLE in self else np.ones((len(self), self.robots), bool)
 
     @property
     def fps(self) -> float:

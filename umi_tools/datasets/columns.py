@@ -26,6 +26,7 @@ from umi_tools.core.streams import (
     POSE_BRIDGED,
     ROBOT_IS_PAD,
     SIGMA,
+    VISIBLE,
     WIDTH,
     WIDTH_BRIDGED,
     Streams,
@@ -53,6 +54,7 @@ PLAIN_COLUMNS = {
     JOINT_STATE: JOINTS,
     "hand_joints": HAND_JOINTS,
     "grasping": GRASPING,
+    "visible": VISIBLE,
     JOINT_GOAL: GOAL_JOINTS,
     "robot_is_pad": ROBOT_IS_PAD,
 }

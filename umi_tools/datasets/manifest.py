@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -104,6 +105,25 @@ class ListedEpisode:
             notes={key: value for key, value in self.metadata.items() if key not in self.reviewed},
             review={key: value for key, value in self.metadata.items() if key in self.reviewed},
         )
+
+
+def without_repeats(listing: list[ListedEpisode]) -> list[ListedEpisode]:
+    """With a take's findings told in full only by its first episode. A long take has thousands of both."""
+    rest = [
+        replace(each, finding_details=())
+        if each.demonstration == before.demonstration and each.finding_details == before.finding_details
+        else each
+        for before, each in pairwise(listing)
+    ]
+    return listing[:1] + rest
+
+
+def _with_repeats(listing: list[ListedEpisode]) -> list[ListedEpisode]:
+    told = listing[:1]
+    for each in listing[1:]:
+        repeats = each.findings and not each.finding_details and each.demonstration == told[-1].demonstration
+        told.append(replace(each, finding_details=told[-1].finding_details) if repeats else each)
+    return told
 
 
 @dataclass(frozen=True)
@@ -211,6 +231,7 @@ def read_manifest(content: Any) -> Manifest | None:
         return None
     try:
         manifest = shipped.validated(Manifest, content, None)
+        manifest = replace(manifest, episodes=_with_repeats(manifest.episodes))
         return manifest if "views" in content else replace(manifest, views=_views_by_its_settings(manifest))
     except UmiError as error:
         raise ValueError(f"its manifest is spoilt: {error.finding.message}") from error

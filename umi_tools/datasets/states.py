@@ -23,6 +23,7 @@ from umi_tools.core.streams import (
     POSE_BRIDGED,
     SIGMA,
     SOURCE_FRAME,
+    VISIBLE,
     WIDTH,
     WIDTH_BRIDGED,
     Stream,
@@ -117,6 +118,7 @@ class StateDecoder:
         values[SIGMA] = np.where(values[SIGMA] == UNKNOWN_SIGMA, np.nan, values[SIGMA])
         if HAND_JOINTS in values:
             values[HAND_JOINTS] = values[HAND_JOINTS].reshape(*shape, 21, 3)
+            values.setdefault(VISIBLE, np.ones(shape, bool))  # Where no column says so, a lost hand was cut.
         if not is_metric(columns):  # Its arm's columns are only padding.
             values.pop(JOINTS, None)
             values.pop(FEASIBLE, None)

@@ -11,10 +11,10 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator, TypeAdapter, ValidationError
 
-from umi_tools.core.episode import Aligned, ArmFit, Episode, Standing, Status, by_demonstration, load_take, standing
+from umi_tools.core.episode import Aligned, ArmFit, Episode, Standing, Status, by_demonstration, read_take, standing
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.spans import runs, seconds
-from umi_tools.core.streams import GRASPING, SIGMA, Streams
+from umi_tools.core.streams import GRASPING, SIGMA, VISIBLE, Streams
 from umi_tools.core.tracks import World
 
 from .decisions import KEYS, read_decisions
@@ -166,24 +166,28 @@ def reviewed_summary(folder: Path) -> Summary:
 
 
 def _sigma_mm(pieces: list[Streams]) -> float | None:
-    sigmas = np.concatenate([piece[SIGMA] for piece in pieces]) if pieces and SIGMA in pieces[0] else np.nan
+    if not pieces or SIGMA not in pieces[0]:
+        return None
+    sigmas = np.concatenate([piece[SIGMA][piece[VISIBLE]] if VISIBLE in piece else piece[SIGMA] for piece in pieces])
     return None if np.isnan(sigmas).any() else round(1e3 * float(np.sqrt(np.mean(np.square(sigmas)))), 2)
 
 
 def _grasps(pieces: list[Streams], sides: tuple[str, ...]) -> Iterator[dict[str, Any]]:
     for piece in pieces:
-        for side, grasping in zip(sides, piece[GRASPING].T, strict=True) if GRASPING in piece else ():
-            for hold in runs(grasping):
+        for hand, side in enumerate(sides) if GRASPING in piece else ():
+            seen = np.r_[False, piece[VISIBLE][:, hand] if VISIBLE in piece else np.ones(len(piece), bool), False]
+            for hold in runs(piece[GRASPING][:, hand]):
                 start_s, end_s = seconds(piece.times, hold)
-                grasp_s = start_s if hold.start else None
-                yield {"hand": side, "grasp_s": grasp_s, "release_s": end_s if hold.stop < len(piece) else None}
+                grasp_s = start_s if seen[hold.start] else None
+                yield {"hand": side, "grasp_s": grasp_s, "release_s": end_s if seen[hold.stop + 1] else None}
 
 
 def _take_summary(episodes: list[Episode], indices: Mapping[str, int]) -> TakeSummary:
     first = episodes[0]
     provenance = first.provenance
     sources = provenance.sources or (first.id,)
-    pieces = load_take(episodes) if first.has_rows else []
+    needed = {SIGMA, GRASPING, VISIBLE}
+    pieces = [each.without(*each.named.keys() - needed) for each in read_take(episodes if first.has_rows else [])]
     segments = [
         Segment(indices[episode.id], float(piece.times[0]), float(piece.times[-1]))
         for episode, piece in zip(episodes, pieces, strict=False)

@@ -19,7 +19,7 @@ from .contents import shared_contents
 from .dataset_card import dataset_card
 from .embodiments import NOTE, Embodiment
 from .kinds import one_of_each_kind
-from .manifest import NATIVE, ExportOptions, ListedEpisode, ListedStream, Manifest
+from .manifest import NATIVE, ExportOptions, ListedEpisode, ListedStream, Manifest, without_repeats
 from .mixing import weighted
 from .ownership import card_path, has_our_card, keep_users_files, signed
 from .planning import Plan
@@ -80,7 +80,7 @@ def _manifest(
         calibrations={key: used for each in kinds for key, used in each.provenance.calibrations.items()},
         maps={key: each.provenance.maps[key] for each in episodes if (key := each.provenance.map)},
         rejected=plan.rejected,
-        episodes=listing,
+        episodes=without_repeats(listing),
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from umi_tools.core.geometry import exp, norm, unit
+from umi_tools.core.geometry import cross, exp, norm, transform, unit
 from umi_tools.core.hand import WRIST
 from umi_tools.core.lens import Lens
 
@@ -23,8 +23,8 @@ class Crop:
 
     @classmethod
     def facing(cls, ahead: np.ndarray, up: np.ndarray, reach: float) -> "Crop":
-        right = unit(np.cross(ahead, up))
-        return cls(np.stack([right, np.cross(unit(ahead), right), unit(ahead)], -1), reach)
+        right = unit(cross(ahead, up))
+        return cls(np.stack([right, cross(unit(ahead), right), unit(ahead)], -1), reach)
 
     @classmethod
     def around(cls, rays: np.ndarray) -> "Crop":
@@ -54,9 +54,16 @@ class Crop:
         flat = (2 * shares - 1) * self.reach
         return unit(np.concatenate([flat, np.ones_like(flat[..., :1])], -1) @ self.R_cam_crop.T)
 
-    def image(self, rgb: np.ndarray, lens: Lens, side: int) -> np.ndarray:
+    def shares(self, points: np.ndarray) -> np.ndarray:
+        """Where it shows these points, as shares of its side."""
+        local = points @ self.R_cam_crop
+        return (local[..., :2] / np.maximum(local[..., 2:], 1e-3) / self.reach + 1) / 2
+
+    def image(self, rgb: np.ndarray, lens: Lens, side: int, T_other_cam: np.ndarray | None = None) -> np.ndarray:
+        """This view of a frame. For another camera's frame, the transform is applied to the unit rays."""
         shares = (np.arange(side // _CELL_PX + 2) - 0.5) * _CELL_PX / side
-        coarse = lens.project(self.rays(np.stack(np.meshgrid(shares, shares), -1))).astype(np.float32)
+        rays = self.rays(np.stack(np.meshgrid(shares, shares), -1))
+        coarse = lens.project(rays if T_other_cam is None else transform(T_other_cam, rays)).astype(np.float32)
         where = cv2.resize(coarse, None, fx=_CELL_PX, fy=_CELL_PX)[_CELL_PX:-_CELL_PX, _CELL_PX:-_CELL_PX]
         return cv2.remap(rgb, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 

@@ -1,32 +1,46 @@
-"""The one pass over a recording of hands."""
+"""The one pass over a section of a recording of hands."""
 
-import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
+import cv2
 import numpy as np
 
 from umi_tools.config import HandSettings
 from umi_tools.core import tags
+from umi_tools.core.blobs import Blobs
 from umi_tools.core.clip import Picture
+from umi_tools.core.feature_tracks import Tracks
 from umi_tools.core.findings import UmiError
+from umi_tools.core.images import as_jpeg
 from umi_tools.core.lens import Lens
 from umi_tools.core.registry import added
 from umi_tools.core.table import Table
 from umi_tools.ingest.decoding import Decoded, decode
 from umi_tools.ingest.probing import File, digest_of_files
+from umi_tools.ingest.sections import Section
 from umi_tools.slam.tracker import Tracker
 
 from . import estimators
-from .films import Film, hand_model
-from .following import HandFollower
+from .carrying import Glimpses
+from .films import Film
+from .following import READING_HZ, HandFollower
+from .layers import weights_digest
+from .model import hand_model, read_networks
 from .networks import Networks
 from .painting import FaceBlur, hand_mask
 from .sightings import Sightings
 
-_ENOUGH_FOCAL_PX = 560  # For the network's crop of a hand at arm's length.
-_MASK_MARGIN = 1.6
-_MASK_SHRINK = 4
+# Focal lengths, in pixels, that show a hand at arm's length well enough.
+_READING_FOCAL_PX = 480
+_GLIMPSE_FOCAL_PX = 260
+_GLIMPSE_HZ = 7.5
+_MASK_FOCAL_PX = 100
+_MASK_MARGIN_PALMS = 0.3
+# With no IMU. A head is wanted only to millimetres, so it is tracked more cheaply than a gripper.
+_TRACKING_PX = 640
+_MOST_TRACKS = 180
+_FEWEST_KEYFRAMES = 3
 
 
 @dataclass(frozen=True)
@@ -36,7 +50,7 @@ class Finder:
     model: File | None = None
     joints: File | None = None
     plugin: str = ""
-    version: str = ""  # Of the plug-in's package.
+    version: str = ""  # Of the plug-in's package, or of our own networks.
     wrist_tags: tuple[int, ...] = ()
 
     @classmethod
@@ -45,7 +59,7 @@ class Finder:
         if path := estimators.file_beside(film.source.path):
             return cls(joints=File(path.absolute(), digest_of_files([path])), wrist_tags=tagged)
         if settings.estimator == "mediapipe":
-            return cls(model=hand_model(settings), wrist_tags=tagged)
+            return cls(model=File(hand_model(settings.model)), version=weights_digest(), wrist_tags=tagged)
         package = getattr(added(estimators.KIND).get(settings.estimator), "dist", None)
         return cls(plugin=settings.estimator, version=package.version if package else "", wrist_tags=tagged)
 
@@ -61,21 +75,51 @@ class DecodedHands(Decoded):
     hands: Sightings  # Their rays are by `lens`.
     sides_are_known: bool
     wrist_tags: WristTags
+    glimpses: Glimpses
+
+    @property
+    def shots(self) -> list[Tracks]:
+        """The tracks of each stretch between two cuts."""
+        assert self.tracks
+        parts = np.split(
+            np.arange(len(self.tracks.times)), np.searchsorted(self.tracks.times, self.times[self.faults.cuts])
+        )
+        return [self.tracks.only(part).renumbered() for part in parts if len(part) >= _FEWEST_KEYFRAMES]
+
+
+class _Pace:
+    """Picks frames at about this rate."""
+
+    def __init__(self, hz: float, fps: float) -> None:
+        self._period_s = 1 / hz - 0.5 / fps
+        self._last_s = -np.inf
+
+    def is_due(self, frame: Picture) -> bool:
+        if frame.damaged or frame.time_s - self._last_s < self._period_s:
+            return False
+        self._last_s = frame.time_s
+        return True
+
+
+def _shrunk(lens: Lens, scale: float) -> Lens:
+    width, height = (max(int(side * min(scale, 1)) // 2 * 2, 2) for side in lens.size)
+    return lens.resized((width, height))
 
 
 class _Follower(Protocol):
-    def look(self, frame: Picture) -> list[np.ndarray]: ...
+    def look(self, row: int, frame: Picture) -> Sightings | None: ...
     def finish(self) -> Sightings: ...
 
 
 class _OwnFollower:
-    def __init__(self, model: File, lens: Lens) -> None:
+    def __init__(self, model: File, film: Film) -> None:
+        lens = _shrunk(film.camera.lens, _READING_FOCAL_PX / film.camera.lens.focal[0])
         self._size = lens.size
-        with zipfile.ZipFile(model.path) as bundle:
-            self._follower = HandFollower(Networks(bundle), lens)
+        self._pace = _Pace(READING_HZ, film.clip.fps)
+        self._follower = HandFollower(Networks(*read_networks(model.path)), lens)
 
-    def look(self, frame: Picture) -> list[np.ndarray]:
-        return self._follower.add(frame.rgb(self._size))
+    def look(self, row: int, frame: Picture) -> Sightings | None:
+        return self._follower.add(row, frame.rgb(self._size)) if self._pace.is_due(frame) else None
 
     def finish(self) -> Sightings:
         return self._follower.finish()
@@ -86,62 +130,91 @@ class _OtherFollower:
         self._lens = film.camera.lens
         self._name = finder.plugin
         self._estimator = estimators.plugged_in(finder.plugin) if finder.plugin else None
-        self._filed = (
-            estimators.read_hands(finder.joints.path, self._lens.size, film.clip.frames) if finder.joints else {}
-        )
+        self._filed = estimators.read_hands(finder.joints.path, self._lens.size, film.frames) if finder.joints else {}
         self._seen: list[Sightings] = []
 
-    def _sighted(self, frame: Picture) -> Sightings:
+    def _sighted(self, row: int, frame: Picture) -> Sightings:
         if not self._estimator:
-            return estimators.as_sightings(self._filed.get(frame.index, ()), len(self._seen), self._lens)
+            return estimators.as_sightings(self._filed.get(frame.index, ()), row, self._lens)
         try:
-            return estimators.as_sightings(self._estimator(frame.rgb(self._lens.size)), len(self._seen), self._lens)
+            return estimators.as_sightings(self._estimator(frame.rgb(self._lens.size)), row, self._lens)
         except Exception as error:
             message = f"The hand estimator {self._name} failed on frame {frame.index}: {error!r}."
             raise UmiError("bad_plugin", message, "Repair its package, or set hands.estimator=mediapipe.") from error
 
-    def look(self, frame: Picture) -> list[np.ndarray]:
-        self._seen.append(self._sighted(frame))
-        return list(self._seen[-1].rays)
+    def look(self, row: int, frame: Picture) -> Sightings:
+        self._seen.append(self._sighted(row, frame))
+        return self._seen[-1]
 
     def finish(self) -> Sightings:
         return Sightings.joined(self._seen)
 
 
-def decode_hands(
-    film: Film, finder: Finder | None, track: bool, size: tuple[int, int] | None, blur_faces: bool = False
-) -> DecodedHands:
+@dataclass(frozen=True)
+class Kept:
+    """What the dataset keeps of each frame."""
+
+    size: tuple[int, int]
+    whole: bool  # With black beside it, where its shape is another. Else its middle.
+    blur_faces: bool
+
+    def lens_of(self, lens: Lens) -> Lens:
+        """That of the frame with any black beside it."""
+        return lens.padded(self.size) if self.whole else lens
+
+    def image_of(self, frame: Picture, faces: FaceBlur | None, frame_size: tuple[int, int]) -> np.ndarray:
+        width, height = self.size
+        scale = min(width / frame_size[0], height / frame_size[1])
+        left, top = (
+            round((side - scale * own) / 2 - 0.25) * self.whole for side, own in zip(self.size, frame_size, strict=True)
+        )
+        rgb = frame.rgb((width - 2 * left, height - 2 * top))
+        if faces:
+            faces.look(frame.luma)
+            faces.blurred(rgb)
+        return cv2.copyMakeBorder(rgb, top, top, left, left, cv2.BORDER_CONSTANT)
+
+
+def _tracker(film: Film) -> Tracker:
+    if film.clip.imu:
+        return Tracker(film.camera, film.clip.imu, film.clip.fps, None)
+    lens = _shrunk(film.camera.lens, _TRACKING_PX / np.sqrt(np.prod(film.clip.size)))
+    return Tracker(replace(film.camera, lens=lens), None, film.clip.fps, None, _MOST_TRACKS)
+
+
+def decode_hands(film: Film, section: Section, finder: Finder | None, kept: Kept | None) -> DecodedHands:
     """With no finder, hands are not looked for."""
     lens = film.camera.lens
-    width, height = (int(side * min(_ENOUGH_FOCAL_PX / lens.focal[0], 1)) // 2 * 2 for side in lens.size)
-    coarse = lens.resized((width // _MASK_SHRINK, height // _MASK_SHRINK))
+    coarse = _shrunk(lens, _MASK_FOCAL_PX / lens.focal[0])
+    small = _shrunk(lens, _GLIMPSE_FOCAL_PX / lens.focal[0]).size
     follower: _Follower | None = None
     if finder:
-        follower = (
-            _OwnFollower(finder.model, lens.resized((width, height))) if finder.model else _OtherFollower(finder, film)
-        )
-    tracker = Tracker(film.camera, film.clip.imu, film.clip.fps, None) if track else None
-    faces = FaceBlur() if size and blur_faces else None
+        follower = _OwnFollower(finder.model, film) if finder.model else _OtherFollower(finder, film)
+    tracker = None if film.capture else _tracker(film)
+    faces = FaceBlur() if kept and kept.blur_faces else None
+    pace = _Pace(_GLIMPSE_HZ, film.clip.fps)
+    jpegs = Blobs()
+    glimpsed = []
     tagged: list[list[np.ndarray]] = []
 
     def see(frame: Picture) -> np.ndarray | None:
-        hands = follower.look(frame) if follower else []
-        if finder and finder.wrist_tags:
-            tagged.append(
-                [quad for number, quad in tags.detect(frame.luma, exactly=True).items() if number in finder.wrist_tags]
-            )
-        if tracker:
-            tracker.avoid(hand_mask(hands, coarse, _MASK_MARGIN))
-        if faces and size:
-            faces.look(frame.luma)
-            return faces.blurred(frame.rgb(size))
-        return frame.rgb(size) if size else None
+        row = len(tagged)
+        hands = follower.look(row, frame) if follower else None
+        if tracker and hands is not None:
+            tracker.avoid(hand_mask(hands.joints, hands.forearm, coarse, _MASK_MARGIN_PALMS))
+        found = tags.detect(frame.luma, exactly=True) if finder and finder.wrist_tags else {}
+        tagged.append([quad for number, quad in found.items() if finder and number in finder.wrist_tags])
+        if kept and pace.is_due(frame):
+            glimpsed.append(row)
+            jpegs.append(as_jpeg(frame.rgb(small)))
+        return kept.image_of(frame, faces, lens.size) if kept else None
 
-    decoded = decode(film.pictures(), film.clip, lens, tracker, see)
+    decoded = decode(film.pictures(section), replace(film.clip, frames=section.frames), lens, tracker, see)
     rows = np.array([row for row, quads in enumerate(tagged) for _ in quads], int)
     return DecodedHands(
         **vars(decoded),
         hands=follower.finish() if follower else Sightings.none(),
         sides_are_known=bool(finder and not finder.model),
         wrist_tags=WristTags(rows, np.reshape([quad for quads in tagged for quad in quads], (-1, 4, 2))),
+        glimpses=Glimpses(np.array(glimpsed, int), jpegs, small),
     )

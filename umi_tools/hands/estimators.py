@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from umi_tools.core.findings import UmiError
-from umi_tools.core.geometry import norm
-from umi_tools.core.hand import WRIST
+from umi_tools.core.geometry import norm, unit
+from umi_tools.core.hand import MIDDLE_KNUCKLE, WRIST, palm_length
 from umi_tools.core.lens import Lens
 from umi_tools.core.registry import added, load_added
 
@@ -20,6 +20,7 @@ KIND = "hand_estimators"
 SUFFIX = ".hands.npz"
 _FORM = "Save the arrays that docs/hands.md lists, with one row for each hand in each frame."
 _PALM_M = 0.04, 0.2
+_SIZE_SIGMA = 0.05  # A guess, as a share: these estimators state none.
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,10 @@ def as_sightings(hands: Iterable[FoundHand], row: int, lens: Lens) -> Sightings:
         rays = lens.rays(joints[:, :2])
         radians_a_pixel = norm(rays - rays.mean(0)).mean() / norm(joints[:, :2] - joints[:, :2].mean(0)).mean()
         relief = radians_a_pixel * (joints[:, 2] - joints[WRIST, 2])
-        values = row, int(hand.is_right), rays, relief, hand.confidence, float(hand.is_right)
-        parts.append(Sightings(*(np.array([value]) for value in values)))
+        shape = rays * np.exp(relief)[:, None]
+        shape /= palm_length(shape)
+        forearm = unit(shape[WRIST] - shape[MIDDLE_KNUCKLE])
+        measured = {"rays": rays, "distances": norm(shape), "sigma": _SIZE_SIGMA, "forearm": forearm}
+        beliefs = {"presence": hand.confidence, "rightness": float(hand.is_right), "holding": 0.5}
+        parts.append(Sightings.one(row, int(hand.is_right), **measured, **beliefs))
     return Sightings.joined(parts)

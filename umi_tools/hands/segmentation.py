@@ -26,8 +26,8 @@ _BENT_RAD = 0.9  # The sigma of the arm's heading about the palm's.
 _STEADYING_ROWS = 4
 _COLOUR_STEPS = 32, 6, 6  # In Lab. Shading changes lightness far more than hue.
 _COLOUR_BINS = 8, 43, 43
-_COMMONER = 2.5
-_RIM_PX = 2
+_COMMONER = 0.5
+_RIM = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 
 
 class Masks:
@@ -46,7 +46,8 @@ class Masks:
 class _Drawn:
     """One hand in one image."""
 
-    def __init__(self, joints: np.ndarray, lens: Lens) -> None:
+    def __init__(self, track: HandTrack, row: int, lens: Lens) -> None:
+        joints, self.holding = track.joints[row], track.holding[row] > 0.5
         self._shape = lens.size[::-1]
         self.pixels = np.clip(lens.project(joints), -1e3, 1e3)
         self._pixels_a_metre = lens.focal[0] / norm(joints).mean()
@@ -61,6 +62,12 @@ class _Drawn:
     def palm(self) -> np.ndarray:
         corners = cv2.convexHull(self.pixels[[WRIST, 1, *KNUCKLES]].round().astype(np.int32))
         return cv2.fillConvexPoly(np.zeros(self._shape, np.uint8), corners, 1) > 0
+
+    def grasp(self) -> np.ndarray:
+        """The space between the fingers and the thumb."""
+        corners = cv2.convexHull(np.delete(self.pixels, [WRIST, 1, 2, *KNUCKLES], 0).round().astype(np.int32))
+        mask = cv2.fillConvexPoly(np.zeros(self._shape, np.uint8), corners, 1)
+        return cv2.polylines(mask, [corners], True, 1, int(np.clip(self._wrist_px, 1, 500))) > 0
 
     def arm(self, heading: float, thickness: float) -> np.ndarray:
         """From the wrist to beyond the image's edge."""
@@ -101,41 +108,52 @@ def _heading_scores(lab: np.ndarray, drawn: _Drawn) -> np.ndarray:
     return scores
 
 
-def _like_skin(lab: np.ndarray, drawn: _Drawn) -> np.ndarray:
-    """The colours that are commoner on the skeleton than around it. So no tone of skin or of light is assumed."""
+def _colour_counts(lab: np.ndarray, drawn: _Drawn) -> np.ndarray:
+    """How often each colour is on the hand, and around it. Fingers that hold a thing may be behind it."""
     colours = _colours(lab)
-    own = _shares(colours[drawn.hand(1)])
-    around = _shares(colours[drawn.hand(6) & ~drawn.hand(3)])
-    return (own > _COMMONER * around)[colours]
+    around = drawn.hand(6) & ~drawn.hand(2) & ~drawn.arm(drawn.palm_heading, 2)
+    parts = (drawn.palm() & ~drawn.grasp() if drawn.holding else drawn.hand(0.7)), around
+    return np.array([np.bincount(colours[part], minlength=np.prod(_COLOUR_BINS)) for part in parts])
 
 
-def _mask(rgb: np.ndarray, hands: list[tuple[_Drawn, float]]) -> np.ndarray:
-    """Fingers that are behind an object are drawn over it, so only skin seeds the hand."""
+def _skin_colours(counts: np.ndarray) -> np.ndarray:
+    """Whether each colour is commoner on the hands than around them. So no tone of skin or of light is assumed."""
+    on_hands, around = counts / np.maximum(counts.sum(1, keepdims=True), 1)
+    return on_hands > _COMMONER * around
+
+
+def _mask(rgb: np.ndarray, hands: list[tuple[_Drawn, float]], skin_colours: np.ndarray) -> np.ndarray:
+    """The hands and arms in one image, with a rim, and without what they hold."""
     lab = cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab)
-    possible, likely, certain = np.zeros((3, *rgb.shape[:2]), bool)
+    skin = skin_colours[_colours(lab)]
+    possible, likely, certain, within_grasp, body = np.zeros((5, *rgb.shape[:2]), bool)
     for drawn, heading in hands:
-        skin = _like_skin(lab, drawn)
         possible |= drawn.hand(4) | drawn.arm(heading, 3)
         likely |= (drawn.hand(2) & skin) | drawn.arm(heading, 1)
         certain |= (drawn.hand(1) & skin) | drawn.arm(heading, 0.15)
-    labels = np.select([certain, likely, possible], [cv2.GC_FGD, cv2.GC_PR_FGD, cv2.GC_PR_BGD], cv2.GC_BGD)
+        within_grasp |= drawn.grasp() & drawn.holding
+        body |= drawn.palm() | drawn.arm(heading, 1)
     if min(likely.sum(), (~likely).sum()) < 50:  # Too few to learn colours from.
         return likely
+    # Opened, so that a nail or a shadow between two fingers is not taken for a thing.
+    held = cv2.morphologyEx((within_grasp & ~skin & ~body).astype(np.uint8), cv2.MORPH_OPEN, _RIM) > 0
+    kinds = [cv2.GC_BGD, cv2.GC_FGD, cv2.GC_PR_FGD, cv2.GC_PR_BGD]
+    labels = np.select([held, certain, likely, possible], kinds, cv2.GC_BGD)
     cv2.setRNGSeed(0)
     labels = cv2.grabCut(lab, labels.astype(np.uint8), None, None, None, 2, cv2.GC_INIT_WITH_MASK)[0]
     _, parts = cv2.connectedComponents(np.isin(labels, (cv2.GC_FGD, cv2.GC_PR_FGD)).astype(np.uint8))
-    return np.isin(parts, parts[certain]) | np.any([drawn.palm() for drawn, _ in hands], axis=0)
+    person = np.isin(parts, parts[certain]) | np.any([drawn.palm() for drawn, _ in hands], axis=0)
+    return (cv2.dilate(person.astype(np.uint8), _RIM) > 0) & ~held
 
 
-def _with_every_sighting(hands: list[HandTrack], seen: Sightings) -> list[np.ndarray]:
-    """The joints of each hand in each row, and of any other that was sighted, at the distance of a usual hand."""
-    tracks = [hand.joints for hand in hands]
-    unfitted = np.full_like(tracks[0], np.nan)
+def _with_every_sighting(hands: list[HandTrack], seen: Sightings) -> list[HandTrack]:
+    """The hands, and any other that was sighted, at the distance of a usual hand."""
+    unfitted = HandTrack.unseen(len(hands[0].joints))
     for row, rays in zip(seen.row, seen.rays, strict=True):
         extent = norm(rays - rays.mean(0)).mean()
-        if not any(norm(unit(track[row]) - rays).mean() < extent for track in tracks):
-            unfitted[row] = rays * _USUAL_PALM_M / (2 * extent)
-    return [*tracks, unfitted]
+        if not any(norm(unit(hand.joints[row]) - rays).mean() < extent for hand in hands):
+            unfitted.joints[row] = rays * _USUAL_PALM_M / (2 * extent)
+    return [*hands, unfitted]
 
 
 def _shrunk(images: Blobs, lens: Lens) -> Iterator[np.ndarray]:
@@ -148,20 +166,24 @@ def person_masks(images: Blobs, hands: list[HandTrack], seen: Sightings, lens: L
     small = lens.resized((round(scale * lens.size[0]), round(scale * lens.size[1])))
     tiny = small.resized((small.size[0] // 2, small.size[1] // 2))
     tracks = _with_every_sighting(hands, seen)
-    known = np.array([np.isfinite(track).all((1, 2)) for track in tracks])
+    known = np.array([np.isfinite(track.joints).all((1, 2)) for track in tracks])
     scores = np.zeros((*known.shape, len(_HEADINGS)))
+    counts = np.zeros((2, np.prod(_COLOUR_BINS)))
     for row, rgb in enumerate(_shrunk(images, tiny)):
+        lab = cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab)
         for hand in np.flatnonzero(known[:, row]):
-            scores[hand, row] = _heading_scores(cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab), _Drawn(tracks[hand][row], tiny))
+            outline = _Drawn(tracks[hand], row, tiny)
+            scores[hand, row] = _heading_scores(lab, outline)
+            counts += _colour_counts(lab, outline)
         report_share(0.2 * row / known.shape[1])
     for own, there in zip(scores, known, strict=True):
         for run in runs(there):
             own[run] = gaussian_filter1d(own[run], _STEADYING_ROWS, axis=0, mode="nearest")
     headings = _HEADINGS[scores.argmax(2)]
-    rim = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * _RIM_PX + 1,) * 2)
+    skin_colours = _skin_colours(counts)
     masks = Masks()
     for row, rgb in enumerate(_shrunk(images, small)):
-        drawn = [(_Drawn(tracks[hand][row], small), headings[hand, row]) for hand in np.flatnonzero(known[:, row])]
-        masks.append(cv2.resize(cv2.dilate(_mask(rgb, drawn).astype(np.uint8), rim), lens.size))
+        drawn = [(_Drawn(tracks[hand], row, small), headings[hand, row]) for hand in np.flatnonzero(known[:, row])]
+        masks.append(cv2.resize(_mask(rgb, drawn, skin_colours).astype(np.uint8), lens.size))
         report_share(0.2 + 0.6 * row / known.shape[1])
     return masks

@@ -1,7 +1,7 @@
-"""The hands of a whole session: the camera's motion, the hand's size, and each take's paths."""
+"""The hands of a whole session: the lens, the camera's motion, the hand's size, and each take's paths."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,23 +14,26 @@ from umi_tools.config import Settings
 from umi_tools.core.episode import Episode, HandsUsed
 from umi_tools.core.findings import Finding
 from umi_tools.core.framing import cropped_out
-from umi_tools.core.hand import SIDES, HandTrack
-from umi_tools.core.streams import HAND_JOINTS, POSE, Streams
+from umi_tools.core.hand import SIDES
+from umi_tools.core.streams import VISIBLE, Streams
 from umi_tools.core.views import ImageOptions
 from umi_tools.runtime.cache import Job
 from umi_tools.slam.mapping import Map
 from umi_tools.slam.session import choose_maps, mapping_job
 
 from . import stages
+from .head import Head, device_head, find_head
+from .layers import weights_digest
+from .lens_estimate import LensEstimate, estimate_lens, find_clues
 from .ranging import Fixes
 from .recordings import HandRecording, Use
 from .size import Size, hand_size
-from .stages import Head
+from .stages import Hands, Paths, Ranges
 
-_LEAST_SHARE_SEEN = 0.6  # Of the time that the other hand is seen, for a hand to be a tool.
-SCALE_ASSUMED = Finding(
+_LEAST_SHARE_SEEN = 0.1  # Of the time that the other hand is seen, for a hand to be a tool.
+_SCALE_ASSUMED = Finding(
     "scale_assumed",
-    "Nothing gives the hand's size, so it is taken to be an average adult's. Distances may be 15% off.",
+    "Nothing gives the hand's size, so it is taken to be an average adult's. Distances may be 10% off.",
     "Measure from the wrist to the middle knuckle, and give that in metres: --set hands.palm_length=0.09.",
 )
 _WHOLE = "Keep the whole frame with --set images.whole_frame=true."
@@ -48,60 +51,69 @@ _UNLIKE = Finding(
 
 @dataclass(frozen=True)
 class HandTake:
-    """One demonstration's jobs."""
+    """One demonstration. Each list has a job for each of its sections."""
 
     recording: HandRecording
-    head: Job[Head]
-    paths: Job[list[Streams]]
-    hands: Job[list[HandTrack]] | None = None
-    scale: tuple[str, ...] = ("device",)
+    lens: LensEstimate
+    size: Size | None  # None where a device gives the hands.
+    hands: list[Job[Hands]]  # Empty where it has no fingers.
+    paths: list[Job[Paths]]
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        is_assumed = self.size and self.size.sources == ("assumed",)
+        return *self.lens.findings, *([_SCALE_ASSUMED] if is_assumed else [])
 
 
-def make_maps(session: Session, recordings: list[HandRecording]) -> list[Job[Map]]:
-    jobs = [
-        (each.video, mapping_job(session, each.video, each.decoded, each.film.camera))
+def _estimate_lenses(session: Session, recordings: list[HandRecording]) -> dict[str, LensEstimate]:
+    pitch = session.settings.hands.camera_pitch
+    jobs = {
+        each.id: [Job(find_clues, decoded, each.film.camera, pitch) for decoded in each.decoded]
         for each in recordings
-        if each.use == Use.MAPPING and each.video and each.decoded
+        if each.film.lens_is_guessed
+    }
+    session.workers.run("Finding the lens", [job for own in jobs.values() for job in own])
+    lenses = {each.id: LensEstimate(each.film.camera, 0.0) for each in recordings}
+    for id, own in jobs.items():
+        found = [clues for clues in map(session.workers.outcome, own) if isinstance(clues, list)]
+        lenses[id] = estimate_lens(lenses[id].camera, [clue for clues in found for clue in clues])
+    return lenses
+
+
+def _make_maps(session: Session, recordings: list[HandRecording], lenses: dict[str, LensEstimate]) -> list[Job[Map]]:
+    jobs = [
+        (each.video, mapping_job(session, each.video, each.decoded[0], lenses[each.id].camera))
+        for each in recordings
+        if each.use == Use.MAPPING and each.video
     ]
     session.workers.run("Mapping", [job for _, job in jobs])
     return choose_maps(session, jobs)
 
 
-def follow_heads(session: Session, recordings: list[HandRecording], maps: list[Job[Map]]) -> dict[str, Job[Head]]:
-    """The camera's motion in each demonstration, by its id."""
-    settings = session.settings
-    rules = settings.table_tag, settings.slam, settings.hands
-    heads = {}
-    for each in recordings:
-        if each.use != Use.DEMONSTRATION:
-            continue
-        if capture := each.film.capture:
-            heads[each.id] = Job(stages.given_head, each.film, capture.times, capture.T_world_cam, "device")
-        else:
-            heads[each.id] = Job(stages.find_head, each.decoded, each.film, each.camera(session), *rules, *maps)
-    session.workers.run("Following the camera", heads.values())
+def _with_calibration(session: Session, recording: HandRecording, lens: LensEstimate) -> LensEstimate:
+    """A camera that filmed a map is as the map shows it."""
+    if recording.video and session.is_calibrated(recording.video):
+        return LensEstimate(session.camera(recording.video), 0.0)
+    return lens
+
+
+def _follow_heads(
+    session: Session, recordings: list[HandRecording], lenses: dict[str, LensEstimate], maps: list[Job[Map]]
+) -> dict[str, list[Job[Head]]]:
+    rules = session.settings.table_tag, session.settings.slam, session.settings.hands
+    heads = {
+        each.id: [Job(device_head, each.film)]
+        if each.film.capture
+        else [Job(find_head, decoded, each.film, lenses[each.id], *rules, *maps) for decoded in each.decoded]
+        for each in recordings
+    }
+    session.workers.run("Following the camera", [job for own in heads.values() for job in own])
     return heads
 
 
-def range_hands(
-    session: Session, recordings: list[HandRecording], heads: dict[str, Job[Head]]
-) -> dict[str, Job[list[Fixes]]]:
-    """By the id of each demonstration whose hands umi places itself."""
-    rules = session.settings.hands
-    fixes = {
-        each.id: Job(stages.range_hands, each.decoded, each.film, heads[each.id], rules)
-        for each in recordings
-        if each.id in heads and each.finds_hands
-    }
-    session.workers.run("Measuring distances", fixes.values())
-    return fixes
-
-
-def measure_hand_size(session: Session, recordings: list[HandRecording], fixes: Iterable[Job[list[Fixes]]]) -> Size:
-    """A session has one person's hands."""
-    settings = session.settings
+def _sizes_on_tag(session: Session, recordings: list[HandRecording], lenses: dict[str, LensEstimate]) -> list[float]:
     jobs = {
-        Job(stages.sizes_on_tag, each.decoded, each.camera(session), settings.table_tag): each
+        Job(stages.sizes_on_tag, each.decoded[0], lenses[each.id].camera, session.settings.table_tag): each
         for each in recordings
         if each.use == Use.HAND_CALIBRATION
     }
@@ -112,37 +124,79 @@ def measure_hand_size(session: Session, recordings: list[HandRecording], fixes: 
             session.note(each.name, outcome)
         else:
             on_tag += outcome
-    found = [each for both in map(session.workers.outcome, fixes) if isinstance(both, list) for each in both]
-    return hand_size(settings.hands.palm_length, on_tag, Fixes.joined([Fixes.none(), *found]))
+    return on_tag
 
 
-def _take(recording: HandRecording, head: Job[Head], fixes: Job | None, size: Size, settings: Settings) -> HandTake:
-    if settings.hands.source == "camera":
-        return HandTake(recording, head, Job(stages.tool_on_camera, head, settings.gripper.tool_in_camera), scale=())
-    if recording.finds_hands:
-        hands = Job(stages.place_hands, recording.decoded, head, size, settings.hands, fixes)
-        return HandTake(recording, head, Job(stages.hand_paths, hands, head), hands, size.sources)
-    capture = recording.film.capture
-    assert capture
-    if capture.joints is None:
-        return HandTake(recording, head, Job(stages.fingerless_paths, capture.times, capture.tools))
-    hands = Job(stages.device_hands, capture.joints, head)
-    return HandTake(recording, head, Job(stages.hand_paths, hands, head), hands)
-
-
-def fit_hands(
-    session: Session,
-    recordings: list[HandRecording],
-    heads: dict[str, Job[Head]],
-    fixes: dict[str, Job[list[Fixes]]],
-    size: Size,
-) -> list[HandTake]:
-    takes = [
-        _take(each, heads[each.id], fixes.get(each.id), size, session.settings)
+def _range_hands(
+    session: Session, recordings: list[HandRecording], heads: dict[str, list[Job[Head]]]
+) -> dict[str, list[Job[Ranges]]]:
+    jobs = {
+        each.id: [
+            Job(stages.range_hands, decoded, each.film, head, session.settings.hands)
+            for decoded, head in zip(each.decoded, heads[each.id], strict=True)
+        ]
         for each in recordings
-        if each.id in heads
+        if each.finds_hands
+    }
+    session.workers.run("Measuring distances", [job for own in jobs.values() for job in own])
+    return jobs
+
+
+def _measure_sizes(session: Session, ranges: dict[str, list[Job[Ranges]]], on_tag: list[float]) -> dict[str, Size]:
+    """A session has one person's hands, so every measure of them serves every take."""
+    found = {
+        id: [each for each in map(session.workers.outcome, jobs) if isinstance(each, Ranges)]
+        for id, jobs in ranges.items()
+    }
+    fixes = Fixes.joined([Fixes.none(), *(side for own in found.values() for each in own for side in each.fixes)])
+    sizes = {}
+    for id, own in found.items():
+        ratios = [each.reach_ratio for each in own if each.reach_ratio]
+        ratio = float(np.median(ratios)) if ratios else None
+        sizes[id] = hand_size(session.settings.hands.palm_length, on_tag, fixes, ratio)
+    return sizes
+
+
+def _take(
+    recording: HandRecording,
+    lens: LensEstimate,
+    heads: list[Job[Head]],
+    ranges: list[Job[Ranges]],
+    size: Size | None,
+    settings: Settings,
+) -> HandTake:
+    capture = recording.film.capture
+    if settings.hands.source == "camera":
+        paths = [Job(stages.tool_on_camera, head, settings.gripper.tool_in_camera) for head in heads]
+        return HandTake(recording, lens, None, [], paths)
+    if size:
+        size = replace(size, sigma=float(np.hypot(size.sigma, lens.sigma)))
+        sections = zip(recording.decoded, heads, ranges, strict=True)
+        hands = [Job(stages.place_hands, decoded, head, size, settings.hands, own) for decoded, head, own in sections]
+    elif capture and capture.joints is not None:
+        hands = [Job(stages.device_hands, capture.joints, heads[0])]
+    else:
+        assert capture
+        return HandTake(recording, lens, None, [], [Job(stages.fingerless_paths, heads[0], capture.tools)])
+    images = zip(hands, recording.sections, strict=True)
+    paths = [Job(stages.hand_paths, own, decoded, recording.film.clip.fps, weights_digest()) for own, decoded in images]
+    return HandTake(recording, lens, size, hands, paths)
+
+
+def follow_hands(session: Session, recordings: list[HandRecording]) -> list[HandTake]:
+    """Every stage from the decoded footage to each demonstration's paths."""
+    lenses = _estimate_lenses(session, recordings)
+    maps = _make_maps(session, recordings, lenses)
+    lenses = {each.id: _with_calibration(session, each, lenses[each.id]) for each in recordings}
+    demonstrations = [each for each in recordings if each.use == Use.DEMONSTRATION]
+    heads = _follow_heads(session, demonstrations, lenses, maps)
+    ranges = _range_hands(session, demonstrations, heads)
+    sizes = _measure_sizes(session, ranges, _sizes_on_tag(session, recordings, lenses))
+    takes = [
+        _take(each, lenses[each.id], heads[each.id], ranges.get(each.id, []), sizes.get(each.id), session.settings)
+        for each in demonstrations
     ]
-    session.workers.run("Fitting hands", {take.paths: take.recording.film.clip.frames for take in takes})
+    session.workers.run("Fitting hands", [job for take in takes for job in take.paths])
     return takes
 
 
@@ -152,56 +206,67 @@ def choose_sides(session: Session, takes: list[HandTake]) -> tuple[str, ...]:
     if use != "auto" and session.settings.hands.source != "camera":
         return SIDES if use == "both" else (use,)
     seen = np.zeros(2)
-    for take in takes:
-        if isinstance(paths := session.workers.outcome(take.paths), list):
-            seen += [np.isfinite(path[POSE][:, 0, 0, 0]).sum() for path in paths]
+    for job in (job for take in takes for job in take.paths):
+        if isinstance(paths := session.workers.outcome(job), Paths):
+            seen += [tool[VISIBLE].sum() for tool in paths.tools]
     return tuple(side for side, frames in zip(SIDES, seen, strict=True) if frames >= _LEAST_SHARE_SEEN * seen.max())
 
 
-def _cut(session: Session, take: HandTake, sides: tuple[str, ...], size: Size) -> tuple[Cut, CameraOfTake]:
-    settings = session.settings
+def _images(take: HandTake, settings: Settings) -> list[Job]:
+    recording = take.recording
+    if not (take.hands and settings.images.hides_hands):
+        return recording.decoded
+    filled = not settings.images.mask_hands
+    sections = zip(recording.decoded, take.hands, take.paths, strict=False)
+    return [Job(stages.with_person_hidden, *section, recording.kept, filled) for section in sections]
+
+
+def _camera(session: Session, take: HandTake) -> CameraOfTake:
     recording = take.recording
     film = recording.film
-    head = session.workers.outcome(take.head)
-    palm = round(size.palm_m, 4) if recording.finds_hands else None
-    used = HandsUsed(sides, head.source if isinstance(head, Head) else "", take.scale, palm)
-    job = Job(
-        stages.cut_hands, take.paths, take.head, recording.decoded, used, settings.hands.idle_s, settings.episodes
-    )
-    cut = session.workers.outcome(job)
-    if isinstance(cut, Finding):
-        cut = Cut((), (cut,), film.clip.seconds)
-    assumed = {("assumed",): [SCALE_ASSUMED], (): [_NO_WIDTH]}.get(take.scale, [])
-    marks = film.clip.highlights_s if settings.episodes.split_at == "highlights" else ()
-    cut = replace(cut, findings=(*film.clip.findings, *assumed, *cut.findings), marks_s=marks)
-    images: Job | None = recording.decoded
-    if images and take.hands and settings.images.hides_hands:
-        images = Job(stages.with_person_hidden, images, take.hands, take.head, not settings.images.mask_hands)
-    lens = head.camera.lens if isinstance(head, Head) else film.camera.lens
-    if cut.pieces and images:
-        kept = ImageOptions(settings.images.output_size, settings.images.fov).lens_after(lens)
-        cut = replace(cut, findings=(*cut.findings, *cropped_out(Streams.end_to_end(cut.pieces), lens, kept, _WHOLE)))
-    camera = CameraOfTake(recording.name, film.source.digest, film.clip, film.clip.start_s, lens, images)
-    camera = replace(
-        camera,
+    found = (session.workers.outcome(job) for job in take.paths)
+    lens = next((each.head.camera.lens for each in found if isinstance(each, Paths)), film.camera.lens)
+    return CameraOfTake(
+        recording.name,
+        film.source.digest,
+        film.clip,
+        film.clip.start_s,
+        recording.kept.lens_of(lens) if recording.kept else lens,
+        tuple(zip((each.first for each in film.sections), _images(take, session.settings), strict=False)),
         task=film.capture.task if film.capture else "",
-        senses=senses_of(film.source, film.device, film.capture, settings.streams),
+        senses=senses_of(film.source, film.device, film.capture, session.settings.streams),
     )
-    return cut.about(recording.name), camera
 
 
-def hand_episodes(session: Session, takes: list[HandTake], sides: tuple[str, ...], size: Size) -> list[Episode]:
+def _cuts(session: Session, take: HandTake, sides: tuple[str, ...], camera: CameraOfTake) -> Iterator[Cut]:
+    """One for each section."""
+    settings = session.settings
+    clip = take.recording.film.clip
+    on_camera = settings.hands.source == "camera"
+    scale = take.size.sources if take.size else () if on_camera else ("device",)
+    used = HandsUsed(sides, "", scale, round(take.size.palm_m, 4) if take.size else None)
+    general = *clip.findings, *take.findings, *([_NO_WIDTH] if on_camera else [])
+    marks = clip.highlights_s if settings.episodes.split_at == "highlights" else ()
+    kept = ImageOptions(settings.images.output_size, settings.images.fov).lens_after(camera.lens)
+    for section, paths, decoded in zip(take.recording.film.sections, take.paths, take.recording.sections, strict=True):
+        job = Job(stages.cut_hands, paths, decoded, used, clip.fps, settings.hands.idle_s, settings.episodes)
+        if isinstance(cut := session.workers.outcome(job), Finding):
+            cut = Cut((), (cut,), section.frames / clip.fps)
+        cropped = cropped_out(Streams.end_to_end(cut.pieces), camera.lens, kept, _WHOLE) if cut.pieces else ()
+        cut = replace(cut, findings=(*general, *cut.findings, *cropped), marks_s=marks, start_s=section.start_s)
+        yield cut.about(take.recording.name)
+
+
+def hand_episodes(session: Session, takes: list[HandTake], sides: tuple[str, ...]) -> list[Episode]:
     """A dataset has the same columns throughout, so the rarer kinds of recording fail."""
-    cuts = [_cut(session, take, sides, size) for take in takes]
-    session.workers.run(
-        "Taking the person out", [camera.decoded for cut, camera in cuts if cut.pieces and camera.decoded]
-    )
-    kinds = [(bool(camera.decoded), HAND_JOINTS in cut.pieces[0]) if cut.pieces else None for cut, camera in cuts]
-    counts = Counter(filter(None, kinds))
+    kinds = [(bool(take.recording.decoded), bool(take.hands)) for take in takes]
+    commonest = max(kinds, key=Counter(kinds).__getitem__, default=None)
+    session.workers.run("Taking the person out", [job for take in takes for job in _images(take, session.settings)])
     assembler = Assembler(session)
     episodes = []
-    for take, (cut, camera), kind in zip(takes, cuts, kinds, strict=True):
-        if kind and kind != counts.most_common(1)[0][0]:
-            cut = cut.failing(_UNLIKE)
-        episodes += assembler.episodes(take.recording.id, cut, [camera])
+    for take, kind in zip(takes, kinds, strict=True):
+        camera = _camera(session, take)
+        cuts = _cuts(session, take, sides, camera)
+        cuts = cuts if kind == commonest else (cut.failing(_UNLIKE) for cut in cuts)
+        episodes += assembler.episodes(take.recording.id, cuts, [camera])
     return episodes

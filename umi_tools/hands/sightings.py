@@ -1,69 +1,58 @@
-"""What the network saw of hands, and which hand is which."""
+"""What was seen of hands, frame by frame, before anything is known of whose they are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from umi_tools.core.geometry import norm, unit
-from umi_tools.core.hand import MIDDLE_KNUCKLE, WRIST
+from umi_tools.core.geometry import cross, exp, norm, rotate, unit
+from umi_tools.core.lens import Lens
 from umi_tools.core.table import Table
 
-_FEWEST_FRAMES = 4
-_LEAST_PRESENCE = 0.6
-_SURE = 2.5  # Evidence beyond which a trail is never given to the other side.
-_NEAR_FRAMES = 15
-_NEAR_RAD = 0.2
+# Of a reading's size. On real footage, a hand in plain view is surer than the first, and an arm or a thing that was
+# taken for a hand is less sure than the second.
+SOUND_SIGMA, MISREAD_SIGMA = 0.1, 0.135
+_NEARBY_RAD = 0.05
 
 
 @dataclass(frozen=True)
 class Sightings(Table):
-    """A row for each hand in each frame, in the frames' order."""
+    """A row for each hand in each frame that was read, in the frames' order and in the camera's frame."""
 
     row: np.ndarray
     trail: np.ndarray  # The same for as long as one hand is followed.
-    rays: np.ndarray  # (21, 3), in the camera's frame.
-    relief: np.ndarray  # (21,): the logarithm of each joint's distance over the wrist's.
-    presence: np.ndarray
+    rays: np.ndarray  # (21, 3)
+    distances: np.ndarray  # (21,): to each joint, in lengths of the palm.
+    sigma: np.ndarray  # Of the distances together, as a share.
+    forearm: np.ndarray  # The direction from the wrist to the elbow.
+    presence: np.ndarray  # This and the next two are probabilities.
     rightness: np.ndarray
+    holding: np.ndarray
 
     @classmethod
     def none(cls) -> "Sightings":
-        return cls(np.zeros(0, int), np.zeros(0, int), np.zeros((0, 21, 3)), np.zeros((0, 21)), *np.zeros((2, 0)))
+        shapes = [(21, 3), (21,), (), (3,), (), (), ()]
+        return cls(*np.zeros((2, 0), int), *(np.zeros((0, *shape)) for shape in shapes))
+
+    @classmethod
+    def one(cls, row: int = 0, trail: int = 0, **values: object) -> "Sightings":
+        return cls(np.array([row]), np.array([trail]), **{name: np.array([value]) for name, value in values.items()})
 
     @property
-    def unscaled_joints(self) -> np.ndarray:
-        """In the camera's frame, with the wrist at a distance of one."""
-        return self.rays * np.exp(self.relief)[..., None]
+    def joints(self) -> np.ndarray:
+        """In lengths of the palm."""
+        return self.rays * self.distances[..., None]
 
-
-def _evidence(trail: Sightings, worn: bool) -> float:
-    """Positive for a right hand. The network misreads some hands for a whole clip, but an arm leads to its shoulder."""
-    wrist, knuckle = trail.rays[:, WRIST], trail.rays[:, MIDDLE_KNUCKLE]
-    elbow = unit(wrist + 2.5 * (wrist - knuckle))
-    by_arm = worn * np.clip(elbow[:, 0] / 0.15, -2.5, 2.5)
-    return float(np.mean(2 * (2 * trail.rightness - 1) + by_arm))
-
-
-def _continues(trail: Sightings, side: Sightings) -> bool:
-    near = [np.abs(side.row - trail.row[end]) < _NEAR_FRAMES for end in (0, -1)]
-    gaps = np.concatenate(
-        [norm(side.rays[rows] - trail.rays[end]).mean(1) for rows, end in zip(near, (0, -1), strict=True)]
-    )
-    return bool((gaps < _NEAR_RAD).any())
-
-
-def by_side(seen: Sightings, worn: bool) -> tuple[Sightings, Sightings]:
-    """The right hand and the left. A trail keeps one side throughout; `worn` is for a camera on the person."""
-    trails = [seen.rows(seen.trail == number) for number in np.unique(seen.trail)]
-    sides = [Sightings.none(), Sightings.none()]
-    for trail in sorted(trails, key=lambda trail: -trail.presence.sum()):
-        if len(trail) < _FEWEST_FRAMES or trail.presence.mean() < _LEAST_PRESENCE:
-            continue
-        evidence = _evidence(trail, worn) + 2 * (_continues(trail, sides[0]) - _continues(trail, sides[1]))
-        likely = int(evidence < 0)
-        for side in (likely, 1 - likely) if abs(evidence) < _SURE else (likely,):
-            if (free := ~np.isin(trail.row, sides[side].row)).mean() > 0.5:
-                sides[side] = Sightings.joined([sides[side], trail.rows(free)])
-                break
-    right, left = (side.rows(np.argsort(side.row)) for side in sides)
-    return right, left
+    def through(self, assumed: Lens, true: Lens) -> "Sightings":
+        """The same pixels, as a better lens explains them. A hand that spans a wider angle is nearer."""
+        middle = unit(self.rays.mean(1))
+        aside = unit(cross(middle, np.array([0, 1, 0])))
+        probes = np.stack([middle, middle + _NEARBY_RAD * aside, middle + _NEARBY_RAD * cross(middle, aside)])
+        moved, right, below = true.rays(assumed.project(probes))
+        zoom = np.sqrt(norm(cross(right - moved, below - moved)))[:, None] / _NEARBY_RAD
+        mean = self.distances.mean(1, keepdims=True)
+        return replace(
+            self,
+            rays=true.rays(assumed.project(self.rays)),
+            distances=mean / zoom + self.distances - mean,
+            forearm=rotate(exp(cross(middle, moved)), self.forearm) if len(self) else self.forearm,
+        )

@@ -41,18 +41,24 @@ class Decoded:
         return (self.images[row] for row in np.searchsorted(self.frames, frames))
 
 
+Sections = tuple[tuple[int, Job[Decoded]], ...]  # The pass over each section of a clip, with its first frame's number.
+
+
 @dataclass(frozen=True)
 class CachedImages:
     """An episode's images, from the pass over each of its cameras' clips."""
 
     cache: Cache = field(compare=False)
-    clips: tuple[Job[Decoded], ...]
+    clips: tuple[Sections, ...]
 
     def __call__(self, camera: int, frames: np.ndarray) -> Iterator[bytes]:
-        return self.cache.result(self.clips[camera]).pictures(frames)
+        """Sections overlap, and no episode runs beyond the last one that has its start."""
+        job = next(job for first, job in reversed(self.clips[camera]) if first <= frames[0])
+        return self.cache.result(job).pictures(frames)
 
     def footage(self) -> tuple[Streams, Iterator[bytes]]:
-        decoded = self.cache.result(self.clips[0])
+        """The first camera's, as far as its first section goes."""
+        decoded = self.cache.result(self.clips[0][0][1])
         return Streams.of_camera(decoded.times, decoded.frames), iter(decoded.images)
 
 
@@ -76,7 +82,7 @@ def decode(
         rows.append((frame.time_s, frame.index, changes.change(frame.luma), frame.damaged))
         if tracker and not frame.damaged:
             tracker.add(frame.time_s, frame.luma)
-        report_share(0.9 * frame.index / clip.frames)
+        report_share(0.9 * len(rows) / clip.frames)
     if len(rows) < 2 or all(row[-1] for row in rows):
         raise UmiError("unreadable", "Its frames cannot be decoded.", video.COPY_AGAIN)
     times, numbers, change, damaged = map(np.array, zip(*rows, strict=True))

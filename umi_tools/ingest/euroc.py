@@ -10,7 +10,7 @@ import numpy as np
 from umi_tools.core.findings import UmiError
 from umi_tools.core.imu import Imu
 
-_LAYOUT = "A EuRoC folder holds mav0/cam0/{data/,data.csv,sensor.yaml} and mav0/imu0/data.csv."
+_LAYOUT = "A EuRoC folder holds mav0/cam0/{data/,data.csv,sensor.yaml} and, for an IMU, mav0/imu0/data.csv."
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Recording:
     zero_s: float  # The first image's time on the recording's own clock.
     times: np.ndarray
     images: list[Path]
-    imu: Imu
+    imu: Imu | None
     calibration: Path
 
     def lumas(self) -> Iterator[np.ndarray]:
@@ -42,8 +42,10 @@ def _table(path: Path, columns: np.dtype) -> np.ndarray:
 def read_recording(folder: Path) -> Recording:
     root = folder / "mav0" if (folder / "mav0").is_dir() else folder
     listed = _table(root / "cam0/data.csv", np.dtype([("ns", "i8"), ("name", "U255")]))
-    samples = _table(root / "imu0/data.csv", np.dtype([("ns", "i8"), ("readings", "f8", 6)]))
     zero = listed["ns"][0]
-    imu = Imu((samples["ns"] - zero) / 1e9, np.ascontiguousarray(samples["readings"]))
+    imu = None
+    if (root / "imu0").exists():
+        samples = _table(root / "imu0/data.csv", np.dtype([("ns", "i8"), ("readings", "f8", 6)]))
+        imu = Imu((samples["ns"] - zero) / 1e9, np.ascontiguousarray(samples["readings"]))
     images = [root / "cam0/data" / name.strip() for name in listed["name"]]
     return Recording(zero / 1e9, (listed["ns"] - zero) / 1e9, images, imu, root / "cam0/sensor.yaml")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from umi_tools.core.compiled import kernel
 from umi_tools.core.findings import Finding
@@ -17,6 +18,8 @@ _FLAT_GREY_LEVELS = 6.0
 _SETTLING_GREY_LEVELS = 0.3  # An encoder goes on sharpening a repeated image for a few frames.
 _LEAP_GREY_LEVELS = 2.0
 _LEAP_OVER_NEXT = 3.0
+_CUT_GREY_LEVELS = 3.0
+_CUT_OVER_MOTION = 1.8
 _TURNING_RAD_S = 0.05
 _TREMOR_RAD_S = 0.005
 _SHORTEST_FREEZE_S = 0.06
@@ -58,6 +61,7 @@ class Changes:
 class Faults:
     unusable: np.ndarray  # For each frame.
     findings: tuple[Finding, ...]
+    cuts: np.ndarray  # The frames that start another shot.
 
 
 def _frozen(times: np.ndarray, change: np.ndarray, imu: Imu) -> np.ndarray:
@@ -74,6 +78,14 @@ def _frozen(times: np.ndarray, change: np.ndarray, imu: Imu) -> np.ndarray:
         lasts = times[run.stop - 1] - times[run.start - 1] > _SHORTEST_FREEZE_S
         frozen[run] = held and lasts and sum((still, turns, leaps)) >= 2
     return frozen
+
+
+def _cuts(times: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """A cut changes the image far more than motion does in the frames on either side."""
+    steps = np.diff(times, prepend=times[0]) / np.median(np.diff(times))
+    change = np.nan_to_num(change) / np.maximum(steps, 1)
+    around = maximum_filter(change, footprint=[1, 1, 1, 0, 1, 1, 1], mode="constant")
+    return np.flatnonzero(change > _CUT_OVER_MOTION * around + _CUT_GREY_LEVELS)
 
 
 def faults(times: np.ndarray, change: np.ndarray, damaged: np.ndarray, imu: Imu | None) -> Faults:
@@ -107,4 +119,4 @@ def faults(times: np.ndarray, change: np.ndarray, damaged: np.ndarray, imu: Imu 
         if end - start > _SHORTEST_IMU_GAP_S * (4 if at_an_end else 1):
             message = "The IMU has no samples here, so poses rest on the images alone."
             findings.append(Finding("imu_gap", message, _CARD, start, end))
-    return Faults(frozen | damaged | backwards, tuple(findings))
+    return Faults(frozen | damaged | backwards, tuple(findings), np.zeros(0, int) if imu else _cuts(times, change))

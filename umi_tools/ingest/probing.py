@@ -6,7 +6,10 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from umi_tools.core.clip import Clip, Picture
+from umi_tools.core.findings import UmiError
 from umi_tools.core.gripper import Gripper
 
 from . import finger_tags, video
@@ -15,6 +18,7 @@ from .devices import DEVICES
 from .devices.capture import Capture
 from .finger_tags import Fingers
 from .imu_timing import with_imu_timed
+from .sections import Section
 
 _GLIMPSES = 10
 _QUICK_GLIMPSES = 3
@@ -52,6 +56,10 @@ class File:
     digest: str = ""
     chapters: tuple[tuple[float, "File"], ...] = ()  # The files that carry it on, each with when it starts.
 
+    @property
+    def parts(self) -> tuple[tuple[float, "File"], ...]:
+        return (0.0, self), *self.chapters
+
 
 def probe_clip(path: Path, gripper: Gripper | None, quickly: bool = False) -> Probe:
     clip = read_clip(path)
@@ -59,9 +67,12 @@ def probe_clip(path: Path, gripper: Gripper | None, quickly: bool = False) -> Pr
     header_upside_down = video.quarter_turns(path) == 2
     if gripper is None:
         return Probe(clip, None, (), header_upside_down)
+    if clip.stabilised:  # It is good enough for a head, which is wanted only to centimetres.
+        raise UmiError.of(clip.stabilised)
     seen = []
     corners = [0]
-    for luma in video.glimpses(path, _QUICK_GLIMPSES if quickly else _GLIMPSES):
+    for glimpse in video.glimpses(path, _QUICK_GLIMPSES if quickly else _GLIMPSES):
+        luma = glimpse.luma
         seen.append(finger_tags.detect(luma))
         corners.append(luma[-len(luma) // 20, [len(luma) // 20, -len(luma) // 20]].max())
     fingers = finger_tags.spot(seen, gripper, clip.size)
@@ -92,14 +103,26 @@ def file_state(path: Path) -> tuple[int, ...]:
     return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 
 
-def pictures(file: File, device: str | None, capture: Capture | None, upside_down: bool) -> Iterator[Picture]:
-    """Upright, and counted through all its chapters."""
+def frame_times(file: File) -> np.ndarray:
+    """Of every frame, through all its chapters."""
+    return np.concatenate([start_s + video.frame_times(chapter.path) for start_s, chapter in file.parts])
+
+
+def pictures(
+    file: File, device: str | None, capture: Capture | None, upside_down: bool, section: Section | None = None
+) -> Iterator[Picture]:
+    """Upright, and counted through all its chapters. With no section, all of them."""
     if device:
         yield from DEVICES[device].pictures(file.path, capture)
         return
-    first = 0
-    for start_s, chapter in ((0.0, file), *file.chapters):
+    first, from_s, stop = (
+        (section.first, section.start_s, section.first + section.frames) if section else (0, 0.0, np.inf)
+    )
+    skipped = sum(start_s <= from_s for start_s, _ in file.chapters)
+    for start_s, chapter in file.parts[skipped:]:
         before = first
-        for frame in video.frames(chapter.path, upside_down):
+        for frame in video.frames(chapter.path, upside_down, from_s - start_s):
             first = before + frame.index + 1
+            if first > stop:
+                return
             yield replace(frame, index=before + frame.index, time_s=start_s + frame.time_s)

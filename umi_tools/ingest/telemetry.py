@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from umi_tools.core.findings import UmiError
+from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import interpolate
 from umi_tools.core.imu import Imu
 from umi_tools.core.spans import runs
@@ -16,6 +16,7 @@ from . import gpmf
 SLOWEST_HZ = 50
 PAYLOAD_S = 1.001
 _ORIGINALS = "Use the file as it came off the card, since editors drop the telemetry. Or put an IMU's log beside it."
+NO_TELEMETRY = Finding("no_telemetry", "It has no gyroscope and accelerometer telemetry.", _ORIGINALS)
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def _timed(batches: list[_Batch], zero_s: float | None) -> tuple[np.ndarray, np.
 def read_imu(payloads: list[Payload]) -> Imu:
     batches = _batches(payloads)
     if not batches["GYRO"] or not batches["ACCL"]:
-        raise UmiError("no_telemetry", "It has no gyroscope and accelerometer telemetry.", _ORIGINALS)
+        raise UmiError.of(NO_TELEMETRY)
     # The shutter is stamped once a frame, so it ties the camera's clock to the video.
     first = (batches["SHUT"] or batches["GYRO"])[0]
     zero_s = None if first.stamp_s is None else first.stamp_s - first.start_s

@@ -23,6 +23,7 @@ _ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__versi
 _SHARES = {1: (0.2126, 0.0722), 4: (0.30, 0.11), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
 _BT_601 = 0.299, 0.114  # For the rest, as in FFmpeg.
 _FULL_RANGE = 2
+_SEEK_MARGIN_S = 0.5  # Frames just before a key frame may be stored after it, and need the key frame before.
 _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
@@ -96,8 +97,8 @@ def _turns(path: Path, upside_down: bool) -> int:
     return ((header if header % 2 else 0) + 2 * upside_down) % 4
 
 
-def frames(path: Path, upside_down: bool = False) -> Iterator[Frame]:
-    return turned_frames(path, _turns(path, upside_down))
+def frames(path: Path, upside_down: bool = False, from_s: float = 0.0) -> Iterator[Frame]:
+    return turned_frames(path, _turns(path, upside_down), from_s)
 
 
 def frame_times(path: Path) -> np.ndarray:
@@ -108,28 +109,32 @@ def frame_times(path: Path) -> np.ndarray:
     return times - times[:1]
 
 
-def turned_frames(path: Path, turns: int) -> Iterator[Frame]:
-    """Every frame that decodes. From a broken packet to the next key frame, they are marked as damaged."""
+def turned_frames(path: Path, turns: int, from_s: float = 0.0) -> Iterator[Frame]:
+    """Each frame from this time on, counted from 0. After a broken packet they are damaged, until a key frame."""
     with open_video(path) as container:
         stream = container.streams.video[0]
         index = 0
         damaged = False
         start = stream.start_time or 0
+        if from_s > 0:
+            container.seek(start + int((from_s - _SEEK_MARGIN_S) / (stream.time_base or 1)), stream=stream)
         for packet in container.demux(stream):
             try:
                 decoded = packet.decode()
             except av.InvalidDataError:
-                index = index + 1
+                index += bool(index or from_s <= 0)
                 damaged = True
                 continue
             for frame in decoded:
                 damaged = frame.is_corrupt or packet.is_corrupt or (damaged and not frame.key_frame)
-                yield Frame(index, float(((frame.pts or 0) - start) * packet.time_base), damaged, frame, turns)
-                index += 1
+                time_s = float(((frame.pts or 0) - start) * packet.time_base)
+                if index or from_s <= 0 or time_s > from_s - 1e-4:
+                    yield Frame(index, time_s, damaged, frame, turns)
+                    index += 1
 
 
-def glimpses(path: Path, most: int) -> Iterator[np.ndarray]:
-    """The luma of a few key frames, spread over the clip."""
+def glimpses(path: Path, most: int) -> Iterator[Frame]:
+    """A few key frames, spread over the clip."""
     with open_video(path) as container:
         stream = container.streams.video[0]
         seen = set()
@@ -143,4 +148,4 @@ def glimpses(path: Path, most: int) -> Iterator[np.ndarray]:
                 decoded = packet.decode() or stream.codec_context.decode(None)
             except av.InvalidDataError:
                 continue
-            yield from (Frame(0, 0, False, frame, _turns(path, False)).luma for frame in decoded[:1])
+            yield from (Frame(0, 0, False, frame, _turns(path, False)) for frame in decoded[:1])

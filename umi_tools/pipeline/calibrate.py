@@ -42,7 +42,9 @@ def _report(findings: list[Finding], **figures: Any) -> Report:
 
 def _images(source: Path) -> Iterator[np.ndarray]:
     if not source.is_dir():
-        stride = -(-read_clip(source).frames // _MOST_VIEWS)
+        if (clip := read_clip(source)).stabilised:
+            raise UmiError.of(clip.stabilised)
+        stride = -(-clip.frames // _MOST_VIEWS)
         yield from (np.array(frame.luma) for frame in islice(video.frames(source), 0, None, stride))
         return
     paths = sorted(path for path in source.iterdir() if path.suffix.lower() in _IMAGES and path.name[0] != ".")

@@ -108,5 +108,5 @@ def measure_grippers(session: Session, folder: Path) -> list[Episode]:
     for take in takes:
         clips = list(zip(take.recordings, take.clocks, strict=False))
         cameras = [CameraOfTake.of(each, session, decoded[each.id], clock) for each, clock in clips]
-        episodes += sensing.attached(assembler.episodes(take.id, take.cut, cameras), clips)
+        episodes += sensing.attached(assembler.episodes(take.id, [take.cut], cameras), clips)
     return episodes

@@ -15,14 +15,14 @@ from umi_tools.core.findings import Finding, UmiError
 from umi_tools.datasets.curation import curated
 from umi_tools.datasets.decisions import read_decisions
 from umi_tools.datasets.labels import rejected_ids, with_decisions, with_notes
-from umi_tools.datasets.manifest import ListedEpisode
+from umi_tools.datasets.manifest import ListedEpisode, without_repeats
 from umi_tools.datasets.ownership import RUN_FILES, card_path, check_output_folder, remove_stale_datasets
 from umi_tools.datasets.planning import Plan, plan
 from umi_tools.datasets.selection import Filter, select, with_splits
 from umi_tools.datasets.summary import Summary, summarise
 from umi_tools.datasets.writers import WRITERS
 from umi_tools.datasets.writing import write_dataset
-from umi_tools.ingest.devices import PHONES, find_recordings
+from umi_tools.ingest.devices import find_recordings
 from umi_tools.ingest.leftovers import leftovers
 from umi_tools.ingest.metadata import Metadata, Notes, read_metadata
 from umi_tools.ingest.sensors.options import read_options
@@ -33,7 +33,7 @@ from umi_tools.qa.judging import judge
 from umi_tools.qa.scoring import scored
 from umi_tools.report.pages import report_page
 from umi_tools.retarget.drawing import with_robot_drawn
-from umi_tools.retarget.episodes import retarget
+from umi_tools.retarget.episodes import retarget, without_arm_findings
 from umi_tools.retarget.loading import robot_label, robot_or_none
 from umi_tools.retarget.robot import Robot
 from umi_tools.review.media import keep_for_review
@@ -46,6 +46,7 @@ from umi_tools.runtime.worker import use_one_thread
 from umi_tools.runtime.workers import Progress, Workers
 
 from .gripper_session import measure_grippers
+from .tool_choice import is_of_bare_hands
 
 _FILES = "calibration.json", "report.html", "summary.json"
 
@@ -72,8 +73,7 @@ def process(request: ProcessRequest, progress: Progress) -> Summary:
     robot = robot_or_none(settings.robot, settings.arm)
     if settings.images.draw_robot and not robot:
         raise UmiError("bad_setting", "There is no robot to draw.", "Add --robot NAME.", "images.draw_robot")
-    has_phones = any(device in PHONES for device, _ in find_recordings(request.session))
-    find_footage(request.session, needed=settings.tool == "gripper" and not has_phones)
+    find_footage(request.session, needed=not any(find_recordings(request.session)))
     read_options(request.session)
     metadata = read_metadata(request.session, request.sheet, request.notes)
     read_decisions(output)
@@ -85,7 +85,12 @@ def process(request: ProcessRequest, progress: Progress) -> Summary:
         cache = Cache(output)
         cache.tidy()
         with closing(Workers(cache, request.jobs, progress, settings.run.patience_s)) as workers:
-            return _run(request, Session(settings, priors, workers), robot, metadata)
+            session = Session(settings, priors, workers)
+            if is_of_bare_hands(session, request.session):
+                session.settings = settings.for_hands()
+                request = replace(request, settings=session.settings)
+                robot = robot_or_none(session.settings.robot, session.settings.arm)
+            return _run(request, session, robot, metadata)
 
 
 def _run(request: ProcessRequest, session: Session, robot: Robot | None, metadata: Metadata) -> Summary:
@@ -99,6 +104,9 @@ def _run(request: ProcessRequest, session: Session, robot: Robot | None, metadat
     if robot:
         episodes, assumed = retarget(episodes, robot, label, settings.arm, session.workers)
         session.findings += assumed
+        if not settings.given & {"robot", "arm"}:
+            episodes, remarks = without_arm_findings(episodes, label)
+            session.findings += remarks
         if settings.images.draw_robot:
             episodes = [with_robot_drawn(each, robot) for each in episodes]
     decisions = read_decisions(request.output)
@@ -112,7 +120,7 @@ def _run(request: ProcessRequest, session: Session, robot: Robot | None, metadat
         if chosen
     ]
     datasets = tuple(_write(request, session, chosen, each) for each in plans)
-    remarks = dict.fromkeys(finding for each in plans for finding in each.findings)
+    notes = dict.fromkeys(finding for each in plans for finding in each.findings)
 
     examined = up_to_date(examined, episodes)
     summary = Summary(
@@ -121,7 +129,7 @@ def _run(request: ProcessRequest, session: Session, robot: Robot | None, metadat
         robot=label,
         clocks=session.clocks,
         trackers=session.trackers,
-        findings=(*session.findings, *unmatched, *_leftovers(request, session), *_mixed_rates(chosen), *remarks),
+        findings=(*session.findings, *unmatched, *_leftovers(request, session), *_mixed_rates(chosen), *notes),
         episodes=summarise(episodes, chosen),
     )
     summary = with_insights(summary, examined, settings.quality.zone)
@@ -173,7 +181,8 @@ def _plan(
 def _write(request: ProcessRequest, session: Session, episodes: list[Episode], planned: Plan) -> str:
     """Gives the dataset's name. It is not written again if nothing that shapes it has changed."""
     format = planned.format
-    contents = [key_of(ListedEpisode.of(each), each.streams(), each.images) for each in episodes]
+    listing = without_repeats(list(map(ListedEpisode.of, episodes)))
+    contents = [key_of(listed, each.streams(), each.images) for listed, each in zip(listing, episodes, strict=True)]
     code = [version_of(each.__module__) for each in (write_dataset, WRITERS[format])]
     path = request.output / WRITERS[format].file_name
     write = partial(write_dataset, path, episodes, planned, session.workers.progress)

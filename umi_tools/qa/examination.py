@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from umi_tools.core.episode import Episode, Status, by_demonstration, load_take
+from umi_tools.core.episode import Episode, Status, by_demonstration, read_take
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.images import as_rgb
 from umi_tools.core.spans import spread
-from umi_tools.core.streams import FRAME, Streams
+from umi_tools.core.streams import FRAME
 from umi_tools.core.tracks import World
 from umi_tools.runtime.workers import Progress
 
 from .measures import Measures, measure
 from .previews import Curves, curves_of, film_strip
-from .traces import trace_of
+from .traces import Trace, trace_of
 
 _IMAGES = 10
 _CURVE_POINTS = 100
@@ -67,20 +67,18 @@ class Examined:
         return self.first.review.get("decision") == "recovery" or "retry" in self.first.codes
 
 
-def _some_images(episodes: list[Episode], pieces: list[Streams]) -> list[np.ndarray]:
-    rows = spread(sum(map(len, pieces)), _IMAGES)
+def _some_images(episodes: list[Episode], trace: Trace) -> list[np.ndarray]:
+    rows = spread(len(trace), _IMAGES)
     images: list[np.ndarray] = []
-    for episode, piece in zip(episodes, pieces, strict=True):
-        if len(own := rows[(rows >= 0) & (rows < len(piece))]):
-            images += map(as_rgb, episode.pictures(0, piece[FRAME][own, 0]))
-        rows = rows - len(piece)
+    for piece in np.unique(trace.piece[rows]):
+        own = rows[trace.piece[rows] == piece] - np.searchsorted(trace.piece, piece)
+        images += map(as_rgb, episodes[piece].pictures(0, episodes[piece].streams()[FRAME][own, 0]))
     return images
 
 
 def examine_take(episodes: list[Episode], images: bool = True) -> Examined:
-    pieces = load_take(episodes)
-    trace = trace_of(pieces)
-    pictures = _some_images(episodes, pieces) if images and episodes[0].layout.cameras else []
+    trace = trace_of(read_take(episodes))
+    pictures = _some_images(episodes, trace) if images and episodes[0].layout.cameras else []
     measures = measure(trace, pictures, episodes[0].metric)
     return Examined(episodes, measures, curves_of(trace, _CURVE_POINTS), film_strip(pictures))
 
@@ -106,6 +104,6 @@ def up_to_date(examined: Iterable[Examined], episodes: Iterable[Episode]) -> lis
     for each in examined:
         take = takes[each.first.demonstration]
         may_be_slowed = take[0].has_rows and take[0].arm and take[0].arm.slowing != 1
-        curves = curves_of(trace_of(load_take(take)), _CURVE_POINTS) if may_be_slowed else each.curves
+        curves = curves_of(trace_of(read_take(take)), _CURVE_POINTS) if may_be_slowed else each.curves
         found.append(replace(each, episodes=take, curves=curves))
     return found

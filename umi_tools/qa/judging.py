@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from umi_tools.config import Quality, Settings
-from umi_tools.core.episode import Episode, by_demonstration, load_take
+from umi_tools.core.episode import Episode, by_demonstration, read_take
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.streams import Streams
 from umi_tools.runtime.log import log
 from umi_tools.runtime.workers import Progress
 
@@ -22,14 +21,13 @@ _OF_IMAGES = "dark", "blur"
 
 def _demonstration(examined: Examined, usual: Usual, rules: Quality) -> Demonstration:
     first = examined.first
-    pieces = load_take(examined.episodes)
     return Demonstration(
         id=first.demonstration,
         tasks=first.tasks,
         metadata=first.metadata,
         metric=first.metric,
-        streams=Streams.end_to_end(pieces),
-        trace=trace_of(pieces),
+        episodes=examined.episodes,
+        trace=trace_of(read_take(examined.episodes)),
         measures=examined.measures,
         length_s=examined.length_s,
         usual=usual,

@@ -64,7 +64,7 @@ def measure(trace: Trace, images: Sequence[np.ndarray], metric: bool) -> Measure
     return Measures(
         seconds=float(sum(np.ptp(piece.times) for piece in trace.pieces())),
         has_widths=bool(np.isfinite(trace.widths).any()),
-        held=np.array([np.median(trace.widths[hold, robot]) for robot, hold in every if hold.start]),
+        held=np.array([np.median(trace.widths[hold, robot]) for robot, hold in every]),
         ends_holding=any(hold.stop == len(trace) for _, hold in every),
         grasps=np.reshape(grasps, (len(grasps), places.shape[2])),
         releases=np.reshape(releases, (len(releases), places.shape[2])),

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from umi_tools.config import Quality
+from umi_tools.core.episode import Episode, load_take
 from umi_tools.core.streams import Streams
 
 from .examination import Examined
@@ -40,12 +42,17 @@ class Demonstration:
     tasks: tuple[str, ...]
     metadata: dict[str, str]
     metric: bool  # Whether its positions are metres.
-    streams: Streams  # Its episodes, end to end.
+    episodes: list[Episode]
     trace: Trace
     measures: Measures
     length_s: float
     usual: Usual
     rules: Quality
+
+    @cached_property
+    def streams(self) -> Streams:
+        """Its episodes, end to end."""
+        return Streams.end_to_end(load_take(self.episodes))
 
 
 def _median(values: Iterable[float]) -> float:

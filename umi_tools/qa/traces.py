@@ -1,13 +1,14 @@
 """A demonstration's motion as quality control sees it, whether it has poses or only numbers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 
 import numpy as np
 
 from umi_tools.core.grasps import holds
 from umi_tools.core.spans import runs
-from umi_tools.core.streams import GRASPING, POSE, SIGMA, WIDTH, WIDTH_BRIDGED, Streams
+from umi_tools.core.streams import GRASPING, POSE, SIGMA, VISIBLE, WIDTH, WIDTH_BRIDGED, Streams
 from umi_tools.core.table import Table
 from umi_tools.datasets.columns import ACTION, STATE, flat_names
 
@@ -26,13 +27,14 @@ class Trace(Table):
     places: np.ndarray | None = None  # (rows, robots, 3)
     sigma: np.ndarray | None = None
     grasping: np.ndarray | None = None  # Where the source knows.
+    visible: np.ndarray | None = None  # Where a tool's rows may have been filled in.
 
     @property
     def has_units(self) -> bool:
         return self.places is not None
 
     def pieces(self) -> Iterator["Trace"]:
-        return (self.rows(self.piece == piece) for piece in np.unique(self.piece))
+        return map(self.rows, starmap(slice, pairwise([0, *np.flatnonzero(np.diff(self.piece)) + 1, len(self)])))
 
     def holds(self, robot: int) -> list[slice]:
         """The stretches in which this robot's fingers are closed on something, or on nothing."""
@@ -47,7 +49,9 @@ def _of_poses(streams: Streams, piece: np.ndarray) -> Trace:
     T = streams[POSE]
     motion = np.concatenate([T[..., :3, 3], _LEVER_M * T[..., :3, 0], _LEVER_M * T[..., :3, 2]], -1)
     widths = np.where(streams[WIDTH_BRIDGED].all(0), np.nan, streams[WIDTH])
-    return Trace(streams.times, piece, motion, widths, T[..., :3, 3], streams[SIGMA].max(1), streams.get(GRASPING))
+    sigma = np.where(streams.visible, streams[SIGMA], 0).max(1)
+    marks = streams.get(GRASPING), streams.get(VISIBLE)
+    return Trace(streams.times, piece, motion, widths, motion[..., :3], sigma, *marks)
 
 
 def _of_numbers(streams: Streams, piece: np.ndarray) -> Trace:
@@ -65,6 +69,7 @@ def _of_numbers(streams: Streams, piece: np.ndarray) -> Trace:
     return Trace(streams.times, piece, np.repeat(motion[:, None], widths.shape[1], 1), widths)
 
 
-def trace_of(pieces: Sequence[Streams]) -> Trace:
-    of_piece = _of_poses if POSE in pieces[0] else _of_numbers
-    return Trace.joined([of_piece(each, np.full(len(each), number)) for number, each in enumerate(pieces)])
+def trace_of(pieces: Iterable[Streams]) -> Trace:
+    return Trace.joined(
+        [(_of_poses if POSE in each else _of_numbers)(each, np.full(len(each), n)) for n, each in enumerate(pieces)]
+    )

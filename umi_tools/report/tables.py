@@ -7,7 +7,6 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from umi_tools.core.findings import Finding
-from umi_tools.core.hand import SIDES, HandTrack, pinch
 from umi_tools.core.tracks import PoseTrack, WidthTrack
 
 _FACTS = {
@@ -39,14 +38,10 @@ def width_lines(frames: np.ndarray, widths: WidthTrack) -> Iterator[str]:
         yield f"{frame},{'' if np.isnan(width) else f'{width:.6f}'},{tags}"
 
 
-def hand_lines(frames: np.ndarray, hands: list[HandTrack], widths: list[np.ndarray], sigma: bool) -> Iterator[str]:
+def hand_lines(frames: np.ndarray, sides: np.ndarray, values: np.ndarray, sigma: bool) -> Iterator[str]:
     yield "frame,hand,x,y,z,width,sigma" if sigma else "frame,hand,x,y,z,width"
-    values = [np.c_[pinch(hand.joints), width, hand.sigma] for hand, width in zip(hands, widths, strict=True)]
-    values = values if sigma else [each[:, :-1] for each in values]
-    for row, frame in enumerate(frames):
-        for side, each in zip(SIDES, values, strict=True):
-            if np.isfinite(each[row]).all():
-                yield ",".join([str(frame), side, *(f"{value:.4f}" for value in each[row])])
+    for frame, side, row in zip(frames, sides, values if sigma else values[:, :-1], strict=True):
+        yield ",".join([str(frame), side, *(f"{value:.4f}" for value in row)])
 
 
 def inspection_lines(found: dict[str, Any]) -> Iterator[str]:

@@ -297,3 +297,12 @@ def retarget(
         workers.run(f"Retargeting to the {label}", jobs.values())
         takes |= {id: _followed(takes[id], job, workers) for id, job in jobs.items()}
     return _with_layouts([each for take in takes.values() for each in take], robot, label), losses
+
+
+def without_arm_findings(episodes: list[Episode], label: str) -> tuple[list[Episode], list[Finding]]:
+    """For an arm that nobody named: it gives joints, and has no say in any score or status."""
+    count = len({each.demonstration for each in episodes if ARM_CODES.intersection(each.codes)})
+    message = f"The joints are for a {label}, the default, which cannot follow all of {count} demonstration(s)."
+    remedy = "Name your own arm with --robot to see where and why, or add --robot none."
+    remarks = [Finding("robot_assumed", message, remedy)] if count else []
+    return [each.with_findings((), replacing=ARM_CODES) for each in episodes], remarks

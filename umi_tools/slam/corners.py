@@ -7,6 +7,7 @@ from umi_tools.core.spans import ranks
 
 _CELLS_HIGH = 5
 _LEAST_QUALITY = 1.5e-4  # OpenCV's smaller eigenvalue. Noise on a bare wall in dim light comes near it.
+_FAINTEST_QUALITY = 4e-6  # A crease in a cloth, or a straight edge, in clean video.
 _CROWDING_POWER = 3
 _MOST_DENSE = 700
 
@@ -16,8 +17,11 @@ def _cells(pixels: np.ndarray, image: np.ndarray) -> np.ndarray:
     return column * 100 + row
 
 
-def new_corners(image: np.ndarray, usable: np.ndarray, tracked: np.ndarray, wanted: int) -> np.ndarray:
-    """Up to `wanted` Shi-Tomasi corners in the usable area, away from the pixels that are tracked already."""
+def new_corners(image: np.ndarray, usable: np.ndarray, tracked: np.ndarray, wanted: int, needed: int) -> np.ndarray:
+    """Up to `wanted` Shi-Tomasi corners in the usable area, away from the pixels that are tracked already.
+
+    Faint ones are taken only to make up the `needed` number.
+    """
     spacing = min(image.shape) // 36
     free = usable.copy()
     for centre in tracked.round().astype(int).tolist():
@@ -25,10 +29,11 @@ def new_corners(image: np.ndarray, usable: np.ndarray, tracked: np.ndarray, want
     corners, quality = cv2.goodFeaturesToTrackWithQuality(image, 4 * wanted + 200, 5e-4, spacing, free, blockSize=5)
     if corners is None:
         return np.zeros((0, 2))
-    strong = quality.ravel() > _LEAST_QUALITY
+    quality = quality.ravel()
+    strong = (quality > _LEAST_QUALITY) | ((quality > _FAINTEST_QUALITY) & (np.arange(len(quality)) < needed))
     corners = corners.reshape(-1, 2)[strong].astype(float)
     crowding = 1 + ranks(_cells(np.r_[tracked, corners], image))[len(tracked) :]
-    priority = quality.ravel()[strong] / crowding**_CROWDING_POWER
+    priority = quality[strong] / crowding**_CROWDING_POWER
     return corners[np.argsort(-priority, kind="stable")[:wanted]]
 
 

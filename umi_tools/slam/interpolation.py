@@ -32,9 +32,9 @@ def _by_imu(scene: Scene, times: np.ndarray, link: np.ndarray) -> np.ndarray:
     return pose(exp(-s * missed[:, 0]) @ reached.R, position) @ scene.camera.T_imu_cam
 
 
-def _by_splines(scene: Scene, times: np.ndarray) -> np.ndarray:
-    T = scene.T_world_cam
-    knots = scene.states.times
+def poses_between(times: np.ndarray, knots: np.ndarray, T: np.ndarray) -> np.ndarray:
+    """By splines through the poses `T` at the times `knots`, and held beyond those."""
+    times = times.clip(knots[0], knots[-1])
     return pose(
         RotationSpline(knots, Rotation.from_matrix(T[:, :3, :3]))(times).as_matrix(),
         CubicSpline(knots, T[:, :3, 3])(times),
@@ -62,7 +62,7 @@ def fill(solution: Solution, covariance: np.ndarray, frame_times: np.ndarray) ->
     link = np.clip(np.searchsorted(knots, times, "right") - 1, 0, len(knots) - 2)
     blind = np.bincount(scene.seen.keyframe, minlength=len(knots)) < _FEWEST_SIGHTINGS
     bridged = (blind[1:] | blind[:-1])[link]
-    T_world_cam = _by_splines(scene, times)
+    T_world_cam = poses_between(times, knots, scene.T_world_cam)
     unfelt = np.ones(len(times), bool)
     if scene.imu:
         unfelt = (scene.imu.missing_s(*np.stack([knots[:-1], knots[1:]]) + scene.camera.imu_delay_s) > _SHORT_GAP_S)[

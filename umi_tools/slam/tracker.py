@@ -17,11 +17,14 @@ from . import patches
 from .corners import new_corners
 
 _FLOW_HZ = 20
+_UNAIDED_FLOW_HZ = 30  # With no gyroscope to say where to look.
 _KEYFRAME_HZ = 5
 _MOST_TRACKS = 320
+_FEWEST_TRACKS = 120  # With no IMU to fall back on.
 _TALLEST_PX = 1100
 _TALLEST_FLOW_PX = 600
 _WIDEST_RAD = np.radians(84)
+_LEAST_TEXTURE = 1e-4  # OpenCV's own default. With no IMU, a faint patch is better than none.
 _FLOW_CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.05)
 
 
@@ -48,12 +51,16 @@ def _halved(size: tuple[int, int], tallest: int) -> tuple[int, int]:
 class Tracker:
     """Give it every frame in order, then call `finish`. The camera need only be roughly right."""
 
-    def __init__(self, camera: Camera, imu: Imu | None, fps: float, masked: np.ndarray | None) -> None:
+    def __init__(
+        self, camera: Camera, imu: Imu | None, fps: float, masked: np.ndarray | None, most_tracks: int = _MOST_TRACKS
+    ) -> None:
+        self._most_tracks = most_tracks
         self._size = _halved(camera.lens.size, _TALLEST_PX)
         self._flow_size = _halved(self._size, _TALLEST_FLOW_PX)
         self._scale = np.divide(self._size, self._flow_size)
         self._camera = camera.resized(self._size)
         self._imu = imu
+        self._least_texture = _LEAST_TEXTURE if imu else _LEAST_TEXTURE / 100
         self._slack_s = 0.5 / fps
         self._usable = self._ever_usable = self._usable_area(masked)
         self._live = _Live.started(np.zeros(self._size[::-1], np.uint8), np.zeros((0, 2)), 0)
@@ -83,7 +90,7 @@ class Tracker:
         if self._last and time_s <= self._last[0]:
             return
         self._last = time_s, luma
-        if time_s - self._flow_s > 1 / _FLOW_HZ - self._slack_s:
+        if time_s - self._flow_s > 1 / (_FLOW_HZ if self._imu else _UNAIDED_FLOW_HZ) - self._slack_s:
             keyframe = not self._times or time_s - self._times[-1] > self._interval_s(time_s) - self._slack_s
             self._step(time_s, luma, keyframe)
 
@@ -137,7 +144,7 @@ class Tracker:
         guess = self._to_flow(turned + live.drift * step_s).astype(np.float32)
         after, found, _ = cv2.calcOpticalFlowPyrLK(
             self._flow_image, image, before, guess, winSize=(13, 13), maxLevel=3,
-            criteria=_FLOW_CRITERIA, flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+            criteria=_FLOW_CRITERIA, flags=cv2.OPTFLOW_USE_INITIAL_FLOW, minEigThreshold=self._least_texture,
         )  # fmt: skip
         column, row = np.clip(after.round(), 0, np.array(self._flow_size) - 1).astype(int).T
         pixels = self._from_flow(after)
@@ -161,10 +168,11 @@ class Tracker:
         self._turn = np.eye(3)
 
     def _replenish(self, image: np.ndarray) -> None:
-        wanted = _MOST_TRACKS - len(self._live)
-        if wanted < _MOST_TRACKS // 20:
+        wanted = self._most_tracks - len(self._live)
+        if wanted < self._most_tracks // 20:
             return
-        corners = new_corners(self._flow_image, self._usable, self._to_flow(self._live.pixels), wanted)
+        needed = 0 if self._imu else _FEWEST_TRACKS - len(self._live)
+        corners = new_corners(self._flow_image, self._usable, self._to_flow(self._live.pixels), wanted, needed)
         new = _Live.started(image, self._from_flow(corners).round(), self._points)
         self._record(new, isotropic(1.0, len(new)))
         self._live = _Live.joined([self._live, new])

@@ -31,9 +31,6 @@ _NOT_IN_MAP = Finding(
     "The mapped scene is not recognised anywhere in this clip. Its motion is kept in a frame of its own, with z up.",
     "Film a mapping clip where the demonstrations are made, in the same light, and leave the surroundings as they are.",
 )
-_UNSCALED = Finding(
-    "no_scale", "No IMU, table tag or grasp gives it a scale, so its positions are not metres.", _ORIGINAL
-)
 _UP_ASSUMED = Finding("up_assumed", "Nothing shows which way is up, so z may be tens of degrees off it.", _ORIGINAL)
 
 
@@ -52,7 +49,8 @@ def _check_scale(scene: Scene, sure: Uncertainty) -> None:
         raise UmiError("no_scale", message, "Film a mapping clip with the table tag, or start the take from rest.")
 
 
-def _scenery(scene: Scene) -> Scenery:
+def scenery_of(scene: Scene) -> Scenery:
+    """Its well-placed points, and when each was in sight."""
     seen = scene.seen.rows(well_placed(scene, scene.seen, _LOOSEST_POINT))
     points, first, counts = np.unique(seen.point, return_index=True, return_counts=True)
     times = scene.states.times[seen.keyframe]
@@ -95,7 +93,10 @@ def _in_one_frame(
 def _scaled(parts: list[Solution]) -> list[Solution]:
     """For parts in one frame, which neither an IMU nor a tag has measured."""
     if not (found := grasp_scale(parts)):
-        return [replace(part, findings=(*part.findings, _UNSCALED, _UP_ASSUMED)) for part in parts]
+        changes = any(np.isfinite([grasp.start_s, grasp.end_s]).any() for grasp in parts[0].grasps)
+        cause = "nothing is tracked where the fingers close" if changes else "nothing is grasped or let go in it"
+        unscaled = Finding("no_scale", f"It has no IMU or table tag, and {cause}, so it has no metres.", _ORIGINAL)
+        return [replace(part, findings=(*part.findings, unscaled, _UP_ASSUMED)) for part in parts]
     scale, sigma = found
     message = (
         f"With no IMU or table tag, its scale comes from where the fingers meet things. It may be {sigma:.0%} off."
@@ -122,7 +123,7 @@ def _trajectory(parts: list[Solution], times: np.ndarray) -> Trajectory:
     findings = {finding.code: finding for part in parts for finding in part.findings}
     poses = replace(stitched(tracks, times), findings=tuple(findings.values()))
     camera = replace(parts[0].scene.camera, covariance=sure[0].camera)
-    scenery = Scenery.joined([_scenery(part.scene) for part in parts])
+    scenery = Scenery.joined([scenery_of(part.scene) for part in parts])
     return Trajectory(poses, camera, scenery, sum(len(unmapped(part.scene)) for part in parts))
 
 

@@ -28,6 +28,8 @@ _ERROR_RAD = 0.004
 _PIXEL_NOISE = 4.0
 _WINDOW = 6
 _HELD = 10
+_ADJUST_EVERY = 4  # Keyframes, for as long as this share of their points is placed already.
+_WELL_KNOWN = 0.7
 _WELL_EXPLAINED = 0.9  # Of the sightings.
 
 
@@ -96,6 +98,7 @@ class _Reconstruction:
 
     def grow(self, keyframes: range) -> None:
         """Until the images lose their way."""
+        unadjusted = 0
         for keyframe in (each for each in keyframes if each not in self._placed):
             seen = self._tracks.seen.rows(self._tracks.seen.keyframe == keyframe)
             rays = self._camera.lens.rays(seen.pixels)
@@ -104,7 +107,10 @@ class _Reconstruction:
                 return
             self._T_world_cam[keyframe] = found[0]
             self._placed.append(keyframe)
-            self._adjust_latest()
+            unadjusted += 1
+            if unadjusted == _ADJUST_EVERY or len(found[1]) < _WELL_KNOWN * len(seen):
+                self._adjust_latest()
+                unadjusted = 0
 
 
 def _grown(tracks: Tracks, camera: Camera, seed: _Seed) -> Scene:

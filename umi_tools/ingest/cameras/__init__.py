@@ -22,7 +22,7 @@ def _makers_clip(path: Path) -> Clip:
 def read_clip(path: Path) -> Clip:
     """With the IMU of a file beside it, if it has none. Raises UmiError for a file that cannot be used at all."""
     clip = _makers_clip(path)
-    if clip.imu or not (beside := imu_file_of(path)):
+    if clip.imu or clip.stabilised or not (beside := imu_file_of(path)):
         return clip
     findings = tuple(each for each in clip.findings if each.code != "no_telemetry")
     try:

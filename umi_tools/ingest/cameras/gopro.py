@@ -1,11 +1,12 @@
 """What a GoPro's headers and telemetry say, without decoding its video. It reads any plain MP4 too."""
 
 import contextlib
+from dataclasses import replace
 from pathlib import Path
 
 import av
 
-from umi_tools.core.clip import Clip
+from umi_tools.core.clip import Clip, LensHint
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.imu import Imu
 from umi_tools.ingest import gpmf, mp4
@@ -14,6 +15,10 @@ from umi_tools.ingest.timecode import start_time
 from umi_tools.ingest.video import COPY_AGAIN, open_video, quarter_turns
 
 _WARPED_LENS_MODES = {"S": "SuperView", "H": "HyperView"}
+# Wide sees about 120° across and Linear about 87°, less what a stabiliser crops.
+_LENS_MODES = {"W": LensHint(0.5, 0.2, is_fisheye=True), "L": LensHint(0.55, 0.12)}
+_APPLE_FOCAL = "com.apple.quicktime.camera.focal_length.35mm_equivalent"
+_VIDEO_CROP = 1.05  # A guess at how much of a stabiliser's crop that figure leaves out.
 _OFF = "", "N", "N/A", "OFF"
 _LARGEST_DUMP = 1 << 28
 
@@ -39,16 +44,30 @@ def _highlights(path: Path) -> tuple[float, ...]:
     return tuple(sorted({int.from_bytes(mark) / 1e3 for mark in marks}))
 
 
-def _check_lens_mode(text: dict[str, str]) -> None:
+def _stabilisation(text: dict[str, str]) -> Finding | None:
+    remedy = "Turn HyperSmooth and Horizon Lock off, and film it again."
     if text.get("EISE") == "Y" or text.get("EISA", "").upper() not in _OFF:
         message = f"It was filmed with stabilisation on ({text.get('EISA') or 'EIS'}), which warps every frame anew."
-        raise UmiError("stabilised", message, "Turn HyperSmooth and Horizon Lock off, and film it again.")
+        return Finding("stabilised", message, remedy)
     if text.get("HCTL", "").upper() not in _OFF:
         message = f"It was filmed with Horizon Lock on ({text['HCTL']}), which turns every frame anew."
-        raise UmiError("stabilised", message, "Turn HyperSmooth and Horizon Lock off, and film it again.")
+        return Finding("stabilised", message, remedy)
+    return None
+
+
+def _check_lens_mode(text: dict[str, str]) -> None:
     if mode := _WARPED_LENS_MODES.get(text.get("VFOV", "")):
         message = f"It was filmed in {mode}, which stretches the image in a way that fits no lens model."
         raise UmiError("lens_mode", message, "Set the lens to Wide, and film it again.")
+
+
+def _lens_hint(text: dict[str, str], metadata: dict[str, str]) -> LensHint | None:
+    """From a GoPro's lens mode, or from an iPhone's focal length."""
+    stated = next((value for key, value in metadata.items() if key.startswith(_APPLE_FOCAL)), "")
+    with contextlib.suppress(ValueError):
+        if 8 < (millimetres := float(stated)) < 200:
+            return LensHint(_VIDEO_CROP * millimetres / 36, 0.12)
+    return _LENS_MODES.get(text.get("VFOV", ""))
 
 
 def _payloads(container: av.container.InputContainer) -> list[Payload]:
@@ -69,7 +88,8 @@ def read_clip(path: Path) -> Clip:
             raise UmiError("unreadable", "It holds less than two frames.", "Film it again.")
         size = (video.width, video.height)
         payloads = _payloads(container)
-        start_s = start_time(container.metadata | video.metadata, float(rate))
+        metadata = container.metadata | video.metadata
+        start_s = start_time(metadata, float(rate))
     if quarter_turns(path) % 2:
         size = size[::-1]
     settings = _settings(path)
@@ -88,7 +108,9 @@ def read_clip(path: Path) -> Clip:
         readout_s = settings["SROT"].number() / 1e3
     camera = text.get("MINF", ""), text.get("CASN", ""), readout_s
     maybe_stabilised = bool(imu) and not text.keys() & {"EISE", "EISA"}
-    return Clip(size, float(rate), frames, imu, *camera, tuple(findings), start_s, _highlights(path), maybe_stabilised)
+    clip = Clip(size, float(rate), frames, imu, *camera, tuple(findings), start_s, _highlights(path), maybe_stabilised)
+    stabilised = _stabilisation(text)
+    return replace(clip, imu=None if stabilised else imu, lens_hint=_lens_hint(text, metadata), stabilised=stabilised)
 
 
 def read_dump(path: Path) -> tuple[str, Imu]:

@@ -22,10 +22,12 @@ def _jerks(take: Demonstration) -> Iterator[tuple[np.ndarray, np.ndarray, float]
             continue
         even_times = np.linspace(piece.times[0], piece.times[-1], len(piece))
         change = interpolate(even_times, piece.times, piece.motion.reshape(len(piece), -1))
+        measured = np.ones(piece.widths.shape, bool) if piece.visible is None else piece.visible
         for _ in range(3):
             change = change[lag:] - change[:-lag]
+            measured = measured[lag:] & measured[:-lag]
         step_s = lag * period_s
-        jerk = norm(change.reshape(len(change), *piece.motion.shape[1:])).max(1) / step_s**3
+        jerk = (measured * norm(change.reshape(len(change), *piece.motion.shape[1:]))).max(1) / step_s**3
         large = (
             take.rules.jerk * min(_STEP_S / step_s, 1) ** 1.5
         )  # Slower rows smooth a jolt, so less is asked of them.

@@ -21,7 +21,8 @@ def check(take: Demonstration) -> Iterator[Finding]:
     trace = take.trace
     times = trace.times
     before, after = (np.searchsorted(times, times + side * _SPAN_S / 2).clip(max=len(times) - 1) for side in (-1, 1))
-    moved = norm(trace.motion[after] - trace.motion[before]).max(1) / _STILL_M_S
+    visible = True if trace.visible is None else trace.visible
+    moved = (visible * norm(trace.motion[after] - trace.motion[before])).max(1) / _STILL_M_S
     opened = np.nan_to_num(np.abs(trace.widths[after] - trace.widths[before])).max(1) / _STILL_FINGERS_M_S
     slack = 1 if trace.grasping is None else _HANDS_JITTER
     still = (np.maximum(moved, opened) < slack * _SPAN_S) & (trace.piece[before] == trace.piece[after])
