@@ -18,11 +18,11 @@ from umi_tools.core import shipped
 from umi_tools.core.geometry import exp, pose
 from umi_tools.core.streams import FEASIBLE, JOINTS, POSE, WIDTH, Streams
 from umi_tools.retarget import checks
-from umi_tools.retarget.arm import Arm
-from umi_tools.retarget.following import Followed, follow
-from umi_tools.retarget.ik import Solved
-from umi_tools.retarget.placement import place_arms
-from umi_tools.retarget.robot import Robot
+from umi_tools.retarget.kinematics.arm import Arm
+from umi_tools.retarget.kinematics.ik import Solved
+from umi_tools.retarget.models.robot import Robot
+from umi_tools.retarget.path_follower import Followed, follow
+from umi_tools.retarget.placement.fixed_base import place_arms
 from umi_tools.runtime.worker import use_one_thread
 
 NAMES = list(shipped.known("calibration/robots"))

@@ -13,13 +13,13 @@ import numpy as np
 from umi_tools.config import load_settings
 from umi_tools.core.geometry import exp, pose
 from umi_tools.core.streams import FEASIBLE, Streams
-from umi_tools.datasets.opening import open_dataset
+from umi_tools.datasets.loader import open_dataset
 from umi_tools.retarget import checks
-from umi_tools.retarget.arm import Arm
-from umi_tools.retarget.branches import postures_of
-from umi_tools.retarget.ik import Solved, Solver
-from umi_tools.retarget.loading import load_robot
-from umi_tools.retarget.placement import place_arms
+from umi_tools.retarget.kinematics.arm import Arm
+from umi_tools.retarget.kinematics.branches import postures_of
+from umi_tools.retarget.kinematics.ik import Solved, Solver
+from umi_tools.retarget.models.loader import load_robot
+from umi_tools.retarget.placement.fixed_base import place_arms
 from umi_tools.runtime.worker import use_one_thread
 
 from .arms import FREE, TIMES, episode, followed

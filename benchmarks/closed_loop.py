@@ -16,11 +16,11 @@ import umi_tools
 from umi_tools.config import load_settings
 from umi_tools.core.geometry import base_pose, inverse, pose
 from umi_tools.core.streams import SOURCE_FRAME
-from umi_tools.datasets.opening import open_dataset
+from umi_tools.datasets.loader import open_dataset
 from umi_tools.deploy.setups import Setup, write_setup
-from umi_tools.retarget.arm import Arm
-from umi_tools.retarget.ik import Solver
-from umi_tools.retarget.loading import load_robot
+from umi_tools.retarget.kinematics.arm import Arm
+from umi_tools.retarget.kinematics.ik import Solver
+from umi_tools.retarget.models.loader import load_robot
 
 from . import small_policy
 from .simulator import __main__ as simulator

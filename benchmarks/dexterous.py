@@ -18,12 +18,12 @@ import pinocchio as pin
 from umi_tools.core import shipped
 from umi_tools.core.geometry import norm, transform
 from umi_tools.core.hand import PAD_M, SIDES, TIPS
-from umi_tools.core.spans import runs
-from umi_tools.ingest.devices import egodex
-from umi_tools.retarget.dexterous import like_a_hand
-from umi_tools.retarget.finger_fit import fit, tips_of
-from umi_tools.retarget.fingers import Fingers
-from umi_tools.retarget.loading import load_hand
+from umi_tools.core.maths.spans import runs
+from umi_tools.ingest.recorders import egodex
+from umi_tools.retarget.dexterous.finger_fit import fit, tips_of
+from umi_tools.retarget.dexterous.fingers import Fingers
+from umi_tools.retarget.dexterous.hands import like_a_hand
+from umi_tools.retarget.models.loader import load_hand
 from umi_tools.runtime.worker import use_one_thread
 
 _FPS = 30

@@ -17,23 +17,23 @@ from pathlib import Path
 import cv2
 import numpy as np
 from scipy.optimize import least_squares
+from umi_tools.hands.films import device_films
 
 import umi_tools
 from umi_tools.calibration.priors import Priors
 from umi_tools.config import load_settings
 from umi_tools.core.geometry import dot, inverse, norm, transform, unit
 from umi_tools.core.hand import INDEX_TIP, THUMB_TIP, palm_length
-from umi_tools.core.lens import from_pinhole
-from umi_tools.hands.crops import Crop
+from umi_tools.core.vision.lens import from_pinhole
 from umi_tools.hands.decoding import Finder, decode_hands
-from umi_tools.hands.films import device_films
+from umi_tools.hands.detection.crops import Crop
+from umi_tools.hands.detection.model import hand_model, read_networks
+from umi_tools.hands.detection.networks import Networks
+from umi_tools.hands.detection.readout import sight_hand
+from umi_tools.hands.fitting.sides import sort_by_side
 from umi_tools.hands.grip import width_of
-from umi_tools.hands.model import hand_model, read_networks
-from umi_tools.hands.networks import Networks
-from umi_tools.hands.readout import sight_hand
-from umi_tools.hands.sides import by_side
-from umi_tools.ingest.devices import egodex
-from umi_tools.ingest.probing import File
+from umi_tools.ingest.probe import File
+from umi_tools.ingest.recorders import egodex
 
 _SETTINGS = load_settings("egocentric")
 _FROM_INTERHAND = [20, *(4 * finger + joint for finger in range(5) for joint in (3, 2, 1, 0))]
@@ -65,7 +65,7 @@ def viewpoint(folder: Path) -> None:
         (capture,) = egodex.read(path)
         (film,) = device_films("egodex", File(path), [capture], Priors.load(_SETTINGS.default_camera, None))
         decoded = decode_hands(film, film.sections[0], Finder.of(film, _SETTINGS.hands), None)
-        sides = by_side(decoded.hands, decoded.times, worn=True)
+        sides = sort_by_side(decoded.hands, decoded.times, worn=True)
         stated = transform(inverse(capture.T_world_cam)[:, None], capture.joints)
         joints = np.concatenate([own[seen.row] for own, seen in zip(stated, sides, strict=True)])[:, _SELDOM_HIDDEN]
         rays = np.concatenate([seen.rays for seen in sides])[:, _SELDOM_HIDDEN]

@@ -21,7 +21,7 @@ from scipy.spatial.transform import Rotation
 
 import umi_tools
 from umi_tools.core.geometry import inverse, norm, pose, transform
-from umi_tools.hands.model import hand_model
+from umi_tools.hands.detection.model import hand_model
 
 _SECOND = 30  # Frames.
 _LEAST_TRAVEL_M = 0.1  # A head that moves less has no scale to judge.

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from umi_tools.config import load_settings
 from umi_tools.core.episode import in_memory
-from umi_tools.qa.judging import judge_unjudged
+from umi_tools.qa.verdicts import judge_unjudged
 from umi_tools.runtime.workers import quiet
 
 from .synthetic import FAULTS, demonstration, source

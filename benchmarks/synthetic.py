@@ -11,9 +11,9 @@ from umi_tools.config import load_settings
 from umi_tools.core.episode import Episode, Layout, Provenance
 from umi_tools.core.streams import POSE, SIGMA, WIDTH, Streams
 from umi_tools.core.tracks import World
-from umi_tools.datasets.planning import plan
-from umi_tools.datasets.selection import with_splits
-from umi_tools.datasets.writing import write_dataset
+from umi_tools.datasets.curation.selection import assign_splits
+from umi_tools.datasets.dataset_writer import write_dataset
+from umi_tools.datasets.plan import plan
 from umi_tools.runtime.workers import quiet
 
 from .simulator import motion
@@ -75,5 +75,5 @@ def source(seeds: range, side: int = 32, fps: float = GOPRO_FPS, pace: float = 1
 def write(path: Path, episodes: list[Episode], format: str = "zarr", *assignments: str) -> Path:
     """With nothing judged, as another tool's dataset would be."""
     planned = plan(episodes, format, load_settings(assignments=assignments), None, None)
-    write_dataset(path, with_splits(episodes, 0), planned, quiet)
+    write_dataset(path, assign_splits(episodes, 0), planned, quiet)
     return path

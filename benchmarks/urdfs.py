@@ -17,8 +17,8 @@ import numpy as np
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import inverse, norm, pose, transform, unit
 from umi_tools.core.streams import JOINTS
-from umi_tools.retarget.arm import Arm
-from umi_tools.retarget.urdf import from_urdf
+from umi_tools.retarget.kinematics.arm import Arm
+from umi_tools.retarget.models.urdf import from_urdf
 
 from .arms import TIMES, episode, followed
 

@@ -17,11 +17,11 @@ import numpy as np
 from benchmarks import synthetic
 from benchmarks.simulator.gopro import telemetry
 from umi_tools import UmiError, load_episodes
-from umi_tools.datasets.decisions import read_decisions
-from umi_tools.ingest.cameras import read_clip
-from umi_tools.ingest.cameras.gopro import read_dump
-from umi_tools.ingest.encoder_log import read_log
+from umi_tools.datasets.curation.decisions import read_decisions
+from umi_tools.ingest.encoder.log import read_log
 from umi_tools.ingest.metadata import read_metadata
+from umi_tools.ingest.recorders import read_clip
+from umi_tools.ingest.recorders.gopro import read_dump
 
 from .sample import CALIBRATION
 

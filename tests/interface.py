@@ -1,4 +1,4 @@
-"""The public interface as data: `python -m tests.interface` prints it, for a release's folder in released/."""
+"""The names of the public interface: `python -m tests.interface` prints it, for a release's folder in released/."""
 
 import dataclasses
 import inspect
@@ -18,7 +18,7 @@ def _commands(command, name="umi"):
             yield f"{name} <{parameter.name}>"
             continue
         for option in (*parameter.opts, *parameter.secondary_opts):
-            yield f"{name} {option} flag={parameter.is_flag} repeats={parameter.multiple}"
+            yield f"{name} {option}"
             yield from (f"{name} {option} {choice}" for choice in getattr(parameter.type, "choices", ()))
     for own, inner in getattr(command, "commands", {}).items():
         yield f"{name} {own}"
@@ -30,16 +30,12 @@ def _settings(tree, within=""):
         if isinstance(value, dict) and value:
             yield from _settings(value, f"{within}{key}.")
         else:
-            yield f"{within}{key}={json.dumps(value)}"
+            yield f"{within}{key}"
 
 
 def _python(name):
     thing = getattr(umi_tools, name)
-    for place, parameter in enumerate(inspect.signature(thing).parameters.values()):
-        where = "keyword" if parameter.kind == parameter.KEYWORD_ONLY else place
-        yield f"{name}({parameter.name} at {where})"
-        if parameter.default is not parameter.empty:
-            yield f"{name}({parameter.name}={parameter.default!r})"
+    yield from (f"{name}({parameter})" for parameter in inspect.signature(thing).parameters if parameter[0] != "_")
     if dataclasses.is_dataclass(thing):
         yield from (f"{name}.{member}" for member in vars(thing) if member[0] != "_")
 

@@ -12,7 +12,7 @@ from benchmarks import synthetic
 from benchmarks.simulator.hand import landmarks
 from umi_tools.core.geometry import inverse, norm, unit
 from umi_tools.core.hand import BONES, palm_length
-from umi_tools.hands.sightings import Sightings
+from umi_tools.hands.detection.sightings import Sightings
 
 from . import sample
 

@@ -17,7 +17,7 @@ from scipy.spatial.transform import Rotation
 from benchmarks.simulator import gopro
 from umi_tools.cli import main
 from umi_tools.core.streams import POSE, WIDTH
-from umi_tools.ingest.cameras import read_clip
+from umi_tools.ingest.recorders import read_clip
 
 ROOT = Path(__file__).parents[1] / "data_samples"
 SESSION = ROOT / "session"

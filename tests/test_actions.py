@@ -11,7 +11,7 @@ from benchmarks import synthetic
 from umi_tools.core.convention import _WORDS, parse
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import base_pose
-from umi_tools.datasets.actions import Coder, Motion
+from umi_tools.datasets.actions.coder import Coder, Motion
 
 BASE, STROKE = base_pose((0.3, -0.6, 0.1, 1.1)), 0.11
 

@@ -13,9 +13,9 @@ from benchmarks.bodies import body, two_armed_motions, walk
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import base_pose, norm
 from umi_tools.core.streams import BASE_ACTION, BASE_POSE, BODY_JOINTS, FEASIBLE, JOINTS, POSE
-from umi_tools.retarget.branches import attempt
-from umi_tools.retarget.ik import Solver
-from umi_tools.retarget.placement import place_arms
+from umi_tools.retarget.kinematics.branches import attempt
+from umi_tools.retarget.kinematics.ik import Solver
+from umi_tools.retarget.placement.fixed_base import place_arms
 
 from . import sample
 from .sample import umi

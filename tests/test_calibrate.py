@@ -13,10 +13,10 @@ from umi_tools.calibration.files import read_calibration, shipped_camera
 from umi_tools.calibration.lenses import difference_rad
 from umi_tools.calibration.pivot import fit_pivot
 from umi_tools.config import load_settings
-from umi_tools.core import tags
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import exp, pose
-from umi_tools.core.lens import Lens
+from umi_tools.core.vision import tags
+from umi_tools.core.vision.lens import Lens
 from umi_tools.pipeline import calibrate
 
 from . import sample

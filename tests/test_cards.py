@@ -1,7 +1,6 @@
 """Cards as they come back from the field, inspected on site and then processed."""
 
 import shutil
-from contextlib import closing
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -9,11 +8,9 @@ import numpy as np
 import pytest
 
 from benchmarks.simulator import gopro
-from umi_tools.align.rig import find_rig
-from umi_tools.calibration.session import Session
-from umi_tools.config import load_settings
-from umi_tools.ingest import walking
-from umi_tools.ingest.probing import File, probe_clip
+from umi_tools.align.rig import find_rig, timed_cameras
+from umi_tools.ingest import folders
+from umi_tools.ingest.probe import File, probe_clip
 from umi_tools.ingest.recordings import Recording
 from umi_tools.runtime.cache import Cache
 from umi_tools.runtime.workers import Workers, quiet
@@ -79,8 +76,8 @@ def test_takes_are_paired_before_and_after_one_clock_is_reset(tmp_path):
         for camera in "AB"
         for n, start in enumerate(starts)
     ]
-    with closing(Workers(Cache(tmp_path), 1, quiet)) as workers:
-        rig = find_rig(Session(load_settings(), None, workers), takes)
+    with Workers(Cache(tmp_path), 1, quiet) as workers:
+        rig, _ = find_rig(timed_cameras(takes), {take.id for take in takes}, workers)
     pairs = [[take.name for take, _ in group.clips] for group in rig.groups({take.id: take for take in takes})]
     assert pairs == [[f"A{n}.MP4", f"B{n}.MP4"] for n in range(4)]
 
@@ -89,5 +86,5 @@ def test_takes_are_paired_before_and_after_one_clock_is_reset(tmp_path):
 def test_a_folder_beyond_the_limits_is_refused(tmp_path, monkeypatch, command):
     copy_of(CALIBRATION, tmp_path.joinpath("deep", *"a" * 25, "GX010001.MP4"))
     assert "24 folders deep" in umi(command, tmp_path / "deep", status=1).stderr
-    monkeypatch.setattr(walking, "MOST_ENTRIES", 5)
+    monkeypatch.setattr(folders, "MOST_ENTRIES", 5)
     assert "5 files" in umi(command, tmp_path / "deep/a/a/a", status=1).stderr

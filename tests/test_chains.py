@@ -10,7 +10,7 @@ import pytest
 
 import umi_tools
 from benchmarks import synthetic
-from umi_tools.datasets.decisions import Step, add_step
+from umi_tools.datasets.curation.decisions import Step, add_step
 from umi_tools.datasets.writers import WRITERS
 
 from .sample import SESSION, told, umi

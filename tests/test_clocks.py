@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 
 from umi_tools.align.clocks import synchronise
 from umi_tools.align.sound import HZ
-from umi_tools.ingest.timecode import since_midnight, start_time
+from umi_tools.ingest.telemetry.timecode import since_midnight, start_time
 
 FPS = 60000 / 1001
 

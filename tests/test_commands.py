@@ -13,7 +13,7 @@ from click.testing import CliRunner
 
 from umi_tools.cli import main
 from umi_tools.core.geometry import norm
-from umi_tools.ingest.cameras import read_clip
+from umi_tools.ingest.recorders import read_clip
 
 from . import sample
 from .sample import CALIBRATION, DEMO, MAPPING, SESSION, umi

@@ -15,13 +15,13 @@ from umi_tools.align.splitting import between_actions
 from umi_tools.core.blobs import Blobs
 from umi_tools.core.geometry import inverse, transform
 from umi_tools.core.hand import BONES, HandTrack
-from umi_tools.core.images import as_jpeg_xl
-from umi_tools.core.lens import from_pinhole
 from umi_tools.core.streams import Streams
 from umi_tools.core.tracks import PoseTrack, World
-from umi_tools.hands.filling import Filler
-from umi_tools.hands.segmentation import person_masks
-from umi_tools.hands.sightings import Sightings
+from umi_tools.core.vision.images import as_jpeg_xl
+from umi_tools.core.vision.lens import from_pinhole
+from umi_tools.hands.detection.sightings import Sightings
+from umi_tools.hands.images.inpainting import Filler
+from umi_tools.hands.images.segmentation import person_masks
 
 from . import recordings, sample
 from .recordings import HEAD, JOINTS, PINCH

@@ -15,10 +15,10 @@ from benchmarks import synthetic
 from umi_tools import Deployment, UmiError, export, load_episodes
 from umi_tools.core.convention import _WORDS, parse
 from umi_tools.core.episode import Layout, in_memory
-from umi_tools.core.framing import camera_pose_stream, camera_poses
 from umi_tools.core.geometry import base_pose, inverse
 from umi_tools.core.streams import JOINTS, POSE, WIDTH, Streams
-from umi_tools.datasets.columns import ACTION, STATE, states_and_actions
+from umi_tools.core.vision.framing import camera_pose_stream, camera_poses
+from umi_tools.datasets.actions.columns import ACTION, STATE, states_and_actions
 from umi_tools.deploy.setups import Setup, write_setup
 
 from . import robots, sample

@@ -10,14 +10,14 @@ from umi_tools.core import shipped
 from umi_tools.core.geometry import base_pose, exp, norm, pose, transform
 from umi_tools.core.hand import PAD_M, TIPS
 from umi_tools.deploy.bodies import manifest_at
-from umi_tools.retarget import finger_fit
-from umi_tools.retarget.arm import Arm
-from umi_tools.retarget.dexterous import like_a_hand
-from umi_tools.retarget.finger_fit import fit, tips_of
-from umi_tools.retarget.fingers import Fingers
-from umi_tools.retarget.hand_urdf import hand_from_urdf
-from umi_tools.retarget.loading import load_hand
-from umi_tools.retarget.robot import Robot
+from umi_tools.retarget.dexterous import finger_fit
+from umi_tools.retarget.dexterous.finger_fit import fit, tips_of
+from umi_tools.retarget.dexterous.fingers import Fingers
+from umi_tools.retarget.dexterous.hands import like_a_hand
+from umi_tools.retarget.kinematics.arm import Arm
+from umi_tools.retarget.models.hand_urdf import hand_from_urdf
+from umi_tools.retarget.models.loader import load_hand
+from umi_tools.retarget.models.robot import Robot
 
 from . import sample
 from .sample import umi

@@ -8,7 +8,7 @@ import pytest
 from umi_tools.core.findings import UmiError
 from umi_tools.core.tracks import WidthTrack
 from umi_tools.gripper.encoder_fusion import fuse
-from umi_tools.ingest.encoder_log import read_log
+from umi_tools.ingest.encoder.log import read_log
 
 FRAMES = np.arange(420) / 59.94
 STARTS = np.cumsum(np.random.default_rng(0).uniform(60, 200, 8))

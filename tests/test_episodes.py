@@ -1,6 +1,7 @@
 """Cutting, merging and resampling paths whose motion is known."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,18 +9,18 @@ import pytest
 
 from umi_tools.align.clocks import ClockMap, Link, Sync
 from umi_tools.align.cutting import Cut
-from umi_tools.align.grouping import group_takes
 from umi_tools.align.merging import merge
 from umi_tools.align.resampling import at_rate
 from umi_tools.align.rig import Rig
 from umi_tools.align.splitting import rests
+from umi_tools.align.takes import group_takes
 from umi_tools.core.clip import Clip, Role
 from umi_tools.core.geometry import pose
 from umi_tools.core.streams import FRAME, POSE, SIGMA, WIDTH, Streams
 from umi_tools.core.tracks import World
-from umi_tools.ingest.chapters import with_chapters_joined
+from umi_tools.ingest.chapters import join_chapters
 from umi_tools.ingest.frame_faults import faults
-from umi_tools.ingest.probing import File, Probe
+from umi_tools.ingest.probe import File, Probe
 from umi_tools.ingest.recordings import Recording
 
 
@@ -60,7 +61,7 @@ def _combined(right_gripper, world=World.TABLE_TAG):
     takes = [_take("left", "A", 0), _take("right", "B", 1)]
     cuts = {t.id: _taken(lambda times, t=t: 0 * times + t.gripper, world=world) for t in takes}
     rig = Rig({take.camera: [take] for take in takes}, {"B": Sync(0, 0, (Link(0, 0, ClockMap()),))})
-    return group_takes(takes, cuts, rig, right_gripper)[0]
+    return group_takes(takes, {id: partial(iter, [cut]) for id, cut in cuts.items()}, rig, right_gripper)[0]
 
 
 def test_geometry_tells_right_from_left_unless_overridden():
@@ -69,14 +70,14 @@ def test_geometry_tells_right_from_left_unless_overridden():
 
 
 def test_two_grippers_in_frames_of_their_own_make_no_episode():
-    assert not _combined(None, World.OWN).cut.pieces
+    assert not next(_combined(None, World.OWN).cuts()).pieces
 
 
 def test_a_chapter_carries_on_the_one_before_it():
     first = _take("GX010041.MP4", "A", start_s=100)
     second, fourth = (replace(first, name=f"{n}", file=File(Path(f"gx0{n}0041.mp4"), f"{n}")) for n in (2, 4))
     first = replace(first, file=File(Path("GX010041.MP4"), "1"))
-    joined, stray, other = with_chapters_joined([second, first, fourth, _take("GX010042.MP4", "A", start_s=500)])
+    joined, stray, other = join_chapters([second, first, fourth, _take("GX010042.MP4", "A", start_s=500)])
     assert (joined.start_s, joined.clip.seconds, joined.file.chapters) == (100, 24, ((12, second.file),))
     assert [finding.code for finding in stray.clip.findings] == ["chapter_missing"] and other.start_s == 500
 

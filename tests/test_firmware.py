@@ -15,8 +15,8 @@ import numpy as np
 import pytest
 import serial
 
-from umi_tools.ingest.encoder_log import read_log
-from umi_tools.ingest.encoder_port import stream
+from umi_tools.ingest.encoder.log import read_log
+from umi_tools.ingest.encoder.port import stream
 
 from .sample import umi
 

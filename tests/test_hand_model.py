@@ -9,7 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from umi_tools.core.findings import UmiError
-from umi_tools.hands.model import hand_model, read_networks
+from umi_tools.hands.detection.model import hand_model, read_networks
 
 from .sample import umi
 from .test_hands import CLIP

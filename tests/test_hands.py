@@ -8,9 +8,9 @@ import pytest
 
 from umi_tools.core.geometry import transform
 from umi_tools.core.hand import palm_length, pinch
-from umi_tools.hands.placing import place
-from umi_tools.hands.ranging import Fixes
-from umi_tools.hands.size import Size, hand_size, size_on_table
+from umi_tools.hands.fitting.hand_depth import Fixes
+from umi_tools.hands.fitting.joints import place
+from umi_tools.hands.fitting.size import Size, hand_size, size_on_table
 
 from . import recordings, sample
 from .sample import umi

@@ -8,8 +8,8 @@ import pytest
 import umi_tools
 from benchmarks import synthetic
 from umi_tools.config import load_settings
-from umi_tools.core.images import shrink
-from umi_tools.core.lens import Lens
+from umi_tools.core.vision.images import shrink
+from umi_tools.core.vision.lens import Lens
 from umi_tools.gripper.treatment import ImageOptions, Treatment
 from umi_tools.ingest.video import Frame
 

@@ -11,7 +11,7 @@ from benchmarks import synthetic
 from umi_tools import Deployment, UmiError, load_episodes
 from umi_tools.core.episode import HandsUsed, Layout
 from umi_tools.core.streams import Stream
-from umi_tools.core.views import View
+from umi_tools.core.vision.views import View
 
 from . import robots
 from .robots import FPS

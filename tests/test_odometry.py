@@ -7,17 +7,17 @@ import pytest
 
 from umi_tools.calibration.files import shipped_camera
 from umi_tools.core.blobs import Blobs
-from umi_tools.core.feature_tracks import Sightings, Tracks, isotropic
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import angle_between, exp, inverse, log, norm, pose, position_sigma, transform, unit
 from umi_tools.core.imu import Imu
-from umi_tools.slam.equations import Equations
-from umi_tools.slam.grasp_scale import grasp_scale
-from umi_tools.slam.held_objects import Grasp
+from umi_tools.core.vision.feature_tracks import Sightings, Tracks, isotropic
+from umi_tools.slam.backend.equations import Equations
+from umi_tools.slam.backend.scene import DOWN
+from umi_tools.slam.backend.solution import Observations
+from umi_tools.slam.backend.uncertainty import uncertainty
+from umi_tools.slam.frontend.held_objects import Grasp
+from umi_tools.slam.initialisation.grasp_scale import grasp_scale
 from umi_tools.slam.odometry import odometry
-from umi_tools.slam.scene import DOWN
-from umi_tools.slam.solution import Observations
-from umi_tools.slam.uncertainty import uncertainty
 
 from .sample import aligned_mm
 

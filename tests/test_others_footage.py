@@ -15,15 +15,14 @@ from scipy.spatial.transform import Rotation
 from umi_tools.calibration.drift import drift
 from umi_tools.calibration.files import ANY_CAMERA, read_calibration, shipped_camera
 from umi_tools.config import load_settings
-from umi_tools.core import tags
-from umi_tools.core.camera import FROM_FILE
 from umi_tools.core.geometry import exp, pose
+from umi_tools.core.vision import tags
+from umi_tools.core.vision.camera import FROM_FILE
 from umi_tools.gripper.painting import Painter
 from umi_tools.ingest import video
-from umi_tools.ingest.cameras import gopro
-from umi_tools.ingest.devices import record3d
-from umi_tools.ingest.probing import probe_clip
-from umi_tools.ingest.session import find_footage
+from umi_tools.ingest.footage import find_footage
+from umi_tools.ingest.probe import probe_clip
+from umi_tools.ingest.recorders import gopro, record3d
 
 from . import recordings, sample
 from .sample import CALIBRATION, codes, told

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks import synthetic
-from umi_tools.datasets.decisions import Step, add_step
+from umi_tools.datasets.curation.decisions import Step, add_step
 
 from . import sample, unscaled
 from .browsing import check_layout, reviewing

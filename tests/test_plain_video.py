@@ -11,9 +11,9 @@ from scipy.spatial.transform import Rotation
 import umi_tools
 from umi_tools.calibration.priors import Priors
 from umi_tools.core.geometry import norm
-from umi_tools.hands import films
-from umi_tools.hands.lens_estimate import Clue, estimate_lens
-from umi_tools.ingest.cameras import gopro
+from umi_tools.hands import first_pass
+from umi_tools.hands.head.lens_estimate import Clue, estimate_lens
+from umi_tools.ingest.recorders import gopro
 
 from . import sample
 from .sample import told
@@ -86,7 +86,7 @@ def test_a_portrait_video_of_varying_rate_gives_even_rows_of_the_right_frames(tm
 
 
 def test_a_long_video_is_worked_on_in_sections_and_no_frame_is_lost_or_used_twice(tmp_path, images, monkeypatch):
-    monkeypatch.setattr(films, "_SECTION_S", 8.0)
+    monkeypatch.setattr(first_pass, "_SECTION_S", 8.0)
     there_and_back = [image[::2, ::2] for image in (*images, *images[-2::-1], *images[1:])]
     output, episodes = processed(tmp_path, there_and_back, "--jobs", 1, "--set", "hands.camera=slam")
     frames = np.concatenate(list(map(frames_of, episodes)))

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 import pytest
 
-from umi_tools.core import tags
 from umi_tools.core.geometry import inverse, norm, transform, unit
 from umi_tools.core.hand import palm_length, pinch
-from umi_tools.core.lens import from_pinhole
-from umi_tools.hands.placing import place
-from umi_tools.hands.ranging import by_depth
-from umi_tools.hands.size import Size
+from umi_tools.core.vision import tags
+from umi_tools.core.vision.lens import from_pinhole
+from umi_tools.hands.fitting.hand_depth import by_depth
+from umi_tools.hands.fitting.joints import place
+from umi_tools.hands.fitting.size import Size
 
 from . import recordings, sample
 from .recordings import sighted

@@ -15,11 +15,11 @@ from benchmarks.simulator.camera import Camera
 from umi_tools import export, load_episodes
 from umi_tools.config import load_settings
 from umi_tools.core.geometry import exp, inverse, pose
-from umi_tools.core.lens import from_pinhole
+from umi_tools.core.vision.lens import from_pinhole
 from umi_tools.gripper.painting import Painter
-from umi_tools.ingest.cameras import read_clip
-from umi_tools.ingest.devices.capture import T_OPENGL_OPENCV, T_Z_UP_Y_UP
-from umi_tools.ingest.probing import probe_clip
+from umi_tools.ingest.capture import T_OPENGL_OPENCV, T_Z_UP_Y_UP
+from umi_tools.ingest.probe import probe_clip
+from umi_tools.ingest.recorders import read_clip
 
 from . import sample
 from .sample import DEMO, FPS, told, truth

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import umi_tools
-from umi_tools.datasets.decisions import Step, add_step
+from umi_tools.datasets.curation.decisions import Step, add_step
 
 from . import sample
 from .sample import SESSION, codes, told, umi

@@ -66,7 +66,7 @@ def test_an_old_dataset_keeps_its_ids_and_grows(name, tmp_path):
     assert told("check", tmp_path / name)["passed"]
 
 
-@pytest.mark.parametrize("release", ["3268812", "920d527"])
+@pytest.mark.parametrize("release", ["3268812", "920d527", "111e2e3"])
 def test_an_old_output_is_reviewed_and_reported(release, tmp_path):
     old = copy_of(release, tmp_path)
     with subprocess.Popen([*COMMAND, "review", old, "--sample", "1"], stdout=subprocess.PIPE, text=True) as server:
@@ -96,11 +96,31 @@ def test_an_old_report_is_written_again_with_the_same_figures(tmp_path):
     old = copy_of("920d527", tmp_path)
     umi("report", old, "-o", old / "more/team.csv", "-o", old / "more/team.json")
     now, then = (json.loads((folder / "more/team.json").read_text()) for folder in (old, RELEASED / "920d527"))
-    # Two takes were certified then, which was wrong.
-    assert (then["total"] | {"certified": None}).items() <= now["total"].items()
+    del then["total"]["certified"]
+    assert then["total"].items() <= now["total"].items()
 
 
 def test_an_old_retargeted_folder_opens_and_is_retargeted_into_again(tmp_path):
     old = copy_of("920d527", tmp_path)
     assert [each.joints.shape[1:] for each in umi_tools.load_episodes(old / "more/retargeted")] == [(1, 7)] * 2
     assert told("retarget", old, "-o", old / "more/retargeted", "--jobs", 1)["verdicts"]["ur5e"]["episodes"] == 2
+
+
+@pytest.mark.parametrize("release", ["3268812", "920d527", "111e2e3"])
+def test_an_old_folders_datasets_follow_a_review_and_come_back_whole(release, tmp_path):
+    old = copy_of(release, tmp_path)
+    before = sample.Output(old)
+    positions = before.root["data/robot0_eef_pos"][:]
+    review = json.loads((old / "review.json").read_text()) if (old / "review.json").exists() else {"steps": []}
+    rejection = {"id": before.summary["episodes"][0]["id"], "decision": "reject"}
+    for steps, episodes in (([*review["steps"], rejection], 1), (review["steps"], 2)):
+        (old / "review.json").write_text(json.dumps(review | {"steps": steps}))
+        umi("review", old, "--apply")
+        assert {told("check", old / name)["episodes"] for name in before.summary["datasets"]} == {episodes}
+    assert sample.Output(old).root["data/robot0_eef_pos"][:] == pytest.approx(positions, abs=1e-6)
+
+
+def test_an_old_reviews_edits_open(tmp_path):
+    first, second = umi_tools.load_episodes(copy_of("111e2e3", tmp_path))
+    assert json.loads(first.metadata["subtask_frames"]) == [[0, "reach"], [60, "carry"]]
+    assert second.metadata["decision"] == "accept"

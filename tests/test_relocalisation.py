@@ -12,10 +12,10 @@ from umi_tools.core.tracks import World
 from umi_tools.gripper.decoding import Wanted
 from umi_tools.gripper.single_clip import decode_alone
 from umi_tools.gripper.stages import find_grasps
-from umi_tools.slam import descriptors
-from umi_tools.slam.mapping import build_map
-from umi_tools.slam.solution import Observations
-from umi_tools.slam.trajectory import estimate_trajectory, grown_by
+from umi_tools.slam.backend.solution import Observations
+from umi_tools.slam.frontend import descriptors
+from umi_tools.slam.mapping.maps import build_map
+from umi_tools.slam.trajectory import estimate_trajectory, grow_by
 
 from . import sample
 from .sample import DEMO, MAPPING, OTHER_DEMO, umi
@@ -76,7 +76,7 @@ def test_a_table_that_has_not_moved_is_not_named(map, take):
 def test_a_take_joins_the_world_by_what_another_take_added_to_the_map(map, take):
     old = len(map.landmarks.position)
     half = replace(map, landmarks=map.landmarks.only(map.landmarks.position[:, 0] < 0))
-    larger = grown_by(half, replace(observed(DEMO), camera=map.camera))
+    larger = grow_by(half, replace(observed(DEMO), camera=map.camera))
     added = larger.landmarks.only(np.arange(len(larger.landmarks.position)) >= old)
     poses = poses_in(take, replace(larger, landmarks=added))
     assert poses.world == World.TABLE_TAG

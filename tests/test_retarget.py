@@ -9,9 +9,9 @@ import pytest
 from benchmarks.arms import FREE, NAMES, TIMES, easy_motions, episode, followed, load
 from umi_tools.core.geometry import exp, pose
 from umi_tools.core.streams import FEASIBLE, FRAME, JOINTS, POSE, WIDTH, Streams
-from umi_tools.retarget.arm import Arm
 from umi_tools.retarget.checks import Stand
-from umi_tools.retarget.placement import place_arms
+from umi_tools.retarget.kinematics.arm import Arm
+from umi_tools.retarget.placement.fixed_base import place_arms
 
 UR, PANDA, VIPER = load("ur5e"), load("panda"), load("viperx300")
 GENTLE = 0.3 * np.sin(TIMES[:, None] * np.arange(1, 8) / 4)

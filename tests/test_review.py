@@ -15,11 +15,11 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 import umi_tools
 from benchmarks import synthetic
-from umi_tools.datasets.decisions import Step, add_step, read_decisions, read_steps
+from umi_tools.datasets.curation.decisions import Step, add_step, read_decisions, read_steps
 
 from . import sample
 from .browsing import check_layout, reviewing
-from .sample import DEMO, codes, told, umi
+from .sample import DEMO, told, umi
 
 PLAYING = "video.currentTime > 0.2 && video.videoWidth > 0"
 
@@ -184,7 +184,7 @@ def test_a_new_run_carries_out_the_edits_and_keeps_every_take_whole_to_watch(pro
                 json.load(connection.getresponse())["frames"] == processed.column(clip.name, "camera0_frame").tolist()
             )
     add_step(folder, Step(trimmed, kept_frames=[]))
-    assert "not_in_dataset" in codes(told("export", folder, "-o", tmp_path / "set")["findings"])
+    assert told("export", folder, "-o", tmp_path / "set")["rows"] == len(processed.column(DEMO.name, "camera0_frame"))
 
 
 def test_the_review_works_in_firefox(week):

@@ -12,9 +12,9 @@ from benchmarks.arms import NAMES, TIMES, episode, followed, load
 from benchmarks.bodies import body
 from umi_tools.core.findings import UmiError
 from umi_tools.core.streams import FEASIBLE, JOINTS
-from umi_tools.retarget.arm import Arm
-from umi_tools.retarget.placement import place_arms
-from umi_tools.retarget.urdf import from_urdf
+from umi_tools.retarget.kinematics.arm import Arm
+from umi_tools.retarget.models.urdf import from_urdf
+from umi_tools.retarget.placement.fixed_base import place_arms
 
 
 def _numbers(values):

@@ -15,9 +15,9 @@ from umi_tools import export, load_episodes
 from umi_tools.config import load_settings
 from umi_tools.core.geometry import inverse
 from umi_tools.deploy.logs import read_log
-from umi_tools.retarget.arm import Arm
-from umi_tools.retarget.ik import Solver
-from umi_tools.retarget.loading import load_robot, with_gripper
+from umi_tools.retarget.kinematics.arm import Arm
+from umi_tools.retarget.kinematics.ik import Solver
+from umi_tools.retarget.models.loader import load_robot, with_gripper
 
 from . import robots
 from .sample import codes, told, umi

@@ -12,13 +12,13 @@ from benchmarks.arms import FREE, TIMES, episode, followed, load
 from benchmarks.bodies import body, walk
 from umi_tools.config import load_settings
 from umi_tools.core.streams import BASE_POSE, FEASIBLE, POSE
-from umi_tools.datasets.opening import open_dataset
-from umi_tools.retarget.arm import Arm
-from umi_tools.retarget.branches import attempt
-from umi_tools.retarget.ik import Solver
-from umi_tools.retarget.placement import place_arms
-from umi_tools.retarget.surfaces import surfaces
-from umi_tools.retarget.urdf import from_urdf
+from umi_tools.datasets.loader import open_dataset
+from umi_tools.retarget.collision.surfaces import surfaces
+from umi_tools.retarget.kinematics.arm import Arm
+from umi_tools.retarget.kinematics.branches import attempt
+from umi_tools.retarget.kinematics.ik import Solver
+from umi_tools.retarget.models.urdf import from_urdf
+from umi_tools.retarget.placement.fixed_base import place_arms
 
 from .test_robot_models import urdf
 

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from umi_tools.calibration.files import shipped_camera
-from umi_tools.core.camera import DELAY, GAINS, PARAMETERS
-from umi_tools.core.feature_tracks import Sightings
 from umi_tools.core.geometry import exp, transform
 from umi_tools.core.imu import Imu
-from umi_tools.slam import imu_preintegration, schur
-from umi_tools.slam.normal_equations import NormalEquations, Term
-from umi_tools.slam.reprojection import SEEN_PARAMETERS, reproject
-from umi_tools.slam.scene import DOWN, Points, Scene, States
+from umi_tools.core.vision.camera import DELAY, GAINS, PARAMETERS
+from umi_tools.core.vision.feature_tracks import Sightings
+from umi_tools.slam.backend import imu_preintegration, schur
+from umi_tools.slam.backend.normal_equations import NormalEquations, Term
+from umi_tools.slam.backend.reprojection import SEEN_PARAMETERS, reproject
+from umi_tools.slam.backend.scene import DOWN, Points, Scene, States
 
 STEP = 1e-6
 
@@ -57,6 +57,13 @@ def test_reprojection_derivatives(scene):
     for index in set(range(SEEN_PARAMETERS)) - {DELAY}:
         changed = replace(scene, camera=scene.camera.plus(STEP * np.eye(PARAMETERS)[index]))
         _assert_close(fit.by_camera[..., index], _slope(_pixels, scene, changed), 0.05)
+
+
+def test_the_delays_derivative_is_that_of_a_later_moment_of_the_same_motion(scene):
+    spin, _, velocity, _ = STEP * np.moveaxis(scene.motion, 1, 0)
+    later = replace(scene.states, R=scene.states.R @ exp(spin), position=scene.states.position + velocity)
+    fit = reproject(scene, scene.seen, by_pose=True, by_camera=True)
+    _assert_close(fit.by_camera[..., DELAY], _slope(_pixels, scene, replace(scene, states=later)), 0.01)
 
 
 def test_inertial_derivatives(scene):

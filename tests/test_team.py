@@ -12,7 +12,7 @@ from rich.console import Console
 
 from umi_tools.core.findings import Finding
 from umi_tools.qa.yields import Attempt, Terms, by_group
-from umi_tools.report.closing import explained
+from umi_tools.report.closing import explain_findings
 
 from .sample import told, umi
 
@@ -94,11 +94,11 @@ def test_a_teams_yield_cost_certification_and_drift(tmp_path):
     )
     report = told("report", tmp_path, "--hourly-rate", "18", "-o", tmp_path / "r.csv", "-o", tmp_path / "r.html")
     ana, other = (report["by"]["operator"][name] for name in ("Ana", formula))
-    assert [ana[key] for key in ("usable_an_hour", "pass_rate", "cost_each", "certified")] == [45, 0.9, 0.4, True]
-    assert [other[key] for key in ("usable_an_hour", "cost_each", "certified", "to_review")] == [6, 3, False, 3]
+    assert [ana[key] for key in ("usable_an_hour", "pass_rate", "cost_each", "certification")] == [45, 0.9, 0.4, "yes"]
+    assert [other[key] for key in ("usable_an_hour", "cost_each", "certification", "to_review")] == [6, 3, "no", 3]
     assert report["total"]["losses"] == {"tracking_lost": 2, "rejected_in_review": 1} and other["pass_rate"] == 0.857
     assert [each["drifted"] for each in report["drift"]] == [False, True] and len(report["by"]["day"]) == 2
-    assert told("report", tmp_path, "--certify-rate", "5", "--certify-pass", "60%")["total"]["certified"]
+    assert told("report", tmp_path, "--certify-rate", "5", "--certify-pass", "60%")["total"]["certification"] == "yes"
     with (tmp_path / "r.csv").open(encoding="utf-8-sig") as file:
         assert f"'{formula}" in [row["name"] for row in csv.DictReader(file)]
     assert formula not in (tmp_path / "r.html").read_text()
@@ -118,7 +118,6 @@ def test_a_teams_yield_cost_certification_and_drift(tmp_path):
 def test_certification_needs_enough_timed_work(tmp_path, statuses, apart_s, verdict, rate):
     total = told("report", output(tmp_path / "out", takes(statuses, apart_s)))["total"]
     assert (total["certification"], total["usable_an_hour"]) == (verdict, rate)
-    assert total["certified"] is {"yes": True, "no": False}.get(verdict)
 
 
 def test_takes_with_no_clock_do_not_raise_the_rate_and_an_unreadable_clip_keeps_its_day(tmp_path):
@@ -165,6 +164,6 @@ def test_no_word_or_number_is_broken_at_80_columns(tmp_path, monkeypatch):
 def test_a_cause_is_printed_once_with_its_clips():
     findings = [Finding("pause", f"Nothing moves for {n}.5 s.", "Move on.", 1, 2, f"GX{n}.MP4") for n in range(30)]
     console = Console(record=True, width=500)
-    console.print(*explained([*findings, Finding("pause", "It is another cause.", "Move on.")]), sep="\n")
+    console.print(*explain_findings([*findings, Finding("pause", "It is another cause.", "Move on.")]), sep="\n")
     first, second = console.export_text().splitlines()
     assert len(re.findall(r"GX\d+", first)) == 13 and "17 more" in first and "another cause" in second

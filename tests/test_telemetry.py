@@ -7,8 +7,8 @@ import pytest
 
 from benchmarks.simulator.gopro import PAYLOAD_S, telemetry
 from umi_tools.core.findings import UmiError
-from umi_tools.ingest.cameras import read_clip
-from umi_tools.ingest.telemetry import Payload, read_imu
+from umi_tools.ingest.recorders import read_clip
+from umi_tools.ingest.telemetry.gopro_imu import Payload, read_imu
 
 from .sample import CALIBRATION
 

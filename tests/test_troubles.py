@@ -1,7 +1,9 @@
 """One untidy card, on which each demonstration has a trouble of its own."""
 
 import shutil
+import zipfile
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -137,9 +139,21 @@ def test_an_unreadable_file_gets_its_cause_and_a_remedy(card, name, cause):
     assert f"{name}: {finding['message']} {finding['remedy']}" in card.printed
 
 
-def test_no_gps_position_leaves_the_footage(card):
-    written = [path.read_bytes() for path in card.folder.iterdir() if path.is_file()]
-    assert len(written) > 3 and not any(b"48.858" in content for content in written)
+def test_no_gps_position_leaves_the_footage(tmp_path):
+    clip = refilm(DEMO, tmp_path / "in/clip.mp4", frames(DEMO)[:60], imu=None)
+    with av.open(str(clip)) as container:
+        assert container.metadata["location"].startswith("+48.858")
+    formats = "--format", "zarr", "--format", "lerobot"
+    output = sample.process(
+        clip.parent, tmp_path / "out", *formats, "--robot", "none", "--set", "episodes.unscaled=keep"
+    )
+    with zipfile.ZipFile(output.folder / "dataset.zarr.zip") as archive:
+        archive.extractall(output.folder / "unpacked")
+    videos = list(output.folder.rglob("*.mp4"))
+    for video in videos:
+        with av.open(str(video)) as container:
+            assert not any("location" in key for key in container.metadata)
+    assert videos and not any(b"+48.858" in path.read_bytes() for path in output.folder.rglob("*") if path.is_file())
 
 
 def test_the_closing_table_says_how_to_leave_flagged_episodes_out(card):

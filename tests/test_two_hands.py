@@ -9,9 +9,9 @@ import pytest
 import umi_tools
 from umi_tools.core.geometry import norm, unit
 from umi_tools.hands.carrying import Move
-from umi_tools.hands.grasping import find_grasps
-from umi_tools.hands.sides import by_side
-from umi_tools.hands.sightings import Sightings
+from umi_tools.hands.detection.sightings import Sightings
+from umi_tools.hands.fitting.sides import sort_by_side
+from umi_tools.hands.grasps import find_grasps
 
 from . import recordings, sample
 from .recordings import JOINTS, ROWS, TOOL, landmarks, sighted
@@ -30,7 +30,7 @@ def hand(wrist, elbow, rightness, trail):
 
 
 def trails(*hands, worn=True):
-    return [set(side.trail.tolist()) for side in by_side(Sightings.joined(hands), TIMES, worn)]
+    return [set(side.trail.tolist()) for side in sort_by_side(Sightings.joined(hands), TIMES, worn)]
 
 
 def test_crossed_hands_keep_their_sides_by_their_arms():
@@ -47,7 +47,7 @@ def test_the_hand_of_somebody_opposite_is_not_the_wearers_even_alone():
 def test_a_trail_that_starts_on_a_thing_and_jumps_to_the_hand_is_kept_from_there():
     first = hand([0.1, 0.1, 0.4], [0.2, 0.25, 0.2], 0.9, 1).rows(slice(35))
     second = replace(hand([0.1, 0.1, 0.4], [0.2, 0.25, 0.2], 0.9, 2), sigma=np.where(np.arange(60) < 35, 0.18, 0.05))
-    right, left = by_side(Sightings.joined([first, second]), TIMES, worn=True)
+    right, left = sort_by_side(Sightings.joined([first, second]), TIMES, worn=True)
     assert right.trail.tolist() == [1] * 35 + [2] * 25 and not len(left)
 
 

@@ -13,11 +13,11 @@ from benchmarks import synthetic
 from umi_tools.align.clocks import ClockMap
 from umi_tools.align.cutting import Cut
 from umi_tools.align.merging import merge
-from umi_tools.align.splitting import split_as_asked, unsplit
+from umi_tools.align.splitting import explain_unsplit, split_as_asked
 from umi_tools.config import load_settings
 from umi_tools.core.streams import POSE, POSE_BRIDGED, SIGMA, WIDTH, Streams
 from umi_tools.datasets.writers import WRITERS
-from umi_tools.gripper import cutting as clip_cutting
+from umi_tools.gripper import session as gripper_session
 from umi_tools.gripper.cutting import cut_clip
 from umi_tools.report.tables import pose_lines
 
@@ -69,7 +69,7 @@ def test_it_is_not_split_at_rests_and_that_is_said():
     cutting = replace(unscaled.KEEP, split_at="rests")
     taken = unscaled.cut(TOOL.with_values({POSE: TOOL[POSE][0] + 0 * TOOL[POSE]}))
     assert len(split_as_asked(taken, cutting).pieces) == 1
-    assert [finding.source for finding in unsplit({"a.mp4": taken}, cutting)] == ["a.mp4"]
+    assert [finding.source for finding in explain_unsplit([("a.mp4", taken)], cutting)] == ["a.mp4"]
 
 
 def test_a_trajectory_file_says_so():
@@ -138,14 +138,14 @@ def test_only_quality_checks_that_need_no_metres_are_made(tmp_path):
     assert summary["insights"]["start_spread_m"] is None
 
 
-def _cut_with_the_first_unscaled(decoded, clip, poses, *rest):
+def _cut_with_the_first_unscaled(decoded, clip, trajectory, *rest):
     if clip.frames == len(sample.truth(DEMO)["width_m"]):
-        poses = unscaled.without_scale(poses)
-    return cut_clip(decoded, clip, poses, *rest)
+        trajectory = replace(trajectory, poses=unscaled.without_scale(trajectory.poses))
+    return cut_clip(decoded, clip, trajectory, *rest)
 
 
 def test_a_run_keeps_it_beside_a_scaled_take(processed, tmp_path, monkeypatch):
-    monkeypatch.setattr(clip_cutting, "cut_clip", _cut_with_the_first_unscaled)
+    monkeypatch.setattr(gripper_session, "cut_clip", _cut_with_the_first_unscaled)
     folder = shutil.copytree(processed.folder, tmp_path / "out")
     output = sample.process(sample.SESSION, folder, "--set", "episodes.unscaled=keep")
     entry = output.entry(DEMO.name)

@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-from contextlib import closing
 
 from umi_tools.runtime.cache import Cache, Job
 from umi_tools.runtime.log import logging_in
@@ -14,7 +13,7 @@ def die():
 
 def test_a_crash_costs_only_its_own_job_and_is_tried_again(tmp_path):
     jobs, cache = [Job(die), Job(divmod, 1, 0), Job(divmod, 7, 2)], Cache(tmp_path)
-    with logging_in(tmp_path), closing(Workers(cache, 1, lambda *_: None)) as workers:
+    with logging_in(tmp_path), Workers(cache, 1, lambda *_: None) as workers:
         workers.run("", dict(zip(jobs, (3, 2, 1), strict=True)))
         died, raised, result = map(workers.outcome, jobs)
     assert "died" in died.message and "ZeroDivisionError" in raised.message and result == (3, 1)

@@ -12,10 +12,10 @@ from umi_tools.core import shipped
 from umi_tools.core.convention import parse
 from umi_tools.core.findings import UmiError
 from umi_tools.core.gripper import Gripper
-from umi_tools.core.lens import Lens
 from umi_tools.core.registry import added
 from umi_tools.core.shipped import Positive, TagNumber
-from umi_tools.core.views import CameraRole, View
+from umi_tools.core.vision.lens import Lens
+from umi_tools.core.vision.views import CameraRole, View
 
 _DEFAULT = "umi"
 _EGOCENTRIC = "egocentric"

@@ -5,11 +5,11 @@ from umi_tools.core.convention import Convention
 from umi_tools.core.episode import Layout
 from umi_tools.core.imu import Imu
 from umi_tools.core.streams import POSE, WIDTH, Stream
-from umi_tools.datasets.columns import ACTION, STATE
+from umi_tools.datasets.actions.columns import ACTION, STATE
 from umi_tools.datasets.manifest import Manifest, read_manifest
 from umi_tools.datasets.reader import Reader
 from umi_tools.datasets.writer import Record, Writer
-from umi_tools.hands.estimators import FoundHand
+from umi_tools.hands.detection.estimators import FoundHand
 from umi_tools.qa.peers import Demonstration
 
 __all__ = [

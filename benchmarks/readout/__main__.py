@@ -1,8 +1,8 @@
-"""Makes the two networks in umi_tools/hands/weights again, in about four hours on one core.
+"""Makes the two networks in umi_tools/hands/detection/weights again, in about four hours on one core.
 
 python -m benchmarks.readout readout FOLDER 0 69     Renders these batches of 2,000 hands, which take 9 GB
 python -m benchmarks.readout carrying FOLDER 0 39    Likewise, of hands that move
-ENV/bin/python benchmarks/readout/training.py NAME FOLDER umi_tools/hands/weights/NAME.npz
+ENV/bin/python benchmarks/readout/training.py NAME FOLDER umi_tools/hands/detection/weights/NAME.npz
 
 ENV needs only PyTorch and NumPy. Nothing but rendered pictures is trained on.
 """
@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from umi_tools.hands.model import hand_model, read_networks
-from umi_tools.hands.networks import Networks
+from umi_tools.hands.detection.model import hand_model, read_networks
+from umi_tools.hands.detection.networks import Networks
 from umi_tools.runtime.worker import use_one_thread
 
 from .moves import render_move

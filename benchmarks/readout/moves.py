@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from umi_tools.core.geometry import exp, norm, pose, transform, unit
-from umi_tools.core.lens import from_pinhole
+from umi_tools.core.vision.lens import from_pinhole
 from umi_tools.hands.carrying import Moment, compare_moments
-from umi_tools.hands.crops import Crop
+from umi_tools.hands.detection.crops import Crop
 
 from .poses import Hand, Thing, random_thing
 from .rendering import clutter, draw, filmed, random_scene

@@ -8,8 +8,8 @@ import numpy as np
 from numba import njit
 
 from umi_tools.core.geometry import exp, norm, pose, unit
-from umi_tools.hands.crops import Crop
-from umi_tools.hands.networks import HAND_SIDE
+from umi_tools.hands.detection.crops import Crop
+from umi_tools.hands.detection.networks import HAND_SIDE
 
 from .poses import Hand, Thing, random_hand, random_thing
 

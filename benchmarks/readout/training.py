@@ -15,7 +15,7 @@ Batch = dict[str, torch.Tensor]
 
 
 def _matrix(layer: nn.Module) -> torch.Tensor:
-    """As umi_tools/hands/layers.py takes it."""
+    """As umi_tools/hands/detection/layers.py takes it."""
     weight = layer.weight.permute(2, 3, 1, 0).flatten(0, 2) if layer.weight.ndim == 4 else layer.weight.T
     return torch.cat([weight, layer.bias[None]])
 

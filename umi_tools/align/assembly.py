@@ -2,29 +2,29 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from umi_tools.calibration.files import calibration_text
-from umi_tools.calibration.session import Session
+from umi_tools.calibration.files import Calibration, calibration_text
 from umi_tools.config import Settings
 from umi_tools.core import map_points
-from umi_tools.core.clip import Clip, Role, clock_text
+from umi_tools.core.clip import Role, clock_text
 from umi_tools.core.episode import DEFAULT_TASK, Episode, Layout, Provenance, Status
+from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import log
 from umi_tools.core.gripper import Gripper
-from umi_tools.core.lens import Lens
 from umi_tools.core.streams import POSE, Streams
 from umi_tools.core.tracks import World
-from umi_tools.core.views import CameraRole
-from umi_tools.ingest.decoding import CachedImages, Decoded, Sections
+from umi_tools.core.vision.lens import Lens
+from umi_tools.core.vision.views import CameraRole
+from umi_tools.ingest.decoding import CachedImages, Sections
 from umi_tools.ingest.recordings import Recording, Unusable
-from umi_tools.runtime.cache import Job, key_of
+from umi_tools.runtime.cache import Cache, key_of
 from umi_tools.runtime.shelf import Shelf
 
-from .camera_senses import Sense, sensed, senses_of
+from .camera_senses import Sense, add_senses
 from .clocks import ClockMap
 from .cutting import Cut
 from .splitting import split_sections
@@ -34,40 +34,20 @@ _NO_ROWS = Layout({}, 0.0, robots=0)
 
 @dataclass(frozen=True)
 class CameraOfTake:
-    name: str  # Of its file.
-    digest: str
-    clip: Clip
-    start_s: float | None
+    recording: Recording
+    clock: ClockMap  # From the take's time to its own.
     lens: Lens
     decoded: Sections  # Empty where it has no images.
-    task: str = ""  # Where its recorder noted one.
-    gripper: Gripper | None = None  # With the outlines that this camera sees.
-    senses: dict[str, Sense] = field(default_factory=dict)
-    clock: ClockMap = field(default_factory=ClockMap)  # From the take's time to its own.
-
-    @classmethod
-    def of(cls, recording: Recording, session: Session, decoded: Job[Decoded], clock: ClockMap) -> "CameraOfTake":
-        probe = recording.probe
-        senses = senses_of(recording.file, probe.device, probe.capture, session.settings.streams)
-        lens = session.camera(recording).lens
-        known = recording.name, recording.file.digest, recording.clip, recording.start_s
-        return cls(
-            *known,
-            lens,
-            ((0, decoded),),
-            probe.capture.task if probe.capture else "",
-            session.gripper(recording),
-            senses,
-            clock,
-        )
+    gripper: Gripper  # With the outlines that this camera sees.
+    senses: dict[str, Sense]
 
 
 def _notes(cameras: Sequence[CameraOfTake]) -> dict[str, str]:
     notes = {}
-    if serials := sorted({camera.clip.serial for camera in cameras} - {""}):
+    if serials := sorted({camera.recording.clip.serial for camera in cameras} - {""}):
         notes["rig"] = "+".join(serials)
-    if cameras[0].start_s:
-        notes["started"] = clock_text(cameras[0].start_s)
+    if start_s := cameras[0].recording.start_s:
+        notes["started"] = clock_text(start_s)
     return notes
 
 
@@ -80,7 +60,7 @@ def _end_poses(first: Streams, last: Streams) -> tuple[tuple[float, ...], ...]:
 def _role(cut: Cut, camera: int, settings: Settings) -> CameraRole:
     if settings.tool == "gripper" or settings.hands.source == "camera":
         return "wrist" if camera < cut.pieces[0].robots else "scene"
-    return "scene" if cut.hands and cut.hands.camera == "fixed" else "head"
+    return "scene" if camera or (cut.hands and cut.hands.camera == "fixed") else "head"
 
 
 def _joined(first: Cut, later: Cut) -> Cut:
@@ -92,38 +72,58 @@ def _joined(first: Cut, later: Cut) -> Cut:
     )
     kept = first if first.pieces else later
     world = World.OWN if later.pieces and later.world != kept.world else kept.world
-    return replace(kept, findings=findings, filmed_s=later.start_s + later.filmed_s, world=world)
+    return replace(kept, findings=findings, filmed_s=max(first.filmed_s, later.start_s + later.filmed_s), world=world)
 
 
-def _sensed(load: Callable[[], Streams], cameras: Sequence[CameraOfTake], fps: float) -> Streams:
-    return sensed(load(), [(camera.senses, camera.clock) for camera in cameras], fps)
+def _load_with_senses(load: Callable[[], Streams], cameras: Sequence[CameraOfTake], fps: float) -> Streams:
+    return add_senses(load(), [(camera.senses, camera.clock) for camera in cameras], fps)
+
+
+def _kept_share(seconds: float, cut: Cut) -> float:
+    """The share of a take that is kept. Time in which no hand was at work is no loss."""
+    idle = (each for each in cut.findings if each.code == "idle")
+    idle_s = sum((each.end_s or 0) - (each.start_s or 0) for each in idle)
+    return round(min(seconds / max(cut.filmed_s - idle_s, seconds), 1), 3)
+
+
+def fail_unusable(files: list[Unusable]) -> tuple[list[Episode], list[Finding]]:
+    """A failed take for each file that was a demonstration's, and a finding for each of the others."""
+    failed = []
+    findings = []
+    for file in files:
+        if file.role in (None, Role.DEMONSTRATION):
+            episode = Episode(file.id, file.id, _NO_ROWS, Provenance(sources=(file.name,)), None)
+            failed.append(episode.failing(file.finding.about(file.name)))
+        else:
+            findings.append(file.finding.about(file.name))
+    return failed, findings
 
 
 class Assembler:
-    """Make it once the session's cameras and grippers are calibrated."""
+    """Makes the episodes of one session, which share their layouts and their provenance."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, settings: Settings, calibration: Calibration, maps: list[np.ndarray], cache: Cache) -> None:
+        self._settings = settings
+        self._cache = cache
         self._shelf = Shelf()
         self._layouts: dict[tuple[object, ...], Layout] = {}
-        settings = session.settings
         shaping = settings.shaping_the_data()
         self._shared = Provenance(
             settings={key_of(shaping)[:12]: shaping},
             split_on_purpose=settings.tool == "hands" or settings.episodes.split_at != "none",
         )
-        if session.calibration.cameras:
-            text = calibration_text(session.calibration)
+        if calibration.cameras:
+            text = calibration_text(calibration)
             key = key_of(text)[:12]
             self._shared = replace(self._shared, calibration=key, calibrations={key: json.loads(text)})
-        if session.map_points:
-            text = map_points.as_text(np.concatenate(session.map_points))
+        if maps:
+            text = map_points.as_text(np.concatenate(maps))
             key = key_of(text)[:12]
             self._shared = replace(self._shared, map=key, maps={key: text})
 
     def _layout(self, cut: Cut, cameras: Sequence[CameraOfTake]) -> Layout:
         piece = cut.pieces[0]
-        settings = self._session.settings
+        settings = self._settings
         views = {
             f"camera{index}": settings.view(_role(cut, index, settings), each.lens, each.gripper)
             for index, each in enumerate(cameras)
@@ -133,26 +133,18 @@ class Assembler:
         kind = tuple(view.role for view in views.values()), senses, piece.robots, round(piece.fps)
         return self._layouts.setdefault(kind, Layout(shapes, piece.fps, piece.robots, views=views))
 
-    def failures(self, files: list[Unusable]) -> list[Episode]:
-        """A file that is not a demonstration's is only noted."""
-        failed = []
-        for file in files:
-            if file.role in (None, Role.DEMONSTRATION):
-                episode = Episode(file.id, file.id, _NO_ROWS, Provenance(sources=(file.name,)), None)
-                failed.append(episode.failing(file.finding.about(file.name)))
-            else:
-                self._session.note(file.name, file.finding)
-        return failed
-
     def episodes(self, id: str, sections: Iterable[Cut], cameras: Sequence[CameraOfTake]) -> list[Episode]:
         """The episodes of one take. Their rows are put away as they come, so memory does not grow with it."""
         pieces: list[Callable[[], Streams]] = []
         whole = None
-        for section in split_sections(sections, self._session.settings.episodes):
+        seconds = 0.0
+        for section in split_sections(sections, self._settings.episodes):
             pieces += map(self._shelf.put, section.pieces)
+            seconds += sum(piece.seconds for piece in section.pieces)
             whole = _joined(whole, section) if whole else section
         assert whole
-        return self._episodes(id, whole, pieces, cameras)
+        score_parts = {"kept": _kept_share(seconds, whole) if pieces else 0.0}
+        return [replace(each, score_parts=score_parts) for each in self._episodes(id, whole, pieces, cameras)]
 
     def _episodes(
         self, id: str, cut: Cut, pieces: list[Callable[[], Streams]], cameras: Sequence[CameraOfTake]
@@ -160,19 +152,20 @@ class Assembler:
         decoded = tuple(camera.decoded for camera in cameras if camera.decoded)
         provenance = replace(
             self._shared,
-            sources=tuple(camera.name for camera in cameras),
-            digests=tuple(camera.digest for camera in cameras),
+            sources=tuple(camera.recording.name for camera in cameras),
+            digests=tuple(camera.recording.file.digest for camera in cameras),
             lenses=tuple(camera.lens for camera in cameras if camera.decoded),
             filmed_s=cut.filmed_s,
             sync_sigma_s=cut.sync_sigma_s,
             hands=cut.hands,
             map=None if cut.world == World.OWN else self._shared.map,
         )
-        size = self._session.settings.images.stored_size
+        size = self._settings.images.stored_size
         provenance = replace(provenance, image_lenses=tuple(lens.resized(size) for lens in provenance.lenses))
-        images = CachedImages(self._session.workers.cache, decoded)
+        images = CachedImages(self._cache, decoded)
         take = Episode(id, id, _NO_ROWS, provenance, None, images, findings=cut.findings, notes=_notes(cameras))
-        take = replace(take, world=cut.world, metric=cut.metric, tasks=(cameras[0].task or DEFAULT_TASK,))
+        capture = cameras[0].recording.probe.capture
+        take = replace(take, world=cut.world, metric=cut.metric, tasks=((capture and capture.task) or DEFAULT_TASK,))
         take = replace(take, footage=images.footage if decoded else None)
         if not cut.pieces:
             return [replace(take, status=Status.FAILED, traced=cut.traced)]
@@ -180,6 +173,11 @@ class Assembler:
             take = replace(take, provenance=replace(provenance, end_poses=_end_poses(pieces[0](), pieces[-1]())))
         layout = self._layout(cut, [camera for camera in cameras if camera.decoded])
         return [
-            replace(take, id=f"{id}-{number}", layout=layout, load_streams=partial(_sensed, piece, cameras, layout.fps))
+            replace(
+                take,
+                id=f"{id}-{number}",
+                layout=layout,
+                load_streams=partial(_load_with_senses, piece, cameras, layout.fps),
+            )
             for number, piece in enumerate(pieces)
         ]

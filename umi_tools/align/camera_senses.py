@@ -7,9 +7,10 @@ import numpy as np
 
 from umi_tools.config import CameraStreams
 from umi_tools.core.streams import FRAME, Stream, Streams
-from umi_tools.ingest.captures import depth_streams
-from umi_tools.ingest.devices.capture import Capture
-from umi_tools.ingest.probing import File
+from umi_tools.ingest.capture import Capture
+from umi_tools.ingest.capture_probe import depth_streams
+from umi_tools.ingest.probe import File
+from umi_tools.ingest.recordings import Recording
 from umi_tools.ingest.sensors.sensor import sound_windows
 from umi_tools.ingest.sound import clip_sound, has_sound
 
@@ -30,7 +31,8 @@ def _sound(file: File, hz: int, frames: np.ndarray, times: np.ndarray, fps: floa
     return {"sound": sound_windows(_sound_of(file, hz)[:, None], 0.0, hz, times, fps)}
 
 
-def senses_of(file: File, device: str | None, capture: Capture | None, wanted: CameraStreams) -> dict[str, Sense]:
+def senses_of(recording: Recording, wanted: CameraStreams) -> dict[str, Sense]:
+    file, device, capture = recording.file, recording.probe.device, recording.probe.capture
     senses: dict[str, Sense] = {}
     if wanted.depth and device and capture and capture.has_depth:
         senses["depth"] = partial(_depth, device, file, capture)
@@ -39,7 +41,7 @@ def senses_of(file: File, device: str | None, capture: Capture | None, wanted: C
     return senses
 
 
-def sensed(piece: Streams, cameras: Sequence[tuple[dict[str, Sense], ClockMap]], fps: float) -> Streams:
+def add_senses(piece: Streams, cameras: Sequence[tuple[dict[str, Sense], ClockMap]], fps: float) -> Streams:
     """Each clock takes the piece's times to that camera's."""
     for camera, (senses, clock) in enumerate(cameras):
         for sense in senses.values():

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from umi_tools.core.spans import spread
+from umi_tools.core.maths.spans import spread
 
 from . import sound
 

@@ -1,16 +1,19 @@
 """Joins a take's poses and widths, and cuts out what cannot be trusted."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from umi_tools.config import Cutting
+from umi_tools.core.clip import Clip
 from umi_tools.core.episode import HandsUsed
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import norm, skew
-from umi_tools.core.spans import runs, seconds, spread
+from umi_tools.core.maths.spans import runs, seconds, spread
 from umi_tools.core.streams import POSE, POSE_BRIDGED, SIGMA, WIDTH, WIDTH_BRIDGED, Streams
 from umi_tools.core.tracks import PoseTrack, WidthTrack, World
+from umi_tools.ingest.decoding import Decoded
 
 _LONGEST_STEP = 2.5  # In frame periods.
 _SHORTEST_REPORTED_S = 0.1
@@ -43,6 +46,9 @@ class Cut:
         return replace(self, pieces=(), findings=(*self.findings, finding))
 
 
+Cuts = Callable[[], Iterator[Cut]]  # Gives a cut of each section in turn, so that a long take is never all in memory.
+
+
 def traced(poses: PoseTrack, T_cam_tool: np.ndarray) -> np.ndarray:
     T = poses.T_world_cam[~poses.lost]
     return (T[spread(len(T), _TRACED_POINTS)] @ (T_cam_tool if poses.metric else np.eye(4)))[:, :3, 3]
@@ -65,7 +71,7 @@ def tool_sigma(poses: PoseTrack, T_world_tool: np.ndarray) -> np.ndarray:
     return np.sqrt(np.trace(by_pose @ poses.covariance @ by_pose.mT, axis1=1, axis2=2))
 
 
-def untrusted(poses: PoseTrack, sigma: np.ndarray, cutting: Cutting) -> tuple[np.ndarray, list[Finding]]:
+def find_untrusted(poses: PoseTrack, sigma: np.ndarray, cutting: Cutting) -> tuple[np.ndarray, list[Finding]]:
     """The frames whose pose must not be used, and why."""
     times = poses.times
     blind = poses.bridged.copy()
@@ -93,7 +99,7 @@ def untrusted(poses: PoseTrack, sigma: np.ndarray, cutting: Cutting) -> tuple[np
     return cut, findings
 
 
-def unbroken(whole: Streams, kept: np.ndarray) -> tuple[Streams, ...]:
+def split_at_gaps(whole: Streams, kept: np.ndarray) -> tuple[Streams, ...]:
     """Each stretch that is kept, and in which no frames are missing."""
     steps = np.diff(whole.times) * whole.fps
     parts = np.split(np.arange(len(whole)), np.flatnonzero((steps > _LONGEST_STEP) | (steps <= 0)) + 1)
@@ -115,8 +121,17 @@ def cut_untrusted(
     whole = Streams.of_tool(
         poses.times, frames, measured | {POSE_BRIDGED: poses.bridged, WIDTH_BRIDGED: widths.bridged}
     )
-    lost, cuts = untrusted(poses, sigma, cutting)
-    pieces = unbroken(whole, ~(lost | unusable) & np.isfinite(widths.width))
+    lost, cuts = find_untrusted(poses, sigma, cutting)
+    pieces = split_at_gaps(whole, ~(lost | unusable) & np.isfinite(widths.width))
     return Cut(
         pieces, (*poses.findings, *widths.findings, *cuts), float(np.ptp(poses.times)), poses.world, poses.metric
     )
+
+
+def cut_view(clip: Clip, cutting: Cutting, *sections: Decoded) -> Cut:
+    """What is usable of the clip of a camera that follows no tool. Its IMU does not matter."""
+    rows = np.concatenate([np.c_[each.frames, each.times, each.faults.unusable] for each in sections])
+    frames, times, unusable = rows[np.unique(rows[:, 0], return_index=True)[1]].T
+    pieces = split_at_gaps(Streams.of_camera(times, frames.astype(int)), unusable == 0)
+    findings = tuple(each for section in sections for each in section.faults.findings if each.code != "imu_gap")
+    return Cut(pieces, findings, clip.seconds, marks_s=clip.highlights_s if cutting.split_at == "highlights" else ())

@@ -1,8 +1,7 @@
 """Where each clip lies on the clocks of a session's logs, and what showed it."""
 
-from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .clocks import ClockMap
 from .log_search import Place
@@ -14,18 +13,21 @@ class Alignment:
     by: str
 
 
+@dataclass(frozen=True)
 class LogClocks:
-    """Of two alignments of one clip, the surer stands."""
+    """The alignments that are known, by a clock's name and then by a recording's id."""
 
-    def __init__(self) -> None:
-        self._found = defaultdict[str, dict[str, Alignment]](dict)
-
-    def add(self, clock: str, by: str, places: Mapping[str, Place]) -> None:
-        """`places` are by the recordings' ids."""
-        for id, place in places.items():
-            before = self._found[clock].get(id)
-            if not before or place.sigma_s < before.clock.sigma_s:
-                self._found[clock][id] = Alignment(place.clock, by if place.matched else "the camera's clock")
+    found: dict[str, dict[str, Alignment]] = field(default_factory=dict)
 
     def of(self, clock: str) -> dict[str, Alignment]:
-        return self._found[clock]
+        return self.found.get(clock, {})
+
+    def with_places(self, clock: str, by: str, places: Mapping[str, Place]) -> "LogClocks":
+        """Adds recordings' places on one clock. Of two alignments of one clip, the surer stands."""
+        known = self.of(clock)
+        surer = {
+            id: Alignment(place.clock, by if place.matched else "the camera's clock")
+            for id, place in places.items()
+            if id not in known or place.sigma_s < known[id].clock.sigma_s
+        }
+        return LogClocks(self.found | {clock: known | surer})

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from umi_tools.core.correlation import dips, unexplained
+from umi_tools.core.maths.correlation import dips, unexplained
 
 from .clocks import ClockMap
 
@@ -116,7 +116,7 @@ def locate(
     return places
 
 
-def with_neighbours(
+def place_neighbours(
     places: dict[int, Place], starts: np.ndarray, spans: Sequence[tuple[float, float]]
 ) -> dict[int, Place]:
     """Fits each run's offset and drift, and by them places the clips that were not recognised."""

@@ -8,11 +8,12 @@ import numpy as np
 
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import inverse, transform
+from umi_tools.core.maths.spans import nearest
 from umi_tools.core.streams import POSE, Streams
 
 from .clocks import ClockMap
 from .cutting import Cut
-from .resampling import at_times, nearest
+from .resampling import at_times
 
 _MOST_SKEW_S = 0.01
 _SOUND = "Leave the microphones uncovered and clap once in each take, or set both clocks from one QR code."
@@ -45,7 +46,7 @@ def _skew(clocks: list[ClockMap], images_s: float) -> Iterator[Finding]:
 
 
 def merge(cuts: Sequence[Cut], clocks: Sequence[ClockMap], filmed_s: float) -> Cut:
-    """Each clip's clock takes the take's common time to its own."""
+    """What is usable of several clips together. Each one's clock takes the take's common time to its own."""
     to_first = [clocks[0].after_undoing(clock) for clock in clocks]
     pieces = []
     marks = []
@@ -57,11 +58,11 @@ def merge(cuts: Sequence[Cut], clocks: Sequence[ClockMap], filmed_s: float) -> C
     findings += _skew(to_first, max((skew for _, skew in merged), default=0))
     if all(pieces) and not merged:
         findings.append(Finding("missed_take", "The cameras' usable stretches do not overlap.", "Film it again."))
-    return Cut(
-        tuple(streams for streams, _ in merged),
-        tuple(findings),
-        filmed_s,
-        cuts[0].world,
+    return replace(
+        cuts[0],
+        pieces=tuple(streams for streams, _ in merged),
+        findings=tuple(findings),
+        filmed_s=min(filmed_s - cuts[0].start_s, cuts[0].filmed_s or filmed_s),
         metric=all(cut.metric for cut in cuts),
         marks_s=tuple(marks),
         sync_sigma_s=max(clock.sigma_s for clock in to_first),

@@ -8,13 +8,10 @@ from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation, Slerp
 
 from umi_tools.core.geometry import interpolate, pose
+from umi_tools.core.maths.spans import nearest
 from umi_tools.core.streams import Resampling, Stream, Streams
 
 _WHOLE_RATIO = 0.002  # As between 59.94 and 30.
-
-
-def nearest(times: np.ndarray, t: np.ndarray) -> np.ndarray:
-    return np.searchsorted((times[1:] + times[:-1]) / 2, t)
 
 
 def _poses_at(times: np.ndarray, poses: np.ndarray, t: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Which cameras filmed together, and which of their clips are of one take."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import product
@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from umi_tools.calibration.session import Session
 from umi_tools.core.clip import Role
 from umi_tools.core.findings import Finding
-from umi_tools.ingest.probing import File
+from umi_tools.ingest.probe import File
 from umi_tools.ingest.recordings import Recording, by_camera
 from umi_tools.ingest.sound import clip_sound
-from umi_tools.runtime.cache import Job
+from umi_tools.runtime.workers import Workers
 
 from . import sound
 from .clocks import ClockMap, Link, Listen, Sync, synchronise
@@ -72,6 +71,11 @@ class Rig:
     cameras: dict[str, list[Recording]] = field(default_factory=dict)  # The first is the one whose clock is used.
     syncs: dict[str, Sync] = field(default_factory=dict)
 
+    @property
+    def clock_figures(self) -> dict[str, dict[str, float]]:
+        """Each further camera's clock, against the first's."""
+        return {name: {"ahead_s": sync.offset_s, "drift_ppm": 1e6 * sync.drift} for name, sync in self.syncs.items()}
+
     def groups(self, usable: Mapping[str, Recording]) -> list[Group]:
         """For each usable clip of the first camera, every take in which it plays a part, whole or not."""
         groups = []
@@ -105,13 +109,14 @@ def clock_spells(recordings: list[Recording]) -> list[np.ndarray]:
     return np.split(np.arange(len(recordings)), resets + 1)
 
 
-def _matching(first: list[Recording], second: list[Recording]) -> dict[Job[Sync | None], tuple[np.ndarray, np.ndarray]]:
-    """A job for each pair of spells."""
-    jobs = {}
-    for a, b in product(clock_spells(first), clock_spells(second)):
-        files = [first[index].file for index in a], [second[index].file for index in b]
-        jobs[Job(match_clocks, _spans(first)[a], _spans(second)[b], *files)] = a, b
-    return jobs
+def _match(first: list[Recording], second: list[Recording], workers: Workers) -> Sync | Finding | None:
+    """Matches two cameras' clocks, for each pair of their spells."""
+    spells = list(product(clock_spells(first), clock_spells(second)))
+    calls = {
+        number: (_spans(first)[a], _spans(second)[b], [first[n].file for n in a], [second[n].file for n in b])
+        for number, (a, b) in enumerate(spells)
+    }
+    return _joined([(sync, *spells[n]) for n, sync in workers.map("Matching clocks", match_clocks, calls).items()])
 
 
 def _joined(outcomes: list[tuple[Sync | Finding | None, np.ndarray, np.ndarray]]) -> Sync | Finding | None:
@@ -127,37 +132,43 @@ def _joined(outcomes: list[tuple[Sync | Finding | None, np.ndarray, np.ndarray]]
     return replace(found[0][0], links=tuple(links)) if found else outcomes[0][0]
 
 
-def find_rig(session: Session, recordings: list[Recording]) -> Rig:
-    timed = [each for each in recordings if each.role in (None, Role.DEMONSTRATION) and each.start_s is not None]
-    cameras = by_camera(timed)
-    with_fingers = {camera: sum(bool(each.probe.fingers) for each in own) for camera, own in cameras.items()}
-    if not session.settings.cameras.together or len(cameras) < 2 or not any(with_fingers.values()):
-        return Rig()
-    first, *others = sorted(cameras, key=lambda camera: (-with_fingers[camera], camera))
-    jobs = {camera: _matching(cameras[first], cameras[camera]) for camera in others}
-    session.workers.run("Matching clocks", [job for each in jobs.values() for job in each])
+def timed_cameras(recordings: list[Recording]) -> dict[str, list[Recording]]:
+    """Each camera's demonstrations that say when they were filmed. Only those can be paired."""
+    return by_camera(
+        each for each in recordings if each.role in (None, Role.DEMONSTRATION) and each.start_s is not None
+    )
+
+
+def find_rig(
+    cameras: dict[str, list[Recording]], with_tools: Container[str], workers: Workers
+) -> tuple[Rig, list[Finding]]:
+    """Pairs cameras with the one that most follows a tool. `with_tools` has the ids of the recordings that do."""
+    counts = {camera: sum(each.id in with_tools for each in own) for camera, own in cameras.items()}
+    if not any(counts.values()):
+        return Rig(), []
+    first, *others = sorted(cameras, key=lambda camera: (-counts[camera], camera))
     syncs = {}
-    for camera, each in jobs.items():
-        outcome = _joined([(session.workers.outcome(job), *spells) for job, spells in each.items()])
+    findings = []
+    for camera in others:
+        outcome = _match(cameras[first], cameras[camera], workers)
         if isinstance(outcome, Finding):
-            session.note(f"camera {camera}", outcome)
+            findings.append(outcome.about(f"camera {camera}"))
         elif outcome and _are_partners(cameras[first], cameras[camera], outcome):
             syncs[camera] = outcome
-            session.clocks[camera] = {"ahead_s": outcome.offset_s, "drift_ppm": 1e6 * outcome.drift}
         else:
             message = f"By its sound and its starts and stops, it did not film most takes with camera {first}."
-            session.note(f"camera {camera}", Finding("not_paired", message, _UNPAIRED))
-    return Rig({camera: cameras[camera] for camera in (first, *syncs)}, syncs) if syncs else Rig()
+            findings.append(Finding("not_paired", message, _UNPAIRED, source=f"camera {camera}"))
+    return Rig({camera: cameras[camera] for camera in (first, *syncs)}, syncs) if syncs else Rig(), findings
 
 
-def with_extra_views_named(recordings: list[Recording], rig: Rig) -> list[Recording]:
-    """An extra view is from a camera that films with a gripper's, and never sees fingers of its own."""
-    fingerless = [own for own in rig.cameras.values() if not any(each.probe.fingers for each in own)]
-    extra = {each.id for own in fingerless for each in own}
+def name_extra_views(recordings: list[Recording], rig: Rig, with_tools: Container[str]) -> list[Recording]:
+    """Gives their role to the clips of a camera that is in the rig, and never follows a tool of its own."""
+    views = [own for own in rig.cameras.values() if not any(each.id in with_tools for each in own)]
+    extra = {each.id for own in views for each in own}
     return [replace(each, role=Role.EXTRA_VIEW) if each.id in extra else each for each in recordings]
 
 
-def with_shared_clock(rig: Rig, recordings: list[Recording], clocks: Mapping[str, ClockMap]) -> Rig:
+def pair_by_shared_clock(rig: Rig, recordings: list[Recording], clocks: Mapping[str, ClockMap]) -> Rig:
     """Where a tracker's log has the clips of several grippers, it pairs them. `clocks` are by the recordings' ids."""
     placed = by_camera(each for each in recordings if each.id in clocks and each.role == Role.DEMONSTRATION)
     cameras = dict(rig.cameras) | {name: own for name, own in placed.items() if name not in rig.cameras}

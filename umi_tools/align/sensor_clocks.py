@@ -2,27 +2,24 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import av
 import numpy as np
 
-from umi_tools.calibration.session import Session
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.tracks import WidthTrack
 from umi_tools.ingest.metadata import names_of
-from umi_tools.ingest.probing import File, file_state
-from umi_tools.ingest.recordings import Recording, by_camera
+from umi_tools.ingest.probe import File, file_state
+from umi_tools.ingest.recordings import Recording, by_camera, start_times
 from umi_tools.ingest.sensors.folder import Sensors
 from umi_tools.ingest.sensors.sensor import Readings, Sensor, Sound
 from umi_tools.ingest.sound import clip_sound
-from umi_tools.runtime.cache import Job
+from umi_tools.runtime.workers import Workers
 
 from . import sound
-from .contacts import by_contacts
+from .contacts import Grips, place_by_contacts
 from .log_clocks import LogClocks
-from .log_search import Place, with_neighbours
+from .log_search import Place, place_neighbours
 
 _CAMERA_CLOCK_SIGMA_S = 0.02
 _SOUND_SIGMA_S = 0.001
@@ -42,15 +39,11 @@ def own_clock(sensor: Sensor) -> str:
     return f"{sensor.source} itself"
 
 
-def _starts(clips: Sequence[Recording]) -> np.ndarray:
-    return np.array([each.start_s for each in clips], float)
-
-
-def with_the_rest(
+def place_the_rest(
     places: dict[int, Place], clips: Sequence[Recording], span_s: tuple[float, float]
 ) -> dict[str, Place]:
     """By the recordings' ids, and with the clips that the camera's clock places."""
-    return {clips[n].id: place for n, place in with_neighbours(places, _starts(clips), [span_s]).items()}
+    return {clips[n].id: place for n, place in place_neighbours(places, start_times(clips), [span_s]).items()}
 
 
 def _as_given(sensor: Sensor, clips: Sequence[Recording]) -> dict[int, Place]:
@@ -98,49 +91,38 @@ def hear(path: Path, state: object, files: list[File], starts: np.ndarray) -> di
     return places
 
 
-def _by_sound(session: Session, sensor: Sound, clips: list[Recording]) -> dict[int, Place]:
-    job = Job(hear, sensor.path.absolute(), file_state(sensor.path), [each.file for each in clips], _starts(clips))
-    session.workers.run("Matching sound", [job])
-    if isinstance(outcome := session.workers.outcome(job), Finding):
-        session.note(sensor.source, outcome)
-        return {}
-    return {n: replace(place, start_s=place.start_s + sensor.span_s[0]) for n, place in outcome.items()}
-
-
 def align_sensors(
-    session: Session,
-    found: Sensors,
+    sensors: Sensors,
     recordings: list[Recording],
-    widths: Mapping[str, WidthTrack | Finding],
+    grips: Mapping[str, Callable[[], Grips]],
     clocks: LogClocks,
-) -> None:
-    """Adds to `clocks`."""
-    sensors = found.streams
-    every = found.every
+    workers: Workers,
+) -> tuple[LogClocks, list[Finding]]:
+    """Gives the clocks with each sensor's added. `grips` are by the recordings' ids."""
     cameras = list(by_camera(recordings).values())
+    findings = []
 
-    def add(
-        sensor: Sensor, by: str, find: Callable[[list[Recording]], dict[int, Place]], groups: list[list[Recording]]
-    ) -> None:
-        for clips in groups:
-            places = with_the_rest(find(clips), clips, sensor.span_s)
-            for clock in {clock_of(sensor, every), own_clock(sensor)}:
-                clocks.add(clock, by, places)
+    def with_found(sensor: Sensor, by: str, places: dict[int, Place], clips: list[Recording]) -> LogClocks:
+        every = place_the_rest(places, clips, sensor.span_s)
+        return clocks.with_places(clock_of(sensor, sensors.every), by, every).with_places(own_clock(sensor), by, every)
 
-    for sensor in every:
+    for sensor in sensors.every:
         _check_starts(sensor, recordings)
-        add(sensor, "session.yaml", partial(_as_given, sensor), cameras)
-    for sensor in sensors:
-        if isinstance(sensor, Sound):
-            add(sensor, "sound", partial(_by_sound, session, sensor), cameras)
-    measured = {id: track for id, track in widths.items() if isinstance(track, WidthTrack)}
-    grippers = [own for clips in cameras if (own := [each for each in clips if each.id in measured])]
-    for sensor in sensors:
-        known = clocks.of(clock_of(sensor, every))
-        unplaced = [clips for clips in grippers if not any(each.id in known for each in clips)]
-        if isinstance(sensor, Readings):
-            add(sensor, "contact", partial(_by_contacts, sensor, measured), unplaced)
-
-
-def _by_contacts(sensor: Readings, widths: Mapping[str, WidthTrack], clips: list[Recording]) -> dict[int, Place]:
-    return by_contacts([widths[each.id] for each in clips], _starts(clips), sensor)
+        for clips in cameras:
+            clocks = with_found(sensor, "session.yaml", _as_given(sensor, clips), clips)
+    for sensor in (each for each in sensors.streams if isinstance(each, Sound)):
+        file = sensor.path.absolute(), file_state(sensor.path)
+        calls = {n: (*file, [each.file for each in clips], start_times(clips)) for n, clips in enumerate(cameras)}
+        for camera, heard in workers.map("Matching sound", hear, calls).items():
+            if isinstance(heard, Finding):
+                findings.append(heard.about(sensor.source))
+                continue
+            places = {n: replace(place, start_s=place.start_s + sensor.span_s[0]) for n, place in heard.items()}
+            clocks = with_found(sensor, "sound", places, cameras[camera])
+    tools = [own for clips in cameras if (own := [each for each in clips if each.id in grips])]
+    for sensor in (each for each in sensors.streams if isinstance(each, Readings)):
+        known = clocks.of(clock_of(sensor, sensors.every))
+        for clips in (own for own in tools if not any(each.id in known for each in own)):
+            places = place_by_contacts([grips[each.id]() for each in clips], start_times(clips), sensor)
+            clocks = with_found(sensor, "contact", places, clips)
+    return clocks, findings

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from umi_tools.calibration.session import Session
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.ingest.probing import file_state
+from umi_tools.ingest.probe import file_state
 from umi_tools.ingest.sensors.folder import Sensors, read_sensors
 from umi_tools.ingest.sensors.tables import Table, read_table
-from umi_tools.runtime.cache import Job
+from umi_tools.runtime.workers import Workers
 
 
 def _on_disk(values: np.ndarray) -> np.ndarray:
@@ -22,15 +21,11 @@ def _on_disk(values: np.ndarray) -> np.ndarray:
         return np.asarray(np.memmap(file, values.dtype, "r+", shape=values.shape))
 
 
-def load_sensors(session: Session, folder: Path) -> Sensors:
+def load_sensors(folder: Path, workers: Workers) -> Sensors:
     def table_at(path: Path) -> Table:
-        job = Job(read_table, path.absolute(), file_state(path))
-        session.workers.run(f"Reading {path.name}", [job])
-        if isinstance(outcome := session.workers.outcome(job), Finding):
+        outcome = workers.map(f"Reading {path.name}", read_table, {path: (path.absolute(), file_state(path))})[path]
+        if isinstance(outcome, Finding):
             raise UmiError.of(outcome)
         return replace(outcome, times=_on_disk(outcome.times), values=_on_disk(outcome.values))
 
-    sensors = read_sensors(folder, table_at)
-    session.findings += sensors.findings
-    session.used += sensors.paths
-    return sensors
+    return read_sensors(folder, table_at)

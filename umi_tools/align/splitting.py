@@ -1,6 +1,6 @@
 """Splits a long recording where the user asked, and drops pieces that are too short to use."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
 
@@ -11,7 +11,7 @@ from umi_tools.config import Cutting
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import norm
 from umi_tools.core.grasps import grasps_and_releases
-from umi_tools.core.spans import runs, seconds
+from umi_tools.core.maths.spans import runs, seconds
 from umi_tools.core.streams import GRASPING, POSE, Streams
 
 from .cutting import Cut
@@ -113,11 +113,11 @@ def split_sections(sections: Iterable[Cut], cutting: Cutting) -> Iterator[Cut]:
         yield cut
 
 
-def unsplit(cuts: Mapping[str, Cut], cutting: Cutting) -> list[Finding]:
-    """Where splitting was asked for and came to nothing. `cuts` are by their clips' names."""
+def explain_unsplit(cuts: Iterable[tuple[str, Cut]], cutting: Cutting) -> list[Finding]:
+    """Where splitting was asked for and came to nothing. `cuts` come with their clips' names."""
     if cutting.split_at == "rests":
-        return [_UNSPLIT.about(name) for name, cut in cuts.items() if not cut.metric]
-    if cutting.split_at in ("none", "grasps") or any(cut.marks_s for cut in cuts.values()):
+        return [_UNSPLIT.about(name) for name, cut in cuts if not cut.metric]
+    if cutting.split_at in ("none", "grasps") or any(cut.marks_s for _, cut in cuts):
         return []
     message = f"No demonstration has a mark from the {cutting.split_at}, so none was split."
     return [Finding("no_marks", message, "Mark each take while filming, or set episodes.split_at=rests.")]

@@ -14,9 +14,9 @@ from pydantic import ConfigDict, Field, InstanceOf, ValidationError, validate_ca
 from umi_tools.config import Settings, load_settings
 from umi_tools.core.episode import Standing
 from umi_tools.core.findings import UmiError
-from umi_tools.datasets.curation import curated
-from umi_tools.datasets.opening import Dataset, open_dataset
-from umi_tools.datasets.selection import Filter
+from umi_tools.datasets.curation.edits import apply_edits
+from umi_tools.datasets.curation.selection import Filter
+from umi_tools.datasets.loader import Dataset
 from umi_tools.datasets.writers import WRITERS
 from umi_tools.deploy.controller import Controller as Controller
 from umi_tools.deploy.deployment import Deployment as Deployment
@@ -24,10 +24,12 @@ from umi_tools.ingest.metadata import Notes, notes_of
 from umi_tools.pipeline import export as exporting
 from umi_tools.pipeline import process as processing
 from umi_tools.pipeline import retarget as retargeting
-from umi_tools.qa.scoring import scored
-from umi_tools.runtime.workers import cores, quiet
+from umi_tools.pipeline.output_folder import open_source
+from umi_tools.qa.scores import score
+from umi_tools.runtime.cache import Cache
+from umi_tools.runtime.workers import Workers, cores, quiet
 
-from .episode import Episode, dataset_of, public_episode
+from .episode import Episode, at_most, dataset_of, public_episode
 
 PathLike = str | os.PathLike
 _Count = Annotated[int, Field(ge=1)]
@@ -131,9 +133,12 @@ def load_episodes(
 ) -> Iterator[Episode]:
     """Those of an output folder or a dataset, one at a time, without any that a review rejected."""
     rules = _settings(settings)
-    dataset = open_dataset(_existing(source), rules, images)
-    wanted = (each for each in curated(dataset.episodes) if each.has_rows and each.standing != Standing.REJECTED)
-    return (public_episode(scored([each], rules.quality)[0] if each.status else each) for each in wanted)
+    path = _existing(source)
+    with Workers(Cache(borrowed=[path]), cores(), quiet) as workers:
+        dataset = open_source(path, rules, workers, images)
+    wanted = (each for each in apply_edits(dataset.episodes) if each.has_rows and each.standing != Standing.REJECTED)
+    wanted = (score([each], rules.quality)[0] if each.status else each for each in wanted)
+    return (public_episode(at_most(each, dataset.most_fps)) for each in wanted)
 
 
 @_checked

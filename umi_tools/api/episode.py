@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from umi_tools.align.resampling import at_rate
 from umi_tools.core import episode as inner
 from umi_tools.core.convention import parse
 from umi_tools.core.episode import DEFAULT_TASK, Layout, Provenance, in_memory
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.images import Image, as_rgb
 from umi_tools.core.streams import (
     FEASIBLE,
     FRAME,
@@ -34,8 +34,9 @@ from umi_tools.core.streams import (
     Streams,
     is_of_a_robot,
 )
-from umi_tools.datasets.columns import ACTION, STATE, states_and_actions
-from umi_tools.datasets.opening import Dataset
+from umi_tools.core.vision.images import Image, as_rgb
+from umi_tools.datasets.actions.columns import ACTION, STATE, states_and_actions
+from umi_tools.datasets.loader import Dataset
 
 from .images import Images
 
@@ -76,7 +77,6 @@ class Episode:
     joints: np.ndarray | None = None
     state: np.ndarray | None = None  # As stored, where what it means is not known and there are no poses.
     action: np.ndarray | None = None
-    _images: dict[str, Callable[[np.ndarray], Iterator[Image]]] = field(default_factory=dict, repr=False)  # By rows.
     metric: bool = True  # If not, the poses' positions are the camera's, in an arbitrary unit.
     findings: tuple[Finding, ...] = ()
     sigmas: np.ndarray | None = None  # The predicted error of each position; NaN where it is not known.
@@ -86,6 +86,7 @@ class Episode:
     hand_joints: np.ndarray | None = None  # (rows, robots, 21, 3): a bare hand in the world, in MediaPipe's order.
     grasping: np.ndarray | None = None
     visible: np.ndarray | None = None  # False while a bare hand is out of view, and its rows are filled in.
+    _images: dict[str, Callable[[np.ndarray], Iterator[Image]]] = field(default_factory=dict, repr=False)  # By rows.
     _loaded: inner.Episode | None = field(default=None, repr=False)  # What it was before any change.
 
     @property
@@ -155,6 +156,15 @@ def public_episode(episode: inner.Episode) -> Episode:
         streams={name: stream.values for name, stream in others.items()},
         units={name: stream.unit for name, stream in others.items() if stream.unit},
         _loaded=episode,
+    )
+
+
+def at_most(episode: inner.Episode, fps: float | None) -> inner.Episode:
+    """The episode at this rate, if one is given."""
+    if not fps:
+        return episode
+    return replace(
+        episode, layout=replace(episode.layout, fps=fps), load_streams=in_memory(at_rate(episode.streams(), fps))
     )
 
 

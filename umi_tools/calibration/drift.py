@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from umi_tools.core.camera import FOCAL, ROTATION, Camera
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import angle_between
+from umi_tools.core.vision.camera import FOCAL, ROTATION, Camera
 
 from .lenses import difference_rad
 

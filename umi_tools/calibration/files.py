@@ -12,10 +12,10 @@ import yaml
 from pydantic import FiniteFloat
 
 from umi_tools.core import shipped
-from umi_tools.core.camera import FOCAL, FROM_FILE, LEVER, ROTATION, UNKNOWN, Camera
 from umi_tools.core.findings import UmiError, naming
 from umi_tools.core.gripper import Rail
-from umi_tools.core.lens import Lens
+from umi_tools.core.vision.camera import FOCAL, FROM_FILE, LEVER, ROTATION, UNKNOWN, Camera
+from umi_tools.core.vision.lens import Lens
 
 from . import foreign
 

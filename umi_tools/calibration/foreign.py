@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import inverse, norm, pose
-from umi_tools.core.lens import Lens, from_pinhole, pinhole_pixels, pixel_grid
+from umi_tools.core.vision.lens import Lens, from_pinhole, pinhole_pixels, pixel_grid
 
 Fields = dict[str, Any]
 _FISHEYE = {"fisheye", "equidistant", "equi", "kannalabrandt8"}

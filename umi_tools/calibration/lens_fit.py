@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import least_squares
 
-from umi_tools.core import tags
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import exp, log, norm, pose, transform
-from umi_tools.core.lens import Lens
+from umi_tools.core.vision import tags
+from umi_tools.core.vision.lens import Lens
 
 from .boards import BoardView
 

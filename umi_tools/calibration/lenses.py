@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from umi_tools.core.camera import CENTRE, FOCAL, RADIAL, UNKNOWN, Camera
 from umi_tools.core.clip import Clip, LensHint
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import norm
-from umi_tools.core.lens import Lens, from_pinhole
+from umi_tools.core.vision.camera import CENTRE, FOCAL, RADIAL, UNKNOWN, Camera
+from umi_tools.core.vision.lens import Lens, from_pinhole
 
 # From a headset's 105° across to a phone's 65°, at about one sigma.
 _ANY_HEAD_CAMERA = LensHint(focal_share=0.52, sigma=0.27)

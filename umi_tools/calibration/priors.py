@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from umi_tools.core.camera import DELAY, FROM_FILE, Camera
 from umi_tools.core.findings import Finding, naming
 from umi_tools.core.gripper import Rail
-from umi_tools.ingest.probing import Probe
+from umi_tools.core.vision.camera import DELAY, FROM_FILE, Camera
+from umi_tools.ingest.probe import Probe
 
 from .drift import drift
 from .files import Calibration, read_calibration, shipped_camera
@@ -31,8 +31,8 @@ class Priors:
     def camera(self, probe: Probe) -> Camera:
         """For the upright image. Files describe the image as it is stored."""
         clip = probe.clip
-        if probe.capture and probe.capture.lens:
-            return replace(self.default, lens=probe.capture.lens, covariance=FROM_FILE)
+        if probe.capture and not (self.path and probe.device == "dexcap"):  # DexCap's files do not hold their lens.
+            return replace(self.default, lens=probe.capture.lens or self.default.lens, covariance=FROM_FILE)
         cameras = self.filed.cameras
         same_serial = (camera for name, camera in cameras.items() if name.startswith(f"{clip.serial}_"))
         camera = cameras.get(clip.camera_name) or next(same_serial, None) or next(iter(cameras.values()), None)
@@ -56,7 +56,7 @@ def as_stored(camera: Camera, probe: Probe) -> Camera:
     return camera.upside_down() if probe.upside_down else camera
 
 
-def carried_over(camera: Camera) -> Camera:
+def carry_over(camera: Camera) -> Camera:
     """One clip's calibration as the prior for another's, with room for warmth and for a new start of the clocks."""
     covariance = camera.covariance + FROM_FILE / 5000
     covariance[DELAY, DELAY] = camera.covariance[DELAY, DELAY] + np.square(_DELAY_BETWEEN_CLIPS_S)

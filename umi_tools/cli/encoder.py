@@ -26,9 +26,9 @@ def encoder() -> None:
 @options.as_json
 def check(log: Path, as_json: bool = False) -> None:
     """Say what a log holds and what is wrong with it. Exits with 1 if anything is."""
-    from umi_tools.ingest import encoder_transfer
+    from umi_tools.ingest.encoder import transfer
 
-    report = encoder_transfer.check(log)
+    report = transfer.check(log)
     options.show(report, as_json)
     if report["findings"]:
         raise SystemExit(1)
@@ -40,7 +40,7 @@ def check(log: Path, as_json: bool = False) -> None:
 @click.option("--erase", is_flag=True, help="Free the board's storage once its logs are saved.")
 def fetch(source: str, output: Path, erase: bool) -> None:
     """Join the logs from a board's serial port, or from the folder of its SD card."""
-    from umi_tools.ingest import encoder_transfer
+    from umi_tools.ingest.encoder import transfer
 
     if output.exists():
         raise click.UsageError(f"{output} exists, and may be the only copy of a log. Name another file.")
@@ -48,10 +48,10 @@ def fetch(source: str, output: Path, erase: bool) -> None:
         raise click.UsageError("--erase is for a board's port. Delete a card's files yourself.")
     output.parent.mkdir(parents=True, exist_ok=True)
     if Path(source).is_dir():
-        encoder_transfer.fetch_card(Path(source), output)
+        transfer.fetch_card(Path(source), output)
     else:
-        encoder_transfer.fetch_board(source, output, erase)
-    options.show(encoder_transfer.check(output), False)
+        transfer.fetch_board(source, output, erase)
+    options.show(transfer.check(output), False)
 
 
 @encoder.command()
@@ -60,9 +60,9 @@ def fetch(source: str, output: Path, erase: bool) -> None:
 @click.option("--seconds", type=click.FloatRange(0), default=float("inf"), help="Default: until Ctrl-C.")
 def record(port: str, output: Path, seconds: float) -> None:
     """Add what a board streams over USB to a log."""
-    from umi_tools.ingest import encoder_transfer
+    from umi_tools.ingest.encoder import transfer
 
     output.parent.mkdir(parents=True, exist_ok=True)
     with suppress(KeyboardInterrupt):
-        encoder_transfer.record(port, output, seconds)
-    options.show(encoder_transfer.check(output), False)
+        transfer.record(port, output, seconds)
+    options.show(transfer.check(output), False)

@@ -67,7 +67,7 @@ def _share(text: str) -> float:
 def export(sources: tuple[Path, ...], output: Path, assignments: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Write one dataset from any number of output folders and datasets."""
     from umi_tools.config import load_settings
-    from umi_tools.datasets.selection import Filter
+    from umi_tools.datasets.curation.selection import Filter
     from umi_tools.pipeline import export as exporting
 
     from .progress import progress_bars

@@ -28,7 +28,7 @@ def hands(
 ) -> None:
     """Each hand's pinch point and width in each frame of a video, in the camera's frame, as CSV."""
     from umi_tools.config import load_settings
-    from umi_tools.hands.single_clip import hands_of
+    from umi_tools.pipeline.hands import hands_of
     from umi_tools.report.tables import hand_lines
 
     from .progress import progress_bars

@@ -68,7 +68,7 @@ def metadata(command: Callable[..., None]) -> Callable[..., None]:
     """Gives the command `notes` and `sheet`."""
 
     @functools.wraps(command)
-    def with_notes(
+    def apply_notes(
         task: tuple[str, ...], operator: str | None, rig: str | None, note: tuple[tuple[str, str], ...], **rest: Any
     ) -> None:
         from umi_tools.ingest.metadata import notes_of
@@ -77,7 +77,7 @@ def metadata(command: Callable[..., None]) -> Callable[..., None]:
             notes=notes_of({"task": task, "operator": operator or "", "rig": rig or ""} | dict(note), "--note"), **rest
         )
 
-    wrapped: Callable[..., None] = with_notes
+    wrapped: Callable[..., None] = apply_notes
     for option in (
         click.option(
             "--metadata",

@@ -49,7 +49,7 @@ def retarget(
     from umi_tools.config import load_settings
     from umi_tools.core import shipped
     from umi_tools.pipeline.retarget import RetargetRequest, retarget_dataset
-    from umi_tools.report.closing import explained, removals
+    from umi_tools.report.closing import explain_findings, removals
     from umi_tools.report.comparison import base_lines, comparison, verdict
     from umi_tools.runtime.workers import cores
 
@@ -68,7 +68,7 @@ def retarget(
     first, *others = summaries.values()
     if not others:
         findings += [finding for take in first.episodes for finding in take.findings]
-    for line in (*explained(findings), *(line for summary in summaries.values() for line in removals(summary))):
+    for line in (*explain_findings(findings), *(line for summary in summaries.values() for line in removals(summary))):
         console.print(line, soft_wrap=True)
     console.print(comparison(verdicts), "", *base_lines(verdicts), sep="\n")
     console.print(

@@ -19,8 +19,9 @@ def clock_text(start_s: float) -> str:
 class Role(StrEnum):
     MAPPING = "mapping"
     GRIPPER_CALIBRATION = "gripper_calibration"
+    HAND_CALIBRATION = "hand_calibration"
     DEMONSTRATION = "demonstration"
-    EXTRA_VIEW = "extra_view"  # Of a demonstration, by a camera with no gripper.
+    EXTRA_VIEW = "extra_view"  # Of a demonstration, by a camera that follows no tool.
 
 
 class Picture(Protocol):

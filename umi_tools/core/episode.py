@@ -9,11 +9,11 @@ import numpy as np
 
 from . import map_points
 from .findings import Finding
-from .images import Image
-from .lens import Lens
 from .streams import Streams
 from .tracks import World
-from .views import View
+from .vision.images import Image
+from .vision.lens import Lens
+from .vision.views import View
 
 DEFAULT_TASK = "demonstration"
 UNSCALED = Finding(

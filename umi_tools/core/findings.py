@@ -1,6 +1,6 @@
 """What went wrong, and what to do about it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -45,3 +45,7 @@ def naming(source: object) -> Iterator[None]:
         yield
     except UmiError as error:
         raise UmiError.of(error.finding.about(error.finding.source or source)) from error
+
+
+def all_about(source: object, findings: Iterable[Finding]) -> list[Finding]:
+    return [finding.about(source) for finding in findings]

@@ -4,8 +4,12 @@ import numpy as np
 
 from .streams import GRASPING, VISIBLE, WIDTH, Streams
 
-_LEAST_CLOSING_M = 0.01
-_SETTLED = 0.2
+_LEAST_CLOSING_M = 0.008  # A guess: well above a width's noise, and under what fingers close by on a wide thing.
+_LEAST_CLOSING = 0.25  # Of the widths' whole range.
+# A hold starts and ends where this share of the fingers' travel is left.
+_CLOSED = 0.2
+TOUCHING = 0.03  # For the moment at which a force sensor feels it.
+HALF_WAY = 0.5  # For a command that is only open or shut.
 
 
 def _turns(width: np.ndarray, least: float) -> list[int]:
@@ -28,9 +32,9 @@ def _turns(width: np.ndarray, least: float) -> list[int]:
     return turns if closing is None else [*turns, low if closing else high]
 
 
-def holds(width: np.ndarray, least_m: float, settled: float) -> list[slice]:
-    """From each closing to the next opening, while `settled` of their travel or less is left. One may run to an end."""
-    turns = _turns(width, max(least_m, 0.25 * np.ptp(width)))
+def holds(width: np.ndarray, settled: float = _CLOSED) -> list[slice]:
+    """The rows from each closing of the fingers to their next opening. One may run to an end of the clip."""
+    turns = _turns(width, max(_LEAST_CLOSING_M, _LEAST_CLOSING * np.ptp(width)))
     found = []
     for before, shut, after in zip([None, *turns], turns, [*turns[1:], None], strict=False):
         if width[after if before is None else before] < width[shut]:
@@ -38,28 +42,27 @@ def holds(width: np.ndarray, least_m: float, settled: float) -> list[slice]:
         start = 0
         stop = len(width)
         if before is not None:
-            start = before + int(
-                np.argmax(width[before : shut + 1] <= width[shut] + settled * (width[before] - width[shut]))
-            )
+            is_closed = width[before : shut + 1] <= width[shut] + settled * (width[before] - width[shut])
+            start = before + int(is_closed.argmax())
         if after is not None:
-            stop = (
-                shut
-                + 1
-                + int(np.flatnonzero(width[shut:after] <= width[shut] + settled * (width[after] - width[shut]))[-1])
-            )
+            is_closed = width[shut:after] <= width[shut] + settled * (width[after] - width[shut])
+            stop = shut + 1 + int(np.flatnonzero(is_closed)[-1])
         found.append(slice(start, stop))
     return found
 
 
+def is_holding(width: np.ndarray, settled: float = _CLOSED) -> np.ndarray:
+    found = np.zeros(len(width), bool)
+    for hold in holds(width, settled):
+        found[hold] = True
+    return found
+
+
 def holding(streams: Streams) -> np.ndarray:
-    """For each row and tool."""
+    """For each row and tool: whether it holds something."""
     if GRASPING in streams:
         return streams[GRASPING].astype(bool)
-    found = np.zeros(streams[WIDTH].shape, bool)
-    for tool, width in enumerate(streams[WIDTH].T):
-        for hold in holds(width, _LEAST_CLOSING_M, _SETTLED):
-            found[hold, tool] = True
-    return found
+    return np.stack([is_holding(width) for width in streams[WIDTH].T], 1)
 
 
 def grasps_and_releases(streams: Streams) -> tuple[np.ndarray, np.ndarray]:

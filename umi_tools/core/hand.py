@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .geometry import norm
-from .table import Table
+from .maths.table import Table
 
 SIDES = "right", "left"
 WRIST = 0

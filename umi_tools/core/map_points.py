@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .spans import spread
+from .maths.spans import spread
 
 _CELL_M = 0.015
 _MOST = 4000

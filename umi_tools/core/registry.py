@@ -35,11 +35,11 @@ def load_added(kind: str, name: str) -> Any:
 
 @dataclass(frozen=True)
 class Registry:
-    """Each module of `package` whose name has no leading underscore is a member, and defines `attribute`."""
+    """Each module of `package` whose name has no leading underscore is a member, or else its `attribute` is."""
 
     kind: str
     package: str
-    attribute: str
+    attribute: str = ""
     first: tuple[str, ...] = ()  # Members to list before the others.
 
     @cached_property
@@ -57,7 +57,8 @@ class Registry:
 
     def __getitem__(self, name: str) -> Any:
         if name in self._built_in:
-            return getattr(importlib.import_module(f"{self.package}.{name}"), self.attribute)
+            module = importlib.import_module(f"{self.package}.{name}")
+            return getattr(module, self.attribute) if self.attribute else module
         return load_added(self.kind, name)
 
     def versions(self) -> list[str]:

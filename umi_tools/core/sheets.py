@@ -1,18 +1,21 @@
 """Tables, as people and spreadsheets save them."""
 
 import csv
-import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from charset_normalizer import CharsetMatch, from_bytes
+from charset_normalizer import from_bytes
 
 from .findings import UmiError
+from .numbers import find_decimal_mark, parse_number
 
+Row = tuple[int, list[str]]  # Its line's number, and its cells.
+IsHeader = Callable[[set[str]], bool]  # Is given a row's cells as plain names.
 _ENCODINGS = "UTF-8, UTF-16 and Windows-1252 are read: in a spreadsheet, save it as CSV UTF-8."
 _HEADER_WITHIN = 50
 _LARGEST_BYTES = 64 << 20
@@ -23,88 +26,92 @@ def plain_name(cell: str) -> str:
 
 
 @dataclass(frozen=True)
+class TableFile:
+    """A file of separated values, whose header has been found."""
+
+    path: Path
+    encoding: str
+    separator: str
+    header_line: int = 0
+    header: tuple[str, ...] = ()  # As it is written.
+
+    @property
+    def names(self) -> list[str]:
+        return list(map(plain_name, self.header))
+
+    def lines(self) -> Iterator[Row]:
+        """Every row that is not empty, from the top of the file, a row at a time."""
+        with self.path.open(encoding=self.encoding, newline="") as file:
+            reader = csv.reader(file, delimiter=self.separator, skipinitialspace=True)
+            line = 1
+            try:
+                for cells in reader:
+                    if any(cells):
+                        yield line, cells
+                    line = reader.line_num + 1
+            except csv.Error as error:
+                message = f"From line {line}, it is not CSV: {error}."
+                raise UmiError("bad_sheet", message, "Close any quote there, and save it as CSV.", self.path) from error
+
+    def rows(self) -> Iterator[Row]:
+        """Those below the header, without any repeat of it."""
+        header = list(self.header)
+        return ((line, cells) for line, cells in self.lines() if line > self.header_line and cells != header)
+
+
+def open_table(path: Path, is_header: IsHeader, wanted: str, largest_bytes: int = _LARGEST_BYTES) -> TableFile:
+    """Finds a table's encoding, separator and header. `wanted` says in words what `is_header` looks for."""
+    if path.stat().st_size > largest_bytes:
+        raise UmiError("bad_sheet", f"Such a table is limited to {largest_bytes >> 20} MB.", "Split it.", path)
+    text = from_bytes(path.read_bytes(), cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"]).best()
+    if text is None:
+        raise UmiError("bad_sheet", "It is not text in an encoding that umi reads.", _ENCODINGS, path)
+    encoding = "utf_8_sig" if text.encoding == "utf_8" else text.encoding
+    found = []
+    for separator in ",;\t|":
+        with closing(TableFile(path, encoding, separator).lines()) as lines:  # type: ignore[type-var]
+            headers = (row for row in islice(lines, _HEADER_WITHIN) if is_header(set(map(plain_name, row[1]))))
+            found += [TableFile(path, encoding, separator, line, tuple(cells)) for line, cells in headers]
+    if not found:
+        raise UmiError("bad_sheet", f"It has no header with {wanted}.", f"Add one. {_ENCODINGS}", path)
+    table = max(found, key=lambda each: (sum(map(bool, each.names)), -each.header_line, each.separator))
+    if twice := sorted({name for name in table.names if name and table.names.count(name) > 1}):
+        raise UmiError("bad_sheet", f"It has two columns named {twice[0]}.", "Keep one.", path)
+    return table
+
+
+@dataclass(frozen=True)
 class Sheet:
+    """A table that is small enough to hold as text."""
+
     names: list[str]
-    rows: list[tuple[int, list[str]]]  # Each with its line's number. Empty rows and repeated headers are left out.
+    rows: list[Row]
 
     def text(self, name: str) -> np.ndarray:
         return np.array([row[self.names.index(name)] for _, row in self.rows], str)
 
     def numbers(self, names: list[str]) -> np.ndarray:
-        """NaN for an empty cell. A comma is a decimal one, unless there is a point too."""
-        columns = [self.names.index(name) for name in names]
-        values = []
-        for line, row in self.rows:
+        """These columns, with NaN for an empty cell."""
+        values = np.empty((len(self.rows), len(names)))
+        for column, name in enumerate(names):
+            cells = self.text(name).tolist()
+            where = f"Column {name}"
             try:
-                values.append(
-                    [float(row[column].replace(",", ".").replace("\u2212", "-") or "nan") for column in columns]
-                )
+                mark = find_decimal_mark(cells) or "."
+                for row, cell in enumerate(cells):
+                    where = f"Line {self.rows[row][0]}"
+                    values[row, column] = parse_number(cell, mark)
             except ValueError as error:
-                raise UmiError(
-                    "bad_sheet", f"Line {line} has a cell that is no number: {error}.", "Correct it."
-                ) from error
-        return np.reshape(values, (-1, len(names)))
+                raise UmiError("bad_sheet", f"{where} cannot be read: {error}.", "Correct it.") from error
+        return values
 
 
-@dataclass(frozen=True)
-class Header:
-    row: int  # From 0.
-    separator: str
-    cells: list[str]  # As they are written.
-
-
-def decoded(data: bytes, path: Path) -> CharsetMatch:
-    if (found := from_bytes(data, cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"]).best()) is None:
-        raise UmiError("bad_sheet", "It is not text in an encoding that umi reads.", _ENCODINGS, path)
-    return found
-
-
-def _rows(text: str, separator: str) -> "csv.Reader":  # type: ignore[name-defined]
-    return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-
-
-def _not_csv(error: csv.Error, path: Path) -> UmiError:
-    return UmiError("bad_sheet", f"It is not CSV: {error}.", "Save it as CSV.", path)
-
-
-def find_header(text: str, is_header: Callable[[set[str]], bool], wanted: str, path: Path) -> Header:
-    """`wanted` says in words what `is_header` looks for."""
-    try:
-        headers = [
-            Header(index, separator, row)
-            for separator in ",;\t|"
-            for index, row in enumerate(islice(_rows(text, separator), _HEADER_WITHIN))
-            if is_header(set(map(plain_name, row)))
-        ]
-    except csv.Error as error:
-        raise _not_csv(error, path) from error
-    if not headers:
-        raise UmiError("bad_sheet", f"It has no header with {wanted}.", f"Add one. {_ENCODINGS}", path)
-    header = max(headers, key=lambda each: (sum(bool(cell.strip()) for cell in each.cells), -each.row, each.separator))
-    names = list(map(plain_name, header.cells))
-    if twice := sorted({name for name in names if name and names.count(name) > 1}):
-        raise UmiError("bad_sheet", f"It has two columns named {twice[0]}.", "Keep one.", path)
-    return header
-
-
-def read_sheet(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> Sheet:
-    if path.stat().st_size > _LARGEST_BYTES:
-        raise UmiError("bad_sheet", f"A sheet is limited to {_LARGEST_BYTES >> 20} MB.", "Split it.", path)
-    text = str(decoded(path.read_bytes(), path))
-    header = find_header(text, is_header, wanted, path)
-    separator = header.separator
-    names = list(map(plain_name, header.cells))
-    try:
-        reader = _rows(text, separator)
-        body = [(reader.line_num, [cell.strip() for cell in row]) for row in islice(reader, header.row + 1, None)]
-    except csv.Error as error:
-        raise _not_csv(error, path) from error
-    kept = [
-        (line, row + [""] * (len(names) - len(row)))
-        for line, row in body
-        if any(row) and list(map(plain_name, row)) != names
-    ]
-    if long := [line for line, row in kept if any(row[len(names) :])]:
+def read_sheet(path: Path, is_header: IsHeader, wanted: str) -> Sheet:
+    table = open_table(path, is_header, wanted)
+    names = table.names
+    rows = [(line, [cell.strip() for cell in cells] + [""] * (len(names) - len(cells))) for line, cells in table.rows()]
+    rows = [(line, cells) for line, cells in rows if any(cells) and list(map(plain_name, cells)) != names]
+    if long := [line for line, cells in rows if any(cells[len(names) :])]:
         message = f"Line {long[0]} has more cells than the header."
-        raise UmiError("bad_sheet", message, f"Put quotes around text that holds `{separator}`.", path)
-    return Sheet(names, kept)
+        raise UmiError("bad_sheet", message, f"Put quotes around text that holds `{table.separator}`.", path)
+    return Sheet(names, rows)

@@ -105,9 +105,10 @@ class Streams:
     @classmethod
     def side_by_side(cls, parts: Sequence["Streams"]) -> "Streams":
         """Tools and cameras that share their times, as one."""
-        names = dict.fromkeys(name for part in parts for name in part.named)
+        names = dict.fromkeys(name for part in parts for name in part.named if name in _KNOWN)
         values = {name: np.concatenate([part[name] for part in parts if name in part], 1) for name in names}
-        return cls(parts[0].times, {}).with_values(values)
+        carried = {name: stream for part in parts for name, stream in part.carried.items()}
+        return cls(parts[0].times, {}).with_values(values).with_streams(carried)
 
     @classmethod
     def end_to_end(cls, pieces: Sequence["Streams"]) -> "Streams":

@@ -6,7 +6,7 @@ from enum import StrEnum
 import numpy as np
 
 from .findings import Finding
-from .table import Table
+from .maths.table import Table
 
 
 class World(StrEnum):
@@ -27,6 +27,12 @@ class PoseTrack:
     world: World
     findings: tuple[Finding, ...] = ()
     metric: bool = True  # If not, positions and their covariance are in an arbitrary unit.
+
+    @classmethod
+    def of(cls, times: np.ndarray, T_world_cam: np.ndarray, variance: float, world: World = World.OWN) -> "PoseTrack":
+        """With no frame bridged or lost."""
+        no = np.zeros(len(times), bool)
+        return cls(times, T_world_cam, np.tile(variance * np.eye(6), (len(times), 1, 1)), no, no, world)
 
 
 @dataclass(frozen=True)

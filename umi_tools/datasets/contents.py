@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 from umi_tools.core.episode import Episode
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.framing import cropped_out
 from umi_tools.core.streams import JOINTS, Stream
 from umi_tools.core.tracks import World
+from umi_tools.core.vision.framing import find_cropped_out
 
-from .columns import JOINT_STATE, METRIC
+from .actions.columns import JOINT_STATE, METRIC
 from .kinds import one_of_each_kind
 from .manifest import ListedStream
-from .planning import Plan
+from .plan import Plan
 from .records import image_lenses_as_written, record_of
 from .writer import Record, Writer
 
@@ -75,7 +75,7 @@ def _cropped_out(episodes: Sequence[Episode], plan: Plan) -> Iterator[Finding]:
         before = episode.provenance.image_lenses[0]
         for after in image_lenses_as_written(episode, plan)[:1]:
             remedy = "Give a --size of the stored images' shape, and no --fov."
-            for finding in cropped_out(episode.streams(), before, after, remedy) if after != before else ():
+            for finding in find_cropped_out(episode.streams(), before, after, remedy) if after != before else ():
                 yield finding.about(f"episode {episode.id}")
                 return
 

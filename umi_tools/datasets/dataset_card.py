@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from textwrap import indent
 
-from .columns import STATE, flat_names
+from .actions.columns import STATE, flat_names
 from .manifest import Manifest
 
 _MODES = {

@@ -7,9 +7,9 @@ from typing import Any
 
 from umi_tools.config import Settings
 
-from .opening import dataset_in, list_episodes
+from .actions.states import decoder_for
+from .loader import dataset_in, list_episodes
 from .readers import open_reader, reading
-from .states import decoder_for
 
 _OF_THE_MANIFEST = "umi_version", "action", "eval_share", "export"
 _NOT_COMPARED = "finding_details", "reviewed", "offset_s", "filmed_s", "split_on_purpose", "sync_sigma_s", "hands"

@@ -25,12 +25,12 @@ from umi_tools.core.episode import (
 )
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.gripper import Gripper
-from umi_tools.core.lens import Lens
 from umi_tools.core.streams import Resampling, Stream, Streams
 from umi_tools.core.tracks import World
-from umi_tools.core.views import ImageOptions, View
+from umi_tools.core.vision.lens import Lens
+from umi_tools.core.vision.views import ImageOptions, View
 
-from .embodiments import NOTE, Embodiment
+from .mixes.embodiments import NOTE, Embodiment
 
 SCHEMA = 1
 NATIVE = "native"  # In place of a convention: the source's own columns, unchanged.
@@ -91,7 +91,7 @@ class ListedEpisode:
             reviewed=tuple(episode.review),
         )
 
-    def episode(self, layout: Layout, shared: Provenance, load_streams: Callable[[], Streams]) -> Episode:
+    def episode(self, layout: Layout, shared: Provenance, load_streams: Callable[[], Streams] | None) -> Episode:
         """The inverse of `of`. `shared` has what the whole dataset has in common."""
         own = vars(self)
         provenance = replace(shared, **{each.name: own[each.name] for each in fields(shared) if each.name in own})
@@ -107,7 +107,7 @@ class ListedEpisode:
         )
 
 
-def without_repeats(listing: list[ListedEpisode]) -> list[ListedEpisode]:
+def drop_repeats(listing: list[ListedEpisode]) -> list[ListedEpisode]:
     """With a take's findings told in full only by its first episode. A long take has thousands of both."""
     rest = [
         replace(each, finding_details=())
@@ -118,7 +118,7 @@ def without_repeats(listing: list[ListedEpisode]) -> list[ListedEpisode]:
     return listing[:1] + rest
 
 
-def _with_repeats(listing: list[ListedEpisode]) -> list[ListedEpisode]:
+def restore_repeats(listing: list[ListedEpisode]) -> list[ListedEpisode]:
     told = listing[:1]
     for each in listing[1:]:
         repeats = each.findings and not each.finding_details and each.demonstration == told[-1].demonstration
@@ -231,7 +231,7 @@ def read_manifest(content: Any) -> Manifest | None:
         return None
     try:
         manifest = shipped.validated(Manifest, content, None)
-        manifest = replace(manifest, episodes=_with_repeats(manifest.episodes))
+        manifest = replace(manifest, episodes=restore_repeats(manifest.episodes))
         return manifest if "views" in content else replace(manifest, views=_views_by_its_settings(manifest))
     except UmiError as error:
         raise ValueError(f"its manifest is spoilt: {error.finding.message}") from error

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from umi_tools.config import Settings
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.runtime.atomic import restore
+from umi_tools.runtime.atomic import PARTIAL, restore
 from umi_tools.runtime.cache import CACHE
 
+from . import outdated, store
 from .dataset_card import dataset_card
 from .readers import open_reader
 from .summary import FILE as SUMMARY
@@ -18,7 +19,7 @@ from .summary import summary_in
 from .writer import Writer
 from .writers import WRITERS
 
-RUN_FILES = SUMMARY, "calibration.json", "report.html", "review.json", "arm.png", "umi.log"
+RUN_FILES = SUMMARY, "calibration.json", "report.html", "review.json", "recipe.json", "arm.png", "umi.log"
 _NOT_OURS = Finding("output_in_use", "umi did not write this, so will not replace it.", "Move it, or use another -o.")
 _SIGNATURE = "<!-- umi rewrites this card unless it is edited. {} -->\n"
 
@@ -57,9 +58,17 @@ def check_output_folder(
         check_replaceable(path, kind, settings)
         if not is_ours and (path.is_file() or any(path.glob("*"))):
             raise _another_runs(path, "export")
+    for path in (folder / store.FOLDER, folder / outdated.FOLDER):
+        if any(path.glob("*")) and not (is_ours and _is_a_runs_folder(path)):
+            raise UmiError.of(_NOT_OURS.about(path))
     for path in (folder / name for name in files):
         if path.exists() and not (is_ours and _looks_like_a_runs(path)):
             raise UmiError.of(_NOT_OURS.about(path))
+
+
+def _is_a_runs_folder(path: Path) -> bool:
+    marks = store.INDEX.name, SUMMARY, "README.txt", f"{PARTIAL}*", "?" * 32 + ".h5"
+    return any(any(path.glob(mark)) for mark in marks)
 
 
 def _looks_like_a_runs(path: Path) -> bool:
@@ -78,7 +87,7 @@ def check_export_place(path: Path, sources: Iterable[Path]) -> None:
     if summary := summary_in(path):
         raise _another_runs(path, summary.command)
     if summary := summary_in(path.parent):
-        from_this_run = any(source.resolve().parent == path.parent for source in sources)
+        from_this_run = any(path.parent in (source.resolve(), source.resolve().parent) for source in sources)
         stands_for_the_folder = path.name in (WRITERS[name].file_name for name in WRITERS)
         if path.name in summary.datasets or (stands_for_the_folder and not from_this_run):
             raise _another_runs(path.parent, summary.command)
@@ -93,7 +102,7 @@ def check_output_file(path: Path, mark: str | None = None) -> None:
         raise UmiError.of(_NOT_OURS.about(path))
 
 
-def signed(card: str) -> str:
+def sign_card(card: str) -> str:
     return card + _SIGNATURE.format(hashlib.sha256(card.encode()).hexdigest()[:16])
 
 
@@ -110,7 +119,7 @@ def has_our_card(dataset: Path, kind: type[Writer], settings: Settings) -> bool:
     if not path.exists():
         return True
     text = path.read_text("utf-8", "replace")
-    if text == signed(text.rpartition(_SIGNATURE[:20])[0]):
+    if text == sign_card(text.rpartition(_SIGNATURE[:20])[0]):
         return True
     with suppress(UmiError):  # The first release did not sign its cards.
         manifest = open_reader(dataset, settings).manifest
@@ -148,8 +157,15 @@ def remove_stale_datasets(folder: Path, current: Container[str], settings: Setti
     stale = [name for name in (summary.datasets if summary else ()) if name not in current]
     removed = []
     for kind in (WRITERS[name] for name in WRITERS) if stale else ():
-        path = folder / kind.file_name
+        path = outdated.place_of(folder, kind.file_name)
         if kind.file_name in stale and _wrote(path, kind, settings):
             _remove(path, kind, settings)
             removed.append(kind.file_name)
     return tuple(removed)
+
+
+def files_of_a_run(output: Path) -> list[Path]:
+    """Everything that a run may write in its folder."""
+    datasets = {output / WRITERS[name].file_name: WRITERS[name] for name in WRITERS}
+    cards = (card_path(*each) for each in datasets.items())
+    return [*datasets, *cards, *(output / name for name in (*RUN_FILES, store.FOLDER, outdated.FOLDER))]

@@ -10,10 +10,10 @@ from umi_tools.config import Settings
 from umi_tools.core.convention import Convention
 from umi_tools.core.episode import Base, Layout
 from umi_tools.core.findings import Finding
-from umi_tools.core.images import Image
 from umi_tools.core.streams import Stream
+from umi_tools.core.vision.images import Image
 
-from .columns import Columns
+from .actions.columns import Columns
 from .manifest import ListedEpisode, Manifest
 
 NO_WIDTH = Finding("no_width", "It has no gripper openings, so widths are stored as 0.", "Train on the poses alone.")

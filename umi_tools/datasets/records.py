@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,8 +10,6 @@ from umi_tools.align.resampling import at_rate
 from umi_tools.core.episode import Episode, Provenance
 from umi_tools.core.findings import UmiError, naming
 from umi_tools.core.geometry import base_pose, base_poses, inverse, transform
-from umi_tools.core.images import LEVEL, Image, as_rgb
-from umi_tools.core.lens import Lens
 from umi_tools.core.streams import (
     BASE_POSE,
     FRAME,
@@ -23,14 +22,16 @@ from umi_tools.core.streams import (
     Stream,
     Streams,
 )
-from umi_tools.core.views import ImageOptions, View
+from umi_tools.core.vision.images import LEVEL, Image, as_rgb
+from umi_tools.core.vision.lens import Lens
+from umi_tools.core.vision.views import ImageOptions, View
 from umi_tools.gripper.treatment import Treatment
 
-from .columns import ACTION, STATE, as_column, digest_of, tool_columns
-from .curation import label_streams
-from .kinds import origin_of
+from .actions.columns import ACTION, STATE, as_column, digest_of, tool_columns
+from .curation.edits import label_streams
+from .kinds import one_of_each_kind, origin_of
 from .manifest import ListedEpisode
-from .planning import Plan
+from .plan import Plan
 from .writer import Record
 
 _LONGEST_STEP = 2.6  # In periods.
@@ -142,9 +143,7 @@ def record_of(episode: Episode, plan: Plan) -> Record:
     encode_anew = plan.settings.images.level != LEVEL and not plan.leaves_alone(episode)
 
     def images(camera: int) -> Iterator[Image]:
-        found = episode.pictures(camera, streams[FRAME][:, camera])
-        if treat := treatments[camera]:
-            return map(treat, map(as_rgb, found))
+        found = _treated_images(episode, plan, camera, streams[FRAME][:, camera])
         return map(as_rgb, found) if encode_anew else found
 
     listed = ListedEpisode.of(replace(episode, provenance=_provenance(episode, float(streams.times[0]), plan)))
@@ -153,3 +152,25 @@ def record_of(episode: Episode, plan: Plan) -> Record:
     packets = episode.packets if streams is stored and not any(treatments) else None
     record = Record(listed, streams.times - streams.times[0], columns, carried, images, packets)
     return _with_row_tasks(record) if plan.row_tasks else record
+
+
+def _treated_images(episode: Episode, plan: Plan, camera: int, frames: np.ndarray) -> Iterator[Image]:
+    treat = _treatment(episode, camera, plan)
+    return map(treat, map(as_rgb, episode.pictures(camera, frames))) if treat else episode.pictures(camera, frames)
+
+
+def treat_images(episodes: list[Episode], plan: Plan) -> list[Episode]:
+    """The episodes with the images that a dataset of this plan has."""
+    layouts = {}
+    for each in one_of_each_kind(episodes):
+        views = dict(zip(each.layout.cameras, views_as_written(each, plan), strict=True))
+        layouts[id(each.layout)] = replace(each.layout, cameras=plan.layout.cameras, views=views)
+    return [
+        replace(
+            each,
+            layout=layouts[id(each.layout)],
+            provenance=_provenance(each, 0.0, plan),
+            images=partial(_treated_images, each, plan),
+        )
+        for each in episodes
+    ]

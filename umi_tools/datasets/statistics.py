@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .columns import Columns
+from .actions.columns import Columns
 
 Figures = dict[str, list]
 _MOST_SAMPLES = 20_000  # For quantiles. The other figures are exact.

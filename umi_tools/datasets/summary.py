@@ -13,11 +13,11 @@ from pydantic import BeforeValidator, TypeAdapter, ValidationError
 
 from umi_tools.core.episode import Aligned, ArmFit, Episode, Standing, Status, by_demonstration, read_take, standing
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.spans import runs, seconds
+from umi_tools.core.maths.spans import runs, seconds
 from umi_tools.core.streams import GRASPING, SIGMA, VISIBLE, Streams
 from umi_tools.core.tracks import World
 
-from .decisions import KEYS, read_decisions
+from .curation.decisions import KEYS, read_decisions
 
 FILE = "summary.json"
 _UNSUCCESSFUL = "unsuccessful"

@@ -11,10 +11,10 @@ import numpy as np
 
 from umi_tools.config import Settings
 from umi_tools.core.episode import Layout
-from umi_tools.core.images import Image
 from umi_tools.core.streams import ROW_TASK, Stream
+from umi_tools.core.vision.images import Image
 
-from .columns import OBSERVATION, OWN_COLUMNS, Columns
+from .actions.columns import OBSERVATION, OWN_COLUMNS, Columns
 from .manifest import ListedEpisode, Manifest
 
 

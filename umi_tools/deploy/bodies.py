@@ -10,9 +10,9 @@ from umi_tools.config import Settings
 from umi_tools.core.episode import DESCRIBE, Layout
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import norm
-from umi_tools.datasets.embodiments import Embodiment
+from umi_tools.datasets.loader import dataset_in
 from umi_tools.datasets.manifest import ListedEpisode, Manifest, read_manifest
-from umi_tools.datasets.opening import dataset_in
+from umi_tools.datasets.mixes.embodiments import Embodiment
 from umi_tools.datasets.readers import open_reader, reading
 
 _MOST_STARTS = 500

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from umi_tools.core.geometry import norm
-from umi_tools.retarget.fingers import Fingers
-from umi_tools.retarget.robot import DexterousHand, Drive
+from umi_tools.retarget.dexterous.fingers import Fingers
+from umi_tools.retarget.models.robot import DexterousHand, Drive
 
 _FINGER_NOISE_DEG = 3.0  # A demonstration's fingers rest on their limits, so a policy's go a little past them.
 _SLIP_M_S = 0.02

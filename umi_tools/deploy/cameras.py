@@ -7,9 +7,9 @@ import numpy as np
 
 from umi_tools.core.findings import UmiError
 from umi_tools.core.gripper import Gripper
-from umi_tools.core.images import middle_of
-from umi_tools.core.lens import Lens
-from umi_tools.core.views import View
+from umi_tools.core.vision.images import middle_of
+from umi_tools.core.vision.lens import Lens
+from umi_tools.core.vision.views import View
 from umi_tools.gripper.follower import Follower
 from umi_tools.gripper.painting import Painter
 from umi_tools.gripper.treatment import Treatment

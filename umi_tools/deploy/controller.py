@@ -14,9 +14,9 @@ from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import angle_between, inverse, norm
 from umi_tools.core.streams import JOINTS, POSE
 from umi_tools.retarget import checks
-from umi_tools.retarget.arm import Arm
-from umi_tools.retarget.ik import Solved, Solver
-from umi_tools.retarget.loading import load_robot, robot_label, stored_robot, with_gripper
+from umi_tools.retarget.kinematics.arm import Arm
+from umi_tools.retarget.kinematics.ik import Solved, Solver
+from umi_tools.retarget.models.loader import load_robot, robot_label, stored_robot, with_gripper
 
 from . import arguments
 from .body_limits import base_faults, finger_faults

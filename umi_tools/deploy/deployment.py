@@ -15,14 +15,14 @@ from umi_tools.calibration.files import read_calibration, shipped_camera
 from umi_tools.config import load_settings
 from umi_tools.core.convention import parse
 from umi_tools.core.findings import UmiError
-from umi_tools.core.framing import camera_pose_stream
 from umi_tools.core.geometry import base_pose, inverse
+from umi_tools.core.maths.table import Table
 from umi_tools.core.streams import JOINTS, POSE, ROBOT_IS_PAD, WIDTH, Streams, camera_pose_of
-from umi_tools.core.table import Table
-from umi_tools.datasets.embodiments import CAMERA_IS_PAD, INDEX, with_robots_padded
-from umi_tools.retarget.arm import Arm
-from umi_tools.retarget.ik import Solver
-from umi_tools.retarget.loading import stored_robot
+from umi_tools.core.vision.framing import camera_pose_stream
+from umi_tools.datasets.mixes.embodiments import CAMERA_IS_PAD, INDEX, with_robots_padded
+from umi_tools.retarget.kinematics.arm import Arm
+from umi_tools.retarget.kinematics.ik import Solver
+from umi_tools.retarget.models.loader import stored_robot
 
 from . import arguments, keys
 from .bodies import Body, manifest_at

@@ -10,11 +10,12 @@ from scipy.linalg import block_diag
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation, Slerp
 
-from umi_tools.core import tags
-from umi_tools.core.camera import PARAMETERS, READOUT, TANGENTIAL, Camera
+from umi_tools.calibration.hand_eye import solve_hand_eye
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import angle_between, exp, interpolate, inverse, log, norm, pose, transform
-from umi_tools.core.spans import spread
+from umi_tools.core.maths.spans import spread
+from umi_tools.core.vision import tags
+from umi_tools.core.vision.camera import PARAMETERS, READOUT, TANGENTIAL, Camera
 
 _OF_THE_CAMERA = np.r_[: TANGENTIAL.stop, READOUT]
 # A step has a turn and a shift of the mounting, the same of the tag, and then these.
@@ -108,17 +109,14 @@ def _offset(times: np.ndarray, T_tag_camera: np.ndarray, arm: ArmPath) -> float:
 
 
 def _first_guess(T_base_flange: np.ndarray, T_tag_camera: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Solves A X = Y B: the rotation from pairs of turns, and then the shifts."""
-    A = T_base_flange[:, :3, :3]
-    B = T_tag_camera[:, :3, :3]
-    turns = [log(R[len(R) // 2].T @ R) for R in (A, B)]
-    if np.linalg.svd(turns[0] - turns[0].mean(0), compute_uv=False)[1] / np.sqrt(len(A)) < _LEAST_TURN_RAD:
+    """T_flange_camera and T_base_tag, from the moves since the middle view."""
+    logged, seen = (inverse(T[len(T) // 2]) @ T for T in (T_base_flange, T_tag_camera))
+    turns = log(logged[:, :3, :3])
+    if np.linalg.svd(turns - turns.mean(0), compute_uv=False)[1] / np.sqrt(len(turns)) < _LEAST_TURN_RAD:
         raise UmiError("no_motion", "The arm does not turn enough, about two axes, to show where the camera is.", _WAVE)
-    R_x = Rotation.align_vectors(*turns)[0].as_matrix()
-    R_y = Rotation.from_matrix(A @ R_x @ B.mT).mean().as_matrix()
-    rows = np.concatenate([A, np.broadcast_to(-np.eye(3), A.shape)], 2).reshape(-1, 6)
-    shifts = np.linalg.lstsq(rows, (T_tag_camera[:, :3, 3] @ R_y.T - T_base_flange[:, :3, 3]).ravel())[0]
-    return pose(R_x, shifts[:3]), pose(R_y, shifts[3:])
+    T_flange_camera = solve_hand_eye(logged, seen, np.zeros(len(seen), int), 1).T_carrier_cam
+    T = T_base_flange @ T_flange_camera @ inverse(T_tag_camera)
+    return T_flange_camera, pose(Rotation.from_matrix(T[:, :3, :3]).mean().as_matrix(), T[:, :3, 3].mean(0))
 
 
 def _refined(guess: HandEye, prior: HandEye, views: TagViews, arm: ArmPath, noise_px: float) -> HandEye:

@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 
 from umi_tools.core.convention import parse
-from umi_tools.datasets.columns import JOINT_STATE, STATE
+from umi_tools.datasets.actions.columns import JOINT_STATE, STATE
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.writers.aloha import ACT_COLUMNS
 

@@ -9,8 +9,8 @@ import numpy as np
 from umi_tools.core.findings import UmiError, naming
 from umi_tools.core.geometry import norm, pose
 from umi_tools.core.sheets import Sheet, plain_name, read_sheet
-from umi_tools.datasets.rotations import NAMES, as_matrices
-from umi_tools.retarget.arm import Arm
+from umi_tools.datasets.actions.rotations import NAMES, as_matrices
+from umi_tools.retarget.kinematics.arm import Arm
 
 # Each name for the times, and its unit in seconds.
 _TIMES = {"time_s": 1, "t": 1, "time": 1, "timestamp": 1, "time_ms": 1e-3, "time_us": 1e-6, "time_ns": 1e-9}

@@ -6,11 +6,11 @@ import numpy as np
 
 from umi_tools.core.convention import Convention
 from umi_tools.core.findings import UmiError
-from umi_tools.core.framing import camera_poses
 from umi_tools.core.streams import JOINTS, POSE, WIDTH, Streams
-from umi_tools.datasets import rotations
-from umi_tools.datasets.actions import Coder, Motion
-from umi_tools.datasets.columns import states_of
+from umi_tools.core.vision.framing import camera_poses
+from umi_tools.datasets.actions import rotations
+from umi_tools.datasets.actions.coder import Coder, Motion
+from umi_tools.datasets.actions.columns import states_of
 from umi_tools.datasets.manifest import Manifest
 
 

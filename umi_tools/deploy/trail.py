@@ -6,7 +6,8 @@ from threading import Lock
 
 import numpy as np
 
-from umi_tools.align.resampling import at_times, nearest
+from umi_tools.align.resampling import at_times
+from umi_tools.core.maths.spans import nearest
 from umi_tools.core.streams import Streams
 
 _SAME_MOMENT = 0.25  # Of a row's period.

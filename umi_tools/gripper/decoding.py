@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from umi_tools.core.camera import Camera
 from umi_tools.core.clip import Picture
 from umi_tools.core.gripper import Gripper
-from umi_tools.ingest.captures import finger_pictures
+from umi_tools.core.vision.camera import Camera
+from umi_tools.ingest.capture_probe import finger_pictures
 from umi_tools.ingest.decoding import Decoded, decode
-from umi_tools.ingest.probing import File, Probe, pictures
-from umi_tools.slam.tracker import Tracker
+from umi_tools.ingest.recordings import Recording
+from umi_tools.slam.frontend.tracker import Tracker
 
 from .follower import Follower
 from .painting import Painter
@@ -25,7 +25,8 @@ class Wanted:
     image_size: tuple[int, int] | None = None
 
 
-def decode_clip(file: File, probe: Probe, camera: Camera, gripper: Gripper, wanted: Wanted) -> Decoded:
+def decode_clip(recording: Recording, camera: Camera, gripper: Gripper, wanted: Wanted) -> Decoded:
+    probe = recording.probe
     clip = probe.clip
     size = wanted.image_size
     masked = gripper.mask(clip.size, list(gripper.outlines)) if probe.fingers else None
@@ -33,7 +34,7 @@ def decode_clip(file: File, probe: Probe, camera: Camera, gripper: Gripper, want
     second_lens = probe.capture.finger_lens if probe.capture else None
     follower = Follower(probe.fingers, second_lens or camera.lens) if wanted.fingers and probe.fingers else None
     close_ups = (
-        finger_pictures(probe.device, file.path, probe.capture)
+        finger_pictures(probe.device, recording.file.path, probe.capture)
         if probe.device and probe.capture and second_lens
         else None
     )
@@ -48,5 +49,5 @@ def decode_clip(file: File, probe: Probe, camera: Camera, gripper: Gripper, want
             return None
         return painter.paint(frame.rgb(size), _UNSEEN if close_ups else corners[-1]) if painter else frame.rgb(size)
 
-    frames = pictures(file, probe.device, probe.capture, probe.upside_down)
+    frames = recording.pictures()
     return replace(decode(frames, clip, second_lens or camera.lens, tracker, see), corners=np.array(corners))

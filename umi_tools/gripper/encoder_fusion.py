@@ -7,10 +7,10 @@ from numpy.polynomial import Polynomial
 from scipy.ndimage import median_filter
 from scipy.optimize import least_squares
 
-from umi_tools.align.log_search import HZ, Place, Trace, locate, ticks_of, with_neighbours
+from umi_tools.align.log_search import HZ, Place, Trace, locate, place_neighbours, ticks_of
 from umi_tools.core.encoder import EncoderLog, EncoderRun
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.spans import runs, seconds
+from umi_tools.core.maths.spans import runs, seconds
 from umi_tools.core.tracks import WidthTrack
 
 _LEAST_TRAVEL_M = 0.004
@@ -153,7 +153,7 @@ def fuse(log: EncoderLog, tracks: list[WidthTrack], starts: np.ndarray) -> Fusio
     for _ in range(3):
         clips = {n: clip.refitted(curve) for n, clip in clips.items()}
         curve = _curve(list(clips.values()))
-    places = with_neighbours(
+    places = place_neighbours(
         {n: clip.place for n, clip in clips.items()}, starts, [(run.times[0], run.times[-1]) for run in log.runs]
     )
     clips = {n: _Clip(tracks[n], log.runs[place.run], place).refitted(curve) for n, place in sorted(places.items())}

@@ -6,10 +6,10 @@ from functools import cache
 
 import numpy as np
 
-from umi_tools.core import tag_fit, tags
 from umi_tools.core.geometry import dot, norm, unit
-from umi_tools.core.lens import Lens
-from umi_tools.core.tag_fit import Fit
+from umi_tools.core.vision import tag_fit, tags
+from umi_tools.core.vision.lens import Lens
+from umi_tools.core.vision.tag_fit import Fit
 from umi_tools.ingest.finger_tags import Fingers, detect
 
 _LEAST_MATCH = 0.85

@@ -11,9 +11,10 @@ import numpy as np
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import unit
 from umi_tools.core.gripper import Gripper, GripperMask, Polygon
-from umi_tools.core.lens import Lens
-from umi_tools.core.tags import homography
-from umi_tools.ingest.probing import File, Probe, pictures
+from umi_tools.core.vision.lens import Lens
+from umi_tools.core.vision.tags import homography
+from umi_tools.ingest.probe import Probe
+from umi_tools.ingest.recordings import Recording
 
 _HEIGHT_PX = 240
 _FRAMES_WATCHED = 600
@@ -46,11 +47,11 @@ def tags_askew(probes: Sequence[Probe], lens: Lens) -> bool:
     return bool(len(H) and np.median(across) < np.cos(_MOST_ASKEW_RAD))
 
 
-def _samples(clips: Sequence[tuple[File, Probe]], size: tuple[int, int]) -> np.ndarray:
+def _samples(clips: Sequence[Recording], size: tuple[int, int]) -> np.ndarray:
     found = []
-    for file, probe in clips:
-        frames = islice(pictures(file, probe.device, probe.capture, probe.upside_down), _FRAMES_WATCHED)
-        stride = max(min(probe.clip.frames, _FRAMES_WATCHED) // _SAMPLES_A_CLIP, 1)
+    for each in clips:
+        frames = islice(each.pictures(), _FRAMES_WATCHED)
+        stride = max(min(each.clip.frames, _FRAMES_WATCHED) // _SAMPLES_A_CLIP, 1)
         found += [frame.rgb(size) for frame in islice(frames, 0, None, stride) if not frame.damaged]
     if not found:
         raise UmiError("unreadable", "No frame of its clips can be decoded.", "Copy them from the card again.")
@@ -103,9 +104,9 @@ def _body(usual: np.ndarray, still: np.ndarray, tags: np.ndarray, tip: np.ndarra
     return np.isin(parts, parts[edge & is_large & (found > 0)])
 
 
-def learnt_mask(clips: Sequence[tuple[File, Probe]], lens: Lens, design: Gripper, insist: bool) -> GripperMask | None:
+def learn_mask(clips: Sequence[Recording], lens: Lens, design: Gripper, insist: bool) -> GripperMask | None:
     """None where the design's outlines fit this footage after all, unless `insist`."""
-    probes = [probe for _, probe in clips]
+    probes = [each.probe for each in clips]
     size = _small_size(probes[0])
     samples = _samples(clips, size)
     usual = np.median(samples, axis=0)
@@ -128,7 +129,7 @@ def learnt_mask(clips: Sequence[tuple[File, Probe]], lens: Lens, design: Gripper
     return GripperMask(_traced(design, body, fingers), "learnt from the footage", samples[len(samples) // 2])
 
 
-def drawn_mask(path: Path, state: object, clip: tuple[File, Probe], design: Gripper) -> GripperMask:
+def read_drawn_mask(path: Path, state: object, clip: Recording, design: Gripper) -> GripperMask:
     """`state` is only for the cache's key."""
     remedy = (
         "Give auto, design, learn, or a picture that is white on the body, grey on the fingers and black elsewhere."
@@ -137,9 +138,9 @@ def drawn_mask(path: Path, state: object, clip: tuple[File, Probe], design: Grip
     picture = cv2.imdecode(stored, cv2.IMREAD_GRAYSCALE) if len(stored) else None
     if picture is None:
         raise UmiError("bad_setting", "It is not a picture.", remedy, path)
-    size = _small_size(clip[1])
+    size = _small_size(clip.probe)
     if abs(picture.shape[1] / picture.shape[0] * size[1] / size[0] - 1) > 0.01:
-        width, height = clip[1].clip.size
+        width, height = clip.probe.clip.size
         message = f"It is {picture.shape[1]}x{picture.shape[0]}, and the footage is {width}x{height}."
         raise UmiError("bad_setting", message, "Draw it on a whole upright frame, at any size.", path)
     if np.mean(picture >= _GREY[1]) > 0.6:

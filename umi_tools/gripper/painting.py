@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from umi_tools.core import tags
 from umi_tools.core.gripper import Gripper
-from umi_tools.core.images import middle_of
+from umi_tools.core.vision import tags
+from umi_tools.core.vision.images import middle_of
 
 _TAG_MARGIN = 1.4
 # From a tag's corners to those of the outline that is painted, and from these to points along it.

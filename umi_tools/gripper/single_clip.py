@@ -5,18 +5,20 @@ from pathlib import Path
 
 from umi_tools.calibration.priors import Priors
 from umi_tools.config import Settings
-from umi_tools.core.drawing import overlay_size, with_tags_drawn, write_mp4
 from umi_tools.core.findings import Finding
 from umi_tools.core.gripper import Rail
 from umi_tools.core.tracks import WidthTrack
+from umi_tools.core.vision.overlays import draw_tags, overlay_size, write_mp4
 from umi_tools.ingest import video
 from umi_tools.ingest.decoding import Decoded
-from umi_tools.ingest.probing import File, Probe, probe_clip
+from umi_tools.ingest.footage import Footage
+from umi_tools.ingest.probe import Probe, probe_clip
+from umi_tools.ingest.recordings import Recording
 from umi_tools.runtime.worker import use_one_thread
 
 from .decoding import Wanted, decode_clip
 from .stages import calibrate_rail, count_closings, find_rail, find_widths
-from .width import with_gaps_bridged
+from .width import bridge_gaps
 
 _UNSHUT = Finding(
     "no_gripper_calibration",
@@ -28,7 +30,8 @@ _UNSHUT = Finding(
 def decode_alone(path: Path, settings: Settings, priors: Priors, wanted: Wanted) -> tuple[Probe, Decoded]:
     use_one_thread()
     probe = probe_clip(path, settings.gripper)
-    return probe, decode_clip(File(path), probe, priors.camera(probe), settings.gripper, wanted)
+    recording = Recording.of(Footage(path, path.name), probe, "", settings.gripper)
+    return probe, decode_clip(recording, priors.camera(probe), settings.gripper, wanted)
 
 
 def rail_of(path: Path, settings: Settings, priors: Priors) -> tuple[Probe, Decoded, Rail]:
@@ -43,7 +46,7 @@ def widths_of(path: Path, settings: Settings, priors: Priors) -> tuple[Probe, De
     if rail is None and count_closings(decoded) >= 2:
         rail = find_rail(decoded, decoded.lens, settings.gripper)
     widths = find_widths(decoded, decoded.lens, settings.gripper, rail)
-    widths = with_gaps_bridged(widths, settings.width.longest_bridge_s)
+    widths = bridge_gaps(widths, settings.width.longest_bridge_s)
     return probe, decoded, widths if rail else replace(widths, findings=(_UNSHUT, *widths.findings))
 
 
@@ -51,4 +54,4 @@ def draw_widths(path: Path, probe: Probe, decoded: Decoded, widths: WidthTrack, 
     size = overlay_size(probe.clip.size)
     images = (frame.rgb(size) for frame in video.frames(path, probe.upside_down))
     corners = (decoded.corners + 0.5) * size[1] / probe.clip.size[1] - 0.5
-    write_mp4(destination, with_tags_drawn(images, corners, widths), probe.clip.fps)
+    write_mp4(destination, draw_tags(images, corners, widths), probe.clip.fps)

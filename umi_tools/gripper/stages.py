@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from umi_tools.core import tags
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.gripper import Gripper, Rail
-from umi_tools.core.lens import Lens
 from umi_tools.core.tracks import WidthTrack
+from umi_tools.core.vision import tags
+from umi_tools.core.vision.lens import Lens
 from umi_tools.ingest.decoding import Decoded
-from umi_tools.slam.held_objects import Grasp, grasps
+from umi_tools.slam.frontend.held_objects import Grasp, grasps
 
 from . import width
 

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from umi_tools.core.gripper import Gripper
-from umi_tools.core.images import middle_of
-from umi_tools.core.lens import Lens
-from umi_tools.core.views import ImageOptions
+from umi_tools.core.vision.images import middle_of
+from umi_tools.core.vision.lens import Lens
+from umi_tools.core.vision.views import ImageOptions
 
 
 class Treatment:

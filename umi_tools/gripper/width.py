@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from umi_tools.core import tags
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import dot, norm, unit
 from umi_tools.core.gripper import Gripper, Rail
-from umi_tools.core.lens import Lens
-from umi_tools.core.spans import runs, seconds, spread
+from umi_tools.core.maths.spans import runs, seconds, spread
 from umi_tools.core.tracks import WidthTrack
+from umi_tools.core.vision import tags
+from umi_tools.core.vision.lens import Lens
 
 _SAMPLES = 24
 _STEADY_M = 0.002
@@ -72,7 +72,7 @@ def widths(corners: np.ndarray, times: np.ndarray, lens: Lens, rail: Rail) -> Wi
     return WidthTrack(times, np.maximum(2 * halves - rail.closed, 0), count, np.zeros(len(times), bool))
 
 
-def with_gaps_bridged(track: WidthTrack, longest_bridge_s: float) -> WidthTrack:
+def bridge_gaps(track: WidthTrack, longest_bridge_s: float) -> WidthTrack:
     """A gap is bridged if it is short, or up to 2.5 times as long if the fingers are the same either side of it."""
     times = track.times
     width = track.width.copy()

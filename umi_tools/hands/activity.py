@@ -7,7 +7,7 @@ import numpy as np
 from umi_tools.align.resampling import at_times
 from umi_tools.align.stillness import stillness
 from umi_tools.core.findings import Finding
-from umi_tools.core.spans import runs, seconds
+from umi_tools.core.maths.spans import runs, seconds
 from umi_tools.core.streams import VISIBLE, Streams
 
 from .absence import fill_absences
@@ -40,7 +40,7 @@ def _at_an_even_rate(piece: Streams, fps: float) -> Streams:
     return piece if is_even else at_times(piece, ticks)
 
 
-def at_work(
+def cut_to_work(
     hands: Streams, sides: tuple[str, ...], T_world_cam: np.ndarray, usable: np.ndarray, fps: float, idle_s: float
 ) -> tuple[tuple[Streams, ...], list[Finding]]:
     """The stretches in which any hand is seen and is not idle. `hands` has a row for every frame."""

@@ -14,11 +14,11 @@ import numpy as np
 from umi_tools.core.blobs import Blobs
 from umi_tools.core.geometry import cross, inverse, norm, pose, transform, unit
 from umi_tools.core.hand import BONES, KNUCKLES, TIPS, palm_length
-from umi_tools.core.images import as_rgb
-from umi_tools.core.lens import Lens
+from umi_tools.core.vision.images import as_rgb
+from umi_tools.core.vision.lens import Lens
 
-from .crops import Crop
-from .layers import Layers, relu
+from .detection.crops import Crop
+from .detection.layers import Layers, relu
 
 _SIDE_PX = 48
 _HALF_SIDE_PALMS = 1.3

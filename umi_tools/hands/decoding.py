@@ -6,30 +6,31 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from umi_tools.config import HandSettings
-from umi_tools.core import tags
+from umi_tools.config import HandSettings, Images
 from umi_tools.core.blobs import Blobs
-from umi_tools.core.clip import Picture
-from umi_tools.core.feature_tracks import Tracks
+from umi_tools.core.clip import Clip, Picture
 from umi_tools.core.findings import UmiError
-from umi_tools.core.images import as_jpeg
-from umi_tools.core.lens import Lens
+from umi_tools.core.maths.table import Table
 from umi_tools.core.registry import added
-from umi_tools.core.table import Table
+from umi_tools.core.vision import tags
+from umi_tools.core.vision.camera import Camera
+from umi_tools.core.vision.feature_tracks import Tracks
+from umi_tools.core.vision.images import as_jpeg
+from umi_tools.core.vision.lens import Lens
 from umi_tools.ingest.decoding import Decoded, decode
-from umi_tools.ingest.probing import File, digest_of_files
+from umi_tools.ingest.probe import File, digest_of_files
+from umi_tools.ingest.recordings import Recording
 from umi_tools.ingest.sections import Section
-from umi_tools.slam.tracker import Tracker
+from umi_tools.slam.frontend.tracker import Tracker
 
-from . import estimators
 from .carrying import Glimpses
-from .films import Film
-from .following import READING_HZ, HandFollower
-from .layers import weights_digest
-from .model import hand_model, read_networks
-from .networks import Networks
-from .painting import FaceBlur, hand_mask
-from .sightings import Sightings
+from .detection import estimators
+from .detection.hand_tracker import READING_HZ, HandFollower
+from .detection.layers import weights_digest
+from .detection.model import hand_model, read_networks
+from .detection.networks import Networks
+from .detection.sightings import Sightings
+from .images.masks import FaceBlur, hand_mask
 
 # Focal lengths, in pixels, that show a hand at arm's length well enough.
 _READING_FOCAL_PX = 480
@@ -54,9 +55,9 @@ class Finder:
     wrist_tags: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, film: Film, settings: HandSettings) -> "Finder":
+    def of(cls, recording: Recording, settings: HandSettings) -> "Finder":
         tagged = tuple(settings.wrist_tags)
-        if path := estimators.file_beside(film.source.path):
+        if path := estimators.file_beside(recording.file.path):
             return cls(joints=File(path.absolute(), digest_of_files([path])), wrist_tags=tagged)
         if settings.estimator == "mediapipe":
             return cls(model=File(hand_model(settings.model)), version=weights_digest(), wrist_tags=tagged)
@@ -112,10 +113,10 @@ class _Follower(Protocol):
 
 
 class _OwnFollower:
-    def __init__(self, model: File, film: Film) -> None:
-        lens = _shrunk(film.camera.lens, _READING_FOCAL_PX / film.camera.lens.focal[0])
+    def __init__(self, model: File, clip: Clip, lens: Lens) -> None:
+        lens = _shrunk(lens, _READING_FOCAL_PX / lens.focal[0])
         self._size = lens.size
-        self._pace = _Pace(READING_HZ, film.clip.fps)
+        self._pace = _Pace(READING_HZ, clip.fps)
         self._follower = HandFollower(Networks(*read_networks(model.path)), lens)
 
     def look(self, row: int, frame: Picture) -> Sightings | None:
@@ -126,11 +127,11 @@ class _OwnFollower:
 
 
 class _OtherFollower:
-    def __init__(self, finder: Finder, film: Film) -> None:
-        self._lens = film.camera.lens
+    def __init__(self, finder: Finder, frames: int, lens: Lens) -> None:
+        self._lens = lens
         self._name = finder.plugin
         self._estimator = estimators.plugged_in(finder.plugin) if finder.plugin else None
-        self._filed = estimators.read_hands(finder.joints.path, self._lens.size, film.frames) if finder.joints else {}
+        self._filed = estimators.read_hands(finder.joints.path, self._lens.size, frames) if finder.joints else {}
         self._seen: list[Sightings] = []
 
     def _sighted(self, row: int, frame: Picture) -> Sightings:
@@ -158,6 +159,10 @@ class Kept:
     whole: bool  # With black beside it, where its shape is another. Else its middle.
     blur_faces: bool
 
+    @classmethod
+    def of(cls, images: Images) -> "Kept":
+        return cls(images.stored_size, bool(images.whole_frame), images.blur_faces)
+
     def lens_of(self, lens: Lens) -> Lens:
         """That of the frame with any black beside it."""
         return lens.padded(self.size) if self.whole else lens
@@ -175,24 +180,32 @@ class Kept:
         return cv2.copyMakeBorder(rgb, top, top, left, left, cv2.BORDER_CONSTANT)
 
 
-def _tracker(film: Film) -> Tracker:
-    if film.clip.imu:
-        return Tracker(film.camera, film.clip.imu, film.clip.fps, None)
-    lens = _shrunk(film.camera.lens, _TRACKING_PX / np.sqrt(np.prod(film.clip.size)))
-    return Tracker(replace(film.camera, lens=lens), None, film.clip.fps, None, _MOST_TRACKS)
+def _tracker(clip: Clip, camera: Camera) -> Tracker:
+    if clip.imu:
+        return Tracker(camera, clip.imu, clip.fps, None)
+    lens = _shrunk(camera.lens, _TRACKING_PX / np.sqrt(np.prod(clip.size)))
+    return Tracker(replace(camera, lens=lens), None, clip.fps, None, _MOST_TRACKS)
 
 
-def decode_hands(film: Film, section: Section, finder: Finder | None, kept: Kept | None) -> DecodedHands:
-    """With no finder, hands are not looked for."""
-    lens = film.camera.lens
+def decode_hands(
+    recording: Recording, camera: Camera, section: Section, finder: Finder | None, kept: Kept | None
+) -> DecodedHands:
+    """Finds hands, tracks features and keeps images, in one section. With no finder, hands are not looked for."""
+    clip = recording.clip
+    last = list(recording.parts.values())[-1]
+    lens = camera.lens
     coarse = _shrunk(lens, _MASK_FOCAL_PX / lens.focal[0])
     small = _shrunk(lens, _GLIMPSE_FOCAL_PX / lens.focal[0]).size
     follower: _Follower | None = None
     if finder:
-        follower = _OwnFollower(finder.model, film) if finder.model else _OtherFollower(finder, film)
-    tracker = None if film.capture else _tracker(film)
+        follower = (
+            _OwnFollower(finder.model, clip, lens)
+            if finder.model
+            else _OtherFollower(finder, last.first + last.frames, lens)
+        )
+    tracker = None if recording.probe.capture else _tracker(clip, camera)
     faces = FaceBlur() if kept and kept.blur_faces else None
-    pace = _Pace(_GLIMPSE_HZ, film.clip.fps)
+    pace = _Pace(_GLIMPSE_HZ, clip.fps)
     jpegs = Blobs()
     glimpsed = []
     tagged: list[list[np.ndarray]] = []
@@ -209,7 +222,7 @@ def decode_hands(film: Film, section: Section, finder: Finder | None, kept: Kept
             jpegs.append(as_jpeg(frame.rgb(small)))
         return kept.image_of(frame, faces, lens.size) if kept else None
 
-    decoded = decode(film.pictures(section), replace(film.clip, frames=section.frames), lens, tracker, see)
+    decoded = decode(recording.pictures(section), replace(clip, frames=section.frames), lens, tracker, see)
     rows = np.array([row for row, quads in enumerate(tagged) for _ in quads], int)
     return DecodedHands(
         **vars(decoded),

@@ -6,7 +6,7 @@ from scipy.ndimage import gaussian_filter1d
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import dot, norm, pose, rotate, rotation_from_axes, unit
 from umi_tools.core.hand import INDEX_KNUCKLE, INDEX_TIP, PAD_M, THUMB_TIP, WRIST, pinch, thumb_to_fingers
-from umi_tools.core.spans import runs, seconds
+from umi_tools.core.maths.spans import runs, seconds
 
 _STEADYING_S = 0.25
 _MID_HAND = [2, 3, 5, 6, 9, 13]  # The middle joints of the thumb and the index finger, and three knuckles.

@@ -6,18 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.ndimage import binary_erosion
 
-from umi_tools.align.cutting import Cut, tool_sigma, untrusted
+from umi_tools.align.cutting import Cut, find_untrusted, tool_sigma
 from umi_tools.config import Cutting, HandSettings, TableTag
-from umi_tools.core import tags
 from umi_tools.core.blobs import Blobs
-from umi_tools.core.camera import Camera
 from umi_tools.core.episode import HandsUsed
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.framing import camera_pose_stream
 from umi_tools.core.geometry import inverse, pose, position_sigma, transform
 from umi_tools.core.hand import SIDES, HandTrack
-from umi_tools.core.images import as_jpeg_xl, as_rgb
-from umi_tools.core.spans import runs
+from umi_tools.core.maths.spans import nearest, runs
 from umi_tools.core.streams import (
     FRAME,
     GRASPING,
@@ -31,26 +27,33 @@ from umi_tools.core.streams import (
     Streams,
     camera_pose_of,
 )
-from umi_tools.ingest.captures import depth_streams
+from umi_tools.core.vision import tags
+from umi_tools.core.vision.camera import Camera
+from umi_tools.core.vision.framing import camera_pose_stream
+from umi_tools.core.vision.images import as_jpeg_xl, as_rgb
+from umi_tools.core.vision.lens import Lens
+from umi_tools.ingest.capture import Capture
+from umi_tools.ingest.capture_probe import depth_streams
 from umi_tools.ingest.decoding import Decoded
+from umi_tools.ingest.recordings import Recording
 from umi_tools.runtime.worker import report_share
-from umi_tools.slam.table_tag import tag_poses
+from umi_tools.slam.mapping.table_tag import tag_poses
+from umi_tools.slam.trajectory import Trajectory
 
 from . import grip
-from .activity import at_work
-from .arms import reach_ratio
+from .activity import cut_to_work
 from .carrying import find_moves
 from .decoding import DecodedHands, Kept
-from .filling import Filler
-from .films import Film
-from .grasping import find_grasps
-from .head import Head
-from .placing import place
-from .ranging import Fixes, by_depth, by_tag, by_touch
-from .segmentation import person_masks
-from .sides import by_side
-from .sightings import Sightings
-from .size import Size, hand_size, size_on_table
+from .detection.sightings import Sightings
+from .fitting.arms import reach_ratio
+from .fitting.hand_depth import Fixes, by_depth, by_tag, by_touch
+from .fitting.joints import place
+from .fitting.sides import sort_by_side
+from .fitting.size import Size, hand_size, size_on_table
+from .grasps import find_grasps
+from .head.trajectory import in_metres
+from .images.inpainting import Filler
+from .images.segmentation import person_masks
 
 _DEPTH_MAPS_AT_A_TIME = 200
 _METRES = {"m": 1.0, "mm": 0.001}
@@ -74,22 +77,22 @@ class Hands:
     """The right and the left, and the camera that they were seen from."""
 
     tracks: list[HandTrack]
-    head: Head
+    head: Trajectory
 
 
-def _sightings(decoded: DecodedHands, head: Head) -> tuple[Sightings, Sightings]:
+def _sightings(decoded: DecodedHands, head: Trajectory) -> tuple[Sightings, Sightings]:
     """Of the right hand and the left, by the best lens that is known."""
     seen = decoded.hands.through(decoded.lens, head.camera.lens)
     if decoded.sides_are_known:
         return seen.rows(seen.rightness > 0.5), seen.rows(seen.rightness < 0.5)
-    return by_side(seen, decoded.times, worn=head.source != "fixed")
+    return sort_by_side(seen, decoded.times, worn=head.source != "fixed")
 
 
-def place_hands(decoded: DecodedHands, head: Head, size: Size, settings: HandSettings, ranges: Ranges | None) -> Hands:
-    head = head.for_hands_of(size.drawn_m)
+def place_hands(
+    decoded: DecodedHands, head: Trajectory, size: Size, settings: HandSettings, ranges: Ranges | None
+) -> Hands:
+    head = in_metres(head, size.drawn_m)
     poses = head.poses
-    if len(poses.times) != len(decoded.times):
-        raise UmiError("unreadable", "Its poses and its images differ in number.", "Export it again.")
     # Where the camera is lost its hands are still placed before it, but apart from the rest.
     breaks = poses.lost & ~binary_erosion(poses.lost, border_value=1)
     T = np.where((breaks | decoded.faults.unusable)[:, None, None], np.nan, poses.T_world_cam)
@@ -97,20 +100,21 @@ def place_hands(decoded: DecodedHands, head: Head, size: Size, settings: HandSet
     return Hands([place(own, poses.times, T, size, settings.longest_bridge_s, fixes) for own, fixes in both], head)
 
 
-def _by_depth(hand: HandTrack, drawn_m: float, film: Film, frames: np.ndarray) -> Iterator[Fixes]:
-    if not (film.device and film.capture and film.capture.has_depth):
+def _by_depth(hand: HandTrack, drawn_m: float, recording: Recording, frames: np.ndarray, lens: Lens) -> Iterator[Fixes]:
+    device, capture = recording.probe.device, recording.probe.capture
+    if not (device and capture and capture.has_depth):
         return
     known = np.flatnonzero(hand.known)
     for start in range(0, len(known), _DEPTH_MAPS_AT_A_TIME):
         rows = known[start : start + _DEPTH_MAPS_AT_A_TIME]
-        depth = depth_streams(film.device, film.source, film.capture, frames[rows])["depth"]
-        yield by_depth(hand, drawn_m, rows, depth.values[..., 0] * _METRES[depth.unit], film.camera.lens)
+        depth = depth_streams(device, recording.file, capture, frames[rows])["depth"]
+        yield by_depth(hand, drawn_m, rows, depth.values[..., 0] * _METRES[depth.unit], lens)
 
 
-def range_hands(decoded: DecodedHands, film: Film, head: Head, settings: HandSettings) -> Ranges:
+def range_hands(decoded: DecodedHands, recording: Recording, head: Trajectory, settings: HandSettings) -> Ranges:
     ratio = None if head.source == "fixed" else reach_ratio(_sightings(decoded, head))
     tagged = decoded.wrist_tags
-    if not (len(head.scenery) or len(tagged) or (film.capture and film.capture.has_depth)):
+    if not (len(head.scenery) or len(tagged) or recording.probe.capture):
         return Ranges([Fixes.none()] * 2, ratio)
     size = hand_size(settings.palm_length, [], Fixes.none())
     poses = head.poses
@@ -120,7 +124,9 @@ def range_hands(decoded: DecodedHands, film: Film, head: Head, settings: HandSet
         posed = replace(hand, joints=np.where(poses.lost[:, None, None], np.nan, hand.joints))
         touches = by_touch(posed, size.drawn_m, poses.times, poses.T_world_cam, head.scenery)
         worn = by_tag(hand, size.drawn_m, tagged.row, np.reshape(located, (-1, 4, 4)))
-        fixes.append(Fixes.joined([touches, worn, *_by_depth(hand, size.drawn_m, film, decoded.frames)]))
+        fixes.append(
+            Fixes.joined([touches, worn, *_by_depth(hand, size.drawn_m, recording, decoded.frames, head.camera.lens)])
+        )
     return Ranges(fixes, ratio)
 
 
@@ -135,11 +141,13 @@ def sizes_on_tag(decoded: DecodedHands, camera: Camera, tag: TableTag) -> list[f
     return size_on_table(seen, T_cam_tag[np.searchsorted(times, decoded.times[seen.row])]).tolist()
 
 
-def device_hands(capture_joints: np.ndarray, head: Head) -> Hands:
-    """The devices state no error."""
+def device_hands(capture: Capture, head: Trajectory) -> Hands:
+    """The hands that a headset tracked. It states no error."""
+    assert capture.joints is not None
+    both = capture.joints[:, nearest(capture.times, head.poses.times)]
     T_cam_world = inverse(head.poses.T_world_cam)[:, None]
     unknown = HandTrack.unseen(len(head.poses.times))
-    return Hands([replace(unknown, joints=transform(T_cam_world, joints)) for joints in capture_joints], head)
+    return Hands([replace(unknown, joints=transform(T_cam_world, joints)) for joints in both], head)
 
 
 @dataclass(frozen=True)
@@ -147,7 +155,7 @@ class Paths:
     """The right tool and the left, with a row for every frame."""
 
     tools: list[Streams]
-    head: Head
+    head: Trajectory
 
 
 def hand_paths(hands: Hands, decoded: DecodedHands | None, fps: float, version: str) -> Paths:
@@ -162,7 +170,7 @@ def hand_paths(hands: Hands, decoded: DecodedHands | None, fps: float, version: 
         values = {
             POSE: T,
             WIDTH: grip.width_of(joints),
-            SIGMA: np.hypot(hand.sigma, tool_sigma(poses, T)),
+            SIGMA: np.hypot(hand.sigma, np.nan_to_num(tool_sigma(poses, T))),
             POSE_BRIDGED: hand.bridged | poses.bridged,
             WIDTH_BRIDGED: hand.bridged,
             HAND_JOINTS: joints,
@@ -173,19 +181,25 @@ def hand_paths(hands: Hands, decoded: DecodedHands | None, fps: float, version: 
     return Paths(paths, hands.head)
 
 
-def fingerless_paths(head: Head, T_world_tools: np.ndarray) -> Paths:
+def _fingerless_paths(head: Trajectory, T_world_tools: np.ndarray) -> Paths:
     times = head.poses.times
     unmeasured = {WIDTH: np.zeros(len(times)), WIDTH_BRIDGED: np.ones(len(times), bool)}
     values = ({POSE: T, VISIBLE: np.isfinite(T).all((1, 2))} | unmeasured for T in T_world_tools)
     return Paths([Streams.of_tool(times, None, each) for each in values], head)
 
 
-def tool_on_camera(head: Head, tool_in_camera: tuple[float, float, float]) -> Paths:
+def palm_paths(capture: Capture, head: Trajectory) -> Paths:
+    """For a device that tracks palms and no fingers."""
+    assert capture.tools is not None
+    return _fingerless_paths(head, capture.tools[:, nearest(capture.times, head.poses.times)])
+
+
+def tool_on_camera(head: Trajectory, tool_in_camera: tuple[float, float, float]) -> Paths:
     if head.in_palms:
         remedy = "Use a recorder that knows its poses, or a file that holds its IMU, or film the table tag too."
         raise UmiError("no_scale", "With no hands to measure by, nothing gives its motion a scale.", remedy)
     T = head.poses.T_world_cam @ pose(np.eye(3), np.array(tool_in_camera))
-    return fingerless_paths(head, np.array([T, np.nan * T]))
+    return _fingerless_paths(head, np.array([T, np.nan * T]))
 
 
 def _unlike_a_gripper(piece: Streams) -> Iterator[Finding]:
@@ -198,14 +212,14 @@ def cut_hands(
     paths: Paths, decoded: Decoded | None, used: HandsUsed, fps: float, idle_s: float, cutting: Cutting
 ) -> Cut:
     poses = paths.head.poses
-    lost, findings = untrusted(poses, position_sigma(poses.covariance), cutting)
+    lost, findings = find_untrusted(poses, position_sigma(poses.covariance), cutting)
     hands = Streams.side_by_side([paths.tools[SIDES.index(side)] for side in used.sides])
     if decoded:
         hands = hands.with_values({FRAME: decoded.frames[:, None]})
         hands = hands.with_streams({camera_pose_of(0): camera_pose_stream(poses.T_world_cam)})
         lost = lost | decoded.faults.unusable
         findings = [*(each for each in decoded.faults.findings if each.code != "dropped_frames"), *findings]
-    pieces, cuts = at_work(hands, used.sides, poses.T_world_cam, ~lost, fps, idle_s)
+    pieces, cuts = cut_to_work(hands, used.sides, poses.T_world_cam, ~lost, fps, idle_s)
     if not lost.all() and not any(path[VISIBLE].any() for path in paths.tools):
         cuts = [replace(_NO_HANDS, start_s=float(poses.times[0]), end_s=float(poses.times[-1]))]
     unlike = [finding for piece in pieces for finding in _unlike_a_gripper(piece)]
@@ -215,7 +229,7 @@ def cut_hands(
     )
 
 
-def with_person_hidden(decoded: DecodedHands, hands: Hands, paths: Paths, kept: Kept, filled: bool) -> Decoded:
+def hide_person(decoded: DecodedHands, hands: Hands, paths: Paths, kept: Kept, filled: bool) -> Decoded:
     """Blacked out, unless what is behind is `filled` in."""
     head = hands.head
     lens = kept.lens_of(head.camera.lens).resized(kept.size)

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .devices import DEVICES
-from .session import is_video
-from .walking import walk
+from .folders import walk
+from .footage import is_video
+from .recorders import RECORDERS, list_devices
 
 _MARKS = {"session.yaml", "session.yml", "raw_videos", "demos", "encoder"}
 _CARD = re.compile(r"dcim|\d{3}gopro|(mapping|(gripper|hand)[ _-]calibration).*")
@@ -22,18 +22,18 @@ class _Found:
     sure: bool = False  # Something says outright that there is a session here.
 
 
-def _has_recordings(folder: Path, files: list[str], hands: bool) -> bool:
+def _has_recordings(folder: Path, files: list[str], devices: list[str]) -> bool:
     paths = [folder / name for name in files]
-    return any(map(is_video, paths)) or (
-        hands and any(d.holds(path) for d in DEVICES.values() for path in (folder, *paths))
+    return any(map(is_video, paths)) or any(
+        RECORDERS[name].holds(path) for name in devices for path in (folder, *paths)
     )
 
 
-def _under(folder: Path, listed: dict[Path, tuple[list[str], list[str]]], is_root: bool, hands: bool) -> _Found:
+def _under(folder: Path, listed: dict[Path, tuple[list[str], list[str]]], is_root: bool, devices: list[str]) -> _Found:
     folders, files = listed.get(folder, ([], []))
     names = {name.lower() for name in (*folders, *files)}
-    own = _has_recordings(folder, files, hands)
-    inside = {name: found for name in folders if (found := _under(folder / name, listed, False, hands)).sessions}
+    own = _has_recordings(folder, files, devices)
+    inside = {name: found for name in folders if (found := _under(folder / name, listed, False, devices)).sessions}
     if not own and not inside:
         return _Found()
     parts = [
@@ -58,5 +58,6 @@ def _under(folder: Path, listed: dict[Path, tuple[list[str], list[str]]], is_roo
 
 def find_sessions(root: Path, hands: bool) -> tuple[list[Path], list[Path]]:
     """And the videos that lie beside sessions, in none of them."""
-    found = _under(root, {folder: (folders, files) for folder, folders, files in walk(root)}, True, hands)
+    listed = {folder: (folders, files) for folder, folders, files in walk(root)}
+    found = _under(root, listed, True, list_devices() if hands else [])
     return found.sessions, found.loose

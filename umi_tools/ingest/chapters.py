@@ -52,7 +52,7 @@ def _joined(first: Recording, second: Recording) -> Recording:
     return replace(first, file=file, probe=probe, gripper=gripper)
 
 
-def with_chapters_joined(recordings: list[Recording]) -> list[Recording]:
+def join_chapters(recordings: list[Recording]) -> list[Recording]:
     """Chapters are in one folder, and are of one camera in one mode."""
     films = defaultdict[object, dict[int, Recording]](dict)
     for each in recordings:

@@ -8,11 +8,11 @@ import numpy as np
 
 from umi_tools.core.blobs import Blobs
 from umi_tools.core.clip import Clip, Picture
-from umi_tools.core.feature_tracks import Tracks
 from umi_tools.core.findings import UmiError
-from umi_tools.core.images import as_jpeg_xl
-from umi_tools.core.lens import Lens
 from umi_tools.core.streams import Streams
+from umi_tools.core.vision.feature_tracks import Tracks
+from umi_tools.core.vision.images import as_jpeg_xl
+from umi_tools.core.vision.lens import Lens
 from umi_tools.runtime.cache import Cache, Job
 from umi_tools.runtime.worker import report_share
 
@@ -52,9 +52,12 @@ class CachedImages:
     clips: tuple[Sections, ...]
 
     def __call__(self, camera: int, frames: np.ndarray) -> Iterator[bytes]:
-        """Sections overlap, and no episode runs beyond the last one that has its start."""
-        job = next(job for first, job in reversed(self.clips[camera]) if first <= frames[0])
-        return self.cache.result(job).pictures(frames)
+        """Sections overlap. Each serves from where it is first needed to its end."""
+        while len(frames):
+            job = next(job for first, job in reversed(self.clips[camera]) if first <= frames[0])
+            decoded = self.cache.result(job)
+            own, frames = np.split(frames, [max(np.searchsorted(frames, decoded.frames[-1], "right"), 1)])
+            yield from decoded.pictures(own)
 
     def footage(self) -> tuple[Streams, Iterator[bytes]]:
         """The first camera's, as far as its first section goes."""

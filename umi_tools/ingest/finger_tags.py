@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from umi_tools.core import tags
 from umi_tools.core.gripper import Gripper
-from umi_tools.core.images import shrink
+from umi_tools.core.vision import tags
+from umi_tools.core.vision.images import shrink
 
 _SMALL_PX = 600
 _LARGE_PX = 1200

@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 from scipy.ndimage import maximum_filter
 
-from umi_tools.core.compiled import kernel
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import norm
 from umi_tools.core.imu import Imu
-from umi_tools.core.spans import runs, seconds
+from umi_tools.core.maths.compiled import kernel
+from umi_tools.core.maths.spans import runs, seconds
 
 _CARD = "Use a card rated V30 or faster, and let the camera cool."
 _STILL_GREY_LEVELS = 0.05

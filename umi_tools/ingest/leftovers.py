@@ -7,10 +7,10 @@ from pathlib import Path
 from umi_tools.core.findings import Finding
 
 from . import metadata
-from .devices import DEVICES, find_recordings
-from .imu_files import imu_file_of
-from .session import is_proxy, is_video
-from .walking import shown, walk
+from .folders import shown, walk
+from .footage import find_captures, is_proxy, is_video
+from .recorders import list_devices
+from .telemetry.imu_files import imu_file_of
 
 _VIDEOS = ".avi", ".mkv", ".webm", ".m4v", ".mts", ".360", ".insv", ".vrs"
 _STREAMS = ".csv", ".tsv", ".wav", ".flac"
@@ -37,18 +37,16 @@ def _finding(suffix: str) -> Finding:
         return Finding(
             "unused", "umi reads only .mp4 and .mov videos.", "Use the camera's original file, or convert it."
         )
-    remedy = "If it is a sensor's, put it in the folder streams of a gripper's session; see docs/streams.md."
+    remedy = "If it is a sensor's, put it in the session's folder streams; see docs/streams.md."
     return Finding(
         "unused", "Nothing uses it.", remedy if suffix in _STREAMS else "Nothing need be done, if you meant that."
     )
 
 
-def leftovers(session: Path, used: Iterable[Path | None]) -> list[Finding]:
+def find_leftovers(session: Path, used: Iterable[Path | None]) -> list[Finding]:
     """`used` are the files and folders that the caller knows of. Those of one kind in one folder are named together."""
     claimed = {path.resolve() for path in used if path}
-    claimed |= {
-        each.resolve() for device, path in find_recordings(session) for each in (path, *DEVICES[device].files(path))
-    }
+    claimed |= {file.resolve() for each in find_captures(session, list_devices()) for file in (each.path, *each.files)}
     claimed |= {path.resolve() for path in session.iterdir() if path.name.lower() in metadata.FILES}
     kinds = defaultdict[tuple[Path, str], list[Path]](list)
     for folder, folders, files in walk(session):

@@ -31,7 +31,7 @@ def _fingers_still(recording: Recording) -> bool:
 
 
 def _may_be_mapping(recording: Recording) -> bool:
-    return recording.role is None and _turning(recording) > _TRIPOD_RAD_S
+    return recording.role is None and not recording.probe.device and _turning(recording) > _TRIPOD_RAD_S
 
 
 def _is_first_map(recording: Recording, recordings: list[Recording], tag: int) -> bool:
@@ -52,7 +52,7 @@ def _is_another_map(recording: Recording, recordings: list[Recording], tag: int)
     return bool(recording.clip.seconds > _LONGER_WITH_TAG * usual_s)
 
 
-def with_mapping_named(recordings: list[Recording], tag: int) -> list[Recording]:
+def name_mapping_clips(recordings: list[Recording], tag: int) -> list[Recording]:
     """The mapping clip is a long one that shows the table tag or never grasps."""
     first = None
     if len(recordings) > 1 and not any(each.role == Role.MAPPING for each in recordings):

@@ -8,7 +8,7 @@ import numpy as np
 
 from umi_tools.core.findings import UmiError
 
-from .probing import File
+from .probe import File
 from .video import open_video
 
 

@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 
 from umi_tools.core.findings import UmiError
-from umi_tools.core.images import middle_of
+from umi_tools.core.vision.images import middle_of
 
-from . import mp4
+from .telemetry import mp4
 
 COPY_AGAIN = "Copy it from the card again. If the camera lost power, put the card back in: it repairs the file."
 # From version 19, which Python 3.11 cannot have, PyAV takes metadata that is not UTF-8 without being asked.

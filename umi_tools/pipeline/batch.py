@@ -14,10 +14,10 @@ from umi_tools.calibration.priors import Priors
 from umi_tools.config import load_settings
 from umi_tools.core.episode import Status
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.datasets.selection import Filter
+from umi_tools.datasets.curation.selection import Filter
 from umi_tools.ingest.batches import find_sessions
-from umi_tools.ingest.walking import shown
-from umi_tools.retarget.loading import robot_or_none
+from umi_tools.ingest.folders import shown
+from umi_tools.retarget.models.loader import robot_or_none
 from umi_tools.runtime.cluster import RETRIES, on_ray
 from umi_tools.runtime.versions import version_of
 from umi_tools.runtime.workers import Progress, quiet

@@ -16,14 +16,14 @@ from umi_tools.calibration.pivot import fit_pivot
 from umi_tools.calibration.priors import Priors
 from umi_tools.config import Settings
 from umi_tools.core.findings import Finding, UmiError, naming
-from umi_tools.core.spans import runs, spread
+from umi_tools.core.maths.spans import runs, spread
 from umi_tools.gripper.encoder_fusion import fuse
 from umi_tools.gripper.single_clip import rail_of, widths_of
 from umi_tools.gripper.stages import find_widths
 from umi_tools.ingest import video
-from umi_tools.ingest.cameras import read_clip
-from umi_tools.ingest.encoder_health import health
-from umi_tools.ingest.encoder_log import read_log
+from umi_tools.ingest.encoder.health import health
+from umi_tools.ingest.encoder.log import read_log
+from umi_tools.ingest.recorders import read_clip
 
 from .single_clip import poses_of
 

@@ -11,17 +11,17 @@ from umi_tools.calibration.priors import Priors
 from umi_tools.config import Settings
 from umi_tools.core.findings import Finding, UmiError, naming
 from umi_tools.core.geometry import inverse, log, pose
-from umi_tools.datasets import rotations
+from umi_tools.datasets.actions import rotations
 from umi_tools.deploy.delays import Signal, find_delay
 from umi_tools.deploy.hand_eye import ArmPath, HandEye, TagViews, fit_hand_eye
 from umi_tools.deploy.logs import Log, read_log
 from umi_tools.ingest import video
-from umi_tools.ingest.probing import probe_clip
-from umi_tools.retarget.arm import Arm
-from umi_tools.retarget.loading import load_robot
-from umi_tools.retarget.robot import Robot
+from umi_tools.ingest.probe import probe_clip
+from umi_tools.retarget.kinematics.arm import Arm
+from umi_tools.retarget.models.loader import load_robot
+from umi_tools.retarget.models.robot import Robot
 from umi_tools.runtime.worker import use_one_thread
-from umi_tools.slam.table_tag import find_corners
+from umi_tools.slam.mapping.table_tag import find_corners
 
 Report = dict[str, Any]
 _MOST_FRAMES = 900

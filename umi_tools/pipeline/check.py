@@ -8,7 +8,7 @@ from typing import Any
 
 from umi_tools.config import Settings
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.datasets.opening import dataset_in
+from umi_tools.datasets.loader import dataset_in
 from umi_tools.datasets.readers import open_reader, reading
 from umi_tools.qa.validation.dataset import Validator
 from umi_tools.runtime.worker import use_one_thread

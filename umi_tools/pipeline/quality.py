@@ -1,21 +1,23 @@
 """`umi quality`: the quality control of a run, afresh and for any dataset."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from umi_tools.config import Settings
-from umi_tools.datasets.labels import with_notes
-from umi_tools.datasets.opening import open_dataset
+from umi_tools.core.episode import Status
 from umi_tools.datasets.ownership import check_output_file
 from umi_tools.datasets.summary import Summary, summarise
 from umi_tools.ingest.metadata import Metadata
-from umi_tools.qa.examination import examine, up_to_date
-from umi_tools.qa.insights import with_insights
-from umi_tools.qa.judging import judge
-from umi_tools.qa.scoring import scored
+from umi_tools.qa.examination import refresh_examined
+from umi_tools.qa.insights import add_insights
 from umi_tools.report.pages import report_page
 from umi_tools.runtime.atomic import write_text
+from umi_tools.runtime.cache import Cache
 from umi_tools.runtime.worker import use_one_thread
-from umi_tools.runtime.workers import Progress
+from umi_tools.runtime.workers import Progress, Workers, cores
+
+from .finish import Recipe, finish
+from .output_folder import open_source
 
 
 def assess(
@@ -24,24 +26,21 @@ def assess(
     if page:
         check_output_file(page, mark='"portraits":')
     use_one_thread()
-    dataset = open_dataset(path, settings, images)
-
-    episodes, unmatched = with_notes(dataset.episodes, metadata)
-    examined, unreadable = examine(episodes, progress)
-    episodes = judge(episodes, examined, settings.quality)
+    with Workers(Cache(borrowed=[path]), cores(), progress) as workers:
+        dataset = open_source(path, settings, workers, images)
+        finished = finish([dataset], Recipe(settings, metadata, judge_again=True), workers)
     episodes = [
-        each.failing(unreadable[each.demonstration]) if each.demonstration in unreadable else each for each in episodes
+        replace(each, load_streams=None, status=Status.FAILED, score=0.0)
+        if each.demonstration in finished.unreadable
+        else each
+        for each in finished.episodes
     ]
-    episodes = scored(episodes, settings.quality)
-
-    examined = up_to_date(examined, episodes)
+    examined = refresh_examined(finished.examined, episodes)
+    entries = summarise(episodes, finished.chosen)
     summary = Summary(
-        command="quality",
-        robot=episodes[0].layout.robot,
-        findings=(*dataset.findings, *unmatched),
-        episodes=summarise(episodes, dataset.episodes),
+        command="quality", robot=episodes[0].layout.robot, findings=tuple(finished.findings), episodes=entries
     )
-    summary = with_insights(summary, examined, settings.quality.zone)
+    summary = add_insights(summary, examined, settings.quality.zone)
     if page:
         write_text(page, report_page(path.resolve().name, summary, examined, failed=(), masks={}))
     return summary

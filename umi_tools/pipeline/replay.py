@@ -1,28 +1,29 @@
 """`umi replay`: one feasible episode, as a joint trajectory."""
 
 import re
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from umi_tools.config import Settings
-from umi_tools.core.episode import Episode, Standing, in_memory
+from umi_tools.core.episode import Episode, Standing
 from umi_tools.core.findings import UmiError
 from umi_tools.core.streams import FEASIBLE, JOINTS, Streams
-from umi_tools.datasets.opening import open_dataset
+from umi_tools.datasets.curation.selection import named_episodes
+from umi_tools.datasets.loader import open_dataset
 from umi_tools.datasets.ownership import check_output_file
-from umi_tools.datasets.selection import named_episodes
 from umi_tools.deploy.trajectories import eased, trajectory_of
 from umi_tools.deploy.trajectory_files import FORMS
 from umi_tools.retarget import checks
-from umi_tools.retarget.arm import Arm
 from umi_tools.retarget.episodes import ARM_CODES, retarget
-from umi_tools.retarget.ik import Solved
-from umi_tools.retarget.loading import load_robot, robot_label, stored_robot, with_gripper
+from umi_tools.retarget.kinematics.arm import Arm
+from umi_tools.retarget.kinematics.ik import Solved
+from umi_tools.retarget.models.loader import load_robot, robot_label, stored_robot, with_gripper
 from umi_tools.runtime.atomic import replacing
-from umi_tools.runtime.workers import Progress, cores, scratch_workers
+from umi_tools.runtime.cache import Cache
+from umi_tools.runtime.workers import Progress, Workers, cores
 
 _CURES = "Try --retime, --fit-width, another --base or another --episode."
 
@@ -62,9 +63,9 @@ def _on_the_arm(episodes: list[Episode], request: ReplayRequest, progress: Progr
         if request.robot
         else with_gripper(stored_robot(armed[0].layout, arm), arm.gripper)
     )
-    with scratch_workers(cores(), progress) as workers:
+    with Workers(Cache(), cores(), progress) as workers:
         fitted = retarget([each for each in episodes if each.metric], robot, label, arm, workers)[0]
-        return [replace(each, load_streams=in_memory(each.streams())) for each in fitted if each.has_rows]
+        return [each for each in fitted if each.has_rows]
 
 
 def _first_feasible(episodes: list[Episode], source: Path) -> tuple[Episode, Streams]:

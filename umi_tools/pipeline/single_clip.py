@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from umi_tools.align.cutting import check_scaled, untrusted
+from umi_tools.align.cutting import check_scaled, find_untrusted
 from umi_tools.calibration.files import read_calibration
 from umi_tools.calibration.priors import Priors
 from umi_tools.config import Settings
@@ -16,8 +16,8 @@ from umi_tools.gripper.single_clip import decode_alone
 from umi_tools.gripper.stages import find_grasps
 from umi_tools.ingest.euroc import read_recording
 from umi_tools.runtime.worker import use_one_thread
+from umi_tools.slam.frontend.tracker import Tracker
 from umi_tools.slam.stages import find_poses, observations
-from umi_tools.slam.tracker import Tracker
 from umi_tools.slam.trajectory import estimate_trajectory
 
 
@@ -51,5 +51,5 @@ def _euroc_poses(folder: Path, settings: Settings, priors: Priors) -> PoseTrack:
 
 def _without_untrusted(poses: PoseTrack, settings: Settings) -> PoseTrack:
     check_scaled(poses, settings.episodes)
-    lost, findings = untrusted(poses, position_sigma(poses.covariance), settings.episodes)
+    lost, findings = find_untrusted(poses, position_sigma(poses.covariance), settings.episodes)
     return replace(poses, lost=lost, findings=(*poses.findings, *findings))

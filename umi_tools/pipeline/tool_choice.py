@@ -1,15 +1,15 @@
 """Whether footage is of a gripper or of bare hands, where the user has not said."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from umi_tools.calibration.session import Session
+from umi_tools.config import Settings
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.ingest.devices import DEVICES, PHONES, find_recordings
-from umi_tools.ingest.encoder_log import find_logs
-from umi_tools.ingest.probing import File, file_state
-from umi_tools.ingest.recordings import identify_recordings
-from umi_tools.ingest.session import find_footage
-from umi_tools.runtime.cache import Job
+from umi_tools.ingest.footage import Footage
+from umi_tools.ingest.probe import File, file_state
+from umi_tools.ingest.recorders import list_devices
+from umi_tools.ingest.recordings import Recording
+from umi_tools.runtime.workers import Workers
 
 _VIDEOS_TO_LOOK_AT = 6
 _RECOGNISED = Finding(
@@ -19,44 +19,36 @@ _RECOGNISED = Finding(
 )
 
 
-def _shows_hands(session: Session, videos: list[Path]) -> bool:
-    from umi_tools.hands.model import hand_model  # Its libraries are slow to load.
-    from umi_tools.hands.recognition import shows_hands
+def _shows_hands(video: Path, settings: Settings, workers: Workers | None) -> bool:
+    from umi_tools.hands.detection.model import hand_model  # Its libraries are slow to load.
+    from umi_tools.hands.detection.recognition import shows_hands
 
-    try:
-        model = File(hand_model(session.settings.hands.model))
-    except UmiError as error:
-        session.findings.append(error.finding)
-        return False
-    for path in videos[:_VIDEOS_TO_LOOK_AT]:
-        job = Job(shows_hands, model, path.absolute(), file_state(path))
-        session.workers.run("Looking for hands", [job])
-        if session.workers.outcome(job) is True:
-            return True
+    look = File(hand_model(settings.hands.model)), video.absolute(), file_state(video)
+    if workers:
+        return any(workers.map("Looking for hands", shows_hands, {video: look}).successes())
+    with suppress(UmiError):
+        return shows_hands(*look)
     return False
 
 
-def _has_no_gripper(session: Session, folder: Path) -> bool:
-    devices = list(find_recordings(folder))
-    if find_logs(folder) or any(device in PHONES for device, _ in devices):
-        return False
-    claimed = {file for device, path in devices for file in DEVICES[device].files(path)}
-    footage = [file for file in find_footage(folder, needed=False) if file.path not in claimed]
-    recordings, _, _ = identify_recordings(footage, session.settings, session.workers)
-    table = session.settings.table_tag.number
+def choose_tool(
+    footage: list[Footage], videos: list[Recording], settings: Settings, workers: Workers | None
+) -> tuple[Settings, list[Finding]]:
+    """The settings for what the footage shows, with a finding if that is not what they were for.
+
+    `videos` are the footage's, read as a gripper's.
+    """
+    devices = {each.device for each in footage if each.device}
     # Two other tags are likely to be fingers, with numbers that the design does not list.
-    if any(each.probe.fingers or len({*each.probe.tags} - {table}) > 1 for each in recordings):
-        return False
-    by_size = sorted(
-        (file.path for file in footage if not file.named_role and file.path.is_file()),
-        key=lambda path: -path.stat().st_size,
+    has_fingers = any(
+        each.probe.fingers or len({*each.probe.tags} - {settings.table_tag.number}) > 1 for each in videos
     )
-    return bool(devices or (by_size and _shows_hands(session, by_size)))
-
-
-def is_of_bare_hands(session: Session, folder: Path) -> bool:
-    """It notes so in the session's findings."""
-    if session.settings.given & {"tool", "gripper"} or not _has_no_gripper(session, folder):
-        return False
-    session.findings.append(_RECOGNISED)
-    return True
+    if settings.given & {"tool", "gripper"} or has_fingers or devices & {*list_devices("gripper")}:
+        return settings, []
+    unnamed = [each.path for each in footage if not (each.device or each.named_role) and each.path.is_file()]
+    largest = sorted(unnamed, key=lambda path: -path.stat().st_size)[:_VIDEOS_TO_LOOK_AT]
+    try:
+        is_of_hands = devices or any(_shows_hands(path, settings, workers) for path in largest)
+    except UmiError as error:  # There is no hand model.
+        return settings, [error.finding]
+    return (settings.for_hands(), [_RECOGNISED]) if is_of_hands else (settings, [])

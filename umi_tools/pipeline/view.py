@@ -5,9 +5,9 @@ from pathlib import Path
 
 from umi_tools.config import Settings
 from umi_tools.core.findings import UmiError
-from umi_tools.datasets.opening import open_dataset
-from umi_tools.datasets.selection import named_episodes
-from umi_tools.retarget.loading import stored_robot
+from umi_tools.datasets.curation.selection import named_episodes
+from umi_tools.datasets.loader import open_dataset
+from umi_tools.retarget.models.loader import stored_robot
 from umi_tools.runtime.atomic import replacing
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from umi_tools.core.episode import Episode, Status, by_demonstration, read_take
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.images import as_rgb
-from umi_tools.core.spans import spread
+from umi_tools.core.maths.spans import spread
 from umi_tools.core.streams import FRAME
 from umi_tools.core.tracks import World
+from umi_tools.core.vision.images import as_rgb
 from umi_tools.runtime.workers import Progress
 
 from .measures import Measures, measure
@@ -97,7 +97,7 @@ def examine(episodes: Iterable[Episode], progress: Progress) -> tuple[list[Exami
     return examined, unreadable
 
 
-def up_to_date(examined: Iterable[Examined], episodes: Iterable[Episode]) -> list[Examined]:
+def refresh_examined(examined: Iterable[Examined], episodes: Iterable[Episode]) -> list[Examined]:
     """With the findings and scores that these episodes have now, and with curves on the same clock as those."""
     takes = by_demonstration(episodes)
     found = []

@@ -26,7 +26,7 @@ def _mode(recording: Recording) -> str:
     return f"{width}x{height} at {recording.clip.fps:.4g} fps"
 
 
-def described_cameras(recordings: list[Recording]) -> dict[str, Any]:
+def describe_cameras(recordings: list[Recording]) -> dict[str, Any]:
     return {
         name: {
             "model": own[0].clip.model,
@@ -42,6 +42,8 @@ def described_cameras(recordings: list[Recording]) -> dict[str, Any]:
 def forecast_clip(recording: Recording, settings: Settings) -> Iterator[Finding]:
     seconds = recording.clip.seconds
     tag = settings.table_tag.number
+    if settings.tool == "hands":
+        return
     if seconds > LONGEST_S * recording.clip.chapters:
         message = f"It is over the limit of {LONGEST_S // 60} minutes."
         yield Finding("too_long", message, "Stop the camera between demonstrations.")
@@ -51,7 +53,7 @@ def forecast_clip(recording: Recording, settings: Settings) -> Iterator[Finding]
     if seconds < _SHORTEST_S:
         yield Finding("too_short", "It is too short to track.", "Film it again.")
     if recording.role != Role.MAPPING:
-        if settings.tool == "gripper" and not recording.probe.fingers:
+        if not recording.probe.fingers:
             yield Finding("tags_hidden", "No finger tags were seen in it.", "Unless it is an extra view, uncover them.")
         return
     if tag not in recording.probe.tags:

@@ -102,7 +102,7 @@ def as_reviewed(summary: Summary) -> Summary:
     return replace(summary, insights=found | {"coverage": coverage, "operators": operators})
 
 
-def with_insights(summary: Summary, members: list[Examined], zone: float) -> Summary:
+def add_insights(summary: Summary, members: list[Examined], zone: float) -> Summary:
     zones = {
         member.first.demonstration: {kind: tuple(sorted(zones_of(member, kind, zone))) for kind in _KINDS}
         for member in members

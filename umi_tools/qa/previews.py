@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from umi_tools.core.geometry import norm
-from umi_tools.core.images import middle_of
-from umi_tools.core.spans import spread
-from umi_tools.core.table import Table
+from umi_tools.core.maths.spans import spread
+from umi_tools.core.maths.table import Table
+from umi_tools.core.vision.images import middle_of
 
 from .traces import Trace
 

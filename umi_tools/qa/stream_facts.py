@@ -31,7 +31,7 @@ def _moments(sensor: Sensor) -> np.ndarray:
     return np.linspace(*sensor.span_s, int(np.clip(np.ptp(sensor.span_s) / _LOOKED_EVERY_S, 2, _MOST_LOOKS)))
 
 
-def described_streams(sensors: Sensors) -> tuple[list[dict[str, Any]], list[Finding]]:
+def describe_streams(sensors: Sensors) -> tuple[list[dict[str, Any]], list[Finding]]:
     streams = []
     findings = list(sensors.findings)
     for each in sensors.streams:

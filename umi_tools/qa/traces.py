@@ -7,15 +7,14 @@ from itertools import pairwise, starmap
 import numpy as np
 
 from umi_tools.core.grasps import holds
-from umi_tools.core.spans import runs
+from umi_tools.core.maths.spans import runs
+from umi_tools.core.maths.table import Table
 from umi_tools.core.streams import GRASPING, POSE, SIGMA, VISIBLE, WIDTH, WIDTH_BRIDGED, Streams
-from umi_tools.core.table import Table
-from umi_tools.datasets.columns import ACTION, STATE, flat_names
+from umi_tools.datasets.actions.columns import ACTION, STATE, flat_names
 
 _LEVER_M = 0.1  # A turn counts as the movement of a point this far from the tool.
 _USUAL_TRAVEL_M = 0.4
 _USUAL_STROKE_M = 0.08
-_LEAST_CLOSING_M = 0.008
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Trace(Table):
         if np.isnan(self.widths[:, robot]).any():
             return []
         if self.grasping is None:
-            return holds(self.widths[:, robot], _LEAST_CLOSING_M, 0.2)
+            return holds(self.widths[:, robot])
         return runs(self.grasping[:, robot])
 
 

@@ -121,7 +121,6 @@ def figures(charged: list[Charge], terms: Terms) -> dict[str, Any]:
         "cost_each": round(terms.hourly_rate * timed_hours / timely, 3)
         if terms.hourly_rate is not None and timely
         else None,
-        "certified": {"yes": True, "no": False}.get(certification),
         "losses": dict(sorted(losses.items(), key=lambda pair: (-pair[1], pair[0]))),
         "certification": certification,
         "timed_hours": round(timed_hours, 3),

@@ -7,12 +7,12 @@ from matplotlib.figure import Figure
 
 from umi_tools.core.episode import Episode
 from umi_tools.core.geometry import base_pose
-from umi_tools.core.spans import spread
+from umi_tools.core.maths.spans import spread
 from umi_tools.core.streams import FEASIBLE, JOINTS, POSE
-from umi_tools.retarget.arm import Arm
 from umi_tools.retarget.checks import Stand
-from umi_tools.retarget.following import stands_along
-from umi_tools.retarget.robot import Robot
+from umi_tools.retarget.kinematics.arm import Arm
+from umi_tools.retarget.models.robot import Robot
+from umi_tools.retarget.path_follower import stands_along
 from umi_tools.runtime.atomic import replacing
 
 _MOST_EPISODES = 30

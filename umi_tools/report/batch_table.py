@@ -8,7 +8,7 @@ from rich.text import Text
 
 from umi_tools.core.findings import Finding
 
-from .closing import explained
+from .closing import explain_findings
 from .terminal import Rows
 
 _COUNTS = "accepted", "flagged", "failed"
@@ -33,7 +33,7 @@ def batch_closing(report: dict[str, Any]) -> Iterator[RenderableType]:
         for f in row["findings"]
     ]
     of_merging = report["merged"]["findings"] if report["merged"] else []
-    yield from explained([Finding(**each) for each in (*report["findings"], *lost, *of_merging)])
+    yield from explain_findings([Finding(**each) for each in (*report["findings"], *lost, *of_merging)])
     totals = ", ".join(f"{sum(row[key] for row in rows)} {key}" for key in _COUNTS)
     yield Text(
         (

@@ -34,7 +34,7 @@ def _table(takes: Sequence[TakeSummary]) -> Rows:
     return Rows(("Demonstration", "Status", "Score", "Kept", "Error", "Findings"), rows)
 
 
-def explained(findings: Sequence[Finding]) -> Iterator[Text]:
+def explain_findings(findings: Sequence[Finding]) -> Iterator[Text]:
     """Each cause once, with the files that have it. Findings that differ only in their figures have one cause."""
     causes = defaultdict(list)
     for finding in findings:
@@ -59,7 +59,7 @@ def closing_lines(summary: Summary, output: Path | None) -> Iterator[RenderableT
         yield from (_table(worst), f"These are the worst {len(worst)} of {len(takes)}. report.html has them all.", "")
     elif takes:
         yield from (_table(takes), "")
-    yield from explained([*summary.findings, *(finding for take in takes for finding in take.findings)])
+    yield from explain_findings([*summary.findings, *(finding for take in takes for finding in take.findings)])
     statuses = ", ".join(f"{summary.count(status)} {status}" for status in Status)
     kept_s = sum(take.kept_s for take in kept)
     yield Text(f"Kept {len(kept)} of {len(takes)} demonstrations, {kept_s:.1f} s ({statuses}).", "bold")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.datasets.decisions import read_decisions
+from umi_tools.datasets.curation.decisions import read_decisions
 from umi_tools.datasets.summary import FILE, Summary, read_summary
 
 

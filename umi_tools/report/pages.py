@@ -15,8 +15,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from umi_tools.core.episode import Episode
 from umi_tools.core.findings import UmiError
 from umi_tools.core.gripper import GripperMask
-from umi_tools.core.images import as_jpeg, as_rgb, picked
-from umi_tools.core.spans import spread
+from umi_tools.core.maths.spans import spread
+from umi_tools.core.vision.images import as_jpeg, as_rgb, picked
 from umi_tools.datasets.summary import Summary
 from umi_tools.qa.examination import Examined
 from umi_tools.qa.previews import film_strip
@@ -84,7 +84,7 @@ def report_page(
     )
 
 
-def with_verdict(page: str, summary: Summary) -> str:
+def update_verdict(page: str, summary: Summary) -> str:
     """A report, brought up to date with its review."""
     text = _templates().from_string("{{ verdict | tojson }}").render(verdict=verdict(summary))
     return _VERDICT.sub(lambda _: text, page, count=1)

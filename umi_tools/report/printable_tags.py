@@ -9,7 +9,7 @@ from reportlab.lib.units import mm
 from reportlab.pdfgen.canvas import Canvas
 
 from umi_tools.core.findings import UmiError
-from umi_tools.core.tags import DICTIONARY
+from umi_tools.core.vision.tags import DICTIONARY
 
 _PAPER = {"a4": A4, "letter": LETTER}
 _EDGE_MM = 6.0

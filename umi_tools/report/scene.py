@@ -6,17 +6,17 @@ import numpy as np
 import rerun as rr
 
 from umi_tools.core.episode import Episode
-from umi_tools.core.framing import camera_poses
 from umi_tools.core.geometry import base_pose, transform
 from umi_tools.core.hand import BONES
-from umi_tools.core.images import as_rgb
-from umi_tools.core.spans import runs
+from umi_tools.core.maths.spans import runs
 from umi_tools.core.streams import FEASIBLE, FRAME, HAND_JOINTS, JOINTS, POSE, SIGMA, WIDTH, Streams
-from umi_tools.retarget.arm import Arm
+from umi_tools.core.vision.framing import camera_poses
+from umi_tools.core.vision.images import as_rgb
 from umi_tools.retarget.checks import Stand
-from umi_tools.retarget.drawing import end_effectors
-from umi_tools.retarget.following import stands_along
-from umi_tools.retarget.robot import Robot
+from umi_tools.retarget.kinematics.arm import Arm
+from umi_tools.retarget.models.robot import Robot
+from umi_tools.retarget.path_follower import stands_along
+from umi_tools.retarget.robot_images import end_effectors
 
 _TIMELINE = "episode"
 _BLUE = 70, 130, 220

@@ -12,8 +12,8 @@ import numpy as np
 
 from umi_tools.calibration.lenses import difference_rad
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.lens import Lens
-from umi_tools.datasets import decisions
+from umi_tools.core.vision.lens import Lens
+from umi_tools.datasets.curation import decisions
 from umi_tools.datasets.summary import Outcome, TakeSummary
 from umi_tools.qa.names import usual_spellings
 from umi_tools.qa.yields import UNKNOWN, Attempt, Terms, by_group

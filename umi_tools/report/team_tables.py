@@ -71,8 +71,7 @@ def as_csv(report: dict[str, Any]) -> str:
         {"by": "note", "name": _as_text(each["source"] or ""), "note": _as_text(f"{each['message']} {each['remedy']}")}
         for each in report["findings"]
     ]
-    later = ["certification", "timed_hours", "untimed", "note"]  # After the first release's, which keep their places.
-    columns = [*(key for key in rows[0] if key not in later), "drift", "drift_unit", *later]
+    columns = [*rows[0], "drift", "drift_unit", "note"]
     writer = csv.DictWriter(text := io.StringIO(), columns)
     writer.writeheader()
     writer.writerows(rows)

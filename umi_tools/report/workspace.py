@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from umi_tools.core.episode import Episode
-from umi_tools.core.framing import camera_poses
 from umi_tools.core.geometry import inverse, norm, pose, transform
-from umi_tools.core.images import as_rgb
-from umi_tools.core.spans import spread
+from umi_tools.core.maths.spans import spread
 from umi_tools.core.streams import FRAME, POSE, Streams
 from umi_tools.core.tracks import World
+from umi_tools.core.vision.framing import camera_poses
+from umi_tools.core.vision.images import as_rgb
 from umi_tools.qa.examination import Examined
 
 _TAKES = 4

@@ -16,8 +16,8 @@ from umi_tools.core.streams import (
     is_of_a_robot,
 )
 
-from .driving import twists
-from .robot import Robot
+from .models.robot import Robot
+from .placement.mobile_base import twists
 
 
 def named(values: np.ndarray, names: list[str], resampling: Resampling = Resampling.CUBIC) -> Stream:

@@ -9,13 +9,13 @@ from scipy.spatial import KDTree
 
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import angle_between, inverse
-from umi_tools.core.spans import runs, seconds
+from umi_tools.core.maths.spans import runs, seconds
 
-from .arm import Arm
-from .collision import Capsules
-from .ik import Solved
-from .mesh_collision import Meshes
-from .motion import motion
+from .collision.capsules import Capsules
+from .collision.meshes import Meshes
+from .kinematics.arm import Arm
+from .kinematics.ik import Solved
+from .kinematics.motion import motion
 
 LEAST_DEXTERITY = 0.006
 _MOST_TURN_DEG = 20

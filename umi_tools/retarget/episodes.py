@@ -12,7 +12,7 @@ from umi_tools.config import ArmSettings
 from umi_tools.core.episode import DESCRIBE, ArmFit, Episode, by_demonstration, load_take
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import base_numbers, base_pose
-from umi_tools.core.spans import spread
+from umi_tools.core.maths.spans import spread
 from umi_tools.core.streams import (
     FEASIBLE,
     GOAL_JOINTS,
@@ -30,14 +30,14 @@ from umi_tools.core.tracks import World
 from umi_tools.runtime.cache import Cache, Job
 from umi_tools.runtime.workers import Workers
 
-from .arm import Arm
 from .body_streams import in_32_bits
 from .checks import Stand
-from .dexterous import follow_with_hands, hand_for, sides_of, with_fingers
-from .following import follow, stands_along
-from .placement import place_arms, table_to_hit
-from .robot import Robot
-from .surfaces import surfaces
+from .collision.surfaces import surfaces
+from .dexterous.hands import follow_with_hands, hand_for, sides_of, with_fingers
+from .kinematics.arm import Arm
+from .models.robot import Robot
+from .path_follower import follow, stands_along
+from .placement.fixed_base import place_arms, table_to_hit
 
 ARM_CODES = {
     *("out_of_reach", "joint_limit", "singularity", "collision", "orientation", "other_branch"),
@@ -162,7 +162,8 @@ def _stands(episodes: list[Episode], robot: Robot, settings: ArmSettings) -> Job
     settings = _in_world(settings, _world(episodes[0]))
     tools = episodes[0].layout.robots
     if not settings.bases:
-        some = [episodes[index] for index in spread(len(episodes), _EPISODES_TO_PLACE_BY)]
+        by_id = sorted(episodes, key=lambda each: each.id)  # So that their order makes no difference.
+        some = [by_id[index] for index in spread(len(by_id), _EPISODES_TO_PLACE_BY)]
         needed = (POSE, WIDTH, HAND_JOINTS) if robot.hands else (POSE,)
         pieces = [rows.without(*rows.named.keys() - needed) for rows in map(Episode.streams, some)]
         scene = settings.table_height, settings.floor_height, settings.obstacles, _mapped(some, settings)
@@ -299,7 +300,7 @@ def retarget(
     return _with_layouts([each for take in takes.values() for each in take], robot, label), losses
 
 
-def without_arm_findings(episodes: list[Episode], label: str) -> tuple[list[Episode], list[Finding]]:
+def drop_arm_findings(episodes: list[Episode], label: str) -> tuple[list[Episode], list[Finding]]:
     """For an arm that nobody named: it gives joints, and has no say in any score or status."""
     count = len({each.demonstration for each in episodes if ARM_CODES.intersection(each.codes)})
     message = f"The joints are for a {label}, the default, which cannot follow all of {count} demonstration(s)."

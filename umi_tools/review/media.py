@@ -2,8 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,31 +9,24 @@ import av
 import cv2
 import numpy as np
 
-from umi_tools.core.drawing import write_mp4
-from umi_tools.core.episode import Episode, by_demonstration, load_take
-from umi_tools.core.findings import UmiError
-from umi_tools.core.images import as_rgb
+from umi_tools.core.episode import Episode, load_take
 from umi_tools.core.streams import FRAME, Streams
-from umi_tools.datasets.curation import is_cut
+from umi_tools.core.vision.images import as_rgb
+from umi_tools.core.vision.overlays import write_mp4
 from umi_tools.qa.previews import curves_of
 from umi_tools.qa.traces import Trace, trace_of
 from umi_tools.runtime.atomic import replacing, write_text
 from umi_tools.runtime.cache import key_of
-from umi_tools.runtime.versions import version_of
-from umi_tools.runtime.workers import Workers
 
 FOLDER = ".umi-review"
 _CURVE_POINTS = 1500
 _SHORTEST_STEP_S = 0.2
 
 
-def of_the_dataset(output: Path, id: str) -> Path:
-    """With no suffix, as is the next."""
-    return output / FOLDER / f"take-{key_of(id)}"
-
-
-def of_the_footage(output: Path, id: str) -> Path:
-    return output / FOLDER / f"filmed-{key_of(id)}"
+def stem_of(output: Path, id: str) -> Path:
+    """The path of a take's media, with no suffix. A folder with no measured episodes may have a rejected take's too."""
+    filmed = output / FOLDER / f"filmed-{key_of(id)}"
+    return filmed if filmed.with_suffix(".json").exists() else output / FOLDER / f"take-{key_of(id)}"
 
 
 def _side_by_side(episodes: list[Episode], pieces: list[Streams]) -> Iterator[np.ndarray]:
@@ -100,19 +91,3 @@ def write_webm(stem: Path) -> None:
         for frame in source.decode(original):
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
-
-
-def keep_for_review(output: Path, filmed: list[Episode], written: list[Episode], workers: Workers) -> None:
-    """The whole of each take that the dataset lacks, or has as a review cut it, so that it can still be watched."""
-    whole = {each.demonstration for each in written if not is_cut(each.review)}
-    takes = [take for id, take in by_demonstration(filmed).items() if id not in whole]
-    takes = [take for take in takes if take[0].has_rows or take[0].footage]
-    stems = [of_the_footage(output, take[0].demonstration) for take in takes]
-    for path in (output / FOLDER).glob("filmed-*"):
-        if path.with_suffix("") not in stems:
-            path.unlink()
-    for done, (take, stem) in enumerate(zip(takes, stems, strict=True), 1):
-        key = key_of([(each.images, each.has_rows and each.streams()) for each in take], version_of(__name__))
-        with suppress(UmiError):  # It could not be decoded, and its findings say why.
-            workers.cache.write_once(stem.with_suffix(".json"), key, partial(write_media, take, stem))
-        workers.progress("Keeping videos to review", done, len(takes))

@@ -12,17 +12,21 @@ from typing import Any
 
 from umi_tools.config import load_settings
 from umi_tools.core import shipped
-from umi_tools.core.episode import Status
-from umi_tools.datasets import decisions
-from umi_tools.datasets.decisions import Step, add_step, read_decisions, read_steps, remove_step
-from umi_tools.datasets.opening import Dataset, dataset_in, open_dataset
+from umi_tools.core.episode import Episode, Status, by_demonstration
+from umi_tools.core.findings import UmiError
+from umi_tools.datasets import outdated, store
+from umi_tools.datasets.curation import decisions
+from umi_tools.datasets.curation.decisions import Step, add_step, read_decisions, read_steps, undo_step
+from umi_tools.datasets.curation.edits import is_cut
+from umi_tools.datasets.loader import dataset_in, open_dataset, original_dataset
 from umi_tools.datasets.summary import FILE, Summary, TakeSummary, read_summary
 from umi_tools.qa.insights import as_reviewed
 from umi_tools.report.folders import find_outputs
-from umi_tools.report.pages import with_verdict
+from umi_tools.report.pages import update_verdict
 from umi_tools.report.verdict import standing_of
 from umi_tools.runtime.atomic import write_text
 from umi_tools.runtime.cache import key_of
+from umi_tools.runtime.locks import locked_folder
 
 from . import media
 
@@ -37,8 +41,19 @@ def _summary_as_of(output: Path, changed: int) -> Summary:
 
 
 @lru_cache(maxsize=4)
-def _dataset_as_of(output: Path, changed: int) -> Dataset:
-    return open_dataset(output, load_settings())
+def _takes_as_of(source: Path, changed: int) -> dict[str, list[Episode]]:
+    """Those of a folder's measured episodes, or of a dataset."""
+    if source.name == store.INDEX.name:
+        return by_demonstration(store.load_measured(source.parents[1]).episodes)
+    return by_demonstration(open_dataset(source, load_settings()).episodes)
+
+
+def _source_of(output: Path, take: TakeSummary) -> Path:
+    """Where a take is whole. One that was slowed is shown as it was written, since its findings have those times."""
+    if not store.has_store(output):
+        return original_dataset(output)
+    is_slowed = take.arm and take.arm.slowing not in (1, None) and take.segments and not is_cut(take.metadata)
+    return dataset_in(output, even_outdated=True) if is_slowed else output / store.INDEX
 
 
 class Review:
@@ -51,7 +66,7 @@ class Review:
         self._deciding = Lock()  # Never held while encoding, so that no decision waits for a video.
         self._tabs = set[str]()
         for folder in range(len(self._outputs)):
-            self._update_report(folder)
+            self._tell_folder(folder)
 
     def _summary(self, folder: int) -> Summary:
         path = self._outputs[folder].path
@@ -96,13 +111,14 @@ class Review:
         """Its curves, as .json, or its video, as .mp4 or .webm."""
         take = self._take(folder, id)
         output = self._outputs[folder].path
-        stem = media.of_the_footage(output, id)
-        if not stem.with_suffix(".json").exists():
-            stem = media.of_the_dataset(output, id)
-            if take.segments and _changed(stem.with_suffix(".json")) <= _changed(output / FILE):
-                with self._encoding:
-                    episodes = _dataset_as_of(output, _changed(dataset_in(output))).episodes
-                    media.write_media([episodes[segment.episode_index] for segment in take.segments], stem)
+        stem = media.stem_of(output, id)
+        if stem.name.startswith("take"):
+            source = _source_of(output, take)
+            with self._encoding:
+                if _changed(stem.with_suffix(".json")) <= _changed(source):
+                    episodes = _takes_as_of(source, _changed(source))[id]
+                    if episodes[0].has_rows or episodes[0].footage:
+                        media.write_media(episodes, stem)
         path = stem.with_suffix(suffix)
         if suffix == ".webm" and _changed(path) < _changed(stem.with_suffix(".mp4")):
             media.write_webm(stem)
@@ -110,15 +126,25 @@ class Review:
             raise LookupError(id)
         return path
 
-    def _update_report(self, folder: int) -> None:
-        path = self._outputs[folder].path / "report.html"
+    @property
+    def behind(self) -> list[Path]:
+        """The folders whose datasets have yet to be made again."""
+        return [each.path for each in self._outputs if outdated.is_behind(each.path)]
+
+    def _tell_folder(self, folder: int) -> None:
+        """Sets its datasets aside if they are now behind, and brings its report up to date."""
+        self.changed_s = time.monotonic()
+        output = self._outputs[folder].path
+        with suppress(UmiError, OSError), locked_folder(output):  # A run that has the lock does this as it ends.
+            outdated.settle(output)
+        path = output / "report.html"
         with suppress(OSError):  # The decision is saved, and the next run writes the page anyway.
             old = path.read_text("utf-8", "replace")
-            if (new := with_verdict(old, as_reviewed(self._summary(folder)))) != old:
+            if (new := update_verdict(old, as_reviewed(self._summary(folder)))) != old:
                 write_text(path, new)
 
     def _answer(self, folder: int, step: Step) -> dict[str, Any]:
-        self._update_report(folder)
+        self._tell_folder(folder)
         return {"id": step.id, "folder": folder, "said": step.said()} | standing_of(self._take(folder, step.id))
 
     def decide(self, folder: int, said: Any, tab: str | None) -> dict[str, Any]:
@@ -145,5 +171,5 @@ class Review:
             if not lasts:
                 return {}
             *_, number, step = max(lasts, key=lambda last: last[:3])
-            remove_step(self._outputs[number].path, step)
+            undo_step(self._outputs[number].path, step)
             return self._answer(number, step)

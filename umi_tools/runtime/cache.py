@@ -2,7 +2,9 @@
 
 import hashlib
 import shutil
-from collections.abc import Callable
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -58,9 +60,16 @@ class _Failure:
 
 
 class Cache:
-    def __init__(self, output: Path) -> None:
-        self.folder = output.absolute() / CACHE
+    def __init__(self, output: Path | None = None, borrowed: Iterable[Path] = ()) -> None:
+        """The cache of an output folder, or one that lasts as long as this object. It also reads the `borrowed`."""
+        self.folder = output.absolute() / CACHE if output else Path(tempfile.mkdtemp(prefix="umi-"))
         self.folder.mkdir(parents=True, exist_ok=True)
+        self._borrowed = [folder.absolute() / CACHE for folder in borrowed]
+        if not output:
+            weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+
+    def _find(self, key: str) -> Path | None:
+        return next(filter(serialisation.is_intact, (folder / key for folder in (self.folder, *self._borrowed))), None)
 
     def tidy(self) -> None:
         """Forgets the results of code that has changed, and what a killed run left half written."""
@@ -69,7 +78,7 @@ class Cache:
             shutil.rmtree(folder, ignore_errors=True)
 
     def has(self, job: Job) -> bool:
-        return serialisation.is_intact(self.folder / job.key)
+        return bool(self._find(job.key))
 
     def compute(self, job: Job) -> None:
         try:
@@ -83,7 +92,7 @@ class Cache:
 
     def load(self, key: str) -> Any:
         """Raises the UmiError that the stage raised."""
-        result = serialisation.load(self.folder / key)
+        result = serialisation.load(self._find(key) or self.folder / key)
         if isinstance(result, _Failure):
             raise UmiError.of(result.finding)
         return result
@@ -93,15 +102,17 @@ class Cache:
             self.compute(job)
         return self.load(job.key)
 
-    def write_once(self, path: Path, key: str, write: Callable[[], object]) -> None:
-        """Has an output written, unless it is there just as it was written for this key."""
+    def write_once(self, path: Path, key: str, write: Callable[[], T]) -> T | None:
+        """Has an output written, unless it is there just as it was written for this key. Gives what `write` does."""
 
         def receipt() -> Path:
             files = [file for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
             states = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
             return self.folder / _shelf(__name__) / f"written-{key_of(key, states)}"
 
-        if not receipt().exists():
-            write()
-            receipt().parent.mkdir(exist_ok=True)
-            receipt().touch()
+        if receipt().exists():
+            return None
+        result = write()
+        receipt().parent.mkdir(exist_ok=True)
+        receipt().touch()
+        return result

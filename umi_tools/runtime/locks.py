@@ -3,7 +3,7 @@
 import glob
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -26,3 +26,8 @@ def locked(path: Path, lock: Path | None = None) -> Iterator[None]:
         for left_by_a_kill in path.glob(f"{PARTIAL}*") if lock else beside:
             shutil.rmtree(left_by_a_kill, ignore_errors=True)
         yield
+
+
+def locked_folder(folder: Path) -> AbstractContextManager[None]:
+    """The lock of a run's output folder."""
+    return locked(folder, folder / ".umi-lock")

@@ -1,14 +1,12 @@
 """Runs jobs side by side. Each worker is a process, so a crash or a hang costs only the job that caused it."""
 
 import os
-import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from multiprocessing.connection import wait
-from pathlib import Path
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 from umi_tools.core.findings import Finding, UmiError
 
@@ -16,6 +14,7 @@ from .cache import Cache, Job, T
 from .log import log
 from .worker import Crash, Worker
 
+K = TypeVar("K")
 _ATTEMPTS = 2
 _POLL_S = 0.2
 _DIED = Finding(
@@ -52,7 +51,10 @@ class Workers:
         self._running: dict[Worker, Job] = {}
         self._crashes: dict[str, Finding] = {}  # Not cached, so the next run tries again.
 
-    def close(self) -> None:
+    def __enter__(self) -> "Workers":
+        return self
+
+    def __exit__(self, *error: object) -> None:
         for worker in (*self._idle, *self._running):
             worker.stop()
 
@@ -133,12 +135,29 @@ class Workers:
         except UmiError as error:
             return error.finding
 
+    def map(
+        self, title: str, stage: Callable[..., T], calls: Mapping[K, tuple], costs: Mapping[K, float] | None = None
+    ) -> "Results[K, T]":
+        """Runs a stage once for each set of arguments. An argument may be one of an earlier stage's `jobs`."""
+        jobs = {key: Job(stage, *arguments) for key, arguments in calls.items()}
+        self.run(title, {job: costs[key] if costs else 1.0 for key, job in jobs.items()})
+        return Results(self, jobs)
 
-@contextmanager
-def scratch_workers(count: int, progress: Progress) -> Iterator[Workers]:
-    """With a cache that lasts only as long as the command."""
-    with (
-        tempfile.TemporaryDirectory(prefix="umi-") as scratch,
-        closing(Workers(Cache(Path(scratch)), count, progress)) as workers,
-    ):
-        yield workers
+
+@dataclass(frozen=True)
+class Results(Generic[K, T]):
+    """What a stage gave for each key. A result is loaded only when it is asked for, since all may not fit in memory."""
+
+    workers: Workers
+    jobs: dict[K, Job[T]]
+
+    def __getitem__(self, key: K) -> T | Finding:
+        return self.workers.outcome(self.jobs[key])
+
+    def items(self) -> Iterator[tuple[K, T | Finding]]:
+        return ((key, self[key]) for key in self.jobs)
+
+    def successes(self, keys: Iterable[K] | None = None) -> Iterator[T]:
+        """The results of those keys, or of all, where the stage did not fail."""
+        outcomes = (self[key] for key in (self.jobs if keys is None else keys))
+        return (each for each in outcomes if not isinstance(each, Finding))

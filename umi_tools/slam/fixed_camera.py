@@ -3,13 +3,13 @@
 import numpy as np
 
 from umi_tools.config import TableTag
-from umi_tools.core.camera import Camera
-from umi_tools.core.feature_tracks import Tracks
 from umi_tools.core.geometry import inverse, norm, pose, rotation_from_axes
 from umi_tools.core.imu import Imu
 from umi_tools.core.tracks import World
+from umi_tools.core.vision.camera import Camera
+from umi_tools.core.vision.feature_tracks import Tracks
 
-from .table_tag import tag_poses
+from .mapping.table_tag import tag_poses
 
 _STILL_SHARE = 0.003  # Of the image's width.
 

@@ -4,22 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from umi_tools.core.camera import FOCAL, Camera
-from umi_tools.core.feature_tracks import Tracks
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import norm
 from umi_tools.core.imu import Imu
-from umi_tools.core.spans import spread
+from umi_tools.core.maths.spans import spread
+from umi_tools.core.vision.camera import FOCAL, Camera
+from umi_tools.core.vision.feature_tracks import Tracks
 
-from . import inertial_initialisation, visual_initialisation
-from .bundle_adjustment import adjust, refine, with_measured_noise, without_outliers
-from .equations import Problem
-from .held_objects import in_pieces, rejoined
-from .imu_alignment import Turns
-from .rests import find_rests
-from .scene import Points, Scene
-from .solution import Observations, Solution, checked
-from .triangulation import triangulate
+from .backend.bundle_adjustment import adjust, refine, with_measured_noise, without_outliers
+from .backend.equations import Problem
+from .backend.rests import find_rests
+from .backend.scene import Points, Scene
+from .backend.solution import Observations, Solution, checked
+from .frontend.held_objects import in_pieces, rejoined
+from .initialisation import inertial, visual
+from .initialisation.imu_alignment import Turns
+from .initialisation.triangulation import triangulate
 
 _MOST_KEYFRAMES = 500  # The equations are dense.
 _FEWEST_KEYFRAMES = 4
@@ -66,12 +66,12 @@ def _with_imu(tracks: Tracks, imu: Imu, given: Camera) -> tuple[Scene, Problem]:
     jump = prior.minus(given) / 3
     prior = replace(prior, covariance=prior.covariance + np.diag(np.minimum(np.abs(jump), 0.05) ** 2))
     problem = Problem(prior, rests=find_rests(tracks, camera.lens))
-    scene = _solved_from(inertial_initialisation.first_guess(tracks, imu, camera, bias), problem, 10)
+    scene = _solved_from(inertial.first_guess(tracks, imu, camera, bias), problem, 10)
     if _is_beyond_doubt(scene, np.zeros(3)):
         return scene, problem
     # A passer-by can pass for a gyroscope's bias and a steady speed. So start again with neither, and let the median
     # error decide: the sum of errors prefers a compromise between the room and the passer-by.
-    plain = _without_drift(inertial_initialisation.first_guess(tracks, imu, camera, np.zeros(3)))
+    plain = _without_drift(inertial.first_guess(tracks, imu, camera, np.zeros(3)))
     other = _solved_from(plain, problem, 3)
     # If that finds the same bias, the bias is real. It also started far off, and at a rest it may not have come back.
     if _is_beyond_doubt(scene, other.states.biases[0, :3]):
@@ -90,7 +90,7 @@ def odometry(observed: Observations) -> Solution:
     if observed.imu:
         scene, problem = _with_imu(pieces.trusted, observed.imu, prior)
     else:
-        scene = visual_initialisation.first_guess(pieces.trusted, prior)
+        scene = visual.first_guess(pieces.trusted, prior)
         covered = np.flatnonzero(np.isin(tracks.times, scene.states.times))
         pieces = replace(pieces, tracks=pieces.tracks.only(covered))
         problem = Problem(prior)

@@ -2,18 +2,22 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from umi_tools.config import Slam, TableTag
-from umi_tools.core.camera import Camera
 from umi_tools.core.clip import Clip
-from umi_tools.core.feature_tracks import Tracks
 from umi_tools.core.imu import Imu
-from umi_tools.core.tracks import PoseTrack
+from umi_tools.core.maths.spans import nearest
+from umi_tools.core.tracks import PoseTrack, Scenery
+from umi_tools.core.vision.camera import Camera
+from umi_tools.core.vision.feature_tracks import Tracks
+from umi_tools.ingest.capture import Capture
 from umi_tools.ingest.decoding import Decoded
 
-from .held_objects import Grasp
-from .mapping import Map, build_map
-from .solution import Observations
-from .trajectory import Trajectory, estimate_trajectory, grown_by
+from .backend.solution import Observations
+from .frontend.held_objects import Grasp
+from .mapping.maps import Map, build_map
+from .trajectory import Trajectory, estimate_trajectory, grow_by
 
 
 def observations(
@@ -39,8 +43,11 @@ def find_poses(
 
 
 def grow_map(decoded: Decoded, clip: Clip, camera: Camera, grasps: tuple[Grasp, ...], settings: Slam, map: Map) -> Map:
-    return grown_by(map, observations(decoded.tracks, clip.imu, camera, grasps, settings))
+    return grow_by(map, observations(decoded.tracks, clip.imu, camera, grasps, settings))
 
 
-def poses_of(trajectory: Trajectory) -> PoseTrack:
-    return trajectory.poses
+def read_device_poses(capture: Capture, camera: Camera, decoded: Decoded | None) -> Trajectory:
+    """The poses that a phone or a headset recorded, at its frames. It does not say how sure it is."""
+    times = decoded.times if decoded else capture.times
+    T_world_cam = capture.T_world_cam[nearest(capture.times, times)]
+    return Trajectory(PoseTrack.of(times, T_world_cam, np.nan), camera, Scenery.none(), source="device")

@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from umi_tools.config import Slam, TableTag
-from umi_tools.core.camera import Camera
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import norm, position_sigma
 from umi_tools.core.tracks import PoseTrack, Scenery, World
+from umi_tools.core.vision.camera import Camera
 
-from .grasp_scale import grasp_scale
-from .interpolation import fill
-from .landmarks import unmapped
-from .mapping import Map, grown, map_of, settled
-from .relocalisation import localised
-from .scene import Scene
-from .solution import Observations, Solution, checked
-from .triangulation import well_placed
-from .uncertainty import Uncertainty, uncertainty
+from .backend.interpolation import fill
+from .backend.scene import Scene
+from .backend.solution import Observations, Solution, checked
+from .backend.uncertainty import Uncertainty, uncertainty
+from .initialisation.grasp_scale import grasp_scale
+from .initialisation.triangulation import well_placed
+from .mapping.landmarks import unmapped
+from .mapping.maps import Map, grown, map_of, settled
+from .mapping.relocalisation import localised
 from .windows import solved_parts, stitched
 
 _LEAST_DOUBT_M = 0.01
@@ -39,7 +39,9 @@ class Trajectory:
     poses: PoseTrack
     camera: Camera  # As this clip shows it.
     scenery: Scenery
-    novelty: int  # How many of its sightings are of places that the map lacks.
+    novelty: int = 0  # How many of its sightings are of places that the map lacks.
+    source: str = "slam"  # Or device, tracker or fixed.
+    in_palms: bool = False  # Its travel is in metres only if the wearer's hands are of the usual size.
 
 
 def _check_scale(scene: Scene, sure: Uncertainty) -> None:
@@ -158,7 +160,7 @@ def estimate_trajectory(
     return replace(found, poses=poses)
 
 
-def grown_by(map: Map, observed: Observations) -> Map:
+def grow_by(map: Map, observed: Observations) -> Map:
     """With whatever this take saw that the map had not."""
     for part in solved_parts(observed):
         if placed := localised(part, map):

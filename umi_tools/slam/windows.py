@@ -9,8 +9,8 @@ from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import exp, log, pose
 from umi_tools.core.tracks import PoseTrack
 
+from .backend.solution import Observations, Solution
 from .odometry import odometry
-from .solution import Observations, Solution
 
 _WINDOW = 330  # Keyframes.
 _OVERLAP = 25

@@ -6,7 +6,7 @@ import numpy as np
 
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import angle_between, exp, inverse, log, norm, pose
-from umi_tools.core.spans import runs, seconds
+from umi_tools.core.maths.spans import runs, seconds
 
 from .motion import Seen, moves, pairs
 

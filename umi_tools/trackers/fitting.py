@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from umi_tools.align.log_search import Place, with_neighbours
+from umi_tools.align.log_search import Place, place_neighbours
+from umi_tools.calibration.hand_eye import Mounting
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import norm
 from umi_tools.ingest.sensors.trackers import TrackerLog
 
 from .checking import Checked, checked
 from .motion import Seen
-from .mounting import Logged, Mounting, fit_mounting
+from .mounting import Logged, fit_mounting
 from .timing import find_clips
 
 _CLEAR_MISFIT = 0.03
@@ -55,9 +56,7 @@ def _best_reading(log: TrackerLog, clips: Sequence[Seen], starts: np.ndarray) ->
         found.append(_read_as(log.with_w_first(), clips, starts))
     best = min(filter(None, found), key=lambda each: each.mounting.misfit, default=None)
     if not best or best.mounting.misfit > _MOST_MISFIT:
-        raise UmiError(
-            "tracker_unmatched", "Nothing in it moves as the gripper's camera does, so it is not used.", _CHECK
-        )
+        raise UmiError("tracker_unmatched", "Nothing in it moves as the camera does, so it is not used.", _CHECK)
     scales = [scale for n, scale in zip(best.places, best.mounting.scales, strict=True) if clips[n].metric]
     if scales and not 1 / _SCALE_OFF_BY < (scale := float(np.median(scales))) < _SCALE_OFF_BY:
         message = f"It moves {scale:.3g} times as far as the video shows, so it is not used."
@@ -76,7 +75,7 @@ def fit_tracker(log: TrackerLog, clips: Sequence[Seen], starts: np.ndarray) -> F
     best = _best_reading(log, clips, starts)
     scales = dict(zip(best.places, best.mounting.scales, strict=True))
     recognised = {n: place for n, place in best.places.items() if scales[n] > 0}
-    places = with_neighbours(recognised, starts, [(log.times[0], log.times[-1])])
+    places = place_neighbours(recognised, starts, [(log.times[0], log.times[-1])])
     found = {}
     for n, place in places.items():
         logged = _logged(clips[n], best.log, place)
@@ -86,7 +85,7 @@ def fit_tracker(log: TrackerLog, clips: Sequence[Seen], starts: np.ndarray) -> F
             own = fit_mounting([logged])
             scale = own.scales[0] if own else 0.0
         seen = clips[n] if scale > 0 else Seen.nothing(clips[n].times)
-        clip = checked(seen, scale, logged.T_room_tracker @ best.mounting.T_tracker_cam, logged.known)
+        clip = checked(seen, scale, logged.T_room_tracker @ best.mounting.T_carrier_cam, logged.known)
         if clip and place.sigma_s < _WORST_SIGMA_S:
             found[n] = _with_clock_error(clip, seen.times, place, best.mounting)
     return replace(best, places=places, clips=found)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from umi_tools.core.geometry import inverse
-from umi_tools.core.spans import spread
+from umi_tools.core.maths.spans import spread
 from umi_tools.core.tracks import PoseTrack, World
 
 _MOST_PAIRS = 300

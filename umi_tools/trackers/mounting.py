@@ -1,21 +1,16 @@
 """Where the camera is from the tracker: the one pose that makes their moves agree, in every clip."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from umi_tools.core.geometry import dot, log, norm, pose
+from umi_tools.calibration.hand_eye import Mounting, solve_hand_eye
 
 from .motion import Seen, moves, pairs
 
 _APART_S = 0.5, 1.5
 _MOST_PAIRS = 200
-_ROUNDS = 8
-_LEAST_NOISE_M = 0.0003
-_LEAST_NOISE_RAD = 0.001
-_FARTHEST_M = 0.3
 
 
 @dataclass(frozen=True)
@@ -27,27 +22,6 @@ class Logged:
     known: np.ndarray
 
 
-@dataclass(frozen=True)
-class Mounting:
-    T_tracker_cam: np.ndarray
-    scales: np.ndarray  # For each clip: metres in its video's unit. Negative if the tracker's world is mirrored.
-    sigma_m: float
-    misfit: float  # The larger of the shares of the turns and of the shifts that it leaves unexplained.
-
-
-def _weights(misses: np.ndarray, least: float) -> np.ndarray:
-    return 1 / (1 + (misses / max(2 * np.median(misses), least)) ** 2) ** 2
-
-
-def _turn(seen: np.ndarray, logged: np.ndarray) -> tuple[np.ndarray, float]:
-    weights = np.ones(len(seen))
-    for _ in range(_ROUNDS):
-        R = Rotation.align_vectors(logged, seen, weights)[0].as_matrix()
-        misses = norm(seen @ R.T - logged)
-        weights = _weights(misses, _LEAST_NOISE_RAD)
-    return R, float(np.median(misses) / max(np.median(norm(logged)), 1e-9))
-
-
 def fit_mounting(clips: Sequence[Logged]) -> Mounting | None:
     """None where the clips have too few frames in common with the log."""
     rows = [np.hstack([pairs(c.seen.times, c.seen.good & c.known, s, _MOST_PAIRS) for s in _APART_S]) for c in clips]
@@ -56,34 +30,6 @@ def fit_mounting(clips: Sequence[Logged]) -> Mounting | None:
         return None
     seen = np.concatenate([moves(clip.seen.T_world_cam, each) for clip, each in zip(clips, rows, strict=True)])
     logged = np.concatenate([moves(clip.T_room_tracker, each) for clip, each in zip(clips, rows, strict=True)])
-    R, turn_misfit = _turn(log(seen[:, :3, :3]), log(logged[:, :3, :3]))
-
-    # The camera's shift is the tracker's, and the swing of the lever between them.
-    swing = logged[:, :3, :3] - np.eye(3)
-    shift = logged[:, :3, 3]
-    travel = seen[:, :3, 3] @ R.T
-
-    def by_clip(values: np.ndarray) -> np.ndarray:
-        sums = np.zeros((len(clips), *values.shape[1:]))
-        np.add.at(sums, owner, values)
-        return sums
-
-    weights = np.ones(len(owner))
-    noise_m = 0.01
-    for _ in range(_ROUNDS):
-        # Each clip's scale is eliminated, which leaves three unknowns however many clips there are.
-        weighted = weights[:, None] * travel
-        squares = np.maximum(by_clip(dot(weighted, travel)), 1e-30)
-        scale_by_lever = by_clip(np.einsum("ni,nij->nj", weighted, swing)) / squares[:, None]
-        scale_alone = by_clip(dot(weighted, shift)) / squares
-        A = swing - travel[..., None] * scale_by_lever[owner, None]
-        b = travel * scale_alone[owner, None] - shift
-        information = np.einsum("n,nij,nik->jk", weights, A, A) + (noise_m / _FARTHEST_M) ** 2 * np.eye(3)
-        lever = np.linalg.solve(information, np.einsum("n,nij,ni->j", weights, A, b))
-        misses = norm(A @ lever - b)
-        noise_m = max(float(np.median(misses)), _LEAST_NOISE_M)
-        weights = _weights(misses, _LEAST_NOISE_M)
+    mounting = solve_hand_eye(logged, seen, owner, len(clips))
     overlap = len(owner) / max(sum(np.ptp(clip.seen.times) for clip in clips) / _APART_S[-1], 1)
-    sigma_m = noise_m * np.sqrt(overlap * np.trace(np.linalg.inv(information)) / 3)
-    misfit = max(turn_misfit, np.median(misses) / max(np.median(norm(swing @ lever + shift)), 1e-9))
-    return Mounting(pose(R, lever), scale_alone + scale_by_lever @ lever, float(sigma_m), float(misfit))
+    return replace(mounting, sigma_m=float(mounting.sigma_m * np.sqrt(overlap)))

@@ -1,24 +1,26 @@
 """A session's trackers, which take the place of its videos' poses."""
 
 from collections import defaultdict
-from collections.abc import Container, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from umi_tools.align.cutting import Cut
 from umi_tools.align.log_clocks import LogClocks
-from umi_tools.calibration.session import Session
-from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.findings import Finding, UmiError, all_about
 from umi_tools.core.geometry import log
-from umi_tools.core.spans import spread
-from umi_tools.core.tracks import PoseTrack, World
+from umi_tools.core.maths.spans import spread
+from umi_tools.core.tracks import PoseTrack, Scenery, World
 from umi_tools.ingest.decoding import Decoded
-from umi_tools.ingest.recordings import Recording, by_camera
+from umi_tools.ingest.recordings import Recording, by_camera, by_part, start_times
 from umi_tools.ingest.sensors.sensor import Readings
 from umi_tools.ingest.sensors.trackers import tracker_log
 from umi_tools.runtime.cache import Job
+from umi_tools.runtime.workers import Workers
+from umi_tools.slam.session import Located
+from umi_tools.slam.trajectory import Trajectory
 
 from . import worlds
 from .checking import Checked
@@ -28,6 +30,7 @@ from .motion import Seen
 _TURN_SIGMA_RAD = 0.001
 _OF_THE_IMU = "no_telemetry", "imu_too_slow", "imu_gap"
 _MISNAMED = "Name the log for its gripper's tags: tracker0 has 0 and 1, and tracker1 has 6 and 7."
+_KEEP_RUNNING = "Keep the tracker running throughout."
 _RECENTRED = Finding(
     "tracker_jump",
     "Its world moves during the session, so later takes are not in the frame of earlier ones.",
@@ -37,7 +40,7 @@ _RECENTRED = Finding(
 
 @dataclass(frozen=True)
 class _Take:
-    id: str
+    part: str
     seen: Seen
     checked: Checked
     start_s: float  # On the tracker's clock.
@@ -55,15 +58,32 @@ class _Take:
         return worlds.anchor(self.seen, self.checked.T_room_cam, self.trusted)
 
 
-def _seen(session: Session, poses: Job[PoseTrack], decoded: Job[Decoded]) -> Seen | None:
-    if isinstance(found := session.workers.outcome(poses), PoseTrack):
-        return Seen.of(found)
-    frames = session.workers.outcome(decoded)
+@dataclass(frozen=True)
+class Tracked:
+    """What a session's trackers gave."""
+
+    trajectories: dict[str, Trajectory] = field(default_factory=dict)  # By section.
+    unmatched: dict[str, Finding] = field(default_factory=dict)  # By recording: why its tracker gives it no poses.
+    figures: dict[str, dict[str, object]] = field(default_factory=dict)  # By the trackers' names.
+    clocks: LogClocks = field(default_factory=LogClocks)
+    findings: tuple[Finding, ...] = ()
+
+    def amend(self, recording: Recording, cut: Cut) -> Cut:
+        """Puts a cut's findings right: a clip that a tracker follows needs no IMU."""
+        if recording.id in self.trajectories:
+            return replace(cut, findings=tuple(each for each in cut.findings if each.code not in _OF_THE_IMU))
+        return cut.noting(self.unmatched[recording.id].about(recording.name)) if recording.id in self.unmatched else cut
+
+
+def _seen(trajectory: Job[Trajectory], decoded: Job[Decoded] | None, workers: Workers) -> Seen | None:
+    if isinstance(found := workers.outcome(trajectory), Trajectory):
+        return Seen.of(found.poses)
+    frames = workers.outcome(decoded) if decoded else None
     return Seen.nothing(frames.times) if isinstance(frames, Decoded) else None
 
 
 def _figures(fitted: Fitted, clips: list[Recording]) -> dict[str, object]:
-    T = fitted.mounting.T_tracker_cam
+    T = fitted.mounting.T_carrier_cam
     matched = {n: place for n, place in fitted.places.items() if place.matched}
     figures: dict[str, Any] = {
         "camera_position_m": T[:3, 3],
@@ -87,8 +107,8 @@ def _in_world(take: _Take, T_world_room: np.ndarray, world: World) -> PoseTrack:
     )
 
 
-def _poses(session: Session, takes: list[_Take]) -> dict[str, PoseTrack]:
-    """For trackers in one world. Each take is anchored as the nearest in time is that was localised in the map."""
+def _poses(takes: list[_Take]) -> tuple[dict[str, PoseTrack], list[Finding]]:
+    """The poses from trackers in one world. Each take is anchored as the nearest in time is that the map localised."""
     anchored = [(take, T) for take in takes if (T := take.anchor) is not None]
     if mapped := [(take, T) for take, T in anchored if take.seen.world == World.TABLE_TAG]:
         starts = np.array([take.start_s for take, _ in mapped])
@@ -97,74 +117,63 @@ def _poses(session: Session, takes: list[_Take]) -> dict[str, PoseTrack]:
         for take in takes:
             own = mapped[np.abs(starts - take.start_s).argmin()][1]
             where = take.checked.T_room_cam[take.trusted, :3, 3][::10]
-            poses[take.id] = _in_world(take, worlds.agreed([own, *anchors], own, where), World.TABLE_TAG)
-        return poses
+            poses[take.part] = _in_world(take, worlds.agreed([own, *anchors], own, where), World.TABLE_TAG)
+        return poses, []
     first = takes[0].tracker
     held = np.concatenate([take.checked.T_room_cam[take.trusted][::10] for take in takes])
     T_world_room, findings = worlds.levelling(held, [T[2, :3] for _, T in anchored], first.options.up)
     last_s = max(take.start_s for take in takes)
-    session.note(first.source, *findings)
     if any(take.checked.moved and take.start_s < last_s - np.ptp(take.seen.times) for take in takes):
-        session.note(first.source, _RECENTRED)
-    return {take.id: _in_world(take, T_world_room, World.MAP) for take in takes}
+        findings = [*findings, _RECENTRED]
+    return {take.part: _in_world(take, T_world_room, World.MAP) for take in takes}, all_about(first.source, findings)
 
 
-def _fitted(
-    session: Session, tracker: Readings, clips: list[Recording], seen: list[Seen], clocks: LogClocks
-) -> list[_Take]:
-    try:
-        fitted = fit_tracker(tracker_log(tracker), seen, np.array([each.start_s for each in clips], float))
-    except UmiError as error:
-        session.note(tracker.source, error.finding)
-        return []
-    session.note(tracker.source, *fitted.log.findings)
-    session.trackers[tracker.name] = _figures(fitted, clips)
-    clocks.add(tracker.options.clock, "tracker", {clips[n].id: place for n, place in fitted.places.items()})
-    return [_Take(clips[n].id, seen[n], each, fitted.places[n].start_s, tracker) for n, each in fitted.clips.items()]
-
-
-def tracked_poses(
-    session: Session,
+def apply_trackers(
     trackers: Mapping[int, Readings],
     demonstrations: list[Recording],
-    poses: Mapping[str, Job[PoseTrack]],
+    located: Located,
     decoded: Mapping[str, Job[Decoded]],
-    clocks: LogClocks,
-) -> tuple[dict[str, PoseTrack], dict[str, Finding]]:
-    """By the recordings' ids: the poses, and why a gripper's tracker has none. It adds their clocks to `clocks`."""
+    workers: Workers,
+) -> Tracked:
+    """Finds each clip in its tracker's log, and takes its poses from there."""
     numbers = {each.gripper for each in demonstrations}
     rooms = defaultdict[str, list[_Take]](list)
     unmatched: dict[str, Finding] = {}
+    figures = {}
+    clocks = LogClocks()
+    findings = []
     for number, tracker in trackers.items():
         own = [each for each in demonstrations if each.gripper == number or len(numbers) == len(trackers) == 1]
         if not own:
-            session.note(tracker.source, Finding("tracker_unmatched", f"No clip shows gripper {number}.", _MISNAMED))
-        seen = {each.id: motion for each in own if (motion := _seen(session, poses[each.id], decoded[each.id]))}
-        for clips in by_camera(each for each in own if each.id in seen).values():
-            rooms[tracker.options.clock] += _fitted(session, tracker, clips, [seen[each.id] for each in clips], clocks)
+            findings.append(
+                Finding("tracker_unmatched", f"No clip shows gripper {number}.", _MISNAMED).about(tracker.source)
+            )
+        seen = {part: _seen(located.trajectories[part], decoded.get(part), workers) for part in by_part(own)}
         message = f"It cannot be found in {tracker.source}, so only its video gives its poses."
-        unmatched |= dict.fromkeys(seen, Finding("tracker_unmatched", message, "Keep the tracker running throughout."))
-    found: dict[str, PoseTrack] = {}
-    for takes in filter(None, rooms.values()):
-        own_poses = _poses(session, takes)
-        if found:  # Two systems share a world only through the table tag.
-            own_poses = {
-                id: replace(each, world=World.OWN) if each.world == World.MAP else each
-                for id, each in own_poses.items()
-            }
-        found |= own_poses
-    return found, {id: finding for id, finding in unmatched.items() if id not in found}
-
-
-def with_trackers_noted(
-    cuts: Mapping[str, Cut], recordings: list[Recording], tracked: Container[str], untracked: Mapping[str, Finding]
-) -> dict[str, Cut]:
-    """A clip that a tracker follows needs no IMU."""
-    noted = dict(cuts)
-    for each in recordings:
-        if each.id in tracked:
-            findings = tuple(finding for finding in cuts[each.id].findings if finding.code not in _OF_THE_IMU)
-            noted[each.id] = replace(cuts[each.id], findings=findings)
-        elif each.id in untracked:
-            noted[each.id] = cuts[each.id].noting(untracked[each.id].about(each.name))
-    return noted
+        unmatched |= dict.fromkeys(filter(seen.get, seen), Finding("tracker_unmatched", message, _KEEP_RUNNING))
+        for recordings in by_camera(each for each in own if seen[each.id]).values():
+            sections = [(part, each, motion) for part, each in by_part(recordings).items() if (motion := seen[part])]
+            parts, clips, motions = map(list, zip(*sections, strict=True))
+            try:
+                fitted = fit_tracker(tracker_log(tracker), motions, start_times(clips))
+            except UmiError as error:
+                findings.append(error.finding.about(tracker.source))
+                continue
+            findings += all_about(tracker.source, fitted.log.findings)
+            figures[tracker.name] = _figures(fitted, clips)
+            places = {clips[n].id: place for n, place in fitted.places.items()}
+            clocks = clocks.with_places(tracker.options.clock, "tracker", places)
+            rooms[tracker.options.clock] += [
+                _Take(parts[n], motions[n], each, fitted.places[n].start_s, tracker) for n, each in fitted.clips.items()
+            ]
+    trajectories = {}
+    recording_of = by_part(demonstrations)
+    for room, takes in enumerate(filter(None, rooms.values())):
+        poses, remarks = _poses(takes)
+        findings += remarks
+        for part, each in poses.items():
+            is_apart = room and each.world == World.MAP  # Two systems share a world only through the table tag.
+            camera = located.equipment.camera(recording_of[part])
+            track = replace(each, world=World.OWN) if is_apart else each
+            trajectories[part] = Trajectory(track, camera, Scenery.none(), source="tracker")
+    return Tracked(trajectories, unmatched, figures, clocks, tuple(findings))

@@ -15,9 +15,9 @@ from mcap.exceptions import McapError
 from mcap.reader import SeekingReader
 from mcap.records import Attachment
 
-from umi_tools.core.images import Image
 from umi_tools.core.streams import Stream
-from umi_tools.datasets.columns import Columns
+from umi_tools.core.vision.images import Image
+from umi_tools.datasets.actions.columns import Columns
 from umi_tools.datasets.manifest import read_manifest
 from umi_tools.datasets.reader import Reader
 from umi_tools.datasets.writers.mcap import CARRIED, MANIFEST, TYPES

@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from umi_tools.core.images import Image
+from umi_tools.core.vision.images import Image
 
 _TO_RGB = {
     "bgr8": cv2.COLOR_BGR2RGB,

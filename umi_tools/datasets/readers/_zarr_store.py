@@ -12,7 +12,7 @@ import numcodecs
 import numpy as np
 
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.images import Image
+from umi_tools.core.vision.images import Image
 from umi_tools.datasets.big_zip import ZipReader
 from umi_tools.datasets.writers.zarr import JPEG_XL, SCHEMA
 

@@ -12,11 +12,11 @@ from umi_tools.config import Settings
 from umi_tools.core.convention import parse
 from umi_tools.core.episode import Layout
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.images import Image, as_rgb, picked
-from umi_tools.core.spans import runs
+from umi_tools.core.maths.spans import runs
 from umi_tools.core.streams import Resampling, Stream
-from umi_tools.datasets.columns import ACTION, STATE, Columns
-from umi_tools.datasets.joint_names import finger_places
+from umi_tools.core.vision.images import Image, as_rgb, picked
+from umi_tools.datasets.actions.columns import ACTION, STATE, Columns
+from umi_tools.datasets.actions.joint_names import finger_places
 from umi_tools.datasets.reader import NO_WIDTH, Reader, is_or_holds
 
 from . import _own_mcap

@@ -16,9 +16,9 @@ from umi_tools.core.convention import parse
 from umi_tools.core.episode import Layout
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import norm, pose
-from umi_tools.core.images import Image
 from umi_tools.core.streams import Stream
-from umi_tools.datasets.columns import ACTION, STATE, Columns
+from umi_tools.core.vision.images import Image
+from umi_tools.datasets.actions.columns import ACTION, STATE, Columns
 from umi_tools.datasets.manifest import read_manifest
 from umi_tools.datasets.reader import NO_WIDTH, Reader, is_or_holds
 from umi_tools.datasets.writers._hdf5 import EXTRA, stream_path

@@ -16,11 +16,11 @@ from umi_tools.config import Settings
 from umi_tools.core.convention import Convention
 from umi_tools.core.episode import Layout, NativeForm
 from umi_tools.core.findings import Finding
-from umi_tools.core.images import Image
 from umi_tools.core.streams import ROW_TASK, Stream
-from umi_tools.datasets.columns import ACTION, OWN_COLUMNS, STATE, Columns, flat_names
+from umi_tools.core.vision.images import Image
+from umi_tools.datasets.actions.columns import ACTION, OWN_COLUMNS, STATE, Columns, flat_names
+from umi_tools.datasets.actions.parts import joined, joined_names, parts_of
 from umi_tools.datasets.manifest import read_manifest
-from umi_tools.datasets.parts import joined, joined_names, parts_of
 from umi_tools.datasets.reader import Reader
 from umi_tools.datasets.writers._lerobot import IMAGES
 from umi_tools.datasets.writers._videos import DEPTH_CODE, DEPTH_PIXELS

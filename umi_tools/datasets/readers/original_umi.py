@@ -15,19 +15,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from umi_tools.align.cutting import unbroken
+from umi_tools.align.cutting import split_at_gaps
 from umi_tools.config import Settings
 from umi_tools.core.convention import Convention
 from umi_tools.core.episode import Layout
 from umi_tools.core.findings import Finding, naming
 from umi_tools.core.geometry import inverse, pose
-from umi_tools.core.images import Image
 from umi_tools.core.sheets import read_sheet
 from umi_tools.core.streams import FRAME, POSE, WIDTH, WIDTH_BRIDGED, Streams
 from umi_tools.core.tracks import World
-from umi_tools.core.views import View
-from umi_tools.datasets.actions import Motion
-from umi_tools.datasets.columns import PLAIN, STATE, Columns
+from umi_tools.core.vision.images import Image
+from umi_tools.core.vision.views import View
+from umi_tools.datasets.actions.coder import Motion
+from umi_tools.datasets.actions.columns import PLAIN, STATE, Columns
 from umi_tools.datasets.manifest import ListedEpisode
 from umi_tools.datasets.reader import NO_WIDTH, Reader
 
@@ -109,7 +109,7 @@ class OriginalReader(Reader):
         return whole.with_values({WIDTH: widths.width[rows], WIDTH_BRIDGED: widths.bridged[rows]})
 
     def _cut(self, file: Path, whole: Streams, tracked: np.ndarray, world: World) -> None:
-        pieces = unbroken(whole, tracked & np.isfinite(whole[WIDTH][:, 0]))
+        pieces = split_at_gaps(whole, tracked & np.isfinite(whole[WIDTH][:, 0]))
         pieces = tuple(piece for piece in pieces if piece.seconds >= self.settings.episodes.shortest_s)
         id = hashlib.sha256(file.read_bytes()).hexdigest()[:12]
         listed = ListedEpisode(id, id, (f"{file.parent.name}/{_VIDEO}",), world=world, filmed_s=whole.seconds)

@@ -14,11 +14,11 @@ from tfrecord.example_pb2 import Example
 
 from umi_tools.config import Settings
 from umi_tools.core.episode import Layout, NativeForm
-from umi_tools.core.images import Image
 from umi_tools.core.streams import ROW_TASK, Stream
-from umi_tools.datasets.columns import ACTION, STATE, Columns
+from umi_tools.core.vision.images import Image
+from umi_tools.datasets.actions.columns import ACTION, STATE, Columns
+from umi_tools.datasets.actions.parts import joined, parts_of
 from umi_tools.datasets.manifest import read_manifest
-from umi_tools.datasets.parts import joined, parts_of
 from umi_tools.datasets.reader import Reader
 from umi_tools.datasets.writers.rlds import SPLITS, VERSION, step_key
 

@@ -10,10 +10,10 @@ import numpy as np
 from umi_tools.config import Settings
 from umi_tools.core.convention import Convention
 from umi_tools.core.episode import Layout
-from umi_tools.core.images import Image
 from umi_tools.core.streams import Stream
-from umi_tools.core.views import View
-from umi_tools.datasets.columns import ACTION, STATE, UNKNOWN_SIGMA, Columns, as_column
+from umi_tools.core.vision.images import Image
+from umi_tools.core.vision.views import View
+from umi_tools.datasets.actions.columns import ACTION, STATE, UNKNOWN_SIGMA, Columns, as_column
 from umi_tools.datasets.manifest import read_manifest
 from umi_tools.datasets.reader import Reader, is_or_holds
 from umi_tools.datasets.writers.zarr import ROBOT_ARRAYS, ZarrWriter, is_own_array

@@ -10,8 +10,8 @@ from typing import Any
 import h5py
 import numpy as np
 
-from umi_tools.core.images import as_rgb
-from umi_tools.datasets.columns import ACTION, STATE
+from umi_tools.core.vision.images import as_rgb
+from umi_tools.datasets.actions.columns import ACTION, STATE
 from umi_tools.datasets.writer import Record
 
 EXTRA = "umi"  # The group for the columns that trainers do not read.

@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 
 from umi_tools.core.findings import UmiError
-from umi_tools.core.spans import spread
+from umi_tools.core.maths.spans import spread
 from umi_tools.core.streams import ROW_TASK, Stream
-from umi_tools.datasets.columns import Columns
+from umi_tools.datasets.actions.columns import Columns
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.statistics import Statistics
 from umi_tools.datasets.writer import Record, Writer

@@ -8,7 +8,7 @@ from typing import Any
 import av
 import numpy as np
 
-from umi_tools.core.images import Image, as_rgb
+from umi_tools.core.vision.images import Image, as_rgb
 
 _X264 = "stitchable=1:cpu-independent=1"  # Without the second, its rate control rounds by the processor's own routines.
 _OPTIONS = {"g": "2", "bf": "0", "crf": "15", "preset": "fast", "sc_threshold": "0", "x264-params": _X264}

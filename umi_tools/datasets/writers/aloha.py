@@ -3,7 +3,7 @@
 import numpy as np
 
 from umi_tools.core.convention import parse
-from umi_tools.datasets.columns import ACTION, STATE
+from umi_tools.datasets.actions.columns import ACTION, STATE
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.writer import Record, Writer
 

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from umi_tools.datasets.columns import STATE, flat_names
+from umi_tools.datasets.actions.columns import STATE, flat_names
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.writer import Record
 

@@ -9,9 +9,9 @@ from mcap.writer import CompressionType
 from mcap.writer import Writer as McapFile
 from rosbags.typesys import Stores, get_typestore
 
-from umi_tools.core.images import as_jpeg
-from umi_tools.datasets import rotations
-from umi_tools.datasets.columns import ACTION, JOINT_STATE, STATE, TOOL_STATE, apart
+from umi_tools.core.vision.images import as_jpeg
+from umi_tools.datasets.actions import rotations
+from umi_tools.datasets.actions.columns import ACTION, JOINT_STATE, STATE, TOOL_STATE, apart
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.writer import Record, Writer
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from tfrecord.writer import TFRecordWriter
 
-from umi_tools.core.images import as_jpeg
 from umi_tools.core.streams import ROW_TASK, Stream
-from umi_tools.datasets.columns import OWN_COLUMNS, STATE
+from umi_tools.core.vision.images import as_jpeg
+from umi_tools.datasets.actions.columns import OWN_COLUMNS, STATE
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.writer import Record, Writer
 

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from umi_tools.datasets.columns import ACTION, STATE
+from umi_tools.datasets.actions.columns import ACTION, STATE
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.writer import Record, Writer
 

@@ -13,9 +13,8 @@ import numpy as np
 from numcodecs import Blosc, VLenUTF8
 
 from umi_tools.core.episode import Layout
-from umi_tools.core.images import EFFORT, Image, as_jpeg_xl, as_rgb
-from umi_tools.datasets.big_zip import ZipWriter
-from umi_tools.datasets.columns import (
+from umi_tools.core.vision.images import EFFORT, Image, as_jpeg_xl, as_rgb
+from umi_tools.datasets.actions.columns import (
     JOINT_STATE,
     METRIC,
     PLAIN_COLUMNS,
@@ -25,6 +24,7 @@ from umi_tools.datasets.columns import (
     Columns,
     apart,
 )
+from umi_tools.datasets.big_zip import ZipWriter
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.writer import Record, Writer
 

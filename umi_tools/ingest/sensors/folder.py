@@ -9,7 +9,7 @@ import numpy as np
 import soundfile
 
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.ingest.walking import shown
+from umi_tools.ingest.folders import shown
 
 from . import trackers
 from .options import StreamOptions, read_options

@@ -10,8 +10,8 @@ import numpy as np
 import soundfile
 
 from umi_tools.core.findings import UmiError
-from umi_tools.core.images import shrink
 from umi_tools.core.streams import Resampling, Stream
+from umi_tools.core.vision.images import shrink
 
 from .options import StreamOptions
 

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import dot, norm, pose, unit
-from umi_tools.core.spans import runs
+from umi_tools.core.maths.spans import runs
 
 from .sensor import Readings, covered
 

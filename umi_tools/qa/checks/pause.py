@@ -6,7 +6,7 @@ import numpy as np
 
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import norm
-from umi_tools.core.spans import runs, seconds
+from umi_tools.core.maths.spans import runs, seconds
 from umi_tools.qa.peers import Demonstration
 
 _SPAN_S = 0.3

@@ -9,10 +9,10 @@ import numpy as np
 from umi_tools.calibration.lenses import difference_rad
 from umi_tools.core.episode import UNSCALED
 from umi_tools.core.findings import Finding
-from umi_tools.core.images import as_rgb
-from umi_tools.core.lens import Lens
 from umi_tools.core.streams import Streams
-from umi_tools.datasets.columns import (
+from umi_tools.core.vision.images import as_rgb
+from umi_tools.core.vision.lens import Lens
+from umi_tools.datasets.actions.columns import (
     ACTION,
     INDICES,
     STATE,
@@ -25,10 +25,10 @@ from umi_tools.datasets.columns import (
     replay_error,
     states_of,
 )
+from umi_tools.datasets.actions.states import decoder_for, is_metric
+from umi_tools.datasets.loader import carried_streams
 from umi_tools.datasets.manifest import ListedEpisode
-from umi_tools.datasets.opening import carried_streams
 from umi_tools.datasets.reader import Reader, image_skew
-from umi_tools.datasets.states import decoder_for, is_metric
 from umi_tools.datasets.statistics import Statistics
 
 from . import images, rows

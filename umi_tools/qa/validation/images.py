@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from umi_tools.core.findings import Finding
-from umi_tools.core.spans import runs, seconds
+from umi_tools.core.maths.spans import runs, seconds
 
 _THUMBNAIL = 48, 36
 # Grey levels, in the thumbnails' most changed pixel. A codec alters a repeated frame.

@@ -9,7 +9,7 @@ import numpy as np
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import angle_between, norm
 from umi_tools.core.streams import JOINTS, POSE, WIDTH, Streams
-from umi_tools.datasets.columns import Columns, flat_names
+from umi_tools.datasets.actions.columns import Columns, flat_names
 
 _AGAIN = "Leave the episode out, or record it again."
 _UNITS = "Store metres and radians, or say what the state is with --set source.state=..."

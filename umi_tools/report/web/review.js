@@ -42,7 +42,7 @@ function showStanding() {
   const count = (outcome) => takes.filter((entry) => entry.outcome === outcome).length;
   byId("progress").textContent = `${queued.length - left} of ${queued.length} decided. Of all ${counted(takes.length, "take")}, ${count("usable")} usable, ${count("to_review")} to review, ${count("lost")} lost.`;
   byId("done").hidden = left > 0;
-  byId("done").textContent = "The review is finished. Run umi export to write the dataset. Any take in the list can still be watched and changed.";
+  byId("done").textContent = "The review is finished. The datasets are made again in a moment, or when you stop umi review. Any take in the list can still be watched and changed.";
   for (const [key, said] of Object.entries(KEY_SAYS)) {
     const control = document.querySelector(`[data-key="${key}"]`);
     control.disabled = current.status === "failed";

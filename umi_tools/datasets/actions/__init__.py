@@ -1,0 +1,1 @@
+"""States and actions as columns of numbers, in any convention."""

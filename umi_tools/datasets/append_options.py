@@ -1,0 +1,73 @@
+"""Adding to a dataset changes nothing that it has. So it sets the options, and one that contradicts it is refused."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from umi_tools.config import Settings
+from umi_tools.core.convention import Convention, parse
+from umi_tools.core.episode import Episode
+from umi_tools.core.findings import UmiError
+
+from .actions.states import decoder_for
+from .kinds import one_of_each_kind, origin_of
+from .manifest import NATIVE, ExportOptions
+from .plan import is_too_fast
+from .reader import Reader
+
+
+def _contradiction(path: Path, option: str, own: object) -> UmiError:
+    message = f"The dataset has {option} {own}, and --append changes nothing that it has."
+    return UmiError("bad_setting", message, "Leave that option out, or export both to a new dataset.", path)
+
+
+@dataclass(frozen=True)
+class Inherited:
+    settings: Settings
+    fps: float | None
+    images: bool
+
+
+def inherit(reader: Reader, settings: Settings, fps: float | None, images: bool) -> Inherited:
+    """The options with which new episodes come out like those of the dataset that `reader` has open."""
+    manifest = reader.manifest
+    if settings.export.mix or (manifest and manifest.embodiments):
+        message = "A mix cannot be added to, since a new source may change what every row holds."
+        raise UmiError(
+            "bad_setting", message, "Export it and the new sources to a new dataset, with --mix.", reader.path
+        )
+    layout = decoder_for(reader).layout
+    convention = manifest.convention if manifest else Convention()
+    sizes = {shape[::-1] for shape in layout.cameras.values()}
+    stored = manifest.export if manifest else ExportOptions({"fov": None, "mirrors": "keep"}, "jpegxl")
+
+    if layout.cameras and not images:
+        raise _contradiction(reader.path, "images from", " and ".join(layout.cameras))
+    if fps and abs(fps / layout.fps - 1) > 0.002:
+        raise _contradiction(reader.path, "--fps", f"{layout.fps:.4g}")
+    alike = (convention, parse("umi")) if reader.format == "zarr" else (convention,)
+    if settings.export.action and parse(settings.export.action) not in alike:
+        raise _contradiction(reader.path, "--action", convention or NATIVE)
+    if settings.asked_image_size and sizes != {settings.asked_image_size}:
+        raise _contradiction(reader.path, "--size", ", ".join(f"{w}x{h}" for w, h in sizes) or "none")
+    kept: dict[str, dict[str, Any]] = {
+        "export": {"codec": stored.codec, "stroke": layout.stroke},
+        "images": {key: stored.images[key] for key in ("fov", "mirrors", "level") if key in stored.images},
+    }
+    for section, values in kept.items():
+        for key, own in values.items():
+            if f"{section}.{key}" in settings.given and getattr(getattr(settings, section), key) != own:
+                raise _contradiction(reader.path, f"{section}.{key}", own)
+
+    export = replace(settings.export, action=str(convention) if convention else None, **kept["export"])
+    treatment = replace(settings.images, size=sizes.pop() if len(sizes) == 1 else None, **kept["images"])
+    settings = replace(settings, export=export, images=treatment)
+    return Inherited(settings, layout.fps if convention else None, bool(layout.cameras))
+
+
+def check_keeps_up(episodes: Iterable[Episode], fps: float | None) -> None:
+    for episode in one_of_each_kind(episodes):
+        if fps and is_too_fast(fps, episode.layout.fps):
+            message = f"It was filmed at {episode.layout.fps:.2f} fps, and the dataset has {fps:.4g} rows a second."
+            raise UmiError("bad_setting", message, "Export both to a new dataset.", origin_of(episode))

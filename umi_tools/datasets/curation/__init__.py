@@ -1,0 +1,1 @@
+"""What people say of episodes, and which episodes go into a dataset."""

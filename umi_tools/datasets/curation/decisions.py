@@ -1,0 +1,116 @@
+"""What people decided in review: OUT/review.json. No run ever deletes or rewrites it."""
+
+import json
+import os
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal
+
+from filelock import FileLock
+from pydantic import Field, FiniteFloat, StringConstraints
+
+from umi_tools.core import shipped
+from umi_tools.core.findings import UmiError
+from umi_tools.runtime.atomic import replacing
+
+FILE = "review.json"
+# An edit names frames of the first camera's footage, so it holds at any rate and after any slowing.
+CUTS = "kept_frames", "split_frames"
+EDITS = *CUTS, "subtask_frames", "corrected_task"
+KEYS = "decision", "success", *EDITS  # Those that a review gives an episode's metadata.
+_Frame = Annotated[int, Field(ge=0)]
+_Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=500)]
+
+
+@dataclass(frozen=True)
+class Step:
+    """Each part that is given takes the place of what was said before. An empty one takes that back."""
+
+    id: str
+    decision: Literal["accept", "reject", "recovery"] | None = None
+    success: bool | None = None
+    kept_frames: Annotated[list[_Frame], Field(max_length=2)] | None = None  # The first and the last.
+    split_frames: Annotated[list[_Frame], Field(max_length=500)] | None = None  # Each starts an episode.
+    subtask_frames: Annotated[list[tuple[_Frame, _Text]], Field(max_length=500)] | None = None  # Where each starts.
+    corrected_task: _Text | None = None
+    by: Annotated[str, Field(max_length=64)] | None = None  # The browser's tab.
+    at: FiniteFloat | None = None  # Unix time.
+
+    def __post_init__(self) -> None:
+        if self.kept_frames and self.kept_frames[0] >= self.kept_frames[-1]:
+            raise ValueError("a take must end after it starts")
+
+    def said(self) -> dict[str, str]:
+        """As metadata."""
+        given = {key: value for key in KEYS if (value := getattr(self, key)) is not None}
+        return {key: each if isinstance(each, str) else json.dumps(each) for key, each in given.items()}
+
+
+@dataclass(frozen=True)
+class _Stored:
+    schema: Literal[1, 2, 3] = 1  # 2 has edits, and 3 has steps that were undone.
+    steps: list[Step] = field(default_factory=list)  # In order.
+    undone: list[Step] = field(default_factory=list)  # So that a dataset which remembers them can be put right.
+
+
+def _read(output: Path) -> _Stored:
+    if not (path := output / FILE).exists():
+        return _Stored()
+    try:
+        return shipped.validated(_Stored, json.loads(path.read_bytes()), path)
+    except (ValueError, UmiError) as error:
+        message = "The review's decisions cannot be read: the file is damaged, or from a later umi."
+        raise UmiError(
+            "bad_review", message, "Restore it or upgrade umi. Without it, rejected episodes come back.", path
+        ) from error
+
+
+def read_steps(output: Path) -> list[Step]:
+    return _read(output).steps
+
+
+def read_undone(output: Path) -> set[tuple[str, str]]:
+    """Each demonstration's id and key of metadata that an undone step had set."""
+    return {(step.id, key) for step in _read(output).undone for key in step.said()}
+
+
+def read_decisions(output: Path) -> dict[str, dict[str, str]]:
+    """As metadata, for each demonstration's id."""
+    decided: dict[str, dict[str, str]] = {}
+    for step in read_steps(output):
+        decided.setdefault(step.id, {}).update(step.said())
+    return decided
+
+
+def _as_stored(step: Step) -> dict[str, object]:
+    return {key: value for key, value in asdict(step).items() if value is not None or key in ("decision", "success")}
+
+
+def _change(output: Path, change: Callable[[_Stored], None]) -> None:
+    """It is on the disk when this returns."""
+    with FileLock(output / f".{FILE}.lock"):
+        stored = _read(output)
+        change(stored)
+        has_edits = any(key in EDITS for step in stored.steps for key in step.said())
+        content = {"schema": 2 if has_edits else 1, "steps": list(map(_as_stored, stored.steps))}
+        if stored.undone:
+            content |= {"schema": 3, "undone": list(map(_as_stored, stored.undone))}
+        with replacing(output / FILE) as new, new.open("w") as file:
+            json.dump(content, file, indent=1)
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def add_step(output: Path, step: Step) -> None:
+    _change(output, lambda stored: stored.steps.append(step))
+
+
+def undo_step(output: Path, step: Step) -> None:
+    """Takes back the last step that is equal to this one."""
+
+    def undo(stored: _Stored) -> None:
+        if places := [index for index, each in enumerate(stored.steps) if each == step]:
+            stored.undone.append(stored.steps.pop(places[-1]))
+
+    _change(output, undo)

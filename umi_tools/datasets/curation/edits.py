@@ -1,0 +1,105 @@
+"""A review's edits, carried out: trims, splits and tasks on the episodes, and labels as columns.
+
+Each can be carried out again on its own result with no change, so a dataset keeps its edits as metadata.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from umi_tools.core.episode import Episode, by_demonstration, load_take
+from umi_tools.core.findings import Finding
+from umi_tools.core.streams import Stream, Streams
+
+from .decisions import CUTS
+
+OF_THE_REVIEW = "from_review"  # In the feature of a column that is made afresh from the metadata at every export.
+_UNLABELLED = -1
+_NOTHING_LEFT = Finding("too_short", "The review's trim leaves nothing of it.", "Trim it again in `umi review`.")
+
+
+def edit(review: Mapping[str, str], key: str) -> list[Any]:
+    return json.loads(review.get(key, "[]"))
+
+
+def is_cut(review: Mapping[str, str]) -> bool:
+    return any(edit(review, key) for key in CUTS)
+
+
+def _rows(load: Callable[[], Streams], rows: slice) -> Streams:
+    return load().rows(rows)
+
+
+def _parts(episode: Episode, frames: np.ndarray) -> Iterator[Episode]:
+    first, last = edit(episode.review, "kept_frames") or (frames[0], frames[-1])
+    start = int(np.searchsorted(frames, first))
+    stop = int(np.searchsorted(frames, last, "right"))
+    splits = np.searchsorted(frames, edit(episode.review, "split_frames")).clip(start, stop).tolist()
+    for begin, end in pairwise(sorted({start, stop, *splits})):
+        if end - begin == len(frames):
+            yield episode
+        elif end - begin > 1:
+            yield replace(
+                episode,
+                id=episode.id if begin == start else f"{episode.id}.{frames[begin]}",
+                load_streams=partial(_rows, episode.streams, slice(begin, end)),
+                packets=None,
+                provenance=replace(episode.provenance, end_poses=(), split_on_purpose=True),
+            )
+
+
+def _cut(take: list[Episode]) -> list[Episode]:
+    """A finding about a stretch that is trimmed away goes with it."""
+    parts = [part for episode in take for part in _parts(episode, episode.streams().source_frames[:, 0])]
+    if not parts:
+        return [take[0].failing(_NOTHING_LEFT)]
+    before, after = load_take(take), load_take(parts)
+    start_s = after[0].times[0] if after[0].times[0] > before[0].times[0] else -np.inf
+    end_s = after[-1].times[-1] if after[-1].times[-1] < before[-1].times[-1] else np.inf
+
+    def is_kept(finding: Finding) -> bool:
+        return (
+            finding.start_s is None or finding.end_s is None or (finding.end_s >= start_s and finding.start_s <= end_s)
+        )
+
+    return [replace(part, findings=tuple(filter(is_kept, part.findings))) for part in parts]
+
+
+def apply_edits(episodes: list[Episode]) -> list[Episode]:
+    """By the edits that are in their reviews."""
+    found = []
+    for take in by_demonstration(episodes).values():
+        review = take[0].review
+        parts = _cut(take) if take[0].has_rows and is_cut(review) else take
+        task = review.get("corrected_task")
+        found += [replace(part, tasks=(task,)) if task else part for part in parts]
+    return found
+
+
+def labels_of(episode: Episode) -> set[str]:
+    """The columns that its labels call for."""
+    is_judged = "success" in episode.metadata or episode.review.get("decision") == "recovery"
+    return {
+        *(("success", "recovery") if is_judged else ()),
+        *(["subtask"] if edit(episode.review, "subtask_frames") else ()),
+    }
+
+
+def label_streams(episode: Episode, streams: Streams, names: tuple[str, ...]) -> dict[str, Stream]:
+    """Where the source has a column of that name, the review's goes beside it."""
+    starts = sorted(edit(episode.review, "subtask_frames"))
+    steps = np.searchsorted([frame for frame, _ in starts], streams.source_frames[:, 0], "right")
+    columns = {
+        "success": np.full(len(streams), {"true": 1, "false": 0}.get(episode.metadata.get("success", ""), _UNLABELLED)),
+        "recovery": np.full(len(streams), episode.review.get("decision") == "recovery"),
+        "subtask": np.array(["", *(name for _, name in starts)])[steps],
+    }
+    return {
+        f"review_{name}" if name in streams else name: Stream(columns[name], feature={OF_THE_REVIEW: True})
+        for name in names
+    }

@@ -1,0 +1,115 @@
+"""Which episodes go into a dataset, and into which split."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from umi_tools.core.episode import Episode, Standing
+from umi_tools.core.findings import Finding, UmiError
+from umi_tools.datasets.loader import Dataset
+
+
+@dataclass(frozen=True)
+class Filter:
+    only_accepted: bool = False
+    min_score: float | None = None
+    where: tuple[str, ...] = ()
+    drop_worst: float = 0.0  # A share.
+
+
+def split_of(demonstration: str, eval_share: float) -> str:
+    """By the id alone, so neither a filter nor new data moves anything."""
+    draw = int.from_bytes(hashlib.sha256(f"split {demonstration}".encode()).digest()[:6]) / 256**6
+    return "eval" if draw < eval_share else "train"
+
+
+def read_splits(datasets: Sequence[Dataset]) -> dict[str, str]:
+    """By demonstration. The first split that one was given stands."""
+    splits: dict[str, str] = {}
+    for dataset in reversed(datasets):
+        if dataset.eval_share or any(each.split == "eval" for each in dataset.episodes):
+            splits |= {each.demonstration: each.split for each in dataset.episodes if each.split}
+    return splits
+
+
+def assign_splits(
+    episodes: Iterable[Episode], eval_share: float, settled: Mapping[str, str] | None = None
+) -> list[Episode]:
+    """With the training split first."""
+    known = settled or {}
+    split = [replace(e, split=known.get(e.demonstration) or split_of(e.demonstration, eval_share)) for e in episodes]
+    return sorted(split, key=lambda each: each.split == "eval")
+
+
+def merge_copies(groups: Sequence[Sequence[Episode]]) -> tuple[list[Episode], list[Finding]]:
+    """Each demonstration once, from the last group that has it."""
+    found: dict[str, Episode] = {}
+    for group in groups:
+        again = {each.demonstration for each in group}
+        found = {id: each for id, each in found.items() if each.demonstration not in again}
+        for episode in group:
+            found.setdefault(episode.id, episode)
+    copies = sum(map(len, groups)) - len(found)
+    message = f"{copies} episode(s) were given twice, and the later copy is used."
+    return list(found.values()), [Finding("duplicate", message, "Nothing need be done.")] if copies else []
+
+
+def _facts(episode: Episode) -> dict[str, tuple[str | None, ...]]:
+    return {key: (value,) for key, value in episode.metadata.items()} | {
+        "id": (episode.id, episode.demonstration),
+        "task": episode.tasks,
+        "source": episode.provenance.sources,
+        "finding": episode.codes,
+        "status": (episode.status,),
+        "split": (episode.split,),
+        "metric": (str(episode.metric),),
+    }
+
+
+def _condition(text: str, episodes: Sequence[Episode]) -> Callable[[Episode], bool]:
+    known = sorted({key for episode in episodes for key in _facts(episode)})
+    match = re.fullmatch(r"\s*([^=!]+?)\s*(!?)=(.*)", text, re.DOTALL)
+    if not match or match[1].lower() not in known:
+        message = f"No episode has a key called {match[1]}." if match else "It is not KEY=VALUE or KEY!=VALUE."
+        raise UmiError("bad_setting", message, f"Use one of: {', '.join(known)}.", f"--where {text}")
+    key, negation, value = match.groups()
+
+    def holds(episode: Episode) -> bool:
+        facts = [(fact or "").casefold() for fact in _facts(episode).get(key.lower(), ("",))]
+        return (value.strip().casefold() in facts) != bool(negation)
+
+    return holds
+
+
+def select(episodes: Sequence[Episode], rules: Filter) -> tuple[list[Episode], Counter[str]]:
+    """What is kept, and how many episodes each rule left out. A review's decision outranks the rules of quality."""
+    conditions = {text: _condition(text, episodes) for text in rules.where}
+
+    def reason(episode: Episode) -> str | None:
+        if episode.standing in (Standing.FAILED, Standing.REJECTED):
+            return episode.standing.value
+        if episode.standing == Standing.UNREVIEWED and rules.only_accepted:
+            return episode.standing.value
+        if "decision" not in episode.review and (episode.score or 0) < (rules.min_score or 0):
+            return "score"
+        return next((f"not {text}" for text, holds in conditions.items() if not holds(episode)), None)
+
+    reasons = {episode.id: reason(episode) for episode in episodes}
+    passed = [each for each in episodes if not reasons[each.id]]
+    undecided = [each for each in passed if "decision" not in each.review]
+    undecided.sort(key=lambda each: (each.score or 0, each.id))
+    for episode in undecided[: int(rules.drop_worst * len(passed) + 1e-9)]:
+        reasons[episode.id] = "among the worst"
+    return [each for each in passed if not reasons[each.id]], Counter(filter(None, reasons.values()))
+
+
+def named_episodes(episodes: list[Episode], name: str) -> list[Episode]:
+    """By an episode's id, a demonstration's, or a number."""
+    if named := [each for each in episodes if name in (each.id, each.demonstration)]:
+        return named
+    if name.isdecimal() and int(name) < len(episodes):
+        return [episodes[int(name)]]
+    remedy = f"Give an episode's id, or a number from 0 to {len(episodes) - 1}."
+    raise UmiError("bad_setting", f"There is no episode {name}.", remedy, "--episode")

@@ -1,0 +1,303 @@
+"""Where finished datasets join the one path: an output folder, or a dataset in any format, as episodes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from umi_tools.config import Settings
+from umi_tools.core.episode import DEFAULT_TASK, Episode, Provenance, Standing, standing
+from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.streams import WIDTH, Stream, Streams
+from umi_tools.core.vision.images import Image
+from umi_tools.runtime.atomic import restore
+
+from . import outdated, store
+from .actions.columns import OBSERVATION, OWN_COLUMNS, Columns, digest_of
+from .actions.states import StateDecoder, decoder_for, is_metric
+from .curation.decisions import CUTS, read_decisions, read_undone
+from .curation.edits import OF_THE_REVIEW, is_cut
+from .manifest import ListedEpisode, Manifest
+from .mixes.embodiments import unpadded
+from .reader import Reader, image_skew
+from .readers import open_reader, reading
+from .summary import FILE as SUMMARY
+from .summary import Summary, TakeSummary, read_summary, summary_in
+
+_WIDEST_M = 0.3
+_CUT_OTHERWISE = Finding(
+    "not_in_dataset",
+    "The last run cut it as the review then said, and those cuts stay though the review has changed.",
+    "Run `umi process` again.",
+)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    path: Path
+    episodes: list[Episode]
+    findings: tuple[Finding, ...] = ()  # About it as a whole.
+    eval_share: float = 0.0
+    format: str = ""
+    meaning: str = ""  # How its states and actions were understood.
+    decisions: dict[str, dict[str, str]] = field(default_factory=dict)  # In its own folder's review, by demonstration.
+    left_out: tuple[str, ...] = ()  # The demonstrations that a review elsewhere kept out of it.
+    undone: set[tuple[str, str]] = field(default_factory=set)  # Ids and keys that its review no longer says.
+    most_fps: float | None = None  # The rate that its run was asked for, where its rows are closer than that.
+
+
+def dataset_in(path: Path, even_outdated: bool = False) -> Path:
+    """The dataset at a path. An output folder stands for its least lossy one."""
+    path = path.absolute()
+    restore(path)
+    if not (path / SUMMARY).is_file():
+        return path
+    names = sorted(read_summary(path).datasets, key=lambda name: "zarr" not in name)
+    if not names:
+        raise UmiError("bad_dataset", "Its run wrote no dataset.", "See summary.json for why.", path)
+    dataset = outdated.place_of(path, Path(names[0]).name)
+    if dataset.parent != path and not even_outdated:
+        raise UmiError("outdated", "Its review has changed since its datasets were made.", outdated.REMEDY, path)
+    return dataset
+
+
+def original_dataset(output: Path) -> Path:
+    """For an output folder with no measured episodes: its dataset, as it was before any review was carried out."""
+    return dataset_in(kept if ((kept := output / store.FOLDER) / SUMMARY).is_file() else output, even_outdated=True)
+
+
+def output_of(dataset: Path) -> Path:
+    """The output folder that a run's dataset belongs to."""
+    is_put_away = dataset.parent.name in (outdated.FOLDER, store.FOLDER) and summary_in(dataset.parent.parent)
+    return dataset.parent.parent if is_put_away else dataset.parent
+
+
+def summary_listing(dataset: Path) -> Summary | None:
+    """The summary of the run that wrote this dataset, if it lies beside it."""
+    summary = summary_in(dataset.parent) or summary_in(output_of(dataset))
+    return summary if summary and dataset.name in summary.datasets else None
+
+
+def _listed_by_its_rows(reader: Reader, decoder: StateDecoder, index: int, is_split: bool) -> ListedEpisode:
+    columns = reader.columns(index)
+    digest = digest_of(columns)
+    at_origin = ((0.0, 0.0, 0.0, 0.0),) * decoder.layout.robots
+    return ListedEpisode(
+        digest[:12],
+        digest[:12],
+        sources=(reader.name(index),),
+        tasks=reader.tasks(index) or (DEFAULT_TASK,),
+        metadata={"dataset": reader.path.name},
+        split=("train" if reader.splits(index) == ["train"] else "eval") if is_split else None,
+        bases=(decoder.bases or at_origin) if decoder.arm else (),
+        rows=len(columns["timestamp"]),
+        digest=digest,
+        metric=not decoder.layout.robots or is_metric(columns),
+        joints_recorded=bool(decoder.arm),
+        end_poses=reader.end_poses(index),
+        offset_s=-float(np.nan_to_num(columns["timestamp"][:1]).sum()),
+    )
+
+
+def _listed_by_its_run(listed: ListedEpisode, take: TakeSummary, piece: int) -> ListedEpisode:
+    """For a dataset from before manifests listed episodes."""
+    return replace(
+        listed,
+        id=f"{take.id}-{piece}",
+        demonstration=take.id,
+        sources=take.sources,
+        status=take.status,
+        score=take.score,
+        score_parts={"kept": take.score} | dict.fromkeys(take.codes, 1.0),
+        findings=take.codes,
+        world=take.world,
+        bases=take.arm.bases if take.arm else (),
+    )
+
+
+def list_episodes(reader: Reader, decoder: StateDecoder) -> list[ListedEpisode]:
+    """As a manifest would, with what the first release kept only in the summary beside it."""
+    summary = summary_listing(reader.path)
+    places = {
+        segment.episode_index: (take, piece)
+        for take in (summary.episodes if summary else ())
+        for piece, segment in enumerate(take.segments)
+    }
+    is_split = any(name != "train" for index in range(reader.count) for name in reader.splits(index))
+    every = []
+    for index in range(reader.count):
+        listed = reader.listed(index) or _listed_by_its_rows(reader, decoder, index, is_split)
+        take, piece = places.get(index, (None, 0))
+        if take and not reader.manifest:
+            listed = _listed_by_its_run(listed, take, piece)
+        if take and take.id == listed.demonstration and not listed.filmed_s:
+            start_s = take.segments[piece].start_s
+            listed = replace(listed, finding_details=take.findings, filmed_s=take.filmed_s, offset_s=start_s)
+        every.append(listed)
+    return every
+
+
+def _check_usable(columns: Columns, name: str) -> None:
+    for column, values in columns.items():
+        if column in OWN_COLUMNS and values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+            raise ValueError(f"in {name}, {column} has no number in row {np.argwhere(~finite)[0, 0]}")
+    if len({len(values) for values in columns.values()}) > 1:
+        raise ValueError(f"the columns of {name} differ in length")
+    if len(columns["timestamp"]) < 2 or (np.diff(columns["timestamp"]) <= 0).any():
+        raise ValueError(f"{name} has fewer than two rows, or its timestamps do not increase")
+
+
+def carried_streams(reader: Reader, index: int, columns: Columns) -> dict[str, Stream]:
+    carried = reader.streams(index)
+    for name, listed in reader.manifest.streams.items() if reader.manifest else ():
+        stream = listed.stream(carried.pop(name).values if name in carried else columns[name])
+        if OF_THE_REVIEW not in listed.feature:
+            carried[name.removeprefix(OBSERVATION) if listed.observed else name] = stream
+    return carried
+
+
+def _load_streams(reader: Reader, decoder: StateDecoder, index: int) -> Streams:
+    with reading(reader.path):
+        columns = reader.columns(index)
+        _check_usable(columns, reader.name(index))
+        carried = carried_streams(reader, index, columns)
+        if any(len(stream.values) != len(columns["timestamp"]) for stream in carried.values()):
+            raise ValueError(f"the columns of {reader.name(index)} differ in length")
+        streams = decoder.streams(columns)
+        if not reader.manifest and WIDTH in streams and (widest := np.abs(streams[WIDTH]).max()) > _WIDEST_M:
+            message = f"In {reader.name(index)}, its gripper's opening would be {widest:.3g} m."
+            remedy = "Say what the opening is in source.state, as `percent`, or `normalised,closed` with source.stroke."
+            raise UmiError("units", message, remedy)
+        return streams.with_streams(carried)
+
+
+def _images(reader: Reader, index: int, stored: int, camera: int, rows: np.ndarray) -> Iterator[Image]:
+    """A missing image would put every later one on another row's pose, so they are counted to the end."""
+    repeats = np.bincount(rows, minlength=stored).tolist()
+    with reading(reader.path):
+        count = 0
+        for count, image in enumerate(islice(reader.images(index, camera), stored), 1):
+            yield from [image] * repeats[count - 1]
+        if count < stored:
+            message = f"{reader.name(index).capitalize()} has {stored} rows, and only {count} images."
+            raise UmiError("video_rows", message, "Encode its video again, or leave it out with --where id!=ID.")
+
+
+def _with_review(dataset: Dataset) -> Dataset:
+    """An output folder's decisions may be newer than its datasets."""
+    summary = summary_listing(dataset.path)
+    if not summary:
+        return dataset
+    decisions = read_decisions(output_of(dataset.path))
+    takes = {take.id: take for take in summary.episodes}
+    episodes = []
+    for episode in dataset.episodes:
+        if take := takes.get(episode.demonstration):
+            review = take.earlier_review | decisions.get(take.id, {})
+            episode = replace(episode, notes=episode.notes | take.notes, review=review)
+            if not take.noted_success:
+                episode.notes.pop("success", None)
+        episodes.append(episode)
+    behind = Finding(
+        "not_in_dataset", "It is wanted after review, but the last run left it out.", "Run `umi process` again."
+    )
+    findings = list(dataset.findings)
+    for take in takes.values():
+        now = standing(take.status, decisions.get(take.id, {}))
+        if not take.segments and now != take.standing and now != Standing.REJECTED:
+            findings.append(behind.about(take.sources[0]))
+        said = take.earlier_review | decisions.get(take.id, {})
+        if take.segments and is_cut(take.metadata) and any(take.metadata.get(key) != said.get(key) for key in CUTS):
+            findings.append(_CUT_OTHERWISE.about(take.sources[0]))
+    left_out = tuple(id for id in dataset.left_out if id not in takes)
+    return replace(
+        dataset,
+        episodes=episodes,
+        findings=tuple(findings),
+        decisions=decisions,
+        left_out=left_out,
+        undone=read_undone(output_of(dataset.path)),
+    )
+
+
+def _findings(reader: Reader, decoder: StateDecoder, path: Path) -> tuple[Finding, ...]:
+    findings = [*decoder.remarks, *image_skew(reader)]
+    if reader.unread:
+        message = f"These have no value of their own for each row, so are not carried: {', '.join(reader.unread)}."
+        findings.append(Finding("columns_left_out", message, "Keep the source if you need them."))
+    return tuple(finding.about(finding.source or path) for finding in findings)
+
+
+def _meaning(reader: Reader, decoder: StateDecoder) -> str:
+    if reader.manifest:
+        return f"written by umi, with actions as {reader.manifest.action}"
+    layout = decoder.layout
+    if not layout.robots:
+        return "its numbers are carried unchanged, since what they mean is not known"
+    whose = f" of {layout.robots} {layout.robot}" if decoder.arm else f", for {layout.robots} tool(s)"
+    commanded = decoder.has_goals(reader.columns(0))
+    actions = "its actions are commands in the same form" if commanded else "actions are made from the path"
+    return f"its state is {decoder.convention}{whose}; {actions}"
+
+
+def describe_source(dataset: Dataset) -> dict[str, Any]:
+    """How a source was read, for the user to check."""
+    layout = dataset.episodes[0].layout
+    try:
+        streams = list(dataset.episodes[0].streams().carried)
+    except UmiError:  # Whatever goes on to use that episode says why.
+        streams = []
+    return {
+        "path": str(dataset.path),
+        "format": dataset.format,
+        "episodes": len(dataset.episodes),
+        "fps": round(layout.fps, 3),
+        "cameras": list(layout.cameras),
+        "meaning": dataset.meaning,
+        "carried": [name for name in streams if name not in layout.native.joined],
+    }
+
+
+def _out_of_the_mix(episodes: list[Episode], manifest: Manifest, images: bool) -> list[Episode]:
+    layouts = {each.name: each.layout if images else replace(each.layout, cameras={}) for each in manifest.embodiments}
+    found = []
+    for episode, listed in zip(episodes, manifest.episodes, strict=True):
+        if not (own := manifest.embodiment_of(listed)):
+            message = f"Its manifest gives episode {listed.id} no embodiment of the mix."
+            raise UmiError("bad_dataset", message, "Export it again.", episode.provenance.dataset)
+        found.append(unpadded(episode, own, layouts[own.name]))
+    return found
+
+
+def open_dataset(path: Path, settings: Settings, images: bool = True) -> Dataset:
+    reader = open_reader(dataset_in(path), settings)
+    manifest = reader.manifest
+    with reading(reader.path):
+        for fault in reader.faults:
+            if fault.code != "episode_spans" and (images or fault.code not in ("missing_video", "video_rows")):
+                raise UmiError.of(fault)
+        decoder = decoder_for(reader)
+        listing = list_episodes(reader, decoder)
+    layout = decoder.layout if images else replace(decoder.layout, cameras={})
+    shared = Provenance(dataset=str(reader.path))
+    if manifest:
+        shared = replace(shared, settings=manifest.settings, calibrations=manifest.calibrations, maps=manifest.maps)
+    elif summary := summary_listing(reader.path):
+        layout = replace(layout, robot=summary.robot)
+    our_h264 = manifest and reader.format.startswith("lerobot")
+    episodes = []
+    for index, listed in enumerate(listing):
+        episode = listed.episode(layout, shared, partial(_load_streams, reader, decoder, index))
+        packets = partial(reader.packets, index) if our_h264 else None
+        episodes.append(replace(episode, images=partial(_images, reader, index, listed.rows), packets=packets))
+    if manifest and manifest.embodiments:
+        episodes = _out_of_the_mix(episodes, manifest, images)
+    dataset = Dataset(reader.path, episodes, _findings(reader, decoder, path))
+    dataset = replace(dataset, format=reader.format, meaning=_meaning(reader, decoder))
+    if manifest:
+        dataset = replace(dataset, eval_share=manifest.eval_share, left_out=manifest.rejected)
+    return _with_review(dataset)

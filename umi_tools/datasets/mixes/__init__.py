@@ -1,0 +1,1 @@
+"""One dataset from sources that differ in arms, cameras and streams."""

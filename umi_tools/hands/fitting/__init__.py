@@ -1,0 +1,1 @@
+"""From sightings to each hand's joints, in metres."""

@@ -1,0 +1,1 @@
+"""Hides the person in images, or draws their hands."""

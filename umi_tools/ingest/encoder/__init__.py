@@ -1,0 +1,1 @@
+"""The gripper's angle sensor: its log, and its USB port."""

@@ -1,0 +1,1 @@
+"""What a video holds beside its frames: its IMU and its clock."""

@@ -1,0 +1,125 @@
+"""Finish: from episodes to what a dataset holds. Every command takes these steps, in this order."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from umi_tools.config import Settings
+from umi_tools.core.episode import Episode, Standing
+from umi_tools.core.findings import Finding
+from umi_tools.datasets.curation.edits import apply_edits
+from umi_tools.datasets.curation.labels import apply_notes, drop_undone, note_decisions, reconcile_reviews, rejected_ids
+from umi_tools.datasets.curation.selection import Filter, assign_splits, merge_copies, read_splits, select
+from umi_tools.datasets.loader import Dataset
+from umi_tools.datasets.plan import Plan, plan
+from umi_tools.ingest.metadata import Metadata
+from umi_tools.qa.examination import Examined, examine
+from umi_tools.qa.scores import score
+from umi_tools.qa.verdicts import judge
+from umi_tools.retarget.models.robot import Robot
+from umi_tools.runtime.workers import Progress, Workers
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a dataset was asked for."""
+
+    settings: Settings
+    notes: Metadata = field(default_factory=Metadata)
+    robot: Robot | None = None  # With none, episodes keep the joints that they have.
+    robot_label: str = "none"
+    robot_is_named: bool = True  # One that nobody named has no say in any score or status.
+    keep_recorded_joints: bool = False  # Where this very robot recorded them.
+    judge_again: bool = False
+    rules: Filter = field(default_factory=Filter)
+    fps: float | None = None
+    image_size: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Finished:
+    recipe: Recipe
+    episodes: list[Episode]  # All, with their verdicts.
+    chosen: list[Episode]  # Those for the dataset, in its order.
+    left_out: Counter[str]  # How many episodes each rule kept out.
+    examined: list[Examined]
+    unreadable: dict[str, Finding]  # By demonstration.
+    findings: list[Finding]
+    eval_share: float
+    rejected: tuple[str, ...]
+    most_fps: float | None
+
+    def plan(self, format: str) -> Plan:
+        recipe = self.recipe
+        planned = plan(self.chosen, format, recipe.settings, recipe.fps, recipe.image_size, self.most_fps)
+        return replace(planned, eval_share=self.eval_share, rejected=self.rejected)
+
+
+def finish(sources: Sequence[Dataset], recipe: Recipe, workers: Workers, base: Dataset | None = None) -> Finished:
+    """`base` is a dataset that is being added to. Reviews reach it, but notes, robots and filters do not."""
+    settings = recipe.settings
+    datasets = drop_undone([base, *sources] if base else list(sources))
+    reviews, conflicts = reconcile_reviews(datasets)
+    splits = read_splits([base, *sources] if base else sources)
+    share = settings.export.eval_share
+    share = max(each.eval_share for each in datasets) if share is None else share
+
+    episodes, copies = merge_copies([each.episodes for each in datasets[bool(base) :]])
+    episodes, unmatched = apply_notes(episodes, recipe.notes)
+    episodes = apply_edits(note_decisions(episodes, reviews))
+    episodes, examined, unreadable = _check(episodes, recipe, workers.progress)
+    episodes, assumed = _fit_robot(episodes, recipe, workers)
+    episodes = score(episodes, settings.quality)
+    episodes = assign_splits(episodes, share, splits)
+    chosen, left_out = select(episodes, recipe.rules)
+
+    findings = [finding for each in sources for finding in each.findings]
+    findings += [*unmatched, *conflicts, *copies, *assumed]
+    if base:
+        kept = score(note_decisions(datasets[0].episodes, reviews), settings.quality)
+        kept, rejected = select(kept, Filter())
+        chosen, copies = merge_copies([kept, chosen])
+        chosen = assign_splits(chosen, share, splits)
+        left_out |= rejected
+        findings += copies
+    most_fps = min(filter(None, (each.most_fps for each in sources)), default=None)
+    return Finished(
+        recipe, episodes, chosen, left_out, examined, unreadable, findings, share, rejected_ids(reviews), most_fps
+    )
+
+
+def _check(
+    episodes: list[Episode], recipe: Recipe, progress: Progress
+) -> tuple[list[Episode], list[Examined], dict[str, Finding]]:
+    """Runs the quality checks. An earlier verdict stands, unless a threshold is set. What cannot be read is flagged."""
+    again = recipe.judge_again or "quality" in recipe.settings.given
+    examined, unreadable = examine([each for each in episodes if again or each.status is None], progress)
+    judged = [
+        each.with_findings([unreadable[each.demonstration]]) if each.demonstration in unreadable else each
+        for each in judge(episodes, examined, recipe.settings.quality)
+    ]
+    return judged, examined, unreadable
+
+
+def _fit_robot(episodes: list[Episode], recipe: Recipe, workers: Workers) -> tuple[list[Episode], list[Finding]]:
+    """Gives joints to the takes that no review rejected, so that only those choose where the robot stands."""
+    if not recipe.robot:
+        return episodes, []
+    from umi_tools.retarget.episodes import drop_arm_findings, retarget
+    from umi_tools.retarget.robot_images import draw_robot  # Pinocchio is slow to load.
+
+    label = recipe.robot_label
+
+    def needs_joints(episode: Episode) -> bool:
+        has_own = recipe.keep_recorded_joints and episode.provenance.joints_recorded and episode.layout.robot == label
+        return episode.standing != Standing.REJECTED and not has_own
+
+    fitted, findings = retarget(list(filter(needs_joints, episodes)), recipe.robot, label, recipe.settings.arm, workers)
+    if not recipe.robot_is_named:
+        fitted, remarks = drop_arm_findings(fitted, label)
+        findings += remarks
+    if recipe.settings.images.draw_robot:
+        fitted = [draw_robot(each, recipe.robot) for each in fitted]
+    places = {each.demonstration: place for place, each in enumerate(episodes)}
+    others = [each for each in episodes if not needs_joints(each)]
+    return sorted([*others, *fitted], key=lambda each: places[each.demonstration]), findings

@@ -1,0 +1,200 @@
+"""An output folder: its measured episodes, its recipe and its review make its datasets, its report and its summary."""
+
+import json
+import shutil
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from umi_tools.config import Settings, load_settings
+from umi_tools.core import shipped
+from umi_tools.core.episode import Episode, Standing
+from umi_tools.core.findings import Finding, UmiError
+from umi_tools.datasets import outdated, store
+from umi_tools.datasets.append_options import inherit
+from umi_tools.datasets.curation.decisions import EDITS, read_decisions, read_undone
+from umi_tools.datasets.dataset_writer import write_dataset
+from umi_tools.datasets.loader import Dataset, open_dataset, original_dataset, output_of, summary_listing
+from umi_tools.datasets.manifest import ListedEpisode, drop_repeats
+from umi_tools.datasets.ownership import remove_stale_datasets
+from umi_tools.datasets.plan import plan
+from umi_tools.datasets.readers import open_reader
+from umi_tools.datasets.records import treat_images
+from umi_tools.datasets.summary import FILE as SUMMARY
+from umi_tools.datasets.summary import Summary, read_summary, summarise
+from umi_tools.datasets.writers import WRITERS
+from umi_tools.qa.examination import refresh_examined
+from umi_tools.qa.insights import add_insights, as_reviewed
+from umi_tools.report.pages import report_page
+from umi_tools.runtime.atomic import replacing, write_text
+from umi_tools.runtime.cache import Cache, key_of
+from umi_tools.runtime.locks import locked_folder
+from umi_tools.runtime.versions import version_of
+from umi_tools.runtime.worker import use_one_thread
+from umi_tools.runtime.workers import Progress, Workers, cores
+
+from .finish import Finished, Recipe, finish
+
+_RECIPE = "recipe.json"
+
+
+@dataclass(frozen=True)
+class Run:
+    """What `umi process` was asked for, as recipe.json has it."""
+
+    schema: Literal[1]
+    title: str
+    formats: tuple[str, ...]
+    recipe: Recipe
+
+
+def _write_text(path: Path, text: str, cache: Cache) -> None:
+    cache.write_once(path, key_of(text), partial(write_text, path, text))
+
+
+def save_run(output: Path, run: Run, cache: Cache) -> None:
+    _write_text(output / _RECIPE, json.dumps(asdict(run), default=sorted), cache)
+
+
+def load_run(output: Path) -> Run:
+    try:
+        return shipped.validated(Run, json.loads((output / _RECIPE).read_bytes()), None)
+    except (OSError, ValueError, UmiError) as error:
+        remedy = "Run `umi process` on its footage again, or upgrade umi."
+        raise UmiError(
+            "bad_dataset", "It is missing, damaged, or from a later umi.", remedy, output / _RECIPE
+        ) from error
+
+
+def _under_review(output: Path, episodes: list[Episode]) -> Dataset:
+    """Measured episodes bear no edits, so any that their review does not say are undone."""
+    unsaid = {(each.demonstration, key) for each in episodes for key in EDITS}
+    return Dataset(output, episodes, decisions=read_decisions(output), undone=read_undone(output) | unsaid)
+
+
+def _open_measured(output: Path, with_joints: bool, workers: Workers) -> Dataset:
+    """A run's episodes as its datasets would be now, but at their full rate, and with the rejected ones too."""
+    recipe = load_run(output).recipe
+    if not (with_joints or recipe.settings.images.draw_robot):
+        recipe = replace(recipe, robot=None)
+    source = _under_review(output, store.load_measured(output).episodes)
+    finished = finish([source], recipe, workers)
+    chosen = {each.id for each in finished.chosen}
+    episodes = [each for each in finished.episodes if each.id in chosen or each.standing == Standing.REJECTED]
+    if not episodes:
+        raise UmiError("bad_dataset", "Its run gave no episode.", "See summary.json for why.", output)
+    settings = replace(recipe.settings, export=replace(recipe.settings.export, action=None))
+    episodes = treat_images(episodes, plan(episodes, "zarr", settings, None, recipe.image_size))
+    episodes = [replace(each, provenance=replace(each.provenance, dataset=str(output))) for each in episodes]
+    found = replace(source, episodes=episodes, eval_share=finished.eval_share, most_fps=recipe.fps)
+    return replace(found, format="output folder", meaning="as umi measured it")
+
+
+def open_source(path: Path, settings: Settings, workers: Workers, images: bool = True, joints: bool = True) -> Dataset:
+    """The episodes of any dataset or output folder. Without `joints`, a run's own robot need not be fitted."""
+    path = path.absolute()
+    if summary_listing(path) and store.has_store(output_of(path)) and outdated.is_behind(output_of(path)):
+        path = output_of(path)
+    if not store.has_store(path):
+        return open_dataset(original_dataset(path) if (path / SUMMARY).is_file() else path, settings, images)
+    dataset = _open_measured(path, joints, workers)
+    if images:
+        return dataset
+    layouts = {id(each.layout): replace(each.layout, cameras={}) for each in dataset.episodes}
+    return replace(dataset, episodes=[replace(each, layout=layouts[id(each.layout)]) for each in dataset.episodes])
+
+
+def write_datasets(output: Path, finished: Finished, formats: Iterable[str], workers: Workers) -> Summary:
+    """Writes each format, unless nothing that shapes it has changed. The summary that it gives is not yet written."""
+    episodes = finished.chosen
+    listing = drop_repeats(list(map(ListedEpisode.of, episodes)))
+    contents = [key_of(listed, each.streams(), each.images) for listed, each in zip(listing, episodes, strict=True)]
+    names = []
+    remarks: dict[Finding, None] = {}
+    for format in dict.fromkeys(formats) if episodes else ():
+        planned = finished.plan(format)
+        names.append(WRITERS[format].file_name)
+        path = outdated.place_of(output, names[-1])
+        code = [version_of(each.__module__) for each in (write_dataset, WRITERS[format])]
+        write = partial(write_dataset, path, episodes, planned, workers.progress)
+        written = workers.cache.write_once(path, key_of(planned, contents, code, WRITERS.versions()), write)
+        remarks |= dict.fromkeys(written[1] if written else planned.findings)
+    return Summary(
+        datasets=tuple(names),
+        removed=remove_stale_datasets(output, names, finished.recipe.settings),
+        robot=finished.recipe.robot_label,
+        findings=(*finished.findings, *remarks),
+        episodes=summarise(finished.episodes, episodes),
+    )
+
+
+def write_summary(output: Path, summary: Summary, cache: Cache) -> None:
+    """Writes summary.json, which comes last: with it there, a run is whole."""
+    _write_text(output / SUMMARY, summary.as_json(), cache)
+    outdated.settle(output)
+
+
+def _mixed_rates(episodes: list[Episode]) -> Iterator[Finding]:
+    if len(rates := sorted({round(each.layout.fps) for each in episodes})) > 1:
+        message = f"Demonstrations were filmed at {' and '.join(map(str, rates))} fps, so all are brought to one rate."
+        yield Finding("mixed_modes", message, "Use one video mode throughout.")
+
+
+def make_outputs(output: Path, workers: Workers) -> Summary:
+    """Makes the datasets, the report and the summary from what the folder stores. It needs no footage."""
+    run = load_run(output)
+    measured = store.load_measured(output)
+    finished = finish([_under_review(output, measured.episodes)], run.recipe, workers)
+
+    summary = write_datasets(output, finished, run.formats, workers)
+    findings = *measured.findings, *summary.findings, *_mixed_rates(finished.chosen)
+    summary = replace(summary, clocks=measured.clocks, trackers=measured.trackers, findings=findings)
+    examined = refresh_examined(finished.examined, finished.episodes)
+    summary = add_insights(summary, examined, run.recipe.settings.quality.zone)
+    if measured.calibration:
+        _write_text(output / "calibration.json", measured.calibration, workers.cache)
+    failed = [each for each in finished.episodes if not each.has_rows]
+    _write_text(
+        output / "report.html", report_page(run.title, summary, examined, failed, measured.masks), workers.cache
+    )
+    write_summary(output, summary, workers.cache)
+    return summary
+
+
+def _remake_from_dataset(output: Path, workers: Workers) -> Summary:
+    """Remakes a folder that has no measured episodes, such as `umi retarget`'s, from a copy of its first dataset."""
+    kept = output / store.FOLDER
+    if not (kept / SUMMARY).is_file():
+        first = original_dataset(output)
+        with replacing(kept) as new:
+            new.mkdir()
+            (shutil.copytree if first.is_dir() else shutil.copy)(first, new / first.name)
+            shutil.copy(output / SUMMARY, new)
+    before = read_summary(kept)
+    reader = open_reader(original_dataset(output), load_settings())
+    own = inherit(reader, load_settings(), None, images=True)
+    asked = reader.manifest and reader.manifest.export.action
+    settings = replace(load_settings(), export=replace(own.settings.export, action=asked or None))
+    finished = finish([open_dataset(reader.path, settings)], Recipe(settings), workers)
+
+    formats = [name for name in WRITERS if WRITERS[name].file_name in before.datasets]
+    now = write_datasets(output, finished, formats, workers)
+    segments = {take.id: take.segments for take in now.episodes}
+    takes = [
+        replace(take, segments=segments.get(take.id, ())) for take in before.reviewed(read_decisions(output)).episodes
+    ]
+    summary = as_reviewed(replace(before, datasets=now.datasets, removed=now.removed, episodes=tuple(takes)))
+    write_summary(output, summary, workers.cache)
+    return summary
+
+
+def apply_review(output: Path, progress: Progress) -> Summary:
+    """Brings a folder's datasets up to date with its review."""
+    use_one_thread()
+    with locked_folder(output), Workers(Cache(output), cores(), progress) as workers:
+        outdated.settle(output)
+        if not outdated.is_behind(output):
+            return read_summary(output)
+        return make_outputs(output, workers) if store.has_store(output) else _remake_from_dataset(output, workers)

@@ -1,0 +1,33 @@
+"""One word and one number for a demonstration, from its findings."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from math import prod
+
+from umi_tools.config import Quality
+from umi_tools.core.episode import Episode, Status
+from umi_tools.core.findings import Finding
+
+_FACTORS = "kept", "smoothness", "length", "sharpness"
+_UNSUCCESSFUL = Finding(
+    "unsuccessful", "It is noted as a failure.", "To leave such takes out, export with --where success!=false."
+)
+
+
+def _scored(episode: Episode, rules: Quality) -> Episode:
+    if not episode.has_rows:
+        return replace(episode, status=Status.FAILED, score=0.0, score_parts={"kept": 0.0})
+    if episode.metadata.get("success") != "false":
+        episode = episode.with_findings((), replacing=[_UNSUCCESSFUL.code])
+    elif _UNSUCCESSFUL.code not in episode.codes:
+        episode = episode.with_findings([_UNSUCCESSFUL])
+    parts = {name: factor for name, factor in episode.score_parts.items() if name in _FACTORS}
+    for code in episode.codes:
+        parts[code] = episode.score_parts.get(code, rules.penalties.get(code, rules.penalty))
+    status = Status.FLAGGED if episode.findings else Status.ACCEPTED
+    return replace(episode, status=status, score=round(prod(parts.values(), start=1.0), 3), score_parts=parts)
+
+
+def score(episodes: Iterable[Episode], rules: Quality) -> list[Episode]:
+    """The score is the product of its parts. A finding that has been given a penalty before keeps it."""
+    return [_scored(episode, rules) for episode in episodes]

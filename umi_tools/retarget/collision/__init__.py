@@ -1,0 +1,1 @@
+"""How deep a robot is in itself or its surroundings."""

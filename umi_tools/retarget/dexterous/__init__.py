@@ -1,0 +1,1 @@
+"""Dexterous hands in place of grippers."""

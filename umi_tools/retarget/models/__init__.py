@@ -1,0 +1,1 @@
+"""Robots and hands, from umi's files or their makers' descriptions."""

@@ -1,0 +1,1 @@
+"""Where a robot stands, or how it drives."""

@@ -1,0 +1,1 @@
+"""The least-squares problem of a clip, its solution and its error bars."""

@@ -1,0 +1,1 @@
+"""Features in images: choosing, following and describing them."""

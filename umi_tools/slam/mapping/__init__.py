@@ -1,0 +1,1 @@
+"""Maps: building them, and finding clips in them."""
