@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from umi_tools.config import load_settings
 from umi_tools.core.episode import in_memory
-from umi_tools.qa.verdicts import judge_unjudged
+from umi_tools.qa.examination import examine
+from umi_tools.qa.verdicts import judge
 from umi_tools.runtime.workers import quiet
 
 from .synthetic import FAULTS, demonstration, source
@@ -19,7 +20,7 @@ def measure(seed: int) -> tuple[Counter, Counter]:
         replace(episode, load_streams=in_memory(demonstration(1000 * seed + n, planted[n], (30, 60)[n // 6 % 2])))
         for n, episode in enumerate(source(range(500), side=0))
     ]
-    judged = judge_unjudged(episodes, load_settings(), quiet)
+    judged = judge(episodes, examine(episodes, quiet)[0], load_settings().quality)
     right = [
         fault for fault, each in zip(planted, judged, strict=True) if (fault in each.codes if fault else not each.codes)
     ]

@@ -14,7 +14,7 @@ PACKAGE = Path(umi_tools.__file__).parent
 
 def test_slam_depends_on_its_own_code_and_not_on_help_texts_or_formats():
     reached = {file.relative_to(PACKAGE).as_posix() for file in files_reached("umi_tools.slam.stages")}
-    assert {"slam/odometry.py", "core/lens.py"} <= reached
+    assert {"slam/odometry.py", "core/vision/lens.py"} <= reached
     assert not {name.partition("/")[0] for name in reached} & {"cli", "pipeline", "datasets", "qa", "report"}
 
 

@@ -54,7 +54,7 @@ def test_a_lost_hand_is_cut_and_a_masked_one_is_black(tmp_path):
     assert len(before.times) == 60 and len(after.times) == len(TOOL.times) - 80 and before.tasks == ("Shut it.",)
     assert output.findings("0.hdf5")["hand_lost"]["start_s"] == pytest.approx(2, abs=0.05)
     seen = recordings.K @ HEAD[0, :3, :3].T @ (JOINTS[0, 9] - HEAD[0, :3, 3])
-    column, row = ((seen[:2] / seen[2] - [20, 0]) * 224 / 120).astype(int)
+    column, row = (seen[:2] / seen[2] * 224 / 120).astype(int)
     image = next(before.images())
     assert image[row, column].max() < 10 and 0.01 < np.mean(image.max(2) < 10) < 0.4
     with av.open(str(next((output.folder / "overlays").iterdir()))) as overlay:

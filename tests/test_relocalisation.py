@@ -97,7 +97,7 @@ def test_with_no_imu_and_no_map_the_path_goes_on_after_a_loss(take):
 
 def test_another_package_can_bring_the_descriptor(tmp_path, monkeypatch):
     (tmp_path / "counted_sift.py").write_text(
-        "from umi_tools.slam.descriptors import root_sift\n"
+        "from umi_tools.slam.frontend.descriptors import root_sift\n"
         "shapes = set()\n"
         "def describe(patches):\n"
         "    shapes.add(patches.shape[1:])\n"

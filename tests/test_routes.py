@@ -15,7 +15,7 @@ from umi_tools.review.queue import Review
 
 from .sample import SESSION, told, umi
 
-_ROWS = 199  # Of each of the sample's takes.
+_ROWS = 198  # Of each of the sample's takes.
 _PANDA = "--robot", "panda"
 
 
@@ -65,7 +65,7 @@ class Route:
     def review(self):
         number = int(self.rng.integers(1, 60))
         edits = [
-            {"kept_frames": [number, 198 - number]},
+            {"kept_frames": [number, _ROWS - number]},
             {"split_frames": [70 + number]},
             {"corrected_task": f"go {number}"},
         ]

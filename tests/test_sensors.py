@@ -53,7 +53,7 @@ def _write_streams(folder):
 
 
 @pytest.fixture(scope="module")
-def add_senses(processed, tmp_path_factory):
+def sensed(processed, tmp_path_factory):
     session, output = rigs.with_cache(processed, tmp_path_factory.mktemp("sensed"))
     _write_streams(session / "streams")
     (session / "session.yaml").write_text(NOTES)

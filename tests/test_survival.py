@@ -118,5 +118,5 @@ def test_a_request_to_stop_leaves_nothing(processed, tmp_path):
 
 
 def test_kernels_work_where_nothing_may_be_written():
-    code = "from umi_tools.core.compiled import kernel; assert kernel(lambda x: x + 1)(1) == 2"
+    code = "from umi_tools.core.maths.compiled import kernel; assert kernel(lambda x: x + 1)(1) == 2"
     subprocess.run([sys.executable, "-c", code], check=True)  # Code that is in no file has no place for a cache.

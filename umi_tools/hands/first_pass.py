@@ -103,11 +103,12 @@ def _decode(recordings: list[Recording], guesses: dict[str, Camera], settings: S
 
 
 def _name_mapping(recordings: list[Recording], candidates: list[Recording], decoded: Decodings) -> list[Recording]:
-    """Where no name says so, the mapping clip is the longest of the candidates that shows no hands."""
+    """Where no name says so, the mapping clip is the longest of the candidates that moves and shows no hands."""
     if len(recordings) < 2 or any(each.role == Role.MAPPING for each in recordings):
         return recordings
     for each in sorted(candidates, key=lambda each: -each.clip.seconds):
-        if any(len(found.hands) < _HANDLESS_HZ * each.clip.seconds for found in decoded.successes([each.id])):
+        moving = (found for found in decoded.successes([each.id]) if not all(map(is_still, found.shots)))
+        if any(len(found.hands) < _HANDLESS_HZ * each.clip.seconds for found in moving):
             return [replace(other, role=Role.MAPPING) if other is each else other for other in recordings]
     return recordings
 

@@ -8,7 +8,7 @@ goes nowhere holds something only if it looks so.
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, minimum_filter1d
 from scipy.special import logit
 
 from umi_tools.core.geometry import norm, unit
@@ -33,16 +33,28 @@ _FINGERS_M_S = 0.05
 _STEADYING_S = 0.1
 _REACH_M = 0.06
 _LONGEST_STAY_S = 4.0
+_CLOSING_S = 1.0
+_APERTURE_NOISE_M = 0.007
 # With no images.
 _IN_FLIGHT = 0.15  # A change of width in flight is mostly the tracker's, and counts this much.
 _CLOSED_A_SECOND = 8.0
 
 
+def _aperture(joints: np.ndarray) -> np.ndarray:
+    return norm(joints[:, TIPS[1:3]] - joints[:, [THUMB_TIP]]).mean(1)
+
+
+def _closed(joints: np.ndarray, fps: float) -> np.ndarray:
+    """For each row, from 0 to 1: how nearly the fingers are as closed as at any moment about then."""
+    aperture = gaussian_filter1d(_aperture(joints), _STEADYING_S * fps, mode="nearest")
+    left_m = aperture - minimum_filter1d(aperture, 2 * round(_CLOSING_S * fps) + 1, mode="nearest")
+    return np.clip(2 - left_m / _APERTURE_NOISE_M, 0, 1)
+
+
 def _motion(joints: np.ndarray, fps: float) -> tuple[np.ndarray, np.ndarray]:
     """For each row: how nearly the hand is at rest, from 0 to 1, and how fast its fingers open."""
     velocity = fps * gaussian_filter1d(pinch(joints), _STEADYING_S * fps, axis=0, order=1, mode="nearest")
-    aperture = norm(joints[:, TIPS[1:3]] - joints[:, [THUMB_TIP]]).mean(1)
-    opening = fps * gaussian_filter1d(aperture, _STEADYING_S * fps, order=1, mode="nearest")
+    opening = fps * gaussian_filter1d(_aperture(joints), _STEADYING_S * fps, order=1, mode="nearest")
     return np.exp(-((norm(velocity) / _SLOW_M_S) ** 2) / 2), opening
 
 
@@ -83,7 +95,7 @@ def find_grasps(joints: np.ndarray, fps: float, looks_holding: np.ndarray, moves
     grasping = np.zeros(len(joints), bool)
     for run in runs(np.isfinite(joints).all((1, 2))):
         at_rest, opening = _motion(joints[run], fps)
-        stays = _REACHED_A_SECOND * at_rest * _reached_out(joints[run], fps) / fps
+        stays = _REACHED_A_SECOND * at_rest * _reached_out(joints[run], fps) * _closed(joints[run], fps) / fps
         own = _by_closings(at_rest, opening, fps) if moves is None else evidence[run] + stays
         grasping[run] = _decide(own, at_rest, opening)
     return grasping

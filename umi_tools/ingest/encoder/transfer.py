@@ -11,6 +11,7 @@ from umi_tools.runtime.atomic import replacing
 
 from .health import figures, health
 from .log import SCHEMA, read_log
+from .port import ask, connected, fetch, stream
 
 
 def check(path: Path) -> dict[str, Any]:
