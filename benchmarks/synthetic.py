@@ -1,6 +1,7 @@
 """Simulated demonstrations with no rendering: the simulator's motions, under a pattern that slides with the tool."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,9 +12,9 @@ from umi_tools.config import load_settings
 from umi_tools.core.episode import Episode, Layout, Provenance
 from umi_tools.core.streams import POSE, SIGMA, WIDTH, Streams
 from umi_tools.core.tracks import World
-from umi_tools.datasets.curation.selection import assign_splits
 from umi_tools.datasets.dataset_writer import write_dataset
 from umi_tools.datasets.plan import plan
+from umi_tools.runtime.atomic import Staging
 from umi_tools.runtime.workers import quiet
 
 from .simulator import motion
@@ -75,5 +76,6 @@ def source(seeds: range, side: int = 32, fps: float = GOPRO_FPS, pace: float = 1
 def write(path: Path, episodes: list[Episode], format: str = "zarr", *assignments: str) -> Path:
     """With nothing judged, as another tool's dataset would be."""
     planned = plan(episodes, format, load_settings(assignments=assignments), None, None)
-    write_dataset(path, assign_splits(episodes, 0), planned, quiet)
+    with Staging() as staging:
+        write_dataset(path, [replace(each, split="train") for each in episodes], planned, staging, quiet)
     return path

@@ -37,7 +37,9 @@ def _check(report, merged, processed):
     rows = {row["session"]: row for row in report["sessions"]}
     assert {name: row["accepted"] for name, row in rows.items()} == {"day 1/kitchen": 1, "day 1/spoilt": 0, "day 2": 1}
     assert codes(rows["day 1/spoilt"]["findings"]) == {"unreadable"}
-    for found, alone in zip(*map(umi_tools.load_episodes, (merged, processed.folder / "dataset.zarr.zip")), strict=True):
+    for found, alone in zip(
+        *map(umi_tools.load_episodes, (merged, processed.folder / "dataset.zarr.zip")), strict=True
+    ):
         assert found.id == alone.id and (found.poses == alone.poses).all()
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import yaml
 
+from umi_tools.calibration import foreign
 from umi_tools.calibration.files import read_calibration, shipped_camera
 from umi_tools.calibration.lenses import check_fits
 from umi_tools.core.findings import UmiError
@@ -112,3 +113,8 @@ def test_swapped_sides_are_caught(tmp_path, video):
 def test_a_wrong_file_is_named(tmp_path, text):
     with pytest.raises(UmiError, match="file: It"):
         _read(tmp_path, text)
+
+
+def test_a_plain_pinhole_that_our_lens_cannot_follow_is_refused():
+    with pytest.raises(UmiError, match="cannot follow"):
+        foreign._pinhole((1920, 1080), (900, 900), (960, 540), [-0.28, 0.1, 0, 0, -0.017])

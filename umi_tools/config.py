@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import reduce
 from typing import Annotated, Any, Literal
 
-import yaml
 from pydantic import Field, FiniteFloat
 
 from umi_tools.core import shipped
 from umi_tools.core.convention import parse
+from umi_tools.core.documents import parse_yaml
 from umi_tools.core.findings import UmiError
 from umi_tools.core.gripper import Gripper
 from umi_tools.core.registry import added
@@ -127,6 +128,8 @@ class Export:
     stroke: Positive | None
     codec: Literal["jpegxl", "blosc"]
     mix: bool = False
+    keep: list[Literal["failures", "diverged", "infeasible"]] = field(default_factory=list)
+    eval_by: str | None = None
     roles: dict[str, CameraRole] = field(default_factory=dict)
     weights: dict[str, Annotated[FiniteFloat, Field(ge=0)]] = field(default_factory=dict)
 
@@ -213,6 +216,19 @@ class Settings:
         """As they would be with --pipeline egocentric, and everything else that was given."""
         return _settings_from(self.files[0], [_recipe("pipelines", _EGOCENTRIC), *self.changes])
 
+    def over(self, earlier: Sequence[dict[str, Any]]) -> "Settings":
+        """These settings, with an earlier run's changes standing wherever these name nothing."""
+        for_hands = _recipe("pipelines", _EGOCENTRIC)
+        old, new = (
+            reduce(_merged, (c for c in each if c != for_hands), dict[str, Any]()) for each in (earlier, self.changes)
+        )
+        if new.get("robot", old.get("robot")) != old.get("robot"):  # Its base and its tips were for the other robot.
+            old.pop("arm", None)
+        changes = _merged(old, new)
+        if changes.get("tool", "hands" if for_hands in (*earlier, *self.changes) else None) != "hands":
+            return _settings_from(self.files[0], [changes])
+        return _settings_from(self.files[0], [for_hands, changes])
+
     @property
     def asked_image_size(self) -> tuple[int, int] | None:
         """A finished dataset keeps its own size, unless another is named."""
@@ -249,8 +265,8 @@ def _merged(old: Any, new: Any) -> Any:
 def _assignment(text: str) -> Any:
     key, equals, value = text.partition("=")
     try:
-        content = yaml.safe_load(value)
-    except yaml.YAMLError:
+        content = parse_yaml(value)
+    except ValueError:
         equals = ""
     if not equals:
         raise UmiError(

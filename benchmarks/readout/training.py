@@ -140,7 +140,9 @@ def train(kind: type[nn.Module], folder: Path, path: Path, epochs: int = 14) -> 
         with torch.no_grad():
             losses = network.losses({name: values[:_HELD_OUT] for name, values in data.items()})
         print(epoch, *(f"{name} {loss:.3f}" for name, loss in losses.items()), flush=True)
-        np.savez(path, **{name: values.detach().numpy().astype(np.float16) for name, values in network.arrays().items()})
+        np.savez(
+            path, **{name: values.detach().numpy().astype(np.float16) for name, values in network.arrays().items()}
+        )
 
 
 if __name__ == "__main__":

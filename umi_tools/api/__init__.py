@@ -25,6 +25,7 @@ from umi_tools.pipeline import export as exporting
 from umi_tools.pipeline import process as processing
 from umi_tools.pipeline import retarget as retargeting
 from umi_tools.pipeline.output_folder import open_source
+from umi_tools.pipeline.request import ProcessRequest
 from umi_tools.qa.scores import score
 from umi_tools.runtime.cache import Cache
 from umi_tools.runtime.workers import Workers, cores, quiet
@@ -84,7 +85,7 @@ def _words(given: _Words) -> tuple[str, ...]:
 
 def _formats(given: _Words) -> tuple[str, ...]:
     names = tuple(name.lower() for name in _words(given))
-    for name in names or ("none",):
+    for name in names:
         if name not in WRITERS:
             raise UmiError("bad_setting", "There is no such format.", f"Use one of: {', '.join(WRITERS)}.", name)
     return names
@@ -101,7 +102,7 @@ def process(
     output: PathLike | None = None,
     *,
     pipeline: PathLike = "umi",
-    formats: _Words = "zarr",
+    formats: _Words = None,
     robot: PathLike | None = None,
     calibration: PathLike | None = None,
     task: _Words = (),
@@ -114,7 +115,7 @@ def process(
     folder = _existing(session)
     if not folder.is_dir():
         raise UmiError("bad_setting", "It is a file.", "Name the folder that holds the session's clips.", folder)
-    request = processing.ProcessRequest(
+    request = ProcessRequest(
         session=folder,
         output=Path(output or folder / "umi_output"),
         settings=_settings(settings, pipeline, robot=robot),
@@ -147,7 +148,7 @@ def retarget_dataset(
     robot: PathLike = "ur5e",
     output: PathLike | None = None,
     *,
-    formats: _Words = "zarr",
+    formats: _Words = None,
     retime: bool = False,
     jobs: _Count | None = None,
     settings: Mapping[str, Any] | None = None,

@@ -8,10 +8,10 @@ from typing import Any
 
 import cv2
 import numpy as np
-import yaml
 from pydantic import FiniteFloat
 
 from umi_tools.core import shipped
+from umi_tools.core.documents import parse_json, parse_yaml
 from umi_tools.core.findings import UmiError, naming
 from umi_tools.core.gripper import Rail
 from umi_tools.core.vision.camera import FOCAL, FROM_FILE, LEVER, ROTATION, UNKNOWN, Camera
@@ -117,7 +117,7 @@ def _parsed(text: str, path: Path, default: Camera) -> Calibration:
     # OpenCV's first line is not YAML, and copies of EuRoC's and Kalibr's files often have it.
     # Its reader also allows tabs.
     as_yaml = text.removeprefix("%YAML:1.0").expandtabs()
-    content = json.loads(text) if text.lstrip().startswith("{") else yaml.safe_load(as_yaml)
+    content = parse_json(text) if text.lstrip().startswith("{") else parse_yaml(as_yaml)
     keys = set(content) if isinstance(content, dict) else set()
     if {"schema", "cameras"} <= keys:
         return _own(content, path, default)
@@ -141,7 +141,7 @@ def read_calibration(path: Path, default: Camera) -> Calibration:
             return _parsed(path.read_text("utf-8-sig"), path, default)
     except KeyError as error:
         raise UmiError("bad_calibration", f"It has no {error}.", _REMEDY, path) from error
-    except (OSError, ValueError, TypeError, AttributeError, SystemError, yaml.YAMLError, cv2.error) as error:
+    except (OSError, ValueError, TypeError, AttributeError, SystemError, cv2.error) as error:
         raise UmiError(
             "bad_calibration", f"It cannot be read: {' '.join(str(error).split())}.", _REMEDY, path
         ) from error

@@ -21,22 +21,19 @@ _PINHOLE = {
     "radial-tangential",
     "none",
 }
-_PLUMB_BOB_TERMS = 5
 _MOST_MISS_PX = 0.5
 
 
 def _pinhole(
     size: tuple[int, int], focal: tuple[float, float], centre: tuple[float, float], terms: list[float]
 ) -> Lens:
-    """OpenCV's longer models can bend in ways that ours cannot, so the fit to those is checked."""
+    """Our lens for an OpenCV pinhole. That can bend in ways that ours cannot, so the fit is checked, but for corners."""
     lens = from_pinhole(size, focal, centre, terms)
-    if not any(terms[_PLUMB_BOB_TERMS:]):
-        return lens
     grid = pixel_grid(size)
     misses = norm(pinhole_pixels(lens.rays(grid), focal, centre, terms) - grid)
-    if np.median(misses) < _MOST_MISS_PX:
+    if np.percentile(misses, 90) < _MOST_MISS_PX:
         return lens
-    message = f"It has {len(terms)} distortion terms, which umi's lens model cannot follow to {_MOST_MISS_PX} px."
+    message = f"umi's lens model cannot follow its {len(terms)} distortion terms to {_MOST_MISS_PX} px."
     raise UmiError("bad_calibration", message, "Calibrate it with `umi calibrate lens`, or leave --calibration out.")
 
 

@@ -19,6 +19,7 @@ from .export import export
 from .hands import hands
 from .inspect import inspect
 from .process import process
+from .publish import publish
 from .quality import quality
 from .replay import replay
 from .report import report
@@ -56,6 +57,7 @@ class _Commands(click.Group):
         review,
         report,
         export,
+        publish,
         check,
         quality,
         diff,

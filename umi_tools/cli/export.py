@@ -50,6 +50,8 @@ def _share(text: str) -> float:
 @click.option("--mix", is_flag=True, help="Take sources that differ in arms, cameras and streams, padded and masked.")
 @click.option("--append", is_flag=True, help="Add to the dataset that is there, keeping its conventions and its split.")
 @click.option("--eval-share", type=_share, metavar="10%", help="Hold this share of demonstrations out for evaluation.")
+@click.option("--eval-by", metavar="KEY", help="Hold out whole operators, tasks, sessions or values of any other key.")
+@options.keep
 @click.option("--only", type=click.Choice(["accepted"]), help="Leave out flagged episodes that no review has accepted.")
 @click.option("--min-score", type=click.FloatRange(0, 1))
 @click.option("--drop-worst", type=_share, default="0", metavar="15%", help="Leave out the lowest scores.")
@@ -73,7 +75,7 @@ def export(sources: tuple[Path, ...], output: Path, assignments: tuple[str, ...]
     from .progress import progress_bars
 
     sections = {
-        "export": ("action", "eval_share", "codec", "mix"),
+        "export": ("action", "eval_share", "eval_by", "codec", "mix"),
         "images": ("size", "fov", "mirrors"),
     }
     named = [

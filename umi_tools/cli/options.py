@@ -51,10 +51,20 @@ formats = click.option(
     "--format",
     "formats",
     multiple=True,
-    default=["zarr"],
     type=FormatName(),
-    help="May be given more than once. Default: zarr.",
+    help="May be given more than once. Default: those that the folder holds, or zarr.",
 )
+
+
+def keep(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds `export.keep` to the command's `assignments`."""
+
+    @functools.wraps(command)
+    def with_kept(keep: tuple[str, ...], assignments: tuple[str, ...], **rest: Any) -> None:
+        command(assignments=(*assignments, *assigned("export", keep=keep)), **rest)
+
+    kinds = click.Choice(["failures", "diverged", "infeasible"])
+    return click.option("--keep", multiple=True, type=kinds, help="Keep what is not safe to imitate.")(with_kept)
 
 
 def _pair(text: str) -> tuple[str, str]:

@@ -10,7 +10,7 @@ import click
 from . import options
 
 if TYPE_CHECKING:
-    from umi_tools.pipeline.process import ProcessRequest
+    from umi_tools.pipeline.request import ProcessRequest
 
 
 def processing(command: Callable[..., None]) -> Callable[..., None]:
@@ -33,6 +33,8 @@ def processing(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--only", type=click.Choice(["accepted"]), help="Leave flagged demonstrations out of the dataset."
         ),
+        options.keep,
+        click.option("--afresh", is_flag=True, help="Forget the labels and the options of the earlier runs."),
         click.option("--jobs", type=click.IntRange(1), help="Clips at a time. Default: one for each core."),
         options.assignments,
         click.option("--strict", is_flag=True, help="Exit with 1 if any demonstration fails."),
@@ -45,7 +47,7 @@ def processing(command: Callable[..., None]) -> Callable[..., None]:
 
 def request_of(session: Path, output: Path, given: dict[str, Any]) -> "ProcessRequest":
     from umi_tools.config import load_settings
-    from umi_tools.pipeline.process import ProcessRequest
+    from umi_tools.pipeline.request import ProcessRequest
     from umi_tools.runtime.workers import cores
 
     arm = options.arm_assignments(given)
@@ -62,6 +64,7 @@ def request_of(session: Path, output: Path, given: dict[str, Any]) -> "ProcessRe
         given["jobs"] or cores(),
         given["notes"],
         given["sheet"],
+        given["afresh"],
     )
 
 

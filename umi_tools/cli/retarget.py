@@ -28,6 +28,7 @@ from . import options
     help="Write the dataset with its joints, and a picture.",
 )
 @options.formats
+@options.keep
 @click.option("--jobs", type=click.IntRange(1), help="Episodes at a time. Default: one for each core.")
 @options.assignments
 @click.option("--strict", is_flag=True, help="Exit with 1 if any episode is not feasible.")

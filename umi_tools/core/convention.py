@@ -76,6 +76,7 @@ class Preset:
     action: str
     fps: int
     fps_by_robot: dict[str, int] = field(default_factory=dict)
+    needs_language: bool = False
 
 
 # docs/actions.md cites the source that each was checked against.
@@ -83,8 +84,10 @@ PRESETS = {
     "umi": Preset("zarr", "relative,tool,6d_rows,metres,chunk=16,start=0,stride=3", 60),
     "lerobot": Preset("lerobot", "relative,tool,6d,metres,chunk=32,history=2", 30),
     "act": Preset("aloha", "joints,absolute,normalised,left_first", 50),
-    "openvla": Preset("rlds", "delta,base,euler,binary", 10),
-    "openpi": Preset("lerobot21", "joints,absolute,normalised,closed,left_first", 20, {"viperx300": 50}),
+    "openvla": Preset("rlds", "delta,base,euler,binary", 10, needs_language=True),
+    "openpi": Preset(
+        "lerobot21", "joints,absolute,normalised,closed,left_first", 20, {"viperx300": 50}, needs_language=True
+    ),
 }
 
 

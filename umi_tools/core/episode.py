@@ -131,6 +131,7 @@ class Provenance:
     end_poses: tuple[tuple[float, ...], ...] = ()  # The whole take's first and last, where it has been cut.
     aligned: dict[str, Aligned] = field(default_factory=dict)  # By the streams' names.
     from_mix: bool = False
+    session: str = ""  # An id that the takes of one run share.
 
     @property
     def map_points(self) -> np.ndarray:
@@ -218,6 +219,11 @@ class Episode:
 
     def failing(self, finding: Finding) -> "Episode":
         return replace(self.with_findings([finding]), id=self.demonstration, load_streams=None, status=Status.FAILED)
+
+
+def no_task(count: int) -> Finding:
+    message = f"{count} episode(s) have no task, so their instruction is `{DEFAULT_TASK}`."
+    return Finding("no_task", message, 'Say what is being done, as in --task "put the cup on the saucer".')
 
 
 def in_memory(streams: Streams) -> Callable[[], Streams]:

@@ -24,6 +24,10 @@ def added(kind: str) -> dict[str, EntryPoint]:
     return {point.name: point for point in sorted(found, key=lambda point: point.name)}
 
 
+def has_plugins() -> bool:
+    return any(group.startswith("umi_tools.") for group in _installed(tuple(sys.path)).groups)
+
+
 def load_added(kind: str, name: str) -> Any:
     point = added(kind)[name]
     try:

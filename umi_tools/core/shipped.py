@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-import yaml
 from pydantic import Field, TypeAdapter, ValidationError
 
+from . import documents
 from .findings import UmiError
 from .registry import added, load_added
 
@@ -35,10 +35,9 @@ def find(folder: str, name: str) -> Path:
 
 def read_yaml(path: Path) -> Any:
     try:
-        return yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError as error:
-        cause = " ".join(str(error).split())
-        raise UmiError("bad_setting", f"It is not valid YAML: {cause}.", "Correct the file.", path) from error
+        return documents.read_yaml(path)
+    except ValueError as error:
+        raise UmiError("bad_setting", f"It is not valid YAML: {error}.", "Correct the file.", path) from error
 
 
 def validated(kind: type[T], content: Any, source: object) -> T:
@@ -52,3 +51,9 @@ def validated(kind: type[T], content: Any, source: object) -> T:
 def load(kind: type[T], folder: str, name: str) -> T:
     path = find(folder, name)
     return validated(kind, read_yaml(path), path)
+
+
+def own_files() -> list[Path]:
+    """umi's code and data."""
+    folders = _PACKAGE, _ROOT / "calibration", _ROOT / "pipelines"
+    return sorted(path for folder in folders for path in folder.rglob("*.*") if "__pycache__" not in path.parts)

@@ -33,6 +33,9 @@ def dataset_card(manifest: Manifest, path: str, loading: str, training: str = ""
     cameras = [f"{name} ({width}x{height})" for name, (height, width) in manifest.cameras.items()]
     facts = {
         "Episodes": f"{len(episodes)}: {trained} to train on, and then {len(episodes) - trained} to evaluate on",
+        "Held out": f"{manifest.eval_episodes_beside} more, in the dataset beside it"
+        if manifest.eval_episodes_beside
+        else "",
         "Rows": f"{sum(each.rows for each in episodes)}, at {manifest.fps:.4g} a second",
         "Robot": manifest.robot,
         "Cameras": ", ".join(cameras) or "none",
@@ -47,8 +50,9 @@ def dataset_card(manifest: Manifest, path: str, loading: str, training: str = ""
             f"{name} ({each.unit})" if each.unit else name for name, each in manifest.streams.items()
         ),
     }
+    licence = f"license: {manifest.licence}\n" if manifest.licence else ""
     lines = [
-        "---\ntask_categories:\n- robotics\n---\n",
+        f"---\n{licence}task_categories:\n- robotics\n---\n",
         f"# {_text(path)}\n",
         f"Written by umi {manifest.umi_version}. Its manifest says where each episode came from.\n",
         "| | |\n|---|---|",

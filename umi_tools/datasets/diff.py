@@ -8,11 +8,20 @@ from typing import Any
 from umi_tools.config import Settings
 
 from .actions.states import decoder_for
-from .loader import dataset_in, list_episodes
-from .readers import open_reader, reading
+from .loader import list_episodes, open_readers
+from .readers import reading
 
 _OF_THE_MANIFEST = "umi_version", "action", "eval_share", "export"
-_NOT_COMPARED = "finding_details", "reviewed", "offset_s", "filmed_s", "split_on_purpose", "sync_sigma_s", "hands"
+_NOT_COMPARED = (
+    "finding_details",
+    "reviewed",
+    "offset_s",
+    "filmed_s",
+    "split_on_purpose",
+    "sync_sigma_s",
+    "hands",
+    "session",
+)
 
 
 def _flat(tree: Any, within: str = "") -> dict[str, Any]:
@@ -40,10 +49,10 @@ def _settings(manifest: dict[str, Any]) -> dict[str, Any]:
 
 def _described(path: Path, settings: Settings) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
     """The facts of the whole, and those of each episode by its id."""
-    reader = open_reader(dataset_in(path), settings)
+    reader, *beside = open_readers(path, settings)
     with reading(reader.path):
         decoder = decoder_for(reader)
-        listing = list_episodes(reader, decoder)
+        listing = [each for part in (reader, *beside) for each in list_episodes(part, decoder)]
     manifest = asdict(reader.manifest) if reader.manifest else {}
     facts = {"format": reader.format} | {key: manifest.get(key) for key in _OF_THE_MANIFEST}
     facts |= {key: value for key, value in asdict(decoder.layout).items() if key != "names"}

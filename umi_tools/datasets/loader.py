@@ -19,6 +19,7 @@ from umi_tools.runtime.atomic import restore
 from . import outdated, store
 from .actions.columns import OBSERVATION, OWN_COLUMNS, Columns, digest_of
 from .actions.states import StateDecoder, decoder_for, is_metric
+from .companions import eval_path
 from .curation.decisions import CUTS, read_decisions, read_undone
 from .curation.edits import OF_THE_REVIEW, is_cut
 from .manifest import ListedEpisode, Manifest
@@ -47,6 +48,8 @@ class Dataset:
     decisions: dict[str, dict[str, str]] = field(default_factory=dict)  # In its own folder's review, by demonstration.
     left_out: tuple[str, ...] = ()  # The demonstrations that a review elsewhere kept out of it.
     undone: set[tuple[str, str]] = field(default_factory=set)  # Ids and keys that its review no longer says.
+    eval_by: str | None = None
+    held_out: tuple[str, ...] = ()  # What it remembers to be for evaluation.
     most_fps: float | None = None  # The rate that its run was asked for, where its rows are closer than that.
 
 
@@ -120,7 +123,7 @@ def _listed_by_its_run(listed: ListedEpisode, take: TakeSummary, piece: int) -> 
 
 
 def list_episodes(reader: Reader, decoder: StateDecoder) -> list[ListedEpisode]:
-    """As a manifest would, with what the first release kept only in the summary beside it."""
+    """Lists the episodes as a manifest would. An older dataset has some of that only in the summary beside it."""
     summary = summary_listing(reader.path)
     places = {
         segment.episode_index: (take, piece)
@@ -176,14 +179,15 @@ def _load_streams(reader: Reader, decoder: StateDecoder, index: int) -> Streams:
 
 
 def _images(reader: Reader, index: int, stored: int, camera: int, rows: np.ndarray) -> Iterator[Image]:
-    """A missing image would put every later one on another row's pose, so they are counted to the end."""
+    """The images of these rows. One too few or too many would put others on wrong poses, so all are counted."""
     repeats = np.bincount(rows, minlength=stored).tolist()
     with reading(reader.path):
         count = 0
-        for count, image in enumerate(islice(reader.images(index, camera), stored), 1):
-            yield from [image] * repeats[count - 1]
-        if count < stored:
-            message = f"{reader.name(index).capitalize()} has {stored} rows, and only {count} images."
+        for count, image in enumerate(islice(reader.images(index, camera), stored + 1), 1):
+            yield from [image] * repeats[count - 1] if count <= stored else ()
+        if count != stored:
+            found = f"only {count}" if count < stored else "more"
+            message = f"{reader.name(index).capitalize()} has {stored} rows, and {found} images."
             raise UmiError("video_rows", message, "Encode its video again, or leave it out with --where id!=ID.")
 
 
@@ -273,8 +277,37 @@ def _out_of_the_mix(episodes: list[Episode], manifest: Manifest, images: bool) -
     return found
 
 
+def open_readers(path: Path, settings: Settings) -> list[Reader]:
+    """The reader of the dataset at a path, and that of its evaluation episodes if they lie beside it."""
+    first = open_reader(dataset_in(path), settings)
+    beside = eval_path(first.path)
+    if not (first.manifest and first.manifest.eval_episodes_beside):
+        return [first]
+    if beside.exists():
+        return [first, open_reader(beside, settings)]
+    message = (
+        f"Its {first.manifest.eval_episodes_beside} evaluation episode(s) are in {beside.name}, which is not beside it."
+    )
+    first.remarks.append(Finding("eval_missing", message, "Put it there if you want them. They stay out of training."))
+    return [first]
+
+
 def open_dataset(path: Path, settings: Settings, images: bool = True) -> Dataset:
-    reader = open_reader(dataset_in(path), settings)
+    first, *rest = (_open(reader, path, images) for reader in open_readers(path, settings))
+    layouts = {each.notes.get("embodiment"): each.layout for each in first.episodes}
+    held = [
+        replace(
+            each,
+            layout=layouts.get(each.notes.get("embodiment"), each.layout),
+            provenance=replace(each.provenance, dataset=str(first.path)),
+        )
+        for part in rest
+        for each in part.episodes
+    ]
+    return _with_review(replace(first, episodes=[*first.episodes, *held]))
+
+
+def _open(reader: Reader, path: Path, images: bool) -> Dataset:
     manifest = reader.manifest
     with reading(reader.path):
         for fault in reader.faults:
@@ -299,5 +332,6 @@ def open_dataset(path: Path, settings: Settings, images: bool = True) -> Dataset
     dataset = Dataset(reader.path, episodes, _findings(reader, decoder, path))
     dataset = replace(dataset, format=reader.format, meaning=_meaning(reader, decoder))
     if manifest:
-        dataset = replace(dataset, eval_share=manifest.eval_share, left_out=manifest.rejected)
-    return _with_review(dataset)
+        dataset = replace(dataset, eval_share=manifest.eval_share, eval_by=manifest.eval_by)
+        dataset = replace(dataset, held_out=manifest.held_out, left_out=manifest.rejected)
+    return dataset

@@ -63,7 +63,7 @@ class ListedEpisode:
     rows: int = 0
     digest: str = ""  # Of the rows.
     metric: bool = True
-    # The first release wrote none of the rest.
+    # Older manifests lack the rest.
     finding_details: tuple[Finding, ...] = ()
     reviewed: tuple[str, ...] = ("decision",)  # The keys of `metadata` that a review gave.
     offset_s: float = 0.0
@@ -75,6 +75,7 @@ class ListedEpisode:
     end_poses: tuple[tuple[float, ...], ...] = ()
     aligned: dict[str, Aligned] = field(default_factory=dict)
     map: str | None = None
+    session: str = ""
     image_lenses: tuple[Lens, ...] = ()
     first_joints: tuple[tuple[float, ...], ...] = ()  # For each arm.
     extents: tuple[tuple[float, ...], ...] = ()  # For each arm: its tool's least and greatest x, y and z from its base.
@@ -183,6 +184,11 @@ class Manifest:
     calibrations: dict[str, Any]
     maps: dict[str, str] = field(default_factory=dict)
     rejected: tuple[str, ...] = ()  # The demonstrations that a review kept out.
+    eval_by: str | None = None
+    held_out: tuple[str, ...] = ()  # The demonstrations and the clips that are for evaluation, here or elsewhere.
+    eval_episodes_beside: int = 0  # In a dataset of their own.
+    licence: str | None = None
+    private_id: str = ""  # The key of the whole of this manifest, in the private file beside the dataset.
     episodes: list[ListedEpisode]
 
     @property

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from umi_tools.runtime.atomic import write_text
 
+from .companions import files_with
 from .curation.decisions import read_decisions
 from .summary import read_summary
 
@@ -30,7 +31,7 @@ def settle(output: Path) -> None:
     aside = output / FOLDER
     source, target = (output, aside) if is_behind(output) else (aside, output)
     for name in read_summary(output).datasets:
-        for path in filter(Path.exists, (source / name, source / f"{name}.md", source / f"{name}.umi.md")):
+        for path in filter(Path.exists, files_with(source / name)):
             target.mkdir(exist_ok=True)
             path.rename(target / path.name)
     if target == output:

@@ -12,7 +12,9 @@ from umi_tools.runtime.atomic import PARTIAL, restore
 from umi_tools.runtime.cache import CACHE
 
 from . import outdated, store
+from .companions import eval_path, files_with
 from .dataset_card import dataset_card
+from .privacy import private_path
 from .readers import open_reader
 from .summary import FILE as SUMMARY
 from .summary import summary_in
@@ -121,7 +123,7 @@ def has_our_card(dataset: Path, kind: type[Writer], settings: Settings) -> bool:
     text = path.read_text("utf-8", "replace")
     if text == sign_card(text.rpartition(_SIGNATURE[:20])[0]):
         return True
-    with suppress(UmiError):  # The first release did not sign its cards.
+    with suppress(UmiError):  # An older card has no signature.
         manifest = open_reader(dataset, settings).manifest
         return bool(manifest and text == dataset_card(manifest, dataset.name, kind.loading))
     return False
@@ -137,9 +139,13 @@ def keep_users_files(old: Path, new: Path, kind: type[Writer]) -> None:
         shutil.copytree(old, new, symlinks=True, ignore=own, dirs_exist_ok=True)
 
 
-def _remove(path: Path, kind: type[Writer], settings: Settings) -> None:
+def remove_dataset(path: Path, kind: type[Writer], settings: Settings) -> None:
+    """Removes a dataset that umi wrote, and leaves any of the user's files in it."""
+    if not _wrote(path, kind, settings):
+        return
     if has_our_card(path, kind, settings):
         card_path(path, kind).unlink(missing_ok=True)
+    private_path(path).unlink(missing_ok=True)
     if path.is_file():
         path.unlink()
     for inside in sorted(path.rglob("*"), reverse=True):
@@ -151,21 +157,24 @@ def _remove(path: Path, kind: type[Writer], settings: Settings) -> None:
                 folder.rmdir()
 
 
-def remove_stale_datasets(folder: Path, current: Container[str], settings: Settings) -> tuple[str, ...]:
-    """Those that the run before wrote and this one has not, so that nobody trains on them. Gives their names."""
+def stale_datasets(folder: Path, current: Container[str]) -> dict[Path, type[Writer]]:
+    """Those that the run before wrote and this one does not, with their evaluation episodes."""
     summary = summary_in(folder)
     stale = [name for name in (summary.datasets if summary else ()) if name not in current]
-    removed = []
-    for kind in (WRITERS[name] for name in WRITERS) if stale else ():
-        path = outdated.place_of(folder, kind.file_name)
-        if kind.file_name in stale and _wrote(path, kind, settings):
-            _remove(path, kind, settings)
-            removed.append(kind.file_name)
-    return tuple(removed)
+    kinds = [WRITERS[name] for name in WRITERS if stale and WRITERS[name].file_name in stale]
+    places = {outdated.place_of(folder, kind.file_name): kind for kind in kinds}
+    return {part: kind for path, kind in places.items() for part in (path, eval_path(path)) if part.exists()}
+
+
+def held_formats(folder: Path) -> tuple[str, ...]:
+    """The formats of the datasets that a run's folder holds."""
+    summary = summary_in(folder)
+    names = {WRITERS[name].file_name: name for name in WRITERS} if summary else {}
+    held = (name for name in (summary.datasets if summary else ()) if outdated.place_of(folder, name).exists())
+    return tuple(names[name] for name in held if name in names)
 
 
 def files_of_a_run(output: Path) -> list[Path]:
     """Everything that a run may write in its folder."""
-    datasets = {output / WRITERS[name].file_name: WRITERS[name] for name in WRITERS}
-    cards = (card_path(*each) for each in datasets.items())
-    return [*datasets, *cards, *(output / name for name in (*RUN_FILES, store.FOLDER, outdated.FOLDER))]
+    datasets = (file for name in WRITERS for file in files_with(output / WRITERS[name].file_name))
+    return [*datasets, *(output / name for name in (*RUN_FILES, store.FOLDER, outdated.FOLDER))]

@@ -1,16 +1,17 @@
 """What a dataset will be, given its episodes and what was asked for."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from umi_tools.config import Settings
 from umi_tools.core.convention import PRESETS, Convention, parse
-from umi_tools.core.episode import DESCRIBE, Episode, Layout
+from umi_tools.core.episode import DEFAULT_TASK, DESCRIBE, Episode, Layout, no_task
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.streams import GOAL_POSE, ROW_TASK
 
 from .actions.columns import STATE, USUAL_STROKE_M, part_names
 from .curation.edits import labels_of
+from .curation.splits import Splitting
 from .kinds import one_of_each_kind, origin_of
 from .mixes.mix import Mix, is_mix, mix_of
 from .writers import WRITERS
@@ -34,7 +35,8 @@ class Plan:
     mix: Mix | None = None
     findings: tuple[Finding, ...] = ()
     labels: tuple[str, ...] = ()  # The columns that any episode's review calls for.
-    eval_share: float = 0.0
+    splitting: Splitting = field(default_factory=Splitting)
+    licence: str | None = None  # Of a copy that is to be published, which has no private file.
     rejected: tuple[str, ...] = ()  # For the manifest to remember.
     as_they_are: str | None = None  # A dataset that is being added to, whose rows and images must not change.
 
@@ -130,6 +132,15 @@ def _chunked_twice(format: str, convention: Convention | None) -> list[Finding]:
     return [Finding("chunked_twice", message, remedy)]
 
 
+def _without_task(episodes: Sequence[Episode], action: str | None) -> list[Finding]:
+    if not (count := sum(each.tasks == (DEFAULT_TASK,) for each in episodes)):
+        return []
+    finding = no_task(count)
+    if (preset := PRESETS.get((action or "").lower())) and preset.needs_language:
+        raise UmiError(finding.code, f"{finding.message} {action} learns from instructions.", finding.remedy)
+    return [finding]
+
+
 def plan(
     episodes: Sequence[Episode],
     format: str,
@@ -173,6 +184,10 @@ def plan(
         layout = replace(layout, names=first.names, native=first.native)
     commanded = all(GOAL_POSE in each for each in streams)
     row_tasks = any(ROW_TASK in each for each in streams)
-    findings = *(mix.findings if mix else ()), *_chunked_twice(format, convention)
+    findings = (
+        *(mix.findings if mix else ()),
+        *_chunked_twice(format, convention),
+        *_without_task(episodes, settings.export.action),
+    )
     labels = tuple(sorted(set().union(*map(labels_of, episodes))))
     return Plan(format, layout, convention, rate, size, settings, commanded, row_tasks, mix, findings, labels)

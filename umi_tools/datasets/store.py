@@ -17,12 +17,13 @@ import h5py
 import numpy as np
 
 from umi_tools.core import shipped
+from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Episode, Layout, Provenance
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.gripper import Gripper, GripperMask
 from umi_tools.core.streams import FRAME, Resampling, Stream, Streams
 from umi_tools.core.vision.images import Image, as_jpeg, as_rgb
-from umi_tools.runtime.atomic import replacing, write_text
+from umi_tools.runtime.atomic import Staging, replacing
 from umi_tools.runtime.cache import Cache, key_of
 from umi_tools.runtime.workers import Workers
 
@@ -101,8 +102,14 @@ def _save_episode(folder: Path, episode: Episode, cache: Cache) -> str | None:
     return path.name
 
 
-def save_measured(output: Path, measured: Measured, workers: Workers) -> None:
-    """Replaces what the folder held. The list is written last, so a stopped run leaves the old episodes whole."""
+def _tidy(folder: Path, wanted: set[str | None]) -> None:
+    for path in folder.iterdir():
+        if path.name not in wanted:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def save_measured(output: Path, measured: Measured, staging: Staging, workers: Workers) -> Measured:
+    """Stores a run's episodes, and gives them as they are read back. The old ones go only once the run is whole."""
     folder = output / FOLDER
     folder.mkdir(exist_ok=True)
     episodes = measured.episodes
@@ -126,11 +133,9 @@ def save_measured(output: Path, measured: Measured, workers: Workers) -> None:
     session = measured.findings, measured.clocks, measured.trackers, masks, measured.calibration
     text = json.dumps(asdict(_Index(1, shared, list(layouts.values()), listing, entries, *session)))
     if not (has_store(output) and (output / INDEX).read_bytes() == text.encode()):
-        write_text(output / INDEX, text)
-    wanted = {INDEX.name, *(entry.file for entry in entries)}
-    for path in folder.iterdir():
-        if path.name not in wanted:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        staging.write_text(output / INDEX, text)
+    staging.then(partial(_tidy, folder, {INDEX.name, *(entry.file for entry in entries)}))
+    return _load(output, text)
 
 
 @contextmanager
@@ -146,7 +151,7 @@ def _read_streams(path: Path) -> Streams:
     named = {}
     with _reading(path) as file:
         for stored in file["streams"].values():
-            name, unit, resampling, feature, observed = json.loads(stored.attrs["about"])
+            name, unit, resampling, feature, observed = parse_json(stored.attrs["about"])
             named[name] = Stream(stored[()], unit, Resampling(resampling), feature, observed)
         return Streams(file["times"][()], named)
 
@@ -172,8 +177,12 @@ def has_store(output: Path) -> bool:
 
 
 def load_measured(output: Path) -> Measured:
+    return _load(output, (output / INDEX).read_bytes())
+
+
+def _load(output: Path, text: str | bytes) -> Measured:
     try:
-        index = shipped.validated(_Index, json.loads((output / INDEX).read_bytes()), None)
+        index = shipped.validated(_Index, parse_json(text), None)
     except (ValueError, UmiError) as error:
         raise UmiError("bad_dataset", "It is damaged, or from a later umi.", _REMEDY, output / INDEX) from error
     folder = output.absolute() / FOLDER

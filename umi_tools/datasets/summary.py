@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator, TypeAdapter, ValidationError
 
+from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Aligned, ArmFit, Episode, Standing, Status, by_demonstration, read_take, standing
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.maths.spans import runs, seconds
@@ -123,7 +124,7 @@ class Summary:
         return json.dumps(asdict(self), indent=1)
 
     def as_plain(self) -> dict[str, Any]:
-        return json.loads(self.as_json())
+        return parse_json(self.as_json())
 
 
 @cache
@@ -133,7 +134,7 @@ def _parser() -> TypeAdapter[Summary]:
 
 def read_summary(folder: Path) -> Summary:
     try:
-        content = json.loads((folder / FILE).read_bytes())
+        content = parse_json((folder / FILE).read_bytes())
         if content["schema"] != 1:
             raise ValueError("it is from a later umi")
         summary = _parser().validate_python(content)

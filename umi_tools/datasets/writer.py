@@ -54,6 +54,7 @@ class Writer(ABC):
     # Where it is a folder: patterns for the files that belong to it. The first is its manifest.
     own_files: ClassVar[tuple[str, ...]] = ()
     most_fps: ClassVar[int | None] = None  # Where the user names no rate. Such a format needs a whole one.
+    ignores_splits: ClassVar[bool] = False  # Its stock trainer would, so evaluation episodes are written apart.
     needs_no_state: ClassVar[bool] = False
     observations: ClassVar[str] = OBSERVATION  # Before the name of a sensor's stream.
     loading: ClassVar[str] = ""  # The dataset card's example, with {path} and {trained} to fill in.

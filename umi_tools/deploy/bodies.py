@@ -1,12 +1,12 @@
 """The part of a dataset's manifest that describes one robot."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from umi_tools.config import Settings
+from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import DESCRIBE, Layout
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import norm
@@ -22,7 +22,7 @@ def manifest_at(path: Path, settings: Settings) -> tuple[Manifest, Path]:
     """And the dataset that has it. A copy of umi.json alone will do."""
     if path.suffix.lower() == ".json":
         with reading(path):
-            manifest = read_manifest(json.loads(path.read_bytes()))
+            manifest = read_manifest(parse_json(path.read_bytes()))
     else:
         path = dataset_in(path)
         manifest = open_reader(path, settings).manifest

@@ -28,7 +28,7 @@ from .cutting import cut_clip, tool_in_camera
 from .decoding import Wanted, decode_clip
 from .encoder_session import Widths, apply_encoders
 from .masks import learn_mask, read_drawn_mask, tags_askew, tags_under_body
-from .stages import calibrate_rail, count_closings, find_grasps, find_widths, no_widths
+from .stages import calibrate_rail, count_closings, find_grasps, find_rail, find_widths, no_widths
 
 _CLIPS_TO_LEARN_FROM = 5
 _MASK_LEARNT = Finding(
@@ -36,11 +36,10 @@ _MASK_LEARNT = Finding(
     "Its gripper is not where the design has it, so its outlines were learnt from the footage.",
     "See them in report.html. To change them, edit the picture there and add --set images.gripper_mask=PICTURE.",
 )
-_NO_RAIL = Finding(
-    "no_gripper_calibration",
-    "No clip shows how far this gripper shuts, so its widths may all be off by a few millimetres.",
-    "Film the gripper opening and shutting fully five times, or give an earlier calibration.json to --calibration.",
+_SHUT_IT = (
+    "Film the gripper opening and shutting fully five times, or give an earlier calibration.json to --calibration."
 )
+_BUILDS_DIFFER_M = 0.003  # A guess at how far a printed gripper shuts from its design.
 _TOOL_ASSUMED = Finding(
     "tool_assumed",
     "The fingertips are taken to be as far from the phone as they are from the original UMI's camera.",
@@ -65,17 +64,32 @@ class Grippers(FirstPass):
         for name, each in {each.probe.gripper_name: each for each in self.takes if each.probe.fingers}.items():
             if known := rails.get(name) or equipment.priors.rail(each.probe):
                 rails[name] = known
-            else:
-                findings.append(_NO_RAIL.about(f"camera {each.camera}"))
         return replace(equipment, rails=rails), findings
 
-    def _measure_widths(self, equipment: Equipment) -> Widths:
+    def _guess_zeros(self, equipment: Equipment) -> tuple[dict[str, float], list[Finding]]:
+        """For each gripper with no calibration, where it shuts: as designed, or as far as any of its clips shows."""
+        takes = [each for each in self.takes if each.probe.fingers and each.probe.gripper_name not in equipment.rails]
+        calls = {each.id: (self.decoded[each.id], equipment.finger_lens(each), equipment.design) for each in takes}
+        rails = self.workers.map("Finding how far the grippers shut", find_rail, calls)
+        designed = equipment.design.closed_separation
+        zeros = {}
+        findings = []
+        for name, take in {each.probe.gripper_name: each for each in takes}.items():
+            own = rails.successes(each.id for each in takes if each.probe.gripper_name == name)
+            narrowest = min((rail.closed for rail in own), default=designed)
+            zeros[name] = min(narrowest, designed)
+            doubt_mm = 1e3 * (abs(narrowest - designed) + _BUILDS_DIFFER_M)
+            message = f"No clip shows this gripper shutting, so all its widths may be off by {doubt_mm:.0f} mm."
+            findings.append(Finding("no_gripper_calibration", message, _SHUT_IT, source=f"camera {take.camera}"))
+        return zeros, findings
+
+    def _measure_widths(self, equipment: Equipment, zeros: dict[str, float]) -> Widths:
         clips = [each for each in self.recordings if each.role in (Role.DEMONSTRATION, Role.GRIPPER_CALIBRATION)]
         if all(each.probe.device and not each.probe.fingers for each in self.recordings):  # Phones on no gripper.
             calls: dict[str, tuple] = {each.id: (self.decoded[each.id],) for each in clips}
             return dict(self.workers.map("Measuring widths", no_widths, calls).items())
-        rails = {each.id: equipment.rails.get(each.probe.gripper_name) for each in clips}
-        calls = {c.id: (self.decoded[c.id], equipment.finger_lens(c), equipment.design, rails[c.id]) for c in clips}
+        rails = {c.id: (equipment.rails.get(c.probe.gripper_name), zeros.get(c.probe.gripper_name)) for c in clips}
+        calls = {c.id: (self.decoded[c.id], equipment.finger_lens(c), equipment.design, *rails[c.id]) for c in clips}
         return dict(self.workers.map("Measuring widths", find_widths, calls).items())
 
     def _cut(self, trajectories: Trajectories, widths: Widths) -> dict[str, Cuts]:
@@ -105,10 +119,11 @@ class Grippers(FirstPass):
 
     def find_tools(self, trajectories: Trajectories, equipment: Equipment, clocks: LogClocks) -> Tools:
         equipment, uncalibrated = self._calibrate_rails(equipment)
-        widths = self._measure_widths(equipment)
+        zeros, guessed = self._guess_zeros(equipment)
+        widths = self._measure_widths(equipment, zeros)
         widths, clocks, remarks = apply_encoders(self.encoder_logs, self.recordings, widths, clocks, self.workers)
         grips = {id: partial(Grips.of, each) for id, each in widths.items() if isinstance(each, WidthTrack)}
-        return Tools(self._cut(trajectories, widths), grips, equipment, clocks, [*uncalibrated, *remarks])
+        return Tools(self._cut(trajectories, widths), grips, equipment, clocks, [*uncalibrated, *guessed, *remarks])
 
 
 def _mask_job(clips: list[Recording], equipment: Equipment, settings: Settings) -> Job | None:

@@ -42,14 +42,16 @@ def calibrate_rail(decoded: Decoded, lens: Lens, gripper: Gripper) -> Rail:
     return rail
 
 
-def find_widths(decoded: Decoded, lens: Lens, gripper: Gripper, rail: Rail | None) -> WidthTrack:
-    """With no calibrated rail, the fingers are taken to shut as designed, or as far as this clip shows."""
+def find_widths(
+    decoded: Decoded, lens: Lens, gripper: Gripper, rail: Rail | None, closed: float | None = None
+) -> WidthTrack:
+    """Each frame's width. With no calibrated rail, the fingers shut at `closed`, or as this clip suggests."""
     corners = _corners(decoded, lens)
     own = width.measure_rail(corners, lens, gripper)
     findings = []
     if rail is None:
         own = own or find_rail(decoded, lens, gripper)
-        rail = replace(own, closed=min(own.closed, gripper.closed_separation))
+        rail = replace(own, closed=closed or min(own.closed, gripper.closed_separation))
     elif own and (knock := width.knocked(own, rail)):
         rail = replace(own, closed=rail.closed)
         findings.append(knock)

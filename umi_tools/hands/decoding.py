@@ -15,22 +15,24 @@ from umi_tools.core.registry import added
 from umi_tools.core.vision import tags
 from umi_tools.core.vision.camera import Camera
 from umi_tools.core.vision.feature_tracks import Tracks
-from umi_tools.core.vision.images import as_jpeg
+from umi_tools.core.vision.images import as_jpeg, as_jpeg_xl, as_rgb
 from umi_tools.core.vision.lens import Lens
 from umi_tools.ingest.decoding import Decoded, decode
 from umi_tools.ingest.probe import File, digest_of_files
 from umi_tools.ingest.recordings import Recording
 from umi_tools.ingest.sections import Section
+from umi_tools.runtime.worker import report_share
 from umi_tools.slam.frontend.tracker import Tracker
 
 from .carrying import Glimpses
 from .detection import estimators
 from .detection.hand_tracker import READING_HZ, HandFollower
 from .detection.layers import weights_digest
-from .detection.model import hand_model, read_networks
+from .detection.model import FACES, find_model, hand_model, read_networks
 from .detection.networks import Networks
 from .detection.sightings import Sightings
-from .images.masks import FaceBlur, hand_mask
+from .images.faces import blur_faces
+from .images.masks import hand_mask
 
 # Focal lengths, in pixels, that show a hand at arm's length well enough.
 _READING_FOCAL_PX = 480
@@ -157,26 +159,23 @@ class Kept:
 
     size: tuple[int, int]
     whole: bool  # With black beside it, where its shape is another. Else its middle.
-    blur_faces: bool
+    face_model: File | None  # Where faces are to be blurred.
 
     @classmethod
     def of(cls, images: Images) -> "Kept":
-        return cls(images.stored_size, bool(images.whole_frame), images.blur_faces)
+        return cls(images.stored_size, bool(images.whole_frame), File(find_model(FACES)) if images.blur_faces else None)
 
     def lens_of(self, lens: Lens) -> Lens:
         """That of the frame with any black beside it."""
         return lens.padded(self.size) if self.whole else lens
 
-    def image_of(self, frame: Picture, faces: FaceBlur | None, frame_size: tuple[int, int]) -> np.ndarray:
+    def image_of(self, frame: Picture, frame_size: tuple[int, int]) -> np.ndarray:
         width, height = self.size
         scale = min(width / frame_size[0], height / frame_size[1])
         left, top = (
             round((side - scale * own) / 2 - 0.25) * self.whole for side, own in zip(self.size, frame_size, strict=True)
         )
         rgb = frame.rgb((width - 2 * left, height - 2 * top))
-        if faces:
-            faces.look(frame.luma)
-            faces.blurred(rgb)
         return cv2.copyMakeBorder(rgb, top, top, left, left, cv2.BORDER_CONSTANT)
 
 
@@ -204,7 +203,6 @@ def decode_hands(
             else _OtherFollower(finder, last.first + last.frames, lens)
         )
     tracker = None if recording.probe.capture else _tracker(clip, camera)
-    faces = FaceBlur() if kept and kept.blur_faces else None
     pace = _Pace(_GLIMPSE_HZ, clip.fps)
     jpegs = Blobs()
     glimpsed = []
@@ -220,9 +218,15 @@ def decode_hands(
         if kept and pace.is_due(frame):
             glimpsed.append(row)
             jpegs.append(as_jpeg(frame.rgb(small)))
-        return kept.image_of(frame, faces, lens.size) if kept else None
+        return kept.image_of(frame, lens.size) if kept else None
 
     decoded = decode(recording.pictures(section), replace(clip, frames=section.frames), lens, tracker, see)
+    if kept and kept.face_model:
+        images = Blobs()
+        for rgb in blur_faces(map(as_rgb, decoded.images), kept.face_model.path):
+            images.append(as_jpeg_xl(rgb))
+            report_share(0.9 + 0.1 * len(images) / len(decoded.images))
+        decoded = replace(decoded, images=images)
     rows = np.array([row for row, quads in enumerate(tagged) for _ in quads], int)
     return DecodedHands(
         **vars(decoded),

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import yaml
-
+from umi_tools.core.documents import read_yaml
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.sheets import plain_name, read_sheet
 
@@ -17,7 +16,6 @@ FILES = *_SHEETS, *_SESSION_FILES
 _RESERVED = {"decision", "status", "split", "finding"}
 _YES = {"true", "yes", "y", "1", "1.0", "x", "ok", "success", "pass", "wahr", "vrai", "\u2713"}
 _NO = {"false", "no", "n", "0", "0.0", "fail", "failed", "failure", "falsch", "faux"}
-_LARGEST_BYTES = 4 << 20
 
 
 def notes_of(given: dict[str, Any], where: object) -> Notes:
@@ -53,6 +51,7 @@ def names_of(source: str) -> set[str]:
 class Metadata:
     session: Notes = field(default_factory=dict)
     clips: list[tuple[str, Notes, str]] = field(default_factory=list)  # Each with where it was said.
+    earlier: dict[str, Notes] = field(default_factory=dict)  # By id: from a run that kept only its summary.
 
     def assigned(self, demonstrations: dict[str, tuple[str, ...]]) -> tuple[dict[str, Notes], list[Finding]]:
         """The notes for each id, given each one's sources."""
@@ -75,7 +74,7 @@ class Metadata:
                         source=where,
                     )
                 )
-        return {id: self.session | own for id, own in notes.items()}, findings
+        return {id: self.earlier.get(id, {}) | self.session | own for id, own in notes.items()}, findings
 
 
 def _from_sheet(path: Path) -> list[tuple[str, Notes, str]]:
@@ -103,11 +102,9 @@ def _no_mapping(error: Exception, path: Path) -> UmiError:
 
 def yaml_mapping(path: Path) -> dict[str, Any]:
     try:
-        if path.stat().st_size > _LARGEST_BYTES:
-            raise yaml.YAMLError(f"it is beyond the limit of {_LARGEST_BYTES >> 20} MB")
-        content = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}  # All as text, so that rig 007 is not 7.
+        content = read_yaml(path, as_text=True) or {}  # So that rig 007 is not 7.
         return {plain_name(name): value for name, value in content.items()}
-    except (yaml.YAMLError, AttributeError) as error:
+    except (ValueError, AttributeError) as error:
         raise _no_mapping(error, path) from error
 
 
@@ -126,15 +123,19 @@ def session_file(session: Path) -> Path | None:
     return next((path for path in sorted(session.iterdir()) if path.name.lower() in _SESSION_FILES), None)
 
 
-def read_metadata(session: Path | None, named: Path | None, given: Notes) -> Metadata:
-    """Options outrank a file's word on the whole session, and a file's word on one clip outranks both."""
+def read_notes_file(path: Path) -> Metadata:
+    return _from_yaml(path) if path.suffix.lower() in (".yaml", ".yml") else Metadata({}, _from_sheet(path))
+
+
+def read_metadata(session: Path | None, named: Path | Metadata | None, given: Notes) -> Metadata:
+    """All the notes on a session. Options outrank a file's word on the whole of it, and a word on one clip both."""
     found = {path.name.lower(): path for path in session.iterdir()} if session else {}
-    paths = [found[name] for name in _SESSION_FILES if name in found]
-    paths += [named] if named else [found[name] for name in _SHEETS if name in found]
     parts = [
-        _from_yaml(path) if path.suffix.lower() in (".yaml", ".yml") else Metadata({}, _from_sheet(path))
-        for path in paths
+        read_notes_file(found[name])
+        for name in (_SESSION_FILES if named else (*_SESSION_FILES, *_SHEETS))
+        if name in found
     ]
+    parts += [read_notes_file(named) if isinstance(named, Path) else named] if named else []
     return Metadata(
         {key: value for part in parts for key, value in part.session.items()} | given,
         [clip for part in parts for clip in part.clips],

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from umi_tools.core.findings import UmiError
+from umi_tools.core.vision.hdr import tone_map
 from umi_tools.core.vision.images import middle_of
 
 from .telemetry import mp4
@@ -23,8 +24,23 @@ _ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__versi
 _SHARES = {1: (0.2126, 0.0722), 4: (0.30, 0.11), 7: (0.212, 0.087), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
 _BT_601 = 0.299, 0.114  # For the rest, as in FFmpeg.
 _FULL_RANGE = 2
+_LONGEST_SIDE_PX = 8192
 _SEEK_MARGIN_S = 0.5  # Frames just before a key frame may be stored after it, and need the key frame before.
 _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+
+
+def check_frame_size(stream: av.VideoStream) -> None:
+    width, height = frame_size(stream)
+    if max(width, height) > _LONGEST_SIDE_PX:
+        message = f"Its frames are {width}x{height}, and the limit is {_LONGEST_SIDE_PX} a side."
+        raise UmiError("too_large", message, "Film in a smaller mode, or shrink it.")
+
+
+def frame_size(stream: av.VideoStream) -> tuple[int, int]:
+    """The width and height of its frames before any turn, once their pixels are made square."""
+    width, height = stream.codec_context.width, stream.codec_context.height
+    aspect = float(stream.sample_aspect_ratio or 1)
+    return width if abs(aspect - 1) * width < 2 else round(width * aspect / 2) * 2, height
 
 
 @contextmanager
@@ -37,6 +53,7 @@ def open_video(path: Path) -> Iterator[av.container.InputContainer]:
         with av.open(str(path.absolute()), format="mp4", **_ANY_METADATA) as container:
             if not container.streams.video:
                 raise UmiError("unreadable", "It has no video track.", COPY_AGAIN)
+            check_frame_size(container.streams.video[0])
             container.streams.video[0].thread_count = 1
             yield container
     except av.FFmpegError as error:
@@ -65,11 +82,13 @@ class Frame:
     damaged: bool
     _decoded: av.VideoFrame
     _quarter_turns: int  # Anticlockwise, to bring it upright.
+    _width: int | None = None  # With square pixels.
 
     @cached_property
     def _planar(self) -> av.VideoFrame:
         frame = self._decoded
-        return frame if frame.format.name in ("yuv420p", "yuvj420p") else frame.reformat(format="yuv420p")
+        planar = frame.format.name if frame.format.name in ("yuv420p", "yuvj420p") else "yuv420p"
+        return frame.reformat(self._width, format=planar, interpolation="BICUBIC")
 
     def _plane(self, number: int) -> np.ndarray:
         plane = self._planar.planes[number]
@@ -83,7 +102,7 @@ class Frame:
     def rgb(self, size: tuple[int, int]) -> np.ndarray:
         planes = [middle_of(plane, size) for plane in (self.luma, self._plane(1), self._plane(2))]
         to_rgb = _yuv_to_rgb(self._planar.colorspace, self._planar.color_range == _FULL_RANGE)
-        return cv2.transform(cv2.merge(planes), to_rgb)
+        return tone_map(cv2.transform(cv2.merge(planes), to_rgb), self._decoded.color_trc)
 
 
 def quarter_turns(path: Path) -> int:
@@ -129,7 +148,7 @@ def turned_frames(path: Path, turns: int, from_s: float = 0.0) -> Iterator[Frame
                 damaged = frame.is_corrupt or packet.is_corrupt or (damaged and not frame.key_frame)
                 time_s = float(((frame.pts or 0) - start) * packet.time_base)
                 if index or from_s <= 0 or time_s > from_s - 1e-4:
-                    yield Frame(index, time_s, damaged, frame, turns)
+                    yield Frame(index, time_s, damaged, frame, turns, frame_size(stream)[0])
                     index += 1
 
 
@@ -148,4 +167,4 @@ def glimpses(path: Path, most: int) -> Iterator[Frame]:
                 decoded = packet.decode() or stream.codec_context.decode(None)
             except av.InvalidDataError:
                 continue
-            yield from (Frame(0, 0, False, frame, _turns(path, False)) for frame in decoded[:1])
+            yield from (Frame(0, 0, False, frame, _turns(path, False), frame_size(stream)[0]) for frame in decoded[:1])

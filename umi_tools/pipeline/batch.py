@@ -23,7 +23,8 @@ from umi_tools.runtime.versions import version_of
 from umi_tools.runtime.workers import Progress, quiet
 
 from .export import ExportRequest, export
-from .process import ProcessRequest, process
+from .process import process
+from .request import ProcessRequest
 
 _Row = dict[str, Any]
 _LOOSE = Finding("unused", "It lies beside sessions, and in none of them.", "Move it into a session's folder.")
@@ -123,7 +124,9 @@ def _merge(outputs: tuple[Path, ...], destination: Path, each: ProcessRequest, p
     """The sessions' images have been treated, and their takes judged, already."""
     images = replace(load_settings().images, level=each.settings.images.level)
     settings = replace(each.settings, images=images, given=frozenset())
-    request = ExportRequest(outputs, destination, each.formats[0], settings, each.fps, rules=Filter(each.only_accepted))
+    request = ExportRequest(
+        outputs, destination, next(iter(each.formats), None), settings, each.fps, rules=Filter(each.only_accepted)
+    )
     try:
         return export(request, progress)
     except UmiError as error:

@@ -8,9 +8,11 @@ from typing import Any
 
 from umi_tools.config import Settings
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.datasets.loader import dataset_in
-from umi_tools.datasets.readers import open_reader, reading
+from umi_tools.datasets.loader import open_readers
+from umi_tools.datasets.reader import Reader
+from umi_tools.datasets.readers import reading
 from umi_tools.qa.validation.dataset import Validator
+from umi_tools.qa.validation.whole import Leaks
 from umi_tools.runtime.worker import use_one_thread
 from umi_tools.runtime.workers import Progress
 
@@ -19,6 +21,7 @@ _WARNINGS = {
     *("action_is_state", "clock_skew", "duplicate", "repeated_frames"),
     *("robot_assumed", "rate_assumed", "order_assumed", "range_assumed", "tool_assumed"),
     *("blank_camera", "no_actions", "no_scale", "no_width"),
+    *("eval_missing", "no_task", "private_data", "unsuccessful"),
 }
 _MOST_OF_A_KIND = 20
 
@@ -32,12 +35,21 @@ def _findings(
     path: Path, settings: Settings, images: bool, progress: Progress, report: dict[str, Any]
 ) -> Iterator[Finding]:
     """Adds to `report` what it learns on the way."""
-    reader = open_reader(dataset_in(path), settings)
-    report |= {"format": reader.format, "episodes": reader.count}
+    readers = open_readers(path, settings)
+    report |= {"format": readers[0].format, "episodes": sum(each.count for each in readers), "rows": 0}
+    leaks = Leaks()
+    for reader in readers:
+        yield from _findings_of(reader, path, leaks, images, progress, report)
+    yield from leaks.findings()
+
+
+def _findings_of(
+    reader: Reader, path: Path, leaks: Leaks, images: bool, progress: Progress, report: dict[str, Any]
+) -> Iterator[Finding]:
     yield from (fault for fault in reader.faults if images or fault.code != "missing_video")
     try:
         with reading(path):
-            validator = Validator(reader, images)
+            validator = Validator(reader, images, leaks)
     except UmiError as error:
         raise UmiError.of(_as_fault(error.finding)) from error
     for index in range(reader.count):
@@ -47,7 +59,7 @@ def _findings(
         except UmiError as error:
             yield _as_fault(error.finding).about(reader.name(index))
         progress("Checking", index + 1, reader.count)
-    report |= {"rows": validator.rows, "action": validator.action}
+    report |= {"rows": report["rows"] + validator.rows, "action": validator.action}
     with reading(path):
         yield from validator.whole()
 

@@ -1,23 +1,29 @@
 """`umi export`: from any sources to one dataset."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from umi_tools.config import Settings
-from umi_tools.core.episode import Status
+from umi_tools.core import divergence
+from umi_tools.core.episode import Episode, Status
 from umi_tools.core.findings import UmiError
 from umi_tools.datasets.append_options import check_keeps_up, inherit
+from umi_tools.datasets.companions import eval_path
 from umi_tools.datasets.curation.selection import Filter
 from umi_tools.datasets.dataset_writer import write_dataset
 from umi_tools.datasets.destination import destination_of
 from umi_tools.datasets.loader import Dataset, describe_source, open_dataset
 from umi_tools.datasets.ownership import check_export_place, check_replaceable
+from umi_tools.datasets.privacy import private_path
 from umi_tools.datasets.readers import open_reader
+from umi_tools.datasets.summary import summary_in
 from umi_tools.datasets.writers import WRITERS
 from umi_tools.ingest.metadata import Notes, read_metadata
 from umi_tools.qa.filter_cost import filter_cost
+from umi_tools.runtime.atomic import Staging
 from umi_tools.runtime.cache import Cache
 from umi_tools.runtime.locks import locked
 from umi_tools.runtime.worker import use_one_thread
@@ -41,6 +47,8 @@ class ExportRequest:
     append: bool = False
     dry_run: bool = False
     sheet: Path | None = None
+    licence: str | None = None
+    treat: Callable[[Episode], Episode] | None = None  # The last thing that is done to each, before it is written.
 
 
 def export(request: ExportRequest, progress: Progress) -> dict[str, Any]:
@@ -102,16 +110,34 @@ def _run(request: ExportRequest, base: Dataset | None, path: Path, format: str, 
         return report | {"findings": list(map(asdict, findings))}
     if not chosen:
         reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items()) or "the sources have none"
-        raise UmiError("no_episodes", f"No episode is left ({reasons}).", "Loosen the filters.", path)
+        told = [each for each in findings if each.code == "left_out"]
+        told += [finding for each in finished.episodes for finding in each.findings if finding.code == divergence.CODE][
+            :1
+        ]
+        message = " ".join(
+            [
+                f"No episode is left ({reasons}).",
+                *(f"{each.message} ({each.code})" for each in told if each.code != "left_out"),
+            ]
+        )
+        raise UmiError("no_episodes", message, told[0].remedy if told else "Loosen the filters.", path)
 
-    planned = replace(finished.plan(format), as_they_are=str(path) if base else None)
-    manifest, remarks = write_dataset(path, chosen, planned, workers.progress)
+    chosen = list(map(request.treat, chosen)) if request.treat else chosen
+    planned = replace(
+        replace(finished, chosen=chosen).plan(format), licence=request.licence, as_they_are=str(path) if base else None
+    )
+    has_own_folder = request.destination.resolve() not in (path, Path.cwd()) and not summary_in(path.parent)
+    outside = private_path(path, outside=True).exists() or (has_own_folder and not private_path(path).exists())
+    with Staging() as staging:
+        manifest, remarks = write_dataset(path, chosen, planned, staging, workers.progress, outside)
     report["dataset"] = str(path)
     report |= {
         "rows": sum(each.rows for each in manifest.episodes),
         "fps": round(manifest.fps, 3),
         "action": manifest.action,
     }
+    if manifest.eval_episodes_beside:
+        report["eval_dataset"] = str(eval_path(path))
     if manifest.embodiments:
         report["embodiments"] = {each.name: round(each.weight, 3) for each in manifest.embodiments}
     return report | {"findings": list(map(asdict, [*findings, *remarks]))}

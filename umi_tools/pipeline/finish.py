@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from umi_tools.config import Settings
+from umi_tools.core.convention import parse
 from umi_tools.core.episode import Episode, Standing
 from umi_tools.core.findings import Finding
 from umi_tools.datasets.curation.edits import apply_edits
 from umi_tools.datasets.curation.labels import apply_notes, drop_undone, note_decisions, reconcile_reviews, rejected_ids
-from umi_tools.datasets.curation.selection import Filter, assign_splits, merge_copies, read_splits, select
+from umi_tools.datasets.curation.safety import cut_infeasible, explain_left_out, why_unsafe
+from umi_tools.datasets.curation.selection import Filter, merge_copies, select
+from umi_tools.datasets.curation.splits import Splitting, assign_splits
 from umi_tools.datasets.loader import Dataset
 from umi_tools.datasets.plan import Plan, plan
 from umi_tools.ingest.metadata import Metadata
@@ -45,14 +48,14 @@ class Finished:
     examined: list[Examined]
     unreadable: dict[str, Finding]  # By demonstration.
     findings: list[Finding]
-    eval_share: float
+    splitting: Splitting
     rejected: tuple[str, ...]
     most_fps: float | None
 
     def plan(self, format: str) -> Plan:
         recipe = self.recipe
         planned = plan(self.chosen, format, recipe.settings, recipe.fps, recipe.image_size, self.most_fps)
-        return replace(planned, eval_share=self.eval_share, rejected=self.rejected)
+        return replace(planned, splitting=self.splitting, rejected=self.rejected)
 
 
 def finish(sources: Sequence[Dataset], recipe: Recipe, workers: Workers, base: Dataset | None = None) -> Finished:
@@ -60,32 +63,50 @@ def finish(sources: Sequence[Dataset], recipe: Recipe, workers: Workers, base: D
     settings = recipe.settings
     datasets = drop_undone([base, *sources] if base else list(sources))
     reviews, conflicts = reconcile_reviews(datasets)
-    splits = read_splits([base, *sources] if base else sources)
-    share = settings.export.eval_share
-    share = max(each.eval_share for each in datasets) if share is None else share
 
     episodes, copies = merge_copies([each.episodes for each in datasets[bool(base) :]])
     episodes, unmatched = apply_notes(episodes, recipe.notes)
     episodes = apply_edits(note_decisions(episodes, reviews))
     episodes, examined, unreadable = _check(episodes, recipe, workers.progress)
     episodes, assumed = _fit_robot(episodes, recipe, workers)
+    episodes, infeasible = _cut_for_joint_actions(episodes, settings)
     episodes = score(episodes, settings.quality)
-    episodes = assign_splits(episodes, share, splits)
-    chosen, left_out = select(episodes, recipe.rules)
 
+    kept, dropped = _review_base(datasets[0], reviews, settings) if base else ([], Counter[str]())
+    every, splitting = assign_splits([*kept, *episodes], [base, *sources] if base else sources, settings.export)
+    kept, episodes = ([each for each in every if _is_of(each, base) == wanted] for wanted in (True, False))
+    chosen, left_out = select(episodes, recipe.rules, settings.export.keep)
+    chosen, again = merge_copies([kept, chosen])
+    chosen.sort(key=lambda each: each.split == "eval")
+
+    left_out |= dropped
     findings = [finding for each in sources for finding in each.findings]
-    findings += [*unmatched, *conflicts, *copies, *assumed]
-    if base:
-        kept = score(note_decisions(datasets[0].episodes, reviews), settings.quality)
-        kept, rejected = select(kept, Filter())
-        chosen, copies = merge_copies([kept, chosen])
-        chosen = assign_splits(chosen, share, splits)
-        left_out |= rejected
-        findings += copies
+    findings += [*unmatched, *conflicts, *copies, *again, *assumed, *infeasible, *explain_left_out(left_out)]
     most_fps = min(filter(None, (each.most_fps for each in sources)), default=None)
     return Finished(
-        recipe, episodes, chosen, left_out, examined, unreadable, findings, share, rejected_ids(reviews), most_fps
+        recipe, episodes, chosen, left_out, examined, unreadable, findings, splitting, rejected_ids(reviews), most_fps
     )
+
+
+def _is_of(episode: Episode, base: Dataset | None) -> bool:
+    return base is not None and episode.provenance.dataset == str(base.path)
+
+
+def _review_base(
+    base: Dataset, reviews: dict[str, dict[str, str]], settings: Settings
+) -> tuple[list[Episode], Counter[str]]:
+    """What stays of a dataset that is added to: all, but for what a review has since rejected or called a failure."""
+    asked_for = {each.id for each in base.episodes if why_unsafe(each)}
+    episodes = score(note_decisions(base.episodes, reviews), settings.quality)
+    safe, left_out = select([each for each in episodes if each.id not in asked_for], Filter(), settings.export.keep)
+    stays = {each.id for each in safe} | asked_for
+    return [each for each in episodes if each.id in stays and each.standing != Standing.REJECTED], left_out
+
+
+def _cut_for_joint_actions(episodes: list[Episode], settings: Settings) -> tuple[list[Episode], list[Finding]]:
+    if parse(settings.export.action or "").space != "joints" or "infeasible" in settings.export.keep:
+        return episodes, []
+    return cut_infeasible(episodes, settings.episodes.shortest_s)
 
 
 def _check(
@@ -114,7 +135,9 @@ def _fit_robot(episodes: list[Episode], recipe: Recipe, workers: Workers) -> tup
         has_own = recipe.keep_recorded_joints and episode.provenance.joints_recorded and episode.layout.robot == label
         return episode.standing != Standing.REJECTED and not has_own
 
-    fitted, findings = retarget(list(filter(needs_joints, episodes)), recipe.robot, label, recipe.settings.arm, workers)
+    wanted = list(filter(needs_joints, episodes))
+    unsafe = {each.id for each in wanted if why_unsafe(each)}
+    fitted, findings = retarget(wanted, recipe.robot, label, recipe.settings.arm, workers, unsafe)
     if not recipe.robot_is_named:
         fitted, remarks = drop_arm_findings(fitted, label)
         findings += remarks

@@ -3,32 +3,35 @@
 import json
 import shutil
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from umi_tools.config import Settings, load_settings
 from umi_tools.core import shipped
+from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Episode, Standing
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.datasets import outdated, store
 from umi_tools.datasets.append_options import inherit
+from umi_tools.datasets.companions import files_with
 from umi_tools.datasets.curation.decisions import EDITS, read_decisions, read_undone
 from umi_tools.datasets.dataset_writer import write_dataset
 from umi_tools.datasets.loader import Dataset, open_dataset, original_dataset, output_of, summary_listing
 from umi_tools.datasets.manifest import ListedEpisode, drop_repeats
-from umi_tools.datasets.ownership import remove_stale_datasets
+from umi_tools.datasets.ownership import remove_dataset, stale_datasets
 from umi_tools.datasets.plan import plan
 from umi_tools.datasets.readers import open_reader
 from umi_tools.datasets.records import treat_images
 from umi_tools.datasets.summary import FILE as SUMMARY
 from umi_tools.datasets.summary import Summary, read_summary, summarise
 from umi_tools.datasets.writers import WRITERS
+from umi_tools.ingest.metadata import Metadata, Notes
 from umi_tools.qa.examination import refresh_examined
 from umi_tools.qa.insights import add_insights, as_reviewed
 from umi_tools.report.pages import report_page
-from umi_tools.runtime.atomic import replacing, write_text
+from umi_tools.runtime.atomic import Staging, replacing
 from umi_tools.runtime.cache import Cache, key_of
 from umi_tools.runtime.locks import locked_folder
 from umi_tools.runtime.versions import version_of
@@ -37,34 +40,47 @@ from umi_tools.runtime.workers import Progress, Workers, cores
 
 from .finish import Finished, Recipe, finish
 
-_RECIPE = "recipe.json"
+RECIPE = "recipe.json"
+
+
+@dataclass(frozen=True)
+class Asked:
+    """What the user has named, over all the runs into one folder."""
+
+    changes: tuple[dict[str, Any], ...] = ()  # To the settings.
+    notes: Notes = field(default_factory=dict)
+    sheet: Metadata | None = None
+    calibration: str | None = None
+    session: str = ""  # Its id.
 
 
 @dataclass(frozen=True)
 class Run:
-    """What `umi process` was asked for, as recipe.json has it."""
+    """recipe.json."""
 
     schema: Literal[1]
     title: str
     formats: tuple[str, ...]
     recipe: Recipe
+    asked: Asked
 
 
-def _write_text(path: Path, text: str, cache: Cache) -> None:
-    cache.write_once(path, key_of(text), partial(write_text, path, text))
+def _stage_text(path: Path, text: str, staging: Staging) -> None:
+    if not (path.is_file() and path.read_bytes() == text.encode(errors="replace")):
+        staging.write_text(path, text)
 
 
-def save_run(output: Path, run: Run, cache: Cache) -> None:
-    _write_text(output / _RECIPE, json.dumps(asdict(run), default=sorted), cache)
+def save_run(output: Path, run: Run, staging: Staging) -> None:
+    _stage_text(output / RECIPE, json.dumps(asdict(run), default=sorted), staging)
 
 
 def load_run(output: Path) -> Run:
     try:
-        return shipped.validated(Run, json.loads((output / _RECIPE).read_bytes()), None)
+        return shipped.validated(Run, parse_json((output / RECIPE).read_bytes()), None)
     except (OSError, ValueError, UmiError) as error:
         remedy = "Run `umi process` on its footage again, or upgrade umi."
         raise UmiError(
-            "bad_dataset", "It is missing, damaged, or from a later umi.", remedy, output / _RECIPE
+            "bad_dataset", "It is missing, damaged, or from a later umi.", remedy, output / RECIPE
         ) from error
 
 
@@ -75,8 +91,10 @@ def _under_review(output: Path, episodes: list[Episode]) -> Dataset:
 
 
 def _open_measured(output: Path, with_joints: bool, workers: Workers) -> Dataset:
-    """A run's episodes as its datasets would be now, but at their full rate, and with the rejected ones too."""
+    """A run's episodes as its datasets would be now, but at their full rate, and with those that are left out."""
     recipe = load_run(output).recipe
+    whole = replace(recipe.settings.export, action=None, keep=["failures", "diverged"])
+    recipe = replace(recipe, settings=replace(recipe.settings, export=whole))
     if not (with_joints or recipe.settings.images.draw_robot):
         recipe = replace(recipe, robot=None)
     source = _under_review(output, store.load_measured(output).episodes)
@@ -85,10 +103,15 @@ def _open_measured(output: Path, with_joints: bool, workers: Workers) -> Dataset
     episodes = [each for each in finished.episodes if each.id in chosen or each.standing == Standing.REJECTED]
     if not episodes:
         raise UmiError("bad_dataset", "Its run gave no episode.", "See summary.json for why.", output)
-    settings = replace(recipe.settings, export=replace(recipe.settings.export, action=None))
-    episodes = treat_images(episodes, plan(episodes, "zarr", settings, None, recipe.image_size))
+    episodes = treat_images(episodes, plan(episodes, "zarr", recipe.settings, None, recipe.image_size))
     episodes = [replace(each, provenance=replace(each.provenance, dataset=str(output))) for each in episodes]
-    found = replace(source, episodes=episodes, eval_share=finished.eval_share, most_fps=recipe.fps)
+    found = replace(
+        source,
+        episodes=episodes,
+        eval_share=finished.splitting.share,
+        eval_by=finished.splitting.by,
+        most_fps=recipe.fps,
+    )
     return replace(found, format="output folder", meaning="as umi measured it")
 
 
@@ -106,7 +129,9 @@ def open_source(path: Path, settings: Settings, workers: Workers, images: bool =
     return replace(dataset, episodes=[replace(each, layout=layouts[id(each.layout)]) for each in dataset.episodes])
 
 
-def write_datasets(output: Path, finished: Finished, formats: Iterable[str], workers: Workers) -> Summary:
+def write_datasets(
+    output: Path, finished: Finished, formats: Iterable[str], staging: Staging, workers: Workers
+) -> Summary:
     """Writes each format, unless nothing that shapes it has changed. The summary that it gives is not yet written."""
     episodes = finished.chosen
     listing = drop_repeats(list(map(ListedEpisode.of, episodes)))
@@ -118,22 +143,27 @@ def write_datasets(output: Path, finished: Finished, formats: Iterable[str], wor
         names.append(WRITERS[format].file_name)
         path = outdated.place_of(output, names[-1])
         code = [version_of(each.__module__) for each in (write_dataset, WRITERS[format])]
-        write = partial(write_dataset, path, episodes, planned, workers.progress)
-        written = workers.cache.write_once(path, key_of(planned, contents, code, WRITERS.versions()), write)
-        remarks |= dict.fromkeys(written[1] if written else planned.findings)
+        key = key_of(planned, contents, code, WRITERS.versions())
+        remarks |= dict.fromkeys(planned.findings)
+        if not workers.cache.has_written(key, *files_with(path)):
+            remarks |= dict.fromkeys(write_dataset(path, episodes, planned, staging, workers.progress)[1])
+            staging.then(partial(workers.cache.note_written, key, *files_with(path)))
+    stale = stale_datasets(output, names)
+    for path, kind in stale.items():
+        staging.then(partial(remove_dataset, path, kind, finished.recipe.settings))
     return Summary(
         datasets=tuple(names),
-        removed=remove_stale_datasets(output, names, finished.recipe.settings),
+        removed=tuple(path.name for path in stale),
         robot=finished.recipe.robot_label,
         findings=(*finished.findings, *remarks),
         episodes=summarise(finished.episodes, episodes),
     )
 
 
-def write_summary(output: Path, summary: Summary, cache: Cache) -> None:
+def write_summary(output: Path, summary: Summary, staging: Staging) -> None:
     """Writes summary.json, which comes last: with it there, a run is whole."""
-    _write_text(output / SUMMARY, summary.as_json(), cache)
-    outdated.settle(output)
+    _stage_text(output / SUMMARY, summary.as_json(), staging)
+    staging.then(partial(outdated.settle, output))
 
 
 def _mixed_rates(episodes: list[Episode]) -> Iterator[Finding]:
@@ -142,35 +172,36 @@ def _mixed_rates(episodes: list[Episode]) -> Iterator[Finding]:
         yield Finding("mixed_modes", message, "Use one video mode throughout.")
 
 
-def make_outputs(output: Path, workers: Workers) -> Summary:
-    """Makes the datasets, the report and the summary from what the folder stores. It needs no footage."""
-    run = load_run(output)
-    measured = store.load_measured(output)
-    finished = finish([_under_review(output, measured.episodes)], run.recipe, workers)
+def finish_run(output: Path, run: Run, measured: store.Measured, workers: Workers) -> Finished:
+    return finish([_under_review(output, measured.episodes)], run.recipe, workers)
 
-    summary = write_datasets(output, finished, run.formats, workers)
+
+def write_outputs(
+    output: Path, run: Run, measured: store.Measured, finished: Finished, staging: Staging, workers: Workers
+) -> Summary:
+    """Writes a run's datasets, its report and its summary."""
+    summary = write_datasets(output, finished, run.formats, staging, workers)
     findings = *measured.findings, *summary.findings, *_mixed_rates(finished.chosen)
     summary = replace(summary, clocks=measured.clocks, trackers=measured.trackers, findings=findings)
     examined = refresh_examined(finished.examined, finished.episodes)
     summary = add_insights(summary, examined, run.recipe.settings.quality.zone)
     if measured.calibration:
-        _write_text(output / "calibration.json", measured.calibration, workers.cache)
+        _stage_text(output / "calibration.json", measured.calibration, staging)
     failed = [each for each in finished.episodes if not each.has_rows]
-    _write_text(
-        output / "report.html", report_page(run.title, summary, examined, failed, measured.masks), workers.cache
-    )
-    write_summary(output, summary, workers.cache)
+    _stage_text(output / "report.html", report_page(run.title, summary, examined, failed, measured.masks), staging)
+    write_summary(output, summary, staging)
     return summary
 
 
-def _remake_from_dataset(output: Path, workers: Workers) -> Summary:
+def _remake_from_dataset(output: Path, staging: Staging, workers: Workers) -> Summary:
     """Remakes a folder that has no measured episodes, such as `umi retarget`'s, from a copy of its first dataset."""
     kept = output / store.FOLDER
     if not (kept / SUMMARY).is_file():
         first = original_dataset(output)
         with replacing(kept) as new:
             new.mkdir()
-            (shutil.copytree if first.is_dir() else shutil.copy)(first, new / first.name)
+            for path in filter(Path.exists, files_with(first)):
+                (shutil.copytree if path.is_dir() else shutil.copy)(path, new / path.name)
             shutil.copy(output / SUMMARY, new)
     before = read_summary(kept)
     reader = open_reader(original_dataset(output), load_settings())
@@ -180,13 +211,13 @@ def _remake_from_dataset(output: Path, workers: Workers) -> Summary:
     finished = finish([open_dataset(reader.path, settings)], Recipe(settings), workers)
 
     formats = [name for name in WRITERS if WRITERS[name].file_name in before.datasets]
-    now = write_datasets(output, finished, formats, workers)
+    now = write_datasets(output, finished, formats, staging, workers)
     segments = {take.id: take.segments for take in now.episodes}
     takes = [
         replace(take, segments=segments.get(take.id, ())) for take in before.reviewed(read_decisions(output)).episodes
     ]
     summary = as_reviewed(replace(before, datasets=now.datasets, removed=now.removed, episodes=tuple(takes)))
-    write_summary(output, summary, workers.cache)
+    write_summary(output, summary, staging)
     return summary
 
 
@@ -197,4 +228,8 @@ def apply_review(output: Path, progress: Progress) -> Summary:
         outdated.settle(output)
         if not outdated.is_behind(output):
             return read_summary(output)
-        return make_outputs(output, workers) if store.has_store(output) else _remake_from_dataset(output, workers)
+        with Staging() as staging:
+            if not store.has_store(output):
+                return _remake_from_dataset(output, staging, workers)
+            run, measured = load_run(output), store.load_measured(output)
+            return write_outputs(output, run, measured, finish_run(output, run, measured, workers), staging, workers)

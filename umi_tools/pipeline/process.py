@@ -1,107 +1,70 @@
-"""`umi process`: from a folder of footage to datasets, a report and a summary."""
+"""`umi process`: from a folder of footage to datasets, a report and a summary. run.py has the steps."""
 
-import shutil
-from dataclasses import dataclass, field, replace
+import os
 from pathlib import Path
 
-from umi_tools.calibration.priors import Priors
-from umi_tools.config import Settings
-from umi_tools.core.findings import Finding, UmiError
-from umi_tools.datasets.curation.decisions import read_decisions
-from umi_tools.datasets.curation.selection import Filter
-from umi_tools.datasets.ownership import check_output_folder, files_of_a_run
-from umi_tools.datasets.store import save_measured
-from umi_tools.datasets.summary import Summary
-from umi_tools.ingest.encoder.log import find_logs
-from umi_tools.ingest.footage import Footage, find_footage
-from umi_tools.ingest.metadata import Metadata, Notes, read_metadata
-from umi_tools.ingest.recorders import list_devices
-from umi_tools.ingest.recordings import read_recordings
-from umi_tools.ingest.sensors.options import read_options
-from umi_tools.retarget.models.loader import robot_label, robot_or_none
-from umi_tools.review import media
-from umi_tools.runtime.cache import Cache
-from umi_tools.runtime.locks import locked_folder
-from umi_tools.runtime.log import logging_in
-from umi_tools.runtime.worker import use_one_thread
-from umi_tools.runtime.workers import Progress, Workers
+from umi_tools.core import shipped
+from umi_tools.core.documents import parse_json
+from umi_tools.core.registry import has_plugins
+from umi_tools.datasets.summary import Summary, read_summary
+from umi_tools.ingest.folders import walk
+from umi_tools.runtime.cache import CACHE, Cache, key_of
+from umi_tools.runtime.workers import Progress
 
-from .finish import Recipe
-from .measure import measure
-from .output_folder import Run, make_outputs, save_run
-from .tool_choice import choose_tool
+from .request import ProcessRequest
 
-_FILES = "calibration.json", "report.html", "recipe.json", "summary.json"
-
-
-@dataclass(frozen=True)
-class ProcessRequest:
-    session: Path
-    output: Path
-    settings: Settings
-    calibration: Path | None = None
-    formats: tuple[str, ...] = ("zarr",)
-    fps: float | None = None
-    only_accepted: bool = False
-    jobs: int = 1
-    notes: Notes = field(default_factory=dict)
-    sheet: Path | None = None
+_TO_TRY_AGAIN = {"crashed", "no_hand_model", "result_kept", "unreadable"}
 
 
 def process(request: ProcessRequest, progress: Progress) -> Summary:
-    # A wrong call is found before the long part.
-    settings = request.settings
-    output = request.output
-    priors = Priors.load(settings.default_camera, request.calibration)
-    footage = find_footage(request.session, list_devices())
-    read_options(request.session)
-    notes = read_metadata(request.session, request.sheet, request.notes)
-    recipe = _recipe(request, settings, notes)
-    read_decisions(output)
-    check_output_folder(output, "process", request.formats, _FILES, settings)
+    """Runs over a session, unless nothing has changed since the last run: no option, no file, and not umi itself."""
+    inputs = key_of(request, request.settings.changes, has_plugins(), _input_states(request))
+    if (request.output / CACHE).is_dir() and Cache(request.output).has_written(inputs, *_outputs(request)):
+        return read_summary(request.output)
+    from .run import run_session  # Its libraries take longer to load than all of the above.
 
-    output.mkdir(parents=True, exist_ok=True)
-    use_one_thread()
-    with (
-        locked_folder(output),
-        logging_in(output),
-        Workers(Cache(output), request.jobs, progress, settings.run.patience_s) as workers,
-    ):
-        workers.cache.tidy()
-        settings, recognised = _choose_tool(request, footage, workers)
-        recipe = recipe if settings is request.settings else _recipe(request, settings, notes)
-        measured = measure(request.session, settings, priors, workers, output / "overlays", _known_files(request))
-        save_run(output, Run(1, request.session.resolve().name, request.formats, recipe), workers.cache)
-        save_measured(output, replace(measured, findings=(*recognised, *measured.findings)), workers)
-        shutil.rmtree(output / media.FOLDER, ignore_errors=True)
-        return make_outputs(output, workers)
+    review = _states(request.output / "review.json")
+    summary = run_session(request, progress)
+    codes = {finding.code for finding in summary.findings}.union(*(take.codes for take in summary.episodes))
+    is_settled = not (codes & _TO_TRY_AGAIN or summary.removed) and review == _states(request.output / "review.json")
+    if is_settled and not _reads_other_files(request):
+        Cache(request.output).note_written(inputs, *_outputs(request))
+    return summary
 
 
-def _choose_tool(request: ProcessRequest, footage: list[Footage], workers: Workers) -> tuple[Settings, list[Finding]]:
-    if request.settings.tool == "hands" or find_logs(request.session):
-        return request.settings, []
-    videos, _, _ = read_recordings([each for each in footage if not each.device], request.settings, workers)
-    return choose_tool(footage, videos, request.settings, workers)
+def _states(*paths: Path) -> list[tuple[object, ...]]:
+    found = ((path, path.stat()) for path in paths if path.is_file())
+    return [(str(path.absolute()), stat.st_size, stat.st_ctime_ns) for path, stat in found]
 
 
-def _recipe(request: ProcessRequest, settings: Settings, notes: Metadata) -> Recipe:
-    robot = robot_or_none(settings.robot, settings.arm)
-    if settings.images.draw_robot and not robot:
-        raise UmiError("bad_setting", "There is no robot to draw.", "Add --robot NAME.", "images.draw_robot")
-    return Recipe(
-        settings,
-        notes,
-        robot,
-        robot_label(settings.robot),
-        robot_is_named=bool(settings.given & {"robot", "arm"}),
-        rules=Filter(request.only_accepted),
-        fps=request.fps,
-        image_size=None if settings.images.whole_frame else settings.images.output_size,
+def _outputs(request: ProcessRequest) -> list[Path]:
+    """All that the folder holds, and any calibration that it remembers."""
+    recipe = request.output / "recipe.json"
+    try:
+        remembered = [Path(parse_json(recipe.read_bytes())["asked"]["calibration"] or recipe)]
+    except (OSError, ValueError, KeyError, TypeError):  # The run says what is wrong with it.
+        remembered = []
+    return [*sorted(path for path in request.output.iterdir() if path.name[0] != "."), *remembered]
+
+
+def _input_states(request: ProcessRequest) -> list[tuple[object, ...]]:
+    output = request.output.resolve()
+    files: list[Path] = []
+    for folder, folders, names in walk(request.session):
+        if folder.resolve() == output:
+            folders.clear()
+        else:
+            files += (folder / name for name in names)
+    named = request.calibration, request.sheet, os.environ.get("UMI_HAND_MODEL")
+    return _states(*files, *(Path(each) for each in named if each), *shipped.own_files())
+
+
+def _reads_other_files(request: ProcessRequest) -> bool:
+    """Whether a plug-in or a file that a setting names has a part, since what those read in turn is not known."""
+    from .output_folder import load_run
+
+    settings = load_run(request.output).recipe.settings
+    named = settings.robot, settings.default_camera, settings.images.gripper_mask, settings.hands.model
+    return has_plugins() or any(
+        Path(name).is_file() for name in (*named, *settings.arm.hands, *settings.files[1:]) if name
     )
-
-
-def _known_files(request: ProcessRequest) -> list[Path | None]:
-    """Those that may lie in the session's folder, and are no footage."""
-    settings = request.settings
-    named = settings.robot, settings.default_camera, settings.images.gripper_mask, *settings.files
-    return [*files_of_a_run(request.output), *map(Path, named), request.calibration, request.sheet]

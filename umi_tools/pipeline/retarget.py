@@ -2,16 +2,18 @@
 
 import shutil
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from umi_tools.config import Settings
 from umi_tools.core.episode import Standing
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.datasets import store
-from umi_tools.datasets.ownership import check_output_folder
+from umi_tools.datasets.ownership import check_output_folder, held_formats
 from umi_tools.datasets.summary import Summary, summarise, summary_in
 from umi_tools.report.arm_picture import draw_arm
 from umi_tools.retarget.models.loader import load_robot, robot_labels
+from umi_tools.runtime.atomic import Staging
 from umi_tools.runtime.cache import Cache
 from umi_tools.runtime.locks import locked_folder
 from umi_tools.runtime.worker import use_one_thread
@@ -29,7 +31,7 @@ class RetargetRequest:
     robots: tuple[str, ...]
     settings: Settings
     output: Path | None = None  # Several arms each get a folder in it.
-    formats: tuple[str, ...] = ("zarr",)
+    formats: tuple[str, ...] = ()
     jobs: int = 1
 
 
@@ -50,8 +52,12 @@ def retarget_dataset(request: RetargetRequest, progress: Progress) -> dict[str, 
                 command="retarget", robot=label, findings=tuple(finished.findings), episodes=entries
             )
             if label in folders and finished.chosen:
-                summaries[label] = _write(folders[label], finished, request.formats, workers)
+                summaries[label] = _write(folders[label], finished, _formats(request, folders[label]), workers)
     return summaries
+
+
+def _formats(request: RetargetRequest, folder: Path) -> tuple[str, ...]:
+    return (*held_formats(folder), *request.formats) or ("zarr",)
 
 
 def _folders(request: RetargetRequest, labels: list[str]) -> dict[str, Path]:
@@ -62,7 +68,7 @@ def _folders(request: RetargetRequest, labels: list[str]) -> dict[str, Path]:
     for folder in folders.values():
         if folder.resolve() == source or (folder.resolve() == source.parent and not summary_in(source)):
             raise UmiError("bad_setting", "The output would be written over the source.", "Name another folder.", "-o")
-        check_output_folder(folder, "retarget", request.formats, _FILES, request.settings)
+        check_output_folder(folder, "retarget", _formats(request, folder), _FILES, request.settings)
     return folders
 
 
@@ -79,10 +85,10 @@ def _without_rejected(finished: Finished, source: Path) -> Finished:
 
 def _write(folder: Path, finished: Finished, formats: tuple[str, ...], workers: Workers) -> Summary:
     assert finished.recipe.robot
-    cache = Cache(folder)  # It marks the folder as a run's, should this one be stopped.
-    with locked_folder(folder):
-        summary = replace(write_datasets(folder, finished, formats, workers), command="retarget")
+    Cache(folder)  # It marks the folder as a run's, should this one be stopped.
+    with locked_folder(folder), Staging() as staging:
+        summary = replace(write_datasets(folder, finished, formats, staging, workers), command="retarget")
         draw_arm(folder / "arm.png", summary.robot, finished.recipe.robot, finished.chosen)
-        shutil.rmtree(folder / store.FOLDER, ignore_errors=True)
-        write_summary(folder, summary, cache)
+        staging.then(partial(shutil.rmtree, folder / store.FOLDER, ignore_errors=True))
+        write_summary(folder, summary, staging)
     return summary

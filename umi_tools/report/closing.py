@@ -10,6 +10,7 @@ from rich.text import Text
 
 from umi_tools.core.episode import Standing, Status
 from umi_tools.core.findings import Finding
+from umi_tools.datasets.companions import eval_path
 from umi_tools.datasets.summary import Summary, TakeSummary
 
 from .terminal import Rows
@@ -76,6 +77,9 @@ def closing_lines(summary: Summary, output: Path | None) -> Iterator[RenderableT
         yield Text("No clip is a demonstration. Add them to the folder, and run the command again.", "red")
     if not kept:
         yield Text("No dataset was written.", "red")
+    if any(finding.code == "result_kept" for finding in summary.findings):
+        return
     yield from removals(summary)
-    for name in (*summary.datasets, "report.html", "summary.json"):
+    held_out = [path.name for name in summary.datasets if (path := eval_path(output / name)).exists()]
+    for name in (*summary.datasets, *held_out, "report.html", "summary.json"):
         yield Text(f"  {output / name}")

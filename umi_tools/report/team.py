@@ -1,6 +1,5 @@
 """Many sessions together: yield, cost and drift."""
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from umi_tools.calibration.lenses import difference_rad
+from umi_tools.core.documents import parse_json
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.vision.lens import Lens
 from umi_tools.datasets.curation import decisions
@@ -83,7 +83,7 @@ def _calibrated_parts(output: Path) -> dict[str, Lens | float]:
     if not path.is_file():
         return {}
     try:
-        content = json.loads(path.read_bytes())
+        content = parse_json(path.read_bytes())
         lenses = {part: Lens(**camera["lens"]) for part, camera in content["cameras"].items() if "lens" in camera}
         parts = lenses | {part: float(rail["closed"]) for part, rail in content["rails"].items()}
     except (ValueError, KeyError, TypeError, AttributeError) as error:

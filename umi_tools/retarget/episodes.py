@@ -1,7 +1,7 @@
 """Stands an arm for each gripper, and has the arms follow every demonstration."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache, partial
 
@@ -178,7 +178,9 @@ def _stands(episodes: list[Episode], robot: Robot, settings: ArmSettings) -> Job
     return [Stand(base_pose(base), table, settings.obstacles) for base in settings.bases] * (tools if robot.left else 1)
 
 
-def _place(episodes: list[Episode], robot: Robot, settings: ArmSettings) -> dict[str, Job[list[Stand]] | list[Stand]]:
+def _place(
+    episodes: list[Episode], robot: Robot, settings: ArmSettings, unsafe: Container[str]
+) -> dict[str, Job[list[Stand]] | list[Stand]]:
     """By demonstration. Those of one source, or one body of a mix, in one world share their bases."""
     worlds = defaultdict(list)
     for each in episodes:
@@ -186,7 +188,8 @@ def _place(episodes: list[Episode], robot: Robot, settings: ArmSettings) -> dict
         worlds[each.provenance.dataset, frame, id(each.layout) if each.provenance.from_mix else None].append(each)
     stands: dict[str, Job[list[Stand]] | list[Stand]] = {}
     for members in worlds.values():
-        stands |= dict.fromkeys((each.demonstration for each in members), _stands(members, robot, settings))
+        safe = [each for each in members if each.id not in unsafe] or members
+        stands |= dict.fromkeys((each.demonstration for each in members), _stands(safe, robot, settings))
     return stands
 
 
@@ -264,9 +267,17 @@ def _assumed(episodes: list[Episode], robot: Robot, label: str, settings: ArmSet
 
 
 def retarget(
-    episodes: list[Episode], robot: Robot, label: str, settings: ArmSettings, workers: Workers
+    episodes: list[Episode],
+    robot: Robot,
+    label: str,
+    settings: ArmSettings,
+    workers: Workers,
+    unsafe: Container[str] = (),
 ) -> tuple[list[Episode], list[Finding]]:
-    """With joints, and with this arm's findings in place of any other's. A take with no scale is passed over."""
+    """Gives the episodes joints, and this arm's findings in place of any other's. One with no scale is passed over.
+
+    The episodes whose ids are in `unsafe` have no say in where the arm stands.
+    """
     scaled = [each for each in episodes if each.has_rows and each.metric]
     for each in scaled:
         _check_fits(each, robot, label)
@@ -274,7 +285,7 @@ def retarget(
     for each in {each.provenance.dataset: each for each in scaled}.values():
         if GOAL_POSE in each.streams():
             losses.append(_COMMANDS_DROPPED.about(each.provenance.dataset))
-    stands = _place(scaled, robot, settings)
+    stands = _place(scaled, robot, settings, unsafe)
     workers.run(f"Placing the {label}", [each for each in stands.values() if isinstance(each, Job)])
 
     takes = by_demonstration(episodes)

@@ -3,8 +3,9 @@
 import ctypes
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 PARTIAL = ".partial-"
@@ -28,23 +29,60 @@ def restore(path: Path) -> None:
         _aside(path).rename(path)
 
 
+def _put_in_place(new: Path, path: Path) -> None:
+    if not (new.is_dir() and path.is_dir()):
+        new.replace(path)
+    elif not _exchange(new, path):
+        if _aside(path).exists():
+            _aside(path).rename(new.with_name(".older"))
+        try:
+            path.rename(_aside(path))
+            new.rename(path)
+        finally:
+            restore(path)
+        _aside(path).rename(new.with_name(".old"))
+
+
+class Staging:
+    """Files that belong together. None takes its place until all are whole, so a full disk leaves the old ones."""
+
+    def __init__(self) -> None:
+        self._scratch = ExitStack()
+        self._steps: list[Callable[[], object]] = []
+
+    def __enter__(self) -> "Staging":
+        return self
+
+    def path_for(self, path: Path) -> Path:
+        """Gives a place to write what is to be at this path."""
+        scratch = tempfile.TemporaryDirectory(prefix=f"{PARTIAL}{path.name[:100]}-", dir=path.parent)
+        new = Path(self._scratch.enter_context(scratch), path.name)
+        self.then(partial(_put_in_place, new, path))
+        return new
+
+    def write_text(self, path: Path, text: str) -> None:
+        self.path_for(path).write_text(text, "utf-8", "replace", newline="")
+
+    def then(self, step: Callable[[], object]) -> None:
+        """Has a step taken once everything is whole, in its turn among the renames."""
+        self._steps.append(step)
+
+    def abandon(self) -> None:
+        self._steps.clear()
+
+    def __exit__(self, *error: object) -> None:
+        try:
+            for step in () if error[0] else self._steps:
+                step()
+        finally:
+            self._scratch.close()
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a place to write, which takes the path's place only once it is whole."""
-    with tempfile.TemporaryDirectory(prefix=f"{PARTIAL}{path.name[:100]}-", dir=path.parent) as scratch:
-        new = Path(scratch, path.name)
-        yield new
-        if not (new.is_dir() and path.is_dir()):
-            new.replace(path)
-        elif not _exchange(new, path):
-            if _aside(path).exists():
-                _aside(path).rename(Path(scratch, "older"))
-            try:
-                path.rename(_aside(path))
-                new.rename(path)
-            finally:
-                restore(path)
-            _aside(path).rename(Path(scratch, "old"))
+    with Staging() as staging:
+        yield staging.path_for(path)
 
 
 def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:

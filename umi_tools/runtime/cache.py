@@ -19,6 +19,7 @@ from .versions import version_of
 
 T = TypeVar("T")
 CACHE = ".umi-cache"
+_RECEIPTS = "written"
 
 
 def _content(value: Any) -> Any:
@@ -73,7 +74,8 @@ class Cache:
 
     def tidy(self) -> None:
         """Forgets the results of code that has changed, and what a killed run left half written."""
-        outdated = [shelf for shelf in self.folder.iterdir() if shelf.name != _shelf(shelf.name.rpartition("-")[0])]
+        shelves = (shelf for shelf in self.folder.iterdir() if shelf.name != _RECEIPTS)
+        outdated = [shelf for shelf in shelves if shelf.name != _shelf(shelf.name.rpartition("-")[0])]
         for folder in (*self.folder.glob(f"*/{PARTIAL}*"), *outdated):
             shutil.rmtree(folder, ignore_errors=True)
 
@@ -102,17 +104,21 @@ class Cache:
             self.compute(job)
         return self.load(job.key)
 
-    def write_once(self, path: Path, key: str, write: Callable[[], T]) -> T | None:
-        """Has an output written, unless it is there just as it was written for this key. Gives what `write` does."""
+    def _receipt(self, key: str, paths: Iterable[Path]) -> Path:
+        files = [file for path in paths for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
+        states = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        return self.folder / _RECEIPTS / key_of(key, states)
 
-        def receipt() -> Path:
-            files = [file for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
-            states = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-            return self.folder / _shelf(__name__) / f"written-{key_of(key, states)}"
+    def has_written(self, key: str, *paths: Path) -> bool:
+        """Whether these outputs are there just as they were written for this key."""
+        return self._receipt(key, paths).exists()
 
-        if receipt().exists():
-            return None
-        result = write()
-        receipt().parent.mkdir(exist_ok=True)
-        receipt().touch()
-        return result
+    def note_written(self, key: str, *paths: Path) -> None:
+        (self.folder / _RECEIPTS).mkdir(exist_ok=True)
+        self._receipt(key, paths).touch()
+
+    def write_once(self, path: Path, key: str, write: Callable[[], object]) -> None:
+        """Has an output written, unless it is there just as it was written for this key."""
+        if not self.has_written(key, path):
+            write()
+            self.note_written(key, path)

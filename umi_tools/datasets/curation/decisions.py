@@ -11,6 +11,7 @@ from filelock import FileLock
 from pydantic import Field, FiniteFloat, StringConstraints
 
 from umi_tools.core import shipped
+from umi_tools.core.documents import parse_json
 from umi_tools.core.findings import UmiError
 from umi_tools.runtime.atomic import replacing
 
@@ -58,7 +59,7 @@ def _read(output: Path) -> _Stored:
     if not (path := output / FILE).exists():
         return _Stored()
     try:
-        return shipped.validated(_Stored, json.loads(path.read_bytes()), path)
+        return shipped.validated(_Stored, parse_json(path.read_bytes()), path)
     except (ValueError, UmiError) as error:
         message = "The review's decisions cannot be read: the file is damaged, or from a later umi."
         raise UmiError(

@@ -35,22 +35,27 @@ def _rows(load: Callable[[], Streams], rows: slice) -> Streams:
     return load().rows(rows)
 
 
+def cut_rows(episode: Episode, frames: np.ndarray, spans: list[slice]) -> Iterator[Episode]:
+    """An episode for each span of rows. `frames` has every row's frame, by which the later ones get their ids."""
+    for span in spans:
+        if span.stop - span.start == len(frames):
+            yield episode
+        elif span.stop - span.start > 1:
+            yield replace(
+                episode,
+                id=episode.id if span == spans[0] else f"{episode.id}.{frames[span.start]}",
+                load_streams=partial(_rows, episode.streams, span),
+                packets=None,
+                provenance=replace(episode.provenance, end_poses=(), split_on_purpose=True),
+            )
+
+
 def _parts(episode: Episode, frames: np.ndarray) -> Iterator[Episode]:
     first, last = edit(episode.review, "kept_frames") or (frames[0], frames[-1])
     start = int(np.searchsorted(frames, first))
     stop = int(np.searchsorted(frames, last, "right"))
     splits = np.searchsorted(frames, edit(episode.review, "split_frames")).clip(start, stop).tolist()
-    for begin, end in pairwise(sorted({start, stop, *splits})):
-        if end - begin == len(frames):
-            yield episode
-        elif end - begin > 1:
-            yield replace(
-                episode,
-                id=episode.id if begin == start else f"{episode.id}.{frames[begin]}",
-                load_streams=partial(_rows, episode.streams, slice(begin, end)),
-                packets=None,
-                provenance=replace(episode.provenance, end_poses=(), split_on_purpose=True),
-            )
+    return cut_rows(episode, frames, [slice(*span) for span in pairwise(sorted({start, stop, *splits}))])
 
 
 def _cut(take: list[Episode]) -> list[Episode]:

@@ -1,14 +1,14 @@
 """Which episodes go into a dataset, and into which split."""
 
-import hashlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 
 from umi_tools.core.episode import Episode, Standing
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.datasets.loader import Dataset
+
+from .safety import why_unsafe
 
 
 @dataclass(frozen=True)
@@ -17,30 +17,6 @@ class Filter:
     min_score: float | None = None
     where: tuple[str, ...] = ()
     drop_worst: float = 0.0  # A share.
-
-
-def split_of(demonstration: str, eval_share: float) -> str:
-    """By the id alone, so neither a filter nor new data moves anything."""
-    draw = int.from_bytes(hashlib.sha256(f"split {demonstration}".encode()).digest()[:6]) / 256**6
-    return "eval" if draw < eval_share else "train"
-
-
-def read_splits(datasets: Sequence[Dataset]) -> dict[str, str]:
-    """By demonstration. The first split that one was given stands."""
-    splits: dict[str, str] = {}
-    for dataset in reversed(datasets):
-        if dataset.eval_share or any(each.split == "eval" for each in dataset.episodes):
-            splits |= {each.demonstration: each.split for each in dataset.episodes if each.split}
-    return splits
-
-
-def assign_splits(
-    episodes: Iterable[Episode], eval_share: float, settled: Mapping[str, str] | None = None
-) -> list[Episode]:
-    """With the training split first."""
-    known = settled or {}
-    split = [replace(e, split=known.get(e.demonstration) or split_of(e.demonstration, eval_share)) for e in episodes]
-    return sorted(split, key=lambda each: each.split == "eval")
 
 
 def merge_copies(groups: Sequence[Sequence[Episode]]) -> tuple[list[Episode], list[Finding]]:
@@ -83,13 +59,18 @@ def _condition(text: str, episodes: Sequence[Episode]) -> Callable[[Episode], bo
     return holds
 
 
-def select(episodes: Sequence[Episode], rules: Filter) -> tuple[list[Episode], Counter[str]]:
+def select(episodes: Sequence[Episode], rules: Filter, keep: Collection[str]) -> tuple[list[Episode], Counter[str]]:
     """What is kept, and how many episodes each rule left out. A review's decision outranks the rules of quality."""
     conditions = {text: _condition(text, episodes) for text in rules.where}
+
+    if any(re.fullmatch(r"\s*success\s*=\s*false\s*", text, re.IGNORECASE) for text in rules.where):
+        keep = *keep, "failures"
 
     def reason(episode: Episode) -> str | None:
         if episode.standing in (Standing.FAILED, Standing.REJECTED):
             return episode.standing.value
+        if unsafe := why_unsafe(episode, keep):
+            return unsafe
         if episode.standing == Standing.UNREVIEWED and rules.only_accepted:
             return episode.standing.value
         if "decision" not in episode.review and (episode.score or 0) < (rules.min_score or 0):

@@ -9,6 +9,7 @@ from pathlib import Path
 from umi_tools.config import Settings
 from umi_tools.core.findings import UmiError, naming
 from umi_tools.core.registry import Registry
+from umi_tools.datasets.privacy import whole_manifest
 from umi_tools.datasets.reader import Reader
 
 READERS = Registry("readers", __name__, "reader", first=("original_umi", "zarr", "lerobot", "rlds", "hdf5", "bags"))
@@ -75,4 +76,6 @@ def open_reader(path: Path, settings: Settings) -> Reader:
             raise ValueError("its name and contents are those of no dataset")
         if not reader.count:
             raise ValueError("it has no episodes")
+        if reader.manifest:
+            reader.manifest = whole_manifest(reader.manifest, reader.path)
     return reader

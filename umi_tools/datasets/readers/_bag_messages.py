@@ -12,6 +12,7 @@ from rosbags.highlevel import AnyReader, AnyReaderError
 from rosbags.rosbag2 import ReaderError
 from rosbags.typesys import Stores, get_typestore
 
+from umi_tools.core.documents import read_yaml
 from umi_tools.core.findings import UmiError
 
 from ._ros_messages import stamp_ns
@@ -32,7 +33,7 @@ def _check_files(bag: Path) -> None:
     """Renaming a ROS 2 bag's file leaves its metadata.yaml listing the old name."""
     if not bag.is_dir():
         return
-    metadata = yaml.safe_load((bag / "metadata.yaml").read_bytes())["rosbag2_bagfile_information"]
+    metadata = read_yaml(bag / "metadata.yaml")["rosbag2_bagfile_information"]
     names = [Path(path).name for path in metadata["relative_file_paths"]]
     if missing := [name for name in names if not (bag / name).exists()]:
         remedy = "Copy that file here. If it was renamed, give the .db3 or .mcap file itself as the source."

@@ -1,7 +1,6 @@
 """MCAP that umi wrote, whose attachments hold the columns."""
 
 import io
-import json
 import mmap
 import struct
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from mcap.exceptions import McapError
 from mcap.reader import SeekingReader
 from mcap.records import Attachment
 
+from umi_tools.core.documents import parse_json
 from umi_tools.core.streams import Stream
 from umi_tools.core.vision.images import Image
 from umi_tools.datasets.actions.columns import Columns
@@ -56,7 +56,7 @@ class OwnMcap(Reader):
 
     def open(self) -> None:
         self._attachments = _attachments(self.path)
-        self.manifest = read_manifest(json.loads(self._attached(MANIFEST)))
+        self.manifest = read_manifest(parse_json(self._attached(MANIFEST)))
         if not self.manifest:
             raise ValueError("its manifest lists no episodes")
         self.count = len(self._attachments) - 1

@@ -7,6 +7,8 @@ from pathlib import Path
 import av
 import numpy as np
 
+from umi_tools.ingest.video import check_frame_size
+
 
 @contextmanager
 def _opened(path: Path, start_s: float) -> Iterator[av.container.InputContainer]:
@@ -14,6 +16,7 @@ def _opened(path: Path, start_s: float) -> Iterator[av.container.InputContainer]
         # Naming the format keeps FFmpeg from following a playlist to other files or hosts.
         with av.open(str(path.absolute()), format="mp4") as container:
             stream = container.streams.video[0]
+            check_frame_size(stream)
             if start_s > 0 and stream.time_base:
                 container.seek(int(start_s / stream.time_base), stream=stream)
             yield container
@@ -33,7 +36,7 @@ def frames(
             if frame.time >= end_s - period_s / 2:
                 return
             if frame.time >= start_s - period_s / 2:
-                yield frame.to_ndarray(format=pixels)
+                yield np.ascontiguousarray(np.rot90(frame.to_ndarray(format=pixels), round(frame.rotation / 90)))
 
 
 def packets(path: Path, start_s: float, end_s: float, period_s: float) -> Iterator[bytes]:

@@ -1,6 +1,5 @@
 """A replay buffer in Zarr v2, zipped or not: arrays in data/, and the episodes' ends in meta/."""
 
-import json
 from collections.abc import Iterator
 from itertools import product
 from math import prod
@@ -11,6 +10,7 @@ import imagecodecs.numcodecs
 import numcodecs
 import numpy as np
 
+from umi_tools.core.documents import parse_json
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.vision.images import Image
 from umi_tools.datasets.big_zip import ZipReader
@@ -26,7 +26,7 @@ class Array:
     def __init__(self, store: "Store", name: str) -> None:
         self._store = store
         self._name = name
-        self.layout = json.loads(store.member(f"{name}/.zarray"))
+        self.layout = parse_json(store.member(f"{name}/.zarray"))
         self.shape = self.layout["shape"]
         self._chunk = self.layout["chunks"]
         self._dtype = np.dtype(self.layout["dtype"])
@@ -82,7 +82,7 @@ class Store:
         self._zip = None if path.is_dir() else ZipReader(path)
         if self.get("zarr.json"):
             raise ValueError("it is Zarr v3, and UMI datasets are v2")
-        self.attributes = json.loads(self.get(".zattrs") or "{}")
+        self.attributes = parse_json(self.get(".zattrs") or "{}")
         self.is_ours = "umi_schema" in self.attributes
         if self.attributes.get("umi_schema", SCHEMA) != SCHEMA:
             raise UmiError("bad_dataset", "It was written by a later umi.", "Upgrade umi.")

@@ -1,6 +1,5 @@
 """HDF5 as ALOHA, FastUMI and robomimic store it."""
 
-import json
 import re
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from umi_tools.config import Settings
 from umi_tools.core.convention import parse
+from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Layout
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import norm, pose
@@ -119,7 +119,7 @@ class EpisodeFiles(_Hdf5Reader):
         self._files = sorted(files, key=lambda file: _in_order(file.name))
         self.count = len(self._files)
         if (self.path / "umi.json").is_file():
-            self.manifest = read_manifest(json.loads((self.path / "umi.json").read_bytes()))
+            self.manifest = read_manifest(parse_json((self.path / "umi.json").read_bytes()))
         with h5py.File(self._files[0], "r") as file:
             self._ours = EXTRA in file
             _require(file, "observations/qpos")
@@ -203,7 +203,7 @@ class Demos(_Hdf5Reader):
             self._cameras = [key for key in seen if seen[key].shape[3:] == (3,)]
             self._states = [key for key in seen if seen[key].ndim <= 2]
             if "umi_manifest" in file:
-                self.manifest = read_manifest(json.loads(file["umi_manifest"][()]))
+                self.manifest = read_manifest(parse_json(file["umi_manifest"][()]))
             if self.manifest:
                 self._cameras = [f"{name}_image" for name in self.manifest.cameras]
                 self._states = ["state"]
@@ -233,7 +233,7 @@ class Demos(_Hdf5Reader):
 
     def tasks(self, episode: int) -> tuple[str, ...]:
         with self._demo(episode) as demo:
-            language = json.loads(demo.attrs.get("ep_meta", "{}")).get("lang")
+            language = parse_json(demo.attrs.get("ep_meta", "{}")).get("lang")
         return (language,) if language else ()
 
     def splits(self, episode: int) -> list[str]:

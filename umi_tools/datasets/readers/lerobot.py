@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from umi_tools.config import Settings
 from umi_tools.core.convention import Convention
+from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Layout, NativeForm
 from umi_tools.core.findings import Finding
 from umi_tools.core.streams import ROW_TASK, Stream
@@ -31,7 +32,7 @@ _AGAIN = "Write the dataset's metadata again, or export it afresh."
 
 
 def _lines(path: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
+    return [parse_json(line) for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
 
 
 def _values(column: pa.ChunkedArray) -> np.ndarray:
@@ -63,7 +64,7 @@ class LeRobotReader(Reader):
     def _json(self, name: str) -> Any:
         file = self.path / f"meta/{name}.json"
         try:
-            return json.loads(file.read_bytes()) if file.exists() else {}
+            return parse_json(file.read_bytes()) if file.exists() else {}
         except json.JSONDecodeError as error:
             raise ValueError(f"meta/{name}.json is empty, or not JSON at line {error.lineno}") from error
 

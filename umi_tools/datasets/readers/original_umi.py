@@ -5,7 +5,6 @@ slow to load, and this reader is asked about every dataset, so they are imported
 """
 
 import hashlib
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -18,6 +17,7 @@ from scipy.spatial.transform import Rotation
 from umi_tools.align.cutting import split_at_gaps
 from umi_tools.config import Settings
 from umi_tools.core.convention import Convention
+from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Layout
 from umi_tools.core.findings import Finding, naming
 from umi_tools.core.geometry import inverse, pose
@@ -74,7 +74,7 @@ class OriginalReader(Reader):
         filmed = all(file.with_name(_VIDEO).is_file() for file in files)
         T_world_slam = np.eye(4)
         if tag.exists():
-            T_world_slam = inverse(np.reshape(json.loads(tag.read_bytes())["tx_slam_tag"], (4, 4)))
+            T_world_slam = inverse(np.reshape(parse_json(tag.read_bytes())["tx_slam_tag"], (4, 4)))
         else:
             self.remarks.append(_NO_TAG)
         if not filmed:

@@ -1,7 +1,6 @@
 """RLDS: ours by its manifest, and others' by its features.json."""
 
 import errno
-import json
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +12,7 @@ from google.protobuf.message import DecodeError
 from tfrecord.example_pb2 import Example
 
 from umi_tools.config import Settings
+from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Layout, NativeForm
 from umi_tools.core.streams import ROW_TASK, Stream
 from umi_tools.core.vision.images import Image
@@ -56,7 +56,7 @@ class RldsReader(Reader):
 
     def open(self) -> None:
         root = self.path if (self.path / VERSION).is_dir() else self.path.parent
-        self.manifest = read_manifest(json.loads((root / "umi.json").read_bytes()))
+        self.manifest = read_manifest(parse_json((root / "umi.json").read_bytes()))
         if not self.manifest:
             raise ValueError("its umi.json lists no episodes")
         shards = [shard for split in SPLITS.values() for shard in sorted(root.glob(f"{VERSION}/*-{split}.tfrecord-*"))]
@@ -127,7 +127,7 @@ class OthersReader(Reader):
     commanded = True
 
     def open(self) -> None:
-        leaves = dict(_leaves(json.loads((self.path / "features.json").read_bytes())))
+        leaves = dict(_leaves(parse_json((self.path / "features.json").read_bytes())))
         steps = {key.removeprefix("steps/").replace("/", "."): key for key in leaves if key.startswith("steps/")}
         self._leaves = leaves
         self._keys = {name: key for name, key in steps.items() if _is_readable(leaves[key]) and name not in _MARKS}

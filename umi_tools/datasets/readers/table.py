@@ -17,6 +17,7 @@ from umi_tools.datasets.reader import Reader, is_or_holds
 
 from . import _videos
 
+_LONGEST_STEP_S = 0.9
 _NAMES = ["x", "y", "z", "rx", "ry", "rz", "gripper_width"]
 
 
@@ -38,6 +39,11 @@ class TableReader(Reader):
         fps = self.hints.fps or 60000 / 1001
         timed = "timestamp" in sheet.names
         times = sheet.numbers(["timestamp"])[:, 0] if timed else np.arange(len(sheet.rows)) / fps
+        if timed and len(times) > 1 and (step := np.median(np.diff(times))) >= _LONGEST_STEP_S:
+            if not self.hints.fps:
+                message = f"Its timestamps are {step:g} apart, so they are unlikely to be seconds."
+                raise UmiError("units", message, "Write them in seconds, or give its rate with --source-fps.")
+            times = times / step / fps
         self._columns = {STATE: sheet.numbers(_NAMES), "timestamp": times - times[0]}
         self._streams = {name: _stream(sheet, name) for name in sheet.names if name not in (*_NAMES, "timestamp", "")}
         if "task" in self._streams:

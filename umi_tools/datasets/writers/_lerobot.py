@@ -65,6 +65,7 @@ def _feature(values: np.ndarray, names: Any) -> dict[str, Any]:
 class LeRobotWriter(Writer):
     most_fps = 30
     needs_no_state = True
+    ignores_splits = True
     own_files = (
         "meta/umi.json",
         "meta/info.json",

@@ -19,6 +19,7 @@ def _as_wide_as_act(values: np.ndarray) -> np.ndarray:
 
 class AlohaWriter(Writer):
     file_name = "aloha"
+    ignores_splits = True
     own_files = "umi.json", "episode_*[0-9].hdf5"
     loading = """import h5py
 

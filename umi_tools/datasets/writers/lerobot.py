@@ -39,17 +39,15 @@ class Version3Writer(LeRobotWriter):
 
     @classmethod
     def training(cls, manifest: Manifest, path: str) -> str:
-        """Left to itself, lerobot-train takes every episode, and every observation as an input."""
+        """The command that trains on it. Left to itself, lerobot-train takes every observation as an input."""
         convention = manifest.convention
         if not convention or not manifest.cameras:
             return ""
         inputs = {STATE: {"type": "STATE", "shape": [len(flat_names(manifest.names[STATE]))]}}
         inputs |= {IMAGES + name: {"type": "VISUAL", "shape": [3, *shape]} for name, shape in manifest.cameras.items()}
-        trained = sum(each.split != "eval" for each in manifest.episodes) or len(manifest.episodes)
         words = [
             f"lerobot-train --policy.type={'umi_act' if convention.mode == 'relative' else 'act'}",
             f"--dataset.repo_id=local/dataset --dataset.root={shlex.quote(path)}",
-            f'--dataset.episodes="[$(seq -s, 0 {trained - 1})]"',
             f"--policy.input_features={shlex.quote(json.dumps(inputs))}",
             "--policy.push_to_hub=false",
         ]

@@ -107,6 +107,7 @@ class _GrowingArray:
 
 class ZarrWriter(Writer):
     file_name = "dataset.zarr.zip"
+    ignores_splits = True
     suffixes = (".zip",)
     observations = ""
     loading = """import imagecodecs.numcodecs, zarr

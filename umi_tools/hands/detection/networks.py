@@ -84,8 +84,10 @@ def _without_stderr() -> Iterator[None]:
         os.close(kept)
 
 
-class _Network:
-    def __init__(self, model: bytes) -> None:
+class Network:
+    def __init__(self, model: bytes, black: float = 0.0) -> None:
+        """`black` is the value that it takes for black. White is 1."""
+        self._black = black
         self._interpreter = Interpreter(model_content=model, num_threads=1)
         with _without_stderr():
             self._interpreter.allocate_tensors()
@@ -97,15 +99,16 @@ class _Network:
         margin = len(rgb) // 4
         middle = rgb[margin:-margin:4, margin:-margin:4].max(2)
         white = np.clip(1.25 * np.percentile(middle, 90), _DARKEST, 255)
-        self._interpreter.set_tensor(self._input, np.minimum(rgb[None] * np.float32(1 / white), 1))
+        scaled = rgb[None] * np.float32((1 - self._black) / white) + np.float32(self._black)
+        self._interpreter.set_tensor(self._input, np.minimum(scaled, 1))
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
 
 
 class Networks:
     def __init__(self, palm_detector: bytes, landmark_network: bytes) -> None:
-        self._palms = _Network(palm_detector)
-        self._hand = _Network(_expose_inner_layers(landmark_network))
+        self._palms = Network(palm_detector)
+        self._hand = Network(_expose_inner_layers(landmark_network))
         self._anchors = _anchors()
 
     def palms(self, rgb: np.ndarray) -> list[Palm]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +11,14 @@ from umi_tools.core.geometry import inverse, transform
 from umi_tools.core.hand import SIDES
 from umi_tools.core.streams import GRASPING, HAND_JOINTS, POSE_BRIDGED, VISIBLE, WIDTH
 from umi_tools.core.vision.overlays import draw_hand, overlay_size, write_mp4
+from umi_tools.hands.detection.model import FACES, find_model
 from umi_tools.hands.stages import Paths
 from umi_tools.ingest.recordings import Recording
 from umi_tools.runtime.atomic import replacing
 from umi_tools.runtime.cache import key_of
 from umi_tools.runtime.workers import Results
 
-from .masks import FaceBlur
+from . import faces
 
 
 def _draw_hands(rgb: np.ndarray, paths: Paths, row: int) -> None:
@@ -30,20 +32,15 @@ def _draw_hands(rgb: np.ndarray, paths: Paths, row: int) -> None:
 
 
 def _images(take: Recording, followed: Results[str, Paths], blur_faces: bool) -> Iterator[np.ndarray]:
-    faces = FaceBlur() if blur_faces else None
-    drawn = -1
+    drawn = 0
     for part, section in take.parts.items():
         paths = followed[part]
-        for row, frame in enumerate(take.pictures(section)):
-            if frame.index <= drawn:
-                continue
-            drawn = frame.index
-            rgb = frame.rgb(overlay_size(take.clip.size))
-            if faces:
-                faces.look(frame.luma)
-                faces.blurred(rgb)
+        frames = islice(take.pictures(section), first := max(drawn - section.first, 0), None)
+        images = (frame.rgb(overlay_size(take.clip.size)) for frame in frames)
+        for row, rgb in enumerate(faces.blur_faces(images, find_model(FACES)) if blur_faces else images, first):
             if isinstance(paths, Paths):
                 _draw_hands(rgb, paths, row)
+            drawn += 1
             yield rgb
 
 

@@ -12,7 +12,7 @@ from umi_tools.core.imu import Imu
 from umi_tools.ingest.telemetry import gpmf, mp4
 from umi_tools.ingest.telemetry.gopro_imu import Payload, read_imu, split_dump
 from umi_tools.ingest.telemetry.timecode import start_time
-from umi_tools.ingest.video import COPY_AGAIN, open_video, quarter_turns
+from umi_tools.ingest.video import COPY_AGAIN, frame_size, open_video, quarter_turns
 
 _WARPED_LENS_MODES = {"S": "SuperView", "H": "HyperView"}
 # Wide sees about 120° across and Linear about 87°, less what a stabiliser crops.
@@ -86,7 +86,7 @@ def read_clip(path: Path) -> Clip:
         frames = video.frames or round((container.duration or 0) / av.time_base * (rate or 0))
         if not rate or frames < 2:
             raise UmiError("unreadable", "It holds less than two frames.", "Film it again.")
-        size = (video.width, video.height)
+        size = frame_size(video)
         payloads = _payloads(container)
         metadata = container.metadata | video.metadata
         start_s = start_time(metadata, float(rate))

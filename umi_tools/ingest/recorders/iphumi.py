@@ -1,12 +1,12 @@
 """The iPhUMI app: NAME.json with NAME_rgb.mp4, NAME_depth.raw and NAME_ultrawidergb.mp4, which sees the finger tags."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from umi_tools.core.documents import parse_json
 from umi_tools.core.geometry import exp, pose
 from umi_tools.ingest import video
 from umi_tools.ingest.capture import T_OPENGL_OPENCV, T_Z_UP_Y_UP, Capture, Depths, pinhole, video_pictures
@@ -37,7 +37,7 @@ def _check_count(film: Path, frames: int, listed: int) -> None:
 
 
 def read(path: Path) -> list[Capture]:
-    facts = json.loads(path.read_bytes())
+    facts = parse_json(path.read_bytes())
     wide = _beside(path, "ultrawidergb.mp4")
     wide_times = video.frame_times(wide)
     finger_lens = pinhole(gopro.read_clip(wide).size, np.array(facts["ultrawideCameraIntrinsics"], float))
@@ -65,7 +65,7 @@ def pictures(path: Path, capture: Capture) -> Iterator[video.Frame]:
 def finger_pictures(path: Path) -> Iterator[video.Frame | None]:
     """For each frame of the main camera. The ultra wide one has only some of them."""
     frames = video.turned_frames(_beside(path, "ultrawidergb.mp4"), 0)
-    return (next(frames, None) if stamp else None for stamp in json.loads(path.read_bytes())["ultrawideRGBTimes"])
+    return (next(frames, None) if stamp else None for stamp in parse_json(path.read_bytes())["ultrawideRGBTimes"])
 
 
 def depths(path: Path, capture: Capture, frames: np.ndarray) -> Depths:

@@ -1,6 +1,5 @@
 """The Record3D app's .r3d, which Dobb-E renames to .zip. It has the phone's poses and depth, and no hands."""
 
-import json
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +8,7 @@ import imagecodecs
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from umi_tools.core.documents import parse_json
 from umi_tools.core.geometry import pose
 from umi_tools.ingest.capture import T_OPENGL_OPENCV, T_Z_UP_Y_UP, Capture, Depths, Still, pinhole
 
@@ -37,7 +37,7 @@ def _matrices(poses: np.ndarray) -> np.ndarray:
 
 def read(path: Path) -> list[Capture]:
     with zipfile.ZipFile(path) as archive:
-        facts = json.loads(_member(archive, "metadata"))
+        facts = parse_json(_member(archive, "metadata"))
     poses = np.array(facts["poses"], float).reshape(-1, 7)
     K = np.reshape(facts["K"], (3, 3)).T
     T = _matrices(poses)

@@ -1,11 +1,11 @@
 """An IMU in a file beside its video: Gyroflow's .gcsv, a plain CSV, or the original UMI's imu_data.json."""
 
-import json
 import re
 from pathlib import Path
 
 import numpy as np
 
+from umi_tools.core.documents import parse_json
 from umi_tools.core.findings import UmiError, naming
 from umi_tools.core.geometry import interpolate, norm
 from umi_tools.core.imu import Imu
@@ -82,7 +82,7 @@ def _from_json(path: Path) -> Imu:
     try:
         if path.stat().st_size > _LARGEST_JSON:
             raise ValueError
-        streams = json.loads(path.read_bytes())["1"]["streams"]
+        streams = parse_json(path.read_bytes())["1"]["streams"]
         times, values = (
             {name: np.array([each[key] for each in streams[name]["samples"]], float) for name in ("GYRO", "ACCL")}
             for key in ("cts", "value")

@@ -31,7 +31,7 @@ from umi_tools.datasets.manifest import ListedEpisode
 from umi_tools.datasets.reader import Reader, image_skew
 from umi_tools.datasets.statistics import Statistics
 
-from . import images, rows
+from . import images, rows, safety
 from .actions import ActionFit
 from .whole import Leaks, stale_statistics
 
@@ -56,13 +56,13 @@ def _drift(calibrations: dict[str, Any]) -> Iterator[Finding]:
 
 
 class Validator:
-    def __init__(self, reader: Reader, with_images: bool) -> None:
+    def __init__(self, reader: Reader, with_images: bool, leaks: Leaks) -> None:
         self._reader = reader
         self._decoder = decoder_for(reader)
         self._listing = [reader.listed(index) for index in range(reader.count)]
         has_videos = not any(fault.code == "missing_video" for fault in reader.faults)
         self._cameras = reader.layout.cameras if with_images and has_videos else {}
-        self._leaks = Leaks()
+        self._leaks = leaks
         self._actions = ActionFit()
         self._of_all = Statistics()
         self._of_training = Statistics()
@@ -108,7 +108,9 @@ class Validator:
             yield from rows.implausible_names(columns, self._reader.layout.names)
         if has_poses:
             streams = self._decoder.streams(columns)
-            yield from rows.implausible(streams, is_metric(columns))
+            runaways = list(safety.find_runaways(streams, listed)) if is_metric(columns) else []
+            yield from runaways or rows.implausible(streams, is_metric(columns))
+            yield from safety.find_infeasible(streams, self._reader.manifest)
             if not is_metric(columns):
                 yield UNSCALED
             if self._reader.manifest and listed.metric != is_metric(columns):
@@ -151,7 +153,7 @@ class Validator:
         reader = self._reader
         yield from self._decoder.remarks
         yield from image_skew(reader)
-        yield from self._leaks.findings()
+        yield from safety.of_the_whole(reader)
         yield from self._actions.findings(*(flat_names(reader.layout.names.get(name)) for name in (STATE, ACTION)))
         summaries = self._of_training.summary(), self._of_all.summary()
         yield from stale_statistics(reader.statistics, *summaries)

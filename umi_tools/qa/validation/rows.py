@@ -58,7 +58,7 @@ def _implausibilities(streams: Streams, robot: int, metric: bool) -> Iterator[st
     position = T[:, :3, 3]
     steps = np.maximum(np.diff(streams.times), 1e-3)
     speed = norm(np.diff(position, axis=0)) / steps
-    if metric and (norm(np.ptp(position, axis=0)) > _FARTHEST_M or norm(position).min() > 10 * _FARTHEST_M):
+    if metric and norm(position).min() > 10 * _FARTHEST_M:
         yield f"its tool is {norm(position).max():.0f} m from the origin"
     if metric and speed.max() > _FASTEST_M_S:
         yield f"its tool moves at {speed.max():.0f} m/s"

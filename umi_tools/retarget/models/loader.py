@@ -19,13 +19,19 @@ from .robot import DexterousHand, Drive, Hand, Robot
 from .urdf import from_urdf
 
 _LARGEST_URDF = 8 << 20
+_MOST_LINKS = 500  # A humanoid with two hands has about 150.
 _HAND_READING = "The {side} hand, whose thumb ends at {tip}, is put straight on the flange with no adapter."
 
 
 def _text(path: Path) -> str:
     if path.stat().st_size > _LARGEST_URDF:
         raise UmiError("bad_robot", f"A URDF is limited to {_LARGEST_URDF >> 20} MB.", "Name the robot's URDF.", path)
-    return path.read_text("utf-8-sig", errors="replace")
+    text = path.read_text("utf-8-sig", errors="replace")
+    if (count := max(text.count("<link"), text.count("<body"))) > _MOST_LINKS:
+        raise UmiError(
+            "bad_robot", f"It has {count} links, and the limit is {_MOST_LINKS}.", "Give the robot alone.", path
+        )
+    return text
 
 
 def _is_yaml(path: Path) -> bool:
@@ -90,7 +96,7 @@ def with_gripper(robot: Robot, changes: Mapping[str, Any]) -> Robot:
 
 
 def stored_robot(layout: Layout, settings: ArmSettings) -> Robot:
-    """That of a dataset. The first release stored only its name."""
+    """The robot of a dataset. An older one has only its name."""
     if layout.robot_model:
         return shipped.validated(Robot, layout.robot_model, "the manifest's robot")
     if layout.robot == "none":

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
+from scipy.special import softmax
 
 from umi_tools.config import TableTag
 from umi_tools.core.findings import Finding
@@ -24,7 +25,8 @@ _FEWEST_KEYFRAMES = 3
 _LEAST_CORNER_SIGMA_PX = 0.08
 _PX_A_MISMATCH = 100  # A shadow or a glare on the tag lowers its correlation with the pattern, and shifts the fit.
 _PRINT_SIGMA_M = 5e-5
-_SIZE_TOLERANCE = 0.02
+_MISPRINTED = 0.2  # A guess at the share of tags that a printer has scaled,
+_MISPRINT_SIGMA = 0.02  # and by how much.
 _IMU_SCALE_SIGMA = 0.005
 _LEAST_TRAVEL = 0.04  # As a share of the tag's range. With less, the motion cannot measure the tag.
 
@@ -65,6 +67,12 @@ def _seeing_tag(scene: Scene, seen: Sightings, corners: Points) -> Scene:
     return scene.with_points(corners).also_seeing(seen, first_point=len(scene.points))
 
 
+def _chance_of_a_misprint(off_by: float) -> float:
+    """Given the share by which the IMU finds the tag to be off its size."""
+    sigmas = np.array([np.hypot(_MISPRINT_SIGMA, _IMU_SCALE_SIGMA), _IMU_SCALE_SIGMA])
+    return float(softmax(np.log(np.array([_MISPRINTED, 1 - _MISPRINTED]) / sigmas) - (off_by / sigmas) ** 2 / 2)[0])
+
+
 def anchored(solution: Solution, tag: TableTag) -> Solution | None:
     """None where the tag was not seen well enough. The result still needs adjusting."""
     scene = solution.scene
@@ -95,11 +103,13 @@ def anchored(solution: Solution, tag: TableTag) -> Solution | None:
     size = float(norm(corners - np.roll(corners, 1, 0)).mean())
     R = Rotation.align_vectors(square, corners - corners.mean(0))[0].as_matrix()
     findings = solution.findings
-    scale_sigma = 0.0
+    off_by = size / tag.size - 1 if scene.imu else 0.0
+    misprinted = _chance_of_a_misprint(off_by)
+    scale_sigma = abs(off_by) * misprinted**0.5
     believed = tag.size
-    if scene.imu and abs(size / tag.size - 1) > _SIZE_TOLERANCE:
+    if misprinted > 0.5:
         message = f"By the IMU, table tag {tag.number} is {size * 1e3:.1f} mm wide, not {tag.size * 1e3:.1f} mm"
-        message += f" ({size / tag.size:.0%}). The IMU's scale was used, which is less exact."
+        message += f" ({size / tag.size:.1%}). The IMU's scale was used, which is less exact."
         remedy = "Print it at 100%, or measure its black square and give that in metres: --set table_tag.size=..."
         findings = (*findings, Finding("tag_size", message, remedy))
         scale_sigma = _IMU_SCALE_SIGMA

@@ -1,0 +1,40 @@
+"""`umi publish`."""
+
+from pathlib import Path
+
+import click
+
+from . import options
+
+
+@click.command()
+@click.argument("sources", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The folder for the copy.")
+@click.option("--license", "--licence", "licence", required=True, help="As the Hugging Face Hub names it: cc-by-4.0.")
+@click.option("--format", type=options.FormatName(), help="Default: that of a dataset of umi's, or else lerobot.")
+@click.option("--upload", metavar="OWNER/NAME", help="Send the copy to this repository on the Hub.")
+@click.option("--public", is_flag=True, help="Make a new repository public. Default: private.")
+@options.keep
+@options.source
+@options.assignments
+@options.as_json
+def publish(
+    sources: tuple[Path, ...],
+    output: Path,
+    licence: str,
+    format: str | None,
+    upload: str | None,
+    public: bool,
+    assignments: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Make the copy that leaves the building: faces blurred, no sound, no names, and a licence."""
+    from umi_tools.config import load_settings
+    from umi_tools.pipeline import publish as publishing
+
+    from .progress import progress_bars
+
+    request = publishing.request_like(sources, output, format, load_settings(assignments=assignments), licence.lower())
+    with progress_bars() as progress:
+        report = publishing.publish(request, upload, public, progress)
+    options.show(report, as_json)
