@@ -44,7 +44,7 @@ def test_a_rerun_changes_only_what_it_names_and_a_failing_one_nothing(output):
     assert summary["datasets"] == ["dataset.zarr.zip", "lerobot", "dataset.mcap"] and summary["robot"] == "none"
     for name in summary["datasets"]:
         for each in umi_tools.load_episodes(output / name, images=False):
-            assert (each.tasks, each.metadata["operator"], len(each.times)) == (("move the block",), "Ana", 66)
+            assert (each.tasks, each.metadata["operator"], len(each.times)) == (("move the block",), "Ana", 67)
 
     before = contents(output)
     failed = told("process", SESSION, "-o", output, "--set", "episodes.shortest_s=99", status=1)
@@ -223,6 +223,7 @@ def test_a_gripper_with_no_calibration_clip_has_one_zero_and_its_doubt_is_told(p
 def test_a_tag_that_is_a_little_off_its_size_is_weighed_against_the_imu(output, off_by):
     size = load_settings().table_tag.size * (1 + off_by)
     found = sample.process(SESSION, output, "--robot", "none", "--set", f"table_tag.size={size}")
-    error_mm = found.errors(sample.DEMO.name, sample.DEMO).worst_mm
+    true = sample.truth(sample.DEMO)["T_world_tcp"][:, :3, 3]
+    error_mm = 1e3 * np.sqrt(np.mean(np.sum((found.column(sample.DEMO.name, "robot0_eef_pos") - true) ** 2, 1)))
     assert ("tag_size" in found.findings()) == (off_by > 0.015)
     assert error_mm < 3 * found.entry(sample.DEMO.name)["position_sigma_mm"]

@@ -27,7 +27,7 @@ _MOST_MISS_PX = 0.5
 def _pinhole(
     size: tuple[int, int], focal: tuple[float, float], centre: tuple[float, float], terms: list[float]
 ) -> Lens:
-    """Our lens for an OpenCV pinhole. That can bend in ways that ours cannot, so the fit is checked, but for corners."""
+    """Our lens for an OpenCV pinhole. That can bend in ways that ours cannot, so all but the corners are checked."""
     lens = from_pinhole(size, focal, centre, terms)
     grid = pixel_grid(size)
     misses = norm(pinhole_pixels(lens.rays(grid), focal, centre, terms) - grid)

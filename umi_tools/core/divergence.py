@@ -1,6 +1,6 @@
 """A path that has run away. A tracker that loses its view goes on by its IMU, whose bias speeds it up without end.
 
-A walker reaches their pace in two or three seconds, and then keeps it.
+A walker reaches their pace in two or three seconds, and sooner or later slows down.
 """
 
 from collections.abc import Iterator
@@ -17,6 +17,8 @@ _DRIFTS = (1.5, 1.5), (4.0, 0.6)
 _STEPS = 6
 _EVENNESS = 0.05, 0.4  # Each step's least and greatest share of the gain.
 _SAME_WAY = 0.9  # The cosine between one step's direction and the next's.
+_SLOWED = 0.8  # Of its speed. A walker slows again, and a tracker does not,
+_JUMP = 2.0  # until it finds its place and jumps back at this many times that speed.
 _FASTEST_M_S = 4.0  # Nobody carries a tool so fast for three steps.
 _REMEDY = "Give the tracker a textured view. If somebody really moved so, accept it in `umi review`."
 
@@ -34,7 +36,11 @@ def _onsets(times: np.ndarray, positions: np.ndarray, step_s: float, least_gain:
         rises = sliding_window_view(np.diff(speeds), _STEPS - 1)
         gain = rises.sum(1, keepdims=True)
         is_even = (gain > least_gain) & (rises > _EVENNESS[0] * gain) & (rises < _EVENNESS[1] * gain)
-        yield from ticks[np.flatnonzero((is_even & sliding_window_view(goes_on, _STEPS - 1)).all(1))]
+        for first in np.flatnonzero((is_even & sliding_window_view(goes_on, _STEPS - 1)).all(1)):
+            later = speeds[first + _STEPS - 1 :]
+            until_found_again = np.cumsum(later > _JUMP * np.r_[later[0], later[:-1]]) == 0
+            if later[until_found_again].min() > _SLOWED * later[0]:
+                yield ticks[first]
 
 
 def find_divergence(times: np.ndarray, positions: np.ndarray) -> Finding | None:
