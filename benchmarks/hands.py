@@ -17,7 +17,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 from scipy.optimize import least_squares
-from umi_tools.hands.films import device_films
 
 import umi_tools
 from umi_tools.calibration.priors import Priors
@@ -32,8 +31,9 @@ from umi_tools.hands.detection.networks import Networks
 from umi_tools.hands.detection.readout import sight_hand
 from umi_tools.hands.fitting.sides import sort_by_side
 from umi_tools.hands.grip import width_of
-from umi_tools.ingest.probe import File
-from umi_tools.ingest.recorders import egodex
+from umi_tools.ingest.capture_probe import probe_captures
+from umi_tools.ingest.footage import Footage
+from umi_tools.ingest.recordings import Recording
 
 _SETTINGS = load_settings("egocentric")
 _FROM_INTERHAND = [20, *(4 * finger + joint for finger in range(5) for joint in (3, 2, 1, 0))]
@@ -62,9 +62,10 @@ def scale(folder: Path) -> None:
 def viewpoint(folder: Path) -> None:
     """The shift of the camera that best lays the headset's joints over the network's, in the image alone."""
     for path in sorted(folder.rglob("*.hdf5")):
-        (capture,) = egodex.read(path)
-        (film,) = device_films("egodex", File(path), [capture], Priors.load(_SETTINGS.default_camera, None))
-        decoded = decode_hands(film, film.sections[0], Finder.of(film, _SETTINGS.hands), None)
+        (probe,) = probe_captures("egodex", path, None)
+        capture, take = probe.capture, Recording.of(Footage(path, path.name), probe, "", _SETTINGS.gripper)
+        camera = Priors.load(_SETTINGS.default_camera, None).camera(probe)
+        decoded = decode_hands(take, camera, take.parts[take.id], Finder.of(take, _SETTINGS.hands), None)
         sides = sort_by_side(decoded.hands, decoded.times, worn=True)
         stated = transform(inverse(capture.T_world_cam)[:, None], capture.joints)
         joints = np.concatenate([own[seen.row] for own, seen in zip(stated, sides, strict=True)])[:, _SELDOM_HIDDEN]

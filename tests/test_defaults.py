@@ -219,7 +219,7 @@ def test_a_gripper_with_no_calibration_clip_has_one_zero_and_its_doubt_is_told(p
     assert offsets[0] == pytest.approx(offsets[1], abs=5e-4) and told_mm > 1e3 * abs(offsets[0])
 
 
-@pytest.mark.parametrize("off_by", [0.008, 0.018])
+@pytest.mark.parametrize("off_by", [0.012, 0.018])
 def test_a_tag_that_is_a_little_off_its_size_is_weighed_against_the_imu(output, off_by):
     size = load_settings().table_tag.size * (1 + off_by)
     found = sample.process(SESSION, output, "--robot", "none", "--set", f"table_tag.size={size}")

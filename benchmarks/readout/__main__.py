@@ -1,6 +1,6 @@
-"""Makes the two networks in umi_tools/hands/detection/weights again, in about four hours on one core.
+"""Makes the two networks in umi_tools/hands/detection/weights again, in about three hours on one core.
 
-python -m benchmarks.readout readout FOLDER 0 69     Renders these batches of 2,000 hands, which take 9 GB
+python -m benchmarks.readout readout FOLDER 0 30     Renders these batches of 2,000 hands, which take 4 GB
 python -m benchmarks.readout carrying FOLDER 0 39    Likewise, of hands that move
 ENV/bin/python benchmarks/readout/training.py NAME FOLDER umi_tools/hands/detection/weights/NAME.npz
 

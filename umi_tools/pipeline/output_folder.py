@@ -78,7 +78,7 @@ def load_run(output: Path) -> Run:
     try:
         return shipped.validated(Run, parse_json((output / RECIPE).read_bytes()), None)
     except (OSError, ValueError, UmiError) as error:
-        remedy = "Run `umi process` on its footage again, or upgrade umi."
+        remedy = "Run `umi process --afresh` on its footage, or upgrade umi."
         raise UmiError(
             "bad_dataset", "It is missing, damaged, or from a later umi.", remedy, output / RECIPE
         ) from error

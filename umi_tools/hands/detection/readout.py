@@ -22,11 +22,13 @@ _USUAL_HALF_SIDE_PALMS = 0.11 / 0.087  # This, the cells and the answers' factor
 _CELLS = np.stack(np.meshgrid(*[np.linspace(-1.3, 1.3, 14)] * 2), -1).reshape(196, 2)
 _TRAINING_ODDS = 1.4  # The logarithm of how many examples had a hand, for each that had none.
 _AGREEING = 0.15  # In half sides of the crop.
-# MediaPipe's say in each answer. It places fingers better, and its errors in size are not the readout's.
+# MediaPipe's say in each answer, where it sees the same hand. These were set on HOT3D's clip0 and four EgoDex clips.
 _THEIR_JOINTS = 0.7
 _THEIR_SIZE = 0.5
+_THEIR_RELIEF = 0.85
+_CLEAR_TRUST = 0.35  # From here on, it has all of that say in size and relief.
 _THEIR_PRESENCE = 0.8
-_THEIR_PALM = 0.78  # The share of its length at which it draws a palm, against the readout, on real footage.
+_THEIR_PALM = 0.84  # The share of its length at which it draws a palm, against the readout.
 
 
 def _run(features: Features) -> tuple[np.ndarray, np.ndarray]:
@@ -55,11 +57,13 @@ def sight_hand(networks: Networks, rgb: np.ndarray, lens: Lens, crop: Crop) -> S
     # The readout knows hands in all postures, and MediaPipe knows better what else there is in the world.
     presence += _THEIR_PRESENCE * logit(np.clip(features.presence, 0.02, 0.98)) - _TRAINING_ODDS
     flat += _THEIR_JOINTS * trust * (theirs[:, :2] - flat)  # From the crop's middle, in half sides.
-    half_side *= (their_half_side / half_side) ** (_THEIR_SIZE * trust)  # At the hand, in palms.
+    say = min(trust / _CLEAR_TRUST, 1)
+    relief = 0.5 * relief + _THEIR_RELIEF * say * (theirs[:, 2] - theirs[:, 2].mean() - 0.5 * relief)
+    half_side *= (their_half_side / half_side) ** (_THEIR_SIZE * say)  # At the hand, in palms.
     is_mirrored = np.linalg.det(crop.R_cam_crop) < 0
     return Sightings.one(
         rays=crop.rays((flat + 1) / 2),
-        distances=half_side * (1 / crop.reach + 0.5 * relief),
+        distances=half_side * (1 / crop.reach + relief),
         sigma=0.1 * math.exp(error) * math.sqrt(math.pi / 2),
         forearm=crop.R_cam_crop @ unit(forearm),
         presence=expit(presence),

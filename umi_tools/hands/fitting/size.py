@@ -17,9 +17,9 @@ from .hand_depth import Fixes
 USUAL_PALM_M = 0.087
 _PALMS_SIGMA = 0.07  # Among adults.
 _RULER_SIGMA = 0.02
-# Against motion capture, by `benchmarks.hands scale`. The sigma also covers where people take the wrist to be.
-_SHARE = 1.03
-_SHARE_SIGMA = 0.08
+# Between what motion capture shows (1.04 to 1.07) and what the headset of EgoDex does (0.88). The sigma covers both.
+_SHARE = 0.95
+_SHARE_SIGMA = 0.09
 SIZE_SIGMA = float(np.hypot(_PALMS_SIGMA, _SHARE_SIGMA))  # Where nothing is known.
 _FIX_SIGMA = 0.06  # The drawn size in one row, against that of the session.
 _FIXES_SIGMA = 0.02

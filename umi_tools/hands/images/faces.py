@@ -23,8 +23,10 @@ _SMALLEST_TILE_PX = 110  # This finds a face of about 10 pixels. A smaller one s
 _MOST_TILES_ACROSS = 5
 _WHOLE_TURNS_DEG = 0, -50, 50, -100, 100, 180
 _TILE_TURNS_DEG = 0, -65, 65
-_WORTH_A_LOOK = 0.18
-_SURE = 0.4  # On a closer look, with the face upright.
+_WORTH_A_LOOK = 0.27
+# The score that a closer look must give, by the face's side in pixels. A large face is easy to be sure of, and a large
+# mistake spoils the image. Set on COCO's pictures and on footage with no faces.
+_SURE_BY_SIDE = (15, 30, 70), (0.5, 0.6, 0.75)
 _CLOSER_SIDES = 4.0
 _FRAMES_A_SEARCH = 6  # In a video, the tiles take turns, and a face that is found is followed in every frame.
 _MARGIN = 0.9  # From a face's middle to the edge of the blur, in its sides.
@@ -37,6 +39,7 @@ class Square:
     centre: np.ndarray
     side: float
     turn_deg: float  # Clockwise from upright.
+    score: float = 0.0
 
 
 def _tiles(height: int, width: int) -> list[Square]:
@@ -67,7 +70,7 @@ class FaceDetector:
             side = max(boxes[best, 2:4].max(), 4)
             across = boxes[best, 6:8] - boxes[best, 4:6]  # From one eye to the other.
             turn_deg = tile.turn_deg + np.degrees(np.arctan2(across[1], across[0]))
-            yield Square(warp @ [*centres[best], 1], scale * side, turn_deg)
+            yield Square(warp @ [*centres[best], 1], scale * side, turn_deg, scores[best])
             scores = scores * (norm(centres - centres[best]) > 0.7 * side)
 
     def find(
@@ -78,8 +81,10 @@ class FaceDetector:
         faces: list[Square] = []
         for guess in (*known, *(each for tile in tiles for each in self._look(rgb, tile, _WORTH_A_LOOK))):
             if _is_new(guess, faces):
-                for face in self._look(rgb, Square(guess.centre, _CLOSER_SIDES * guess.side, guess.turn_deg), _SURE):
-                    faces += [face] if _is_new(face, faces) else []
+                closer = Square(guess.centre, _CLOSER_SIDES * guess.side, guess.turn_deg)
+                for face in self._look(rgb, closer, min(_SURE_BY_SIDE[1])):
+                    if face.score > np.interp(face.side, *_SURE_BY_SIDE) and _is_new(face, faces):
+                        faces.append(face)
         return faces
 
     def follow(self, images: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, list[Square]]]:
