@@ -68,7 +68,8 @@ def source(seeds: range, side: int = 32, fps: float = GOPRO_FPS, pace: float = 1
         def images(camera: int, frames: np.ndarray) -> Iterator[np.ndarray]:
             return (picture(position, side) for position in load()[POSE][frames, 0, :3, 3])
 
-        return Episode(id, id, layout, Provenance("synthetic", (f"{id}.mp4",)), load, images, world=World.TABLE_TAG)
+        provenance = Provenance("synthetic", (f"{id}.mp4",))
+        return Episode(id, id, layout, provenance, load, images, tasks=("move the block",), world=World.TABLE_TAG)
 
     return list(map(episode, seeds))
 

@@ -90,8 +90,8 @@ class Chain:
             add_step(self.at, Step(id.partition("-")[0], "reject"))
             del self.labels[id]
         else:
-            add_step(self.at, Step(id.partition("-")[0], "recovery", False))
-            self.labels[id] |= {"decision": "recovery", "success": "false"}
+            add_step(self.at, Step(id.partition("-")[0], "recovery", True))
+            self.labels[id] |= {"decision": "recovery", "success": "true"}
 
     def retarget(self):
         place = self._place()

@@ -43,8 +43,8 @@ def test_a_rerun_changes_only_what_it_names_and_a_failing_one_nothing(output):
     summary = told("process", SESSION, "-o", output, "--format", "mcap")
     assert summary["datasets"] == ["dataset.zarr.zip", "lerobot", "dataset.mcap"] and summary["robot"] == "none"
     for name in summary["datasets"]:
-        for each in umi_tools.load_episodes(output / name, images=False):
-            assert (each.tasks, each.metadata["operator"], len(each.times)) == (("move the block",), "Ana", 67)
+        for each, rows in zip(umi_tools.load_episodes(output / name, images=False), (66, 67), strict=True):
+            assert (each.tasks, each.metadata["operator"], len(each.times)) == (("move the block",), "Ana", rows)
 
     before = contents(output)
     failed = told("process", SESSION, "-o", output, "--set", "episodes.shortest_s=99", status=1)
@@ -109,7 +109,8 @@ def test_joint_targets_that_the_robot_cannot_follow_are_cut(processed, tmp_path)
 
 
 def test_with_no_task_there_is_a_warning_and_a_language_preset_refuses(tmp_path):
-    plain = synthetic.write(tmp_path / "plain.zip", synthetic.source(range(2), fps=10))
+    unnamed = [replace(each, tasks=("demonstration",)) for each in synthetic.source(range(2), fps=10)]
+    plain = synthetic.write(tmp_path / "plain.zip", unnamed)
     assert "no_task" in codes(told("export", plain, "-o", tmp_path / "set.zip")["findings"])
     assert "no_task" in codes(told("check", tmp_path / "set.zip", "--strict", status=1)["warnings"])
     assert "--task" in umi("export", plain, "-o", tmp_path / "vla", "--preset", "openvla", status=1).stderr

@@ -24,7 +24,8 @@ def days(tmp_path_factory):
 
 
 def _cards(path):
-    return {card["id"]: card for card in json.loads((path / "meta/umi.json").read_text())["episodes"]}
+    manifests = [each / "meta/umi.json" for each in (path, path.with_name(f"{path.name}_eval")) if each.exists()]
+    return {card["id"]: card for manifest in manifests for card in json.loads(manifest.read_text())["episodes"]}
 
 
 def _lerobot(path, *arguments):
@@ -50,11 +51,11 @@ def test_the_split_stays_put_through_filters_and_appending(days, tmp_path):
 
 
 def test_statistics_are_of_the_training_split_and_phrasings_take_turns(days, tmp_path):
-    _lerobot(tmp_path, days[0], "--eval-share", "0.4", "--task", "stack it", "--task", "pile it up")
-    rows = pq.read_table(tmp_path / "data").to_pydict()
-    trained = np.array([card["split"] == "train" for card in _cards(tmp_path).values()])[rows["episode_index"]]
-    mean = json.loads((tmp_path / "meta/stats.json").read_text())["action"]["mean"]
-    assert mean == pytest.approx(np.array(rows["action"])[trained].mean(0), abs=1e-5) and not trained.all()
+    _lerobot(path := tmp_path / "set", days[0], "--eval-share", "0.4", "--task", "stack it", "--task", "pile it up")
+    rows = pq.read_table(path / "data").to_pydict()
+    assert len({*rows["episode_index"]}) == sum(card["split"] == "train" for card in _cards(path).values()) < 12
+    mean = json.loads((path / "meta/stats.json").read_text())["action"]["mean"]
+    assert mean == pytest.approx(np.array(rows["action"]).mean(0), abs=1e-5)
     assert set(rows["task_index"]) == {0, 1}
 
 

@@ -105,11 +105,11 @@ def test_no_command_writes_over_a_run(days, output):
     assert contents(output) == before
 
 
-def test_a_dataset_that_a_run_made_stale_is_removed_and_named(output):
+def test_a_dataset_whose_every_take_is_rejected_is_removed_and_named(output):
     (output / "lerobot/notes.txt").write_text("mine")
-    assert told("process", SESSION, "-o", output)["removed"] == ["lerobot"]
-    assert [path.name for path in (output / "lerobot").rglob("*")] == ["notes.txt"]
+    assert not told("process", SESSION, "-o", output)["removed"]
     steps = [{"id": entry["id"], "decision": "reject"} for entry in sample.Output(output).summary["episodes"]]
     (output / "review.json").write_text(json.dumps({"schema": 1, "steps": steps}))
-    assert told("process", SESSION, "-o", output, status=1)["removed"] == ["dataset.zarr.zip"]
+    assert told("process", SESSION, "-o", output, status=1)["removed"] == ["dataset.zarr.zip", "lerobot"]
+    assert [path.name for path in (output / "lerobot").rglob("*")] == ["notes.txt"]
     assert not (output / "dataset.zarr.zip").exists()

@@ -137,7 +137,7 @@ def test_two_bases_are_stated_or_made_one(tmp_path):
         filmed = synthetic.write(tmp_path / f"{day}.zarr.zip", synthetic.source(range(day, day + 1), 0, 10))
         days.append(told("export", filmed, "-o", tmp_path / f"day{day}", "--robot", "ur5e", "--base", base)["dataset"])
     assert "bases_differ" in codes(exported(days[0], tmp_path, days[1], "--action", "joints")[0]["findings"])
-    options = "--action", "joints", "--robot", "ur5e", "--base", "0,-0.5,0,1.57"
+    options = "--action", "joints", "--robot", "ur5e", "--base", "0,-0.7,0,1.57"
     assert not exported(days[0], tmp_path, days[1], *options)[0]["findings"]
 
 
@@ -161,7 +161,7 @@ def test_a_diffusion_policy_replay_buffer(tmp_path):
     assert (report["fps"], report["sources"][0]["cameras"], codes(report["findings"])) == (
         10,
         ["img"],
-        {"rate_assumed"},
+        {"rate_assumed", "no_task"},
     )
     for column, name in {STATE: "state", "action": "action", "keypoint": "keypoint"}.items():
         assert np.array_equal(columns[column], arrays[name])
@@ -240,8 +240,8 @@ def test_an_episodes_id_is_a_name_in_a_sheet(tmp_path):
     assert "key called mood" in umi("export", source, "-o", tmp_path / "x", "--where", "mood=good", status=2).stderr
 
 
-def test_a_sheet_in_another_encoding_says_which_are_read(tmp_path):
+def test_a_sheet_in_another_encoding_is_read(tmp_path):
     source = synthetic.write(tmp_path / "set.zarr.zip", synthetic.source(range(1), 0, 10))
     (tmp_path / "notes.csv").write_text("file,task\ntake0,箱を開ける、そして閉める\n", "shift_jis")
-    refusal = umi("quality", source, "--metadata", tmp_path / "notes.csv", status=1).stderr
-    assert "CSV UTF-8" in " ".join(refusal.split())
+    (entry,) = told("quality", source, "--metadata", tmp_path / "notes.csv")["episodes"]
+    assert entry["tasks"] == ["箱を開ける、そして閉める"]

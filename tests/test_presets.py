@@ -28,7 +28,7 @@ def test_umis_chunk_is_every_third_row_from_this_one(source, tmp_path):
 
 @pytest.mark.parametrize(("robot", "fps"), [("ur5e", 20), ("viperx300", 50)])
 def test_openpis_rate_is_the_robots(source, tmp_path, robot, fps):
-    options = "--preset", "openpi", "--robot", robot, "--base", "0,-0.4,0,1.57", "--where", "id=take0"
+    options = "--preset", "openpi", "--robot", robot, "--base", "0,-0.4,0,1.57", "--keep", "infeasible"
     assert told("export", source, "-o", tmp_path, *options)["fps"] == fps
 
 

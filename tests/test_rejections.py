@@ -35,11 +35,11 @@ def test_a_rejected_take_is_not_retargeted(output, takes, tmp_path):
 
 def test_a_retargeted_folder_keeps_ids_and_flags_and_its_review_counts(output, takes, tmp_path):
     add_step(output, Step(takes[1], success=False))
-    entries = told("retarget", output, "-o", tmp_path / "r", "--jobs", 1)["episodes"]
+    entries = told("retarget", output, "-o", tmp_path / "r", "--jobs", 1, "--keep", "failures")["episodes"]
     assert [entry["id"] for entry in entries] == takes
     assert [codes(entry["findings"]) for entry in entries] == [set(), {"unsuccessful"}]
     add_step(tmp_path / "r", Step(takes[0], "reject"))
-    umi("export", tmp_path / "r", "-o", tmp_path / "set/set.zarr.zip")
+    umi("export", tmp_path / "r", "-o", tmp_path / "set/set.zarr.zip", "--keep", "failures")
     assert stored(tmp_path / "set/set.zarr.zip") == takes[1:]
 
 
@@ -63,6 +63,6 @@ def test_a_rejection_in_one_folder_holds_for_the_same_footage_in_another(process
 def test_a_review_outranks_a_sheet(output, takes, tmp_path):
     add_step(output, Step(takes[0], success=False))
     (tmp_path / "notes.csv").write_text("file,success\nGX010043.MP4,yes\nGX010044.MP4,yes\n")
-    umi("export", output, "-o", tmp_path / "set.zarr.zip", "--metadata", tmp_path / "notes.csv")
+    umi("export", output, "-o", tmp_path / "set.zarr.zip", "--metadata", tmp_path / "notes.csv", "--keep", "failures")
     episodes = umi_tools.load_episodes(tmp_path / "set.zarr.zip")
     assert [episode.metadata["success"] for episode in episodes] == ["false", "true"]

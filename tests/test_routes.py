@@ -15,7 +15,7 @@ from umi_tools.review.queue import Review
 
 from .sample import SESSION, told, umi
 
-_ROWS = 198  # Of each of the sample's takes.
+_ROWS = 198, 200  # Of the sample's takes.
 _PANDA = "--robot", "panda"
 
 
@@ -45,9 +45,9 @@ class Route:
 
     def expected(self):
         episodes = {}
-        for take in self.takes:
+        for take, rows in zip(self.takes, _ROWS, strict=True):
             review = {key: value for step in self.said if step["id"] == take for key, value in step.items()}
-            first, last = review.get("kept_frames", (0, _ROWS - 1))
+            first, last = review.get("kept_frames", (0, rows - 1))
             starts = [first, *review.get("split_frames", ())]
             for start, stop in zip(starts, [*starts[1:], last + 1], strict=True):
                 id = f"{take}-0" if start == first else f"{take}-0.{start}"
@@ -65,7 +65,7 @@ class Route:
     def review(self):
         number = int(self.rng.integers(1, 60))
         edits = [
-            {"kept_frames": [number, _ROWS - number]},
+            {"kept_frames": [number, min(_ROWS) - number]},
             {"split_frames": [70 + number]},
             {"corrected_task": f"go {number}"},
         ]

@@ -86,7 +86,9 @@ def test_lerobot_rows_match_their_images_and_the_truth(processed):
 
 
 def _states(folder):
-    return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
+    """But for the cache's empty receipts, of which a folder that was copied needs its own."""
+    files = (path for path in folder.rglob("*") if path.is_file() and path.parent.name != "written")
+    return {path: path.stat().st_mtime_ns for path in files}
 
 
 def test_a_second_run_redoes_nothing_and_footage_is_untouched(copied):

@@ -79,7 +79,7 @@ def test_an_aloha_files_effort_and_base(tmp_path):
 
 def test_a_stream_that_only_some_sources_have_is_named(tmp_path):
     sources = replace(EPISODE, streams={"force": STREAMS["force"]}), replace(EPISODE, id="bare")
-    (finding,) = umi_tools.export(sources, tmp_path / "set.zarr.zip")["findings"]
+    (finding,) = umi_tools.export(sources, tmp_path / "set.zarr.zip", task="lift")["findings"]
     assert (finding["code"], "force" in finding["message"]) == ("columns_left_out", True)
 
 

@@ -92,7 +92,7 @@ def test_a_setting_redoes_only_what_depends_on_it(processed, tmp_path):
     out = shutil.copytree(processed.folder, tmp_path / "out")
     before = _results(out)
     sample.process(SESSION, out, "--set", "quality.pause_s=1", "--set", "arm.payload_kg=1")
-    assert {path.name.split("-")[0] for path in _results(out).keys() - before} == {"follow_take", "written"}
+    assert {path.name.split("-")[0] for path in _results(out).keys() - before} == {"follow_take"}
 
 
 def _export(processed, path, *options, **how):

@@ -30,7 +30,10 @@ def test_the_plug_in_unfolds_two_tools_chunks_and_has_their_statistics(tmp_path)
     steps = CHUNKS["as_steps"](np.array(rows["action"]), 2, 32)
     T = episodes[0].streams()[POSE]
     assert steps[40].reshape(32, 2, 10)[..., :3] == pytest.approx((inverse(T[40]) @ T[41:73])[..., :3, 3], abs=1e-6)
-    found = CHUNKS["step_statistics"](json.loads((path / "meta/stats.json").read_text())["action"], 2, 32)
+    stored = json.loads((path / "meta/stats.json").read_text())["action"]
+    with pytest.raises(ValueError, match="broadcast"):  # As in LeRobot's own policies.
+        np.array(rows["action"]) - stored["mean"]
+    found = CHUNKS["step_statistics"](stored, 2, 32)
     for name in ("mean", "std", "min", "max"):
         assert found[name] == pytest.approx(getattr(steps.reshape(-1, 20), name)(0), abs=1e-6)
     with pytest.raises(ValueError, match="--preset lerobot"):
@@ -56,5 +59,6 @@ def test_the_cards_command_trains_on_neither_the_evaluation_split_nor_the_joints
     script = f'lerobot-train() {{ printf "%s\\n" "$@"; }}\n{command}'
     printed = subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=True).stdout
     given = dict(line.split("=", 1) for line in printed.splitlines())
-    assert (given["--dataset.root"], given["--dataset.episodes"]) == (path.name, "[0]")
+    assert given["--dataset.root"] == path.name
+    assert json.loads((path / "meta/info.json").read_text())["total_episodes"] == 1 == report["eval_episodes"]
     assert list(json.loads(given["--policy.input_features"])) == ["observation.state", "observation.images.camera0"]

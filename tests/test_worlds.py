@@ -43,7 +43,7 @@ def test_a_mapping_clip_with_no_table_tag_is_named_and_still_used(out):
 
 def test_a_tag_printed_at_94_percent_is_noticed_and_not_believed(out):
     output = sample.process(SESSION, out, "--set", f"table_tag.size={0.16 / 0.94}")
-    assert "94%" in output.findings()["tag_size"]["message"]
+    assert "(94." in output.findings()["tag_size"]["message"]
     assert output.errors(DEMO.name, DEMO).worst_mm < 3
 
 

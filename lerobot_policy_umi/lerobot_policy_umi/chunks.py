@@ -34,7 +34,7 @@ def _spread_out(mean: np.ndarray, std: np.ndarray, low: np.ndarray, high: np.nda
 
 
 def _figures(stored: Figures) -> list[np.ndarray]:
-    return [np.asarray(stored[name], float) for name in ("mean", "std", "min", "max")]
+    return [np.asarray(stored[name], float).ravel() for name in ("mean", "std", "min", "max")]
 
 
 def state_statistics(stored: Figures) -> dict[str, np.ndarray]:

@@ -33,7 +33,7 @@ def _pinhole(
     misses = norm(pinhole_pixels(lens.rays(grid), focal, centre, terms) - grid)
     if np.percentile(misses, 90) < _MOST_MISS_PX:
         return lens
-    message = f"umi's lens model cannot follow its {len(terms)} distortion terms to {_MOST_MISS_PX} px."
+    message = f"It has {len(terms)} distortion terms, which umi's lens model cannot follow to {_MOST_MISS_PX} px."
     raise UmiError("bad_calibration", message, "Calibrate it with `umi calibrate lens`, or leave --calibration out.")
 
 

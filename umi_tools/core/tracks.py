@@ -1,11 +1,12 @@
 """What is measured in every frame of a clip: the camera's pose, and the gripper's width."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
 
 from .findings import Finding
+from .geometry import inverse, transform
 from .maths.table import Table
 
 
@@ -46,6 +47,13 @@ class Scenery(Table):
     @classmethod
     def none(cls) -> "Scenery":
         return cls(np.zeros((0, 3)), np.zeros(0), np.zeros(0))
+
+    def moved(self, times: np.ndarray, T_world_cam: np.ndarray, onto: PoseTrack, scale: float = 1.0) -> "Scenery":
+        """The points in the world of another path of the same camera. Each keeps its place before the camera."""
+        row = np.searchsorted(times, (self.first_s + self.last_s) / 2).clip(max=len(times) - 1)
+        before_camera = scale * transform(inverse(T_world_cam[row]), self.position)
+        row = np.searchsorted(onto.times, times[row]).clip(max=len(onto.times) - 1)
+        return replace(self, position=transform(onto.T_world_cam[row], before_camera)).rows(~onto.lost[row])
 
 
 @dataclass(frozen=True)

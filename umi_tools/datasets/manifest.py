@@ -207,7 +207,7 @@ class Manifest:
 
 
 def _views_by_its_settings(manifest: Manifest) -> dict[str, View]:
-    """The first release kept the settings of the run, and those of the last export."""
+    """The views of a manifest that lists none, from the settings of its run and of its last export."""
     if not manifest.settings or not manifest.episodes:
         return {}
     used = next(iter(manifest.settings.values()))

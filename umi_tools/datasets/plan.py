@@ -127,7 +127,7 @@ def _image_size(kinds: list[Episode], settings: Settings, size: tuple[int, int] 
 def _chunked_twice(format: str, convention: Convention | None) -> list[Finding]:
     if not (format.startswith("lerobot") and convention and convention.chunk > 1):
         return []
-    message = f"Each action is a chunk of {convention.chunk} rows, which LeRobot's own policies would chunk again."
+    message = f"Each action is a chunk of {convention.chunk} rows, so LeRobot's own policies will stop with an error."
     remedy = "Train with the policy type umi_act or umi_diffusion, on --format lerobot; see docs/training.md."
     return [Finding("chunked_twice", message, remedy)]
 

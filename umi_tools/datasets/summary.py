@@ -146,7 +146,7 @@ def read_summary(folder: Path) -> Summary:
         )
         message = f"It is not umi's summary: {cause}."
         raise UmiError("bad_summary", message, "Run `umi process` again.", folder / FILE) from error
-    # The first release's `umi retarget` did not name itself, and numbered its entries.
+    # A summary of `umi retarget` may lack its command, and then numbers its entries.
     numbered = any(take.id.startswith("episode_") for take in summary.episodes)
     return replace(summary, command="retarget") if numbered else summary
 

@@ -27,6 +27,7 @@ from umi_tools.core.streams import (
     Streams,
     camera_pose_of,
 )
+from umi_tools.core.tracks import Scenery
 from umi_tools.core.vision import tags
 from umi_tools.core.vision.camera import Camera
 from umi_tools.core.vision.framing import camera_pose_stream
@@ -114,7 +115,8 @@ def _by_depth(hand: HandTrack, drawn_m: float, recording: Recording, frames: np.
 def range_hands(decoded: DecodedHands, recording: Recording, head: Trajectory, settings: HandSettings) -> Ranges:
     ratio = None if head.source == "fixed" else reach_ratio(_sightings(decoded, head))
     tagged = decoded.wrist_tags
-    if not (len(head.scenery) or len(tagged) or recording.probe.capture):
+    scenery = Scenery.none() if head.in_palms else head.scenery  # What the hands have scaled cannot scale them.
+    if not (len(scenery) or len(tagged) or recording.probe.capture):
         return Ranges([Fixes.none()] * 2, ratio)
     size = hand_size(settings.palm_length, [], Fixes.none())
     poses = head.poses
@@ -122,7 +124,7 @@ def range_hands(decoded: DecodedHands, recording: Recording, head: Trajectory, s
     fixes = []
     for hand in place_hands(decoded, head, size, settings, None).tracks:
         posed = replace(hand, joints=np.where(poses.lost[:, None, None], np.nan, hand.joints))
-        touches = by_touch(posed, size.drawn_m, poses.times, poses.T_world_cam, head.scenery)
+        touches = by_touch(posed, size.drawn_m, poses.times, poses.T_world_cam, scenery)
         worn = by_tag(hand, size.drawn_m, tagged.row, np.reshape(located, (-1, 4, 4)))
         fixes.append(
             Fixes.joined([touches, worn, *_by_depth(hand, size.drawn_m, recording, decoded.frames, head.camera.lens)])

@@ -36,7 +36,12 @@ def _findings(
 ) -> Iterator[Finding]:
     """Adds to `report` what it learns on the way."""
     readers = open_readers(path, settings)
-    report |= {"format": readers[0].format, "episodes": sum(each.count for each in readers), "rows": 0}
+    report |= {
+        "format": readers[0].format,
+        "episodes": sum(each.count for each in readers),
+        "rows": 0,
+        "action": "unknown",
+    }
     leaks = Leaks()
     for reader in readers:
         yield from _findings_of(reader, path, leaks, images, progress, report)

@@ -166,7 +166,7 @@ class Review:
                 output = self._outputs[number].path
                 known = {take.id for take in self._summary(number).episodes}
                 if own := [step for step in read_steps(output) if step.by not in others and step.id in known]:
-                    # A step with no time is from the first release, so it is older than any that has one.
+                    # A step with no time is older than any that has one.
                     lasts.append((own[-1].at or 0, _changed(output / decisions.FILE), number, own[-1]))
             if not lasts:
                 return {}

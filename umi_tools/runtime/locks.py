@@ -22,7 +22,8 @@ def locked(path: Path, lock: Path | None = None) -> Iterator[None]:
         message = "Another run is writing to it."
         raise UmiError("output_in_use", message, "Wait for that run to end, or use another -o.", path) from error
     with held:
-        beside = path.parent.glob(f"{PARTIAL}{glob.escape(path.name[:100])}-????????")
+        name = glob.escape(path.name[:100])
+        beside = [each for own in (name, f"{name}.*") for each in path.parent.glob(f"{PARTIAL}{own}-????????")]
         for left_by_a_kill in path.glob(f"{PARTIAL}*") if lock else beside:
             shutil.rmtree(left_by_a_kill, ignore_errors=True)
         yield

@@ -32,6 +32,7 @@ class Checked:
     lost: np.ndarray
     findings: tuple[Finding, ...]
     moved: bool  # Whether the tracker's world is another at the end of the clip.
+    scale: float  # Metres for each unit of the video's own path.
 
 
 def _size(T: np.ndarray) -> np.ndarray:
@@ -151,5 +152,5 @@ def checked(seen: Seen, scale: float, T_room_cam: np.ndarray, known: np.ndarray)
         mending.findings.append(Finding("tracker_disagrees", message, _SIGHT, *seconds(times, run)))
     moved = bool(_size(mending.T_first_now) > 0)
     return Checked(
-        mending.T, np.hypot(mending.sigma_m, apart_m), ~trusted, mending.lost, tuple(mending.findings), moved
+        mending.T, np.hypot(mending.sigma_m, apart_m), ~trusted, mending.lost, tuple(mending.findings), moved, scale
     )

@@ -128,6 +128,13 @@ def _poses(takes: list[_Take]) -> tuple[dict[str, PoseTrack], list[Finding]]:
     return {take.part: _in_world(take, T_world_room, World.MAP) for take in takes}, all_about(first.source, findings)
 
 
+def _scenery(video: Trajectory | Finding, take: _Take, track: PoseTrack) -> Scenery:
+    """The video's points in the tracker's world and metres. They show how far away a bare hand is."""
+    if isinstance(video, Finding) or take.checked.scale <= 0:
+        return Scenery.none()
+    return video.scenery.moved(take.seen.times, take.seen.T_world_cam, track, take.checked.scale)
+
+
 def apply_trackers(
     trackers: Mapping[int, Readings],
     demonstrations: list[Recording],
@@ -171,9 +178,11 @@ def apply_trackers(
     for room, takes in enumerate(filter(None, rooms.values())):
         poses, remarks = _poses(takes)
         findings += remarks
-        for part, each in poses.items():
+        for take in takes:
+            part, each = take.part, poses[take.part]
             is_apart = room and each.world == World.MAP  # Two systems share a world only through the table tag.
             camera = located.equipment.camera(recording_of[part])
             track = replace(each, world=World.OWN) if is_apart else each
-            trajectories[part] = Trajectory(track, camera, Scenery.none(), source="tracker")
+            scenery = _scenery(workers.outcome(located.trajectories[part]), take, track)
+            trajectories[part] = Trajectory(track, camera, scenery, source="tracker")
     return Tracked(trajectories, unmatched, figures, clocks, tuple(findings))

@@ -15,7 +15,7 @@ import pyarrow as pa
 from umi_tools.core.findings import UmiError
 from umi_tools.core.maths.spans import spread
 from umi_tools.core.streams import ROW_TASK, Stream
-from umi_tools.datasets.actions.columns import Columns
+from umi_tools.datasets.actions.columns import ACTION, Columns
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.statistics import Statistics
 from umi_tools.datasets.writer import Record, Writer
@@ -195,6 +195,11 @@ print(dataset[0]["action"], dataset[0]["task"])"""
         }
         statistics = self._statistics.summary()
         statistics = {name: each | {"count": statistics["index"]["count"]} for name, each in statistics.items()}
+        if (convention := manifest.convention) and convention.chunk > 1:
+            # In this shape they stop LeRobot's own policies, which would otherwise chunk the chunks in silence.
+            shape = manifest.robots, convention.chunk, -1
+            figures = statistics[ACTION].keys() - {"count"}
+            statistics[ACTION] |= {name: np.reshape(statistics[ACTION][name], shape).tolist() for name in figures}
         for name, content in {"info": info, "stats": statistics, "umi": asdict(manifest)}.items():
             self.file(f"meta/{name}.json").write_text(json.dumps(content, indent=1))
         if modality := self.layout.native.modality:

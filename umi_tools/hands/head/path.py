@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter1d
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import inverse, norm, pose, rotate
 from umi_tools.core.maths.spans import runs
-from umi_tools.core.tracks import PoseTrack, World
+from umi_tools.core.tracks import PoseTrack, Scenery, World
 from umi_tools.core.vision.camera import Camera
 from umi_tools.core.vision.feature_tracks import Tracks
 from umi_tools.hands.detection.sightings import Sightings
@@ -51,6 +51,7 @@ class _Steps:
     T_this_next: np.ndarray
     sigma_m: np.ndarray  # Of a second's travel. Infinite where the camera is lost.
     scale_sigma: np.ndarray  # NaN where it is taken only to turn.
+    scenes: list[Scene]  # Of the stretches that show travel, at that scale.
 
 
 def _shows_travel(scene: Scene) -> bool:
@@ -76,7 +77,7 @@ def _find_steps(tracks: Tracks, camera: Camera, sides: Sides, times: np.ndarray)
     periods = np.diff(tracks.times)
     missed = _PARALLAX_TO_METRES * gaussian_filter1d(turns.parallax_rad / periods, _STEADYING_KEYFRAMES, mode="nearest")
     is_lost = (turns.sigma_rad > _LOOSEST_TURN_RAD) | (missed > _WORST_TRAVEL_M)
-    steps = _Steps(pose(turns.R_this_next, np.zeros(3)), np.where(is_lost, np.inf, missed), np.nan * missed)
+    steps = _Steps(pose(turns.R_this_next, np.zeros(3)), np.where(is_lost, np.inf, missed), np.nan * missed, [])
     try:
         scenes = [] if is_still(tracks) else [part.scene for part in solved_parts(Observations(tracks, None, camera))]
     except UmiError:
@@ -85,9 +86,8 @@ def _find_steps(tracks: Tracks, camera: Camera, sides: Sides, times: np.ndarray)
         if found := _scale(scene, sides, times):
             first, last = np.searchsorted(tracks.times, scene.states.times[[0, -1]])
             links = slice(first, last)
-            T = poses_between(
-                tracks.times[first : last + 1], scene.states.times, scene.moved(np.eye(4), found[0]).T_world_cam
-            )
+            steps.scenes.append(scaled := scene.moved(np.eye(4), found[0]))
+            T = poses_between(tracks.times[first : last + 1], scene.states.times, scaled.T_world_cam)
             speeds = gaussian_filter1d(norm(np.diff(T[:, :3, 3], axis=0)) / periods[links], _STEADYING_KEYFRAMES)
             steps.T_this_next[links] = inverse(T[:-1]) @ T[1:]
             steps.scale_sigma[links] = found[1]
@@ -115,14 +115,18 @@ def _scale_finding(scale_sigmas: np.ndarray) -> Finding:
     return Finding("scale_estimated", message, _BETTER)
 
 
-def follow_head(shots: list[Tracks], camera: Camera, sides: Sides, times: np.ndarray, pitch: float) -> PoseTrack:
-    """The poses, if the hands are of the usual size. Each unbroken stretch is in a frame of its own."""
+def follow_head(
+    shots: list[Tracks], camera: Camera, sides: Sides, times: np.ndarray, pitch: float
+) -> tuple[PoseTrack, Scenery]:
+    """The poses and the scenery, if the hands are of the usual size. Each unbroken stretch is in a frame of its own."""
     T_world_cam = np.tile(np.eye(4), (len(times), 1, 1))
     sigma = np.full(len(times), np.inf)
     scale_sigmas = [np.zeros(0)]
     findings = []
+    scenes = []
     for tracks in shots:
         steps = _find_steps(tracks, camera, sides, times)
+        scenes += steps.scenes
         scale_sigmas.append(steps.scale_sigma)
         for run in runs(np.isfinite(steps.sigma_m)):
             own = tracks.only(np.arange(run.start, run.stop + 1))
@@ -135,4 +139,6 @@ def follow_head(shots: list[Tracks], camera: Camera, sides: Sides, times: np.nda
     lost = np.isinf(sigma)
     covariance = np.where(lost, 0, sigma**2 / 3)[:, None, None] * np.diag([0, 0, 0, 1, 1, 1])
     findings.append(_scale_finding(np.concatenate(scale_sigmas)))
-    return PoseTrack(times, T_world_cam, covariance, np.zeros(len(times), bool), lost, World.OWN, tuple(findings))
+    poses = PoseTrack(times, T_world_cam, covariance, np.zeros(len(times), bool), lost, World.OWN, tuple(findings))
+    parts = [scenery_of(each).moved(each.states.times, each.T_world_cam, poses) for each in scenes]
+    return poses, Scenery.joined([Scenery.none(), *parts])

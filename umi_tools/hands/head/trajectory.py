@@ -63,11 +63,11 @@ def _held(camera: Camera) -> Camera:
 def _from_video_alone(decoded: DecodedHands, camera: Camera, other_lens_s: Spans, pitch: float) -> Trajectory:
     sides = sort_by_side(decoded.hands.through(decoded.lens, camera.lens), decoded.times, worn=True)
     shots = [each for each in decoded.shots if (each.times[0], each.times[-1]) not in other_lens_s]
-    poses = follow_head(shots, _held(camera), sides, decoded.times, pitch)
+    poses, scenery = follow_head(shots, _held(camera), sides, decoded.times, pitch)
     message = "This shot was filmed through another lens than the rest, so it is cut."
     own = [span for span in other_lens_s if decoded.times[0] <= span[0] <= decoded.times[-1]]
     others = [Finding("other_lens", message, "Save it as a file of its own.", *span) for span in own]
-    return Trajectory(replace(poses, findings=(*poses.findings, *others)), camera, Scenery.none(), in_palms=True)
+    return Trajectory(replace(poses, findings=(*poses.findings, *others)), camera, scenery, in_palms=True)
 
 
 def find_head(

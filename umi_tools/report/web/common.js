@@ -2,7 +2,7 @@ const OUTCOMES = { usable: "usable", to_review: "to review", lost: "lost" };
 const byId = (id) => document.getElementById(id);
 const percent = (share) => `${Math.round(100 * share)}%`;
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-// Earlier releases' summaries have no such key.
+// A summary may have no such key.
 const isMetric = (entry) => entry.metric !== false;
 
 function element(tag, className, ...children) {
