@@ -18,7 +18,8 @@ from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import inverse, norm, pose, transform, unit
 from umi_tools.core.streams import JOINTS
 from umi_tools.retarget.kinematics.arm import Arm
-from umi_tools.retarget.models.urdf import from_urdf
+from umi_tools.retarget.models.arm_builder import build_robot
+from umi_tools.retarget.models.loader import read_description
 
 from .arms import TIMES, episode, followed
 
@@ -60,7 +61,7 @@ def _finger_meshes(model: mujoco.MjModel, data: mujoco.MjData, last: int) -> lis
 
 
 def checked(path: Path, tips: list[str]) -> str:
-    arm = Arm(from_urdf(path.read_text(), path, tips))
+    arm = Arm(build_robot(read_description(path), tips))
     model = in_mujoco(path)
     data = mujoco.MjData(model)
     poses = arm.replay((arm.home + 0.2 * np.sin(TIMES[:, None] + np.arange(len(arm.home)))).clip(arm.low, arm.high))

@@ -15,9 +15,10 @@ from umi_tools.retarget.dexterous.finger_fit import fit, tips_of
 from umi_tools.retarget.dexterous.fingers import Fingers
 from umi_tools.retarget.dexterous.hands import like_a_hand
 from umi_tools.retarget.kinematics.arm import Arm
-from umi_tools.retarget.models.hand_urdf import hand_from_urdf
+from umi_tools.retarget.models.hand_builder import build_hand
 from umi_tools.retarget.models.loader import load_hand
 from umi_tools.retarget.models.robot import Robot
+from umi_tools.retarget.models.urdf import read_urdf
 
 from . import sample
 from .sample import umi
@@ -88,7 +89,7 @@ def _as_urdf(hand):
 @pytest.mark.parametrize("name", HANDS)
 def test_a_urdfs_side_and_the_order_of_its_fingers_come_from_its_shape(name):
     hand = load_hand(HANDS[name])
-    read = hand_from_urdf(_as_urdf(hand))
+    read = build_hand(read_urdf(_as_urdf(hand)))
     assert read.side == name.split("_")[1]
     assert [read.joints[tip.joint].name for tip in read.tips] == [f"j{99 - tip.joint}" for tip in hand.tips]
 

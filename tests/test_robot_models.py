@@ -10,11 +10,18 @@ from scipy.spatial.transform import Rotation
 from benchmarks import synthetic
 from benchmarks.arms import NAMES, TIMES, episode, followed, load
 from benchmarks.bodies import body
+from umi_tools.config import load_settings
 from umi_tools.core.findings import UmiError
 from umi_tools.core.streams import FEASIBLE, JOINTS
 from umi_tools.retarget.kinematics.arm import Arm
-from umi_tools.retarget.models.urdf import from_urdf
+from umi_tools.retarget.models.arm_builder import build_robot
+from umi_tools.retarget.models.loader import load_robot, read_description
+from umi_tools.retarget.models.urdf import read_urdf
 from umi_tools.retarget.placement.fixed_base import place_arms
+
+
+def from_urdf(text, **options):
+    return build_robot(read_urdf(text), **options)
 
 
 def _numbers(values):
@@ -169,5 +176,31 @@ def test_xacro_and_mjcf_give_the_arm_that_the_urdf_does(tmp_path):
     (tmp_path / "arm.xml").write_text(mujoco.MjSpec.from_string(text).to_xml())
     joints = np.random.default_rng(0).uniform(-1, 1, (5, 6))
     for path in tmp_path.iterdir():
-        read = Arm(from_urdf(path.read_text(), path))
+        read = Arm(build_robot(read_description(path)))
         assert np.abs(read.replay(joints) - Arm(from_urdf(text)).replay(joints)).max() < 1e-4
+
+
+def test_a_xacro_file_is_given_its_arguments(tmp_path):
+    macro = '<robot name="arm" xmlns:xacro="http://www.ros.org/wiki/xacro">'
+    text = urdf(load("ur5e").robot).replace('<robot name="arm">', macro + '<xacro:if value="$(arg on)"/>')
+    (path := tmp_path / "arm.xacro").write_text(text.replace('"elbow"', '"$(arg prefix)elbow"'))
+    with pytest.raises(UmiError, match=r"arm\.xacro="):
+        load_robot(str(path), load_settings().arm)
+    settings = load_settings(assignments=["arm.xacro={prefix: my_, 'on': true}"])
+    assert load_robot(str(path), settings.arm).joints[2].name == "my_elbow"
+
+
+def test_a_hand_of_many_fingers_is_solved_to_the_frame_that_is_named():
+    grasp = '<joint name="g" type="fixed"><parent link="tool_"/><child link="grasp"/><origin xyz="0 0 0.1"/></joint>'
+    box = '<geometry><box size="0.01 0.01 0.06"/></geometry>'
+    thumb = (
+        _fingers((0, 1, 0), box)
+        .replace("joint8", "a")
+        .replace("joint9", "b")
+        .replace("link8", "c")
+        .replace("link9", "d")
+    )
+    text = urdf(load("ur5e").robot, f'{grasp}<link name="grasp"/>{_fingers((1, 0, 0), box)}{thumb}')
+    with pytest.raises(UmiError, match="one line"):
+        from_urdf(text)
+    assert "at grasp" in from_urdf(text, tips=["grasp"]).reading

@@ -17,7 +17,8 @@ from umi_tools.retarget.collision.surfaces import surfaces
 from umi_tools.retarget.kinematics.arm import Arm
 from umi_tools.retarget.kinematics.branches import attempt
 from umi_tools.retarget.kinematics.ik import Solver
-from umi_tools.retarget.models.urdf import from_urdf
+from umi_tools.retarget.models.arm_builder import build_robot
+from umi_tools.retarget.models.loader import read_description
 from umi_tools.retarget.placement.fixed_base import place_arms
 
 from .test_robot_models import urdf
@@ -41,7 +42,7 @@ def with_a_housing(folder, more=""):
 
 def test_a_mesh_meets_a_box_in_the_rows_that_mujoco_says(tmp_path):
     path = with_a_housing(tmp_path)
-    arm = Arm(from_urdf(path.read_text(), path))
+    arm = Arm(build_robot(read_description(path)))
     centre = (arm.tree.frames(SWEEP)[120, 2] @ [0, 0, -0.25, 1])[:3]
     corners = np.array([centre - 0.02, centre + 0.02])
     spec = mujoco.MjSpec.from_file(str(path))
@@ -62,7 +63,7 @@ def test_a_mesh_meets_a_box_in_the_rows_that_mujoco_says(tmp_path):
 
 def test_one_missing_mesh_is_said_and_capsules_serve(tmp_path):
     path = with_a_housing(tmp_path, "package://gone/forearm.stl")
-    robot = from_urdf(path.read_text(), path)
+    robot = build_robot(read_description(path))
     assert "capsules" in robot.reading and not Arm(robot).has_meshes
 
 

@@ -168,6 +168,7 @@ class ArmSettings:
     gripper: dict[str, Any]
     tips: list[str] = field(default_factory=list)
     root: str | None = None
+    xacro: dict[str, str | bool | int | float] = field(default_factory=dict)
     hands: list[str] = field(default_factory=list)
     mobile: Literal["holonomic", "differential", "fixed"] | None = None
     drive: dict[str, Any] = field(default_factory=dict)

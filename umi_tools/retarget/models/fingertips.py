@@ -7,12 +7,12 @@ import numpy as np
 import pinocchio as pin
 
 from umi_tools.core.findings import UmiError
-from umi_tools.core.geometry import norm, pose, rotation_from_axes, transform, turn_onto, unit
+from umi_tools.core.geometry import inverse, norm, pose, rotation_from_axes, transform, turn_onto, unit
 
-from .descriptions import Description
+from .description import Description, Shape
 from .limbs import Limb
 
-_TOOL_POINT = re.compile("tcp|grasp|gripper_frame|end_?effector|(^|_)eef?($|_)", re.IGNORECASE)
+_TOOL_POINT = re.compile("tcp|grasp|pinch|gripper_?frame|(^|/)gripper$|end_?effector|(^|[_/])eef?($|_)", re.IGNORECASE)
 _FLANGE = re.compile("tool|flange|attachment", re.IGNORECASE)
 _NEAR_THE_TIPS_M = 0.04
 _IN_LINE = np.cos(np.radians(25))
@@ -22,7 +22,8 @@ _FIXED_FINGERS_APART_M = 0.01, 0.2
 _OFF_AXIS_M = 0.01
 _USUAL_FINGER_M = 0.08
 _USUAL_STROKE_M = 0.08
-_HINGE_OPENS_RAD = 0.8
+_LEAST_STROKE_M = 0.001
+_PAD_M = 0.03  # The length of a finger that grips.
 
 
 @dataclass(frozen=True)
@@ -43,35 +44,33 @@ def placements(model: pin.Model, q: np.ndarray, last: int) -> list[np.ndarray]:
     return [data.oMi[last].actInv(each).homogeneous for each in data.oMi]
 
 
-def _travel(model: pin.Model, joint: int) -> tuple[float, float]:
-    own = model.joints[joint]
-    return (model.lowerPositionLimit[own.idx_q], model.upperPositionLimit[own.idx_q]) if own.nq == 1 else (0.0, 0.0)
-
-
-def _finger_postures(description: Description, limb: Limb) -> list[np.ndarray]:
-    """At rest and, where one joint leads the others, at either end of its travel."""
-    model = description.model
-    by_name = {model.names[joint]: model.joints[joint] for joint in limb.fingers if model.joints[joint].nq == 1}
-    leaders = {leader for name, (leader, _, _) in description.mimics.items() if name in by_name and leader in by_name}
-    postures = [pin.neutral(model)]
-    for end in (0, 1) if leaders else ():
-        postures.append(pin.neutral(model))
-        for name in leaders:
-            postures[-1][by_name[name].idx_q] = _travel(model, by_name[name].id)[end]
-        for name, (leader, factor, offset) in description.mimics.items():
-            if name in by_name and leader in by_name:
-                postures[-1][by_name[name].idx_q] = factor * postures[-1][by_name[leader].idx_q] + offset
-    return postures
-
-
-def _finger_points(description: Description, limb: Limb) -> tuple[np.ndarray, bool]:
-    """And whether they are of its shapes. A link with none is taken to end twice as far out as its centre of mass."""
-    model = description.model
-    last = limb.joints[-1]
+def _finger_shapes(description: Description, limb: Limb) -> tuple[list[Shape], bool]:
+    """And whether they are its own. A link with none is taken to end twice as far out as its centre of mass."""
     shapes = [(joint, points) for joint, points in description.shapes if joint in limb.fingers]
-    own = shapes or [(joint, np.outer([0, 2], model.inertias[joint].lever)) for joint in limb.fingers]
-    every = (placements(model, q, last) for q in _finger_postures(description, limb))
-    return np.concatenate([transform(T[joint], points) for T in every for joint, points in own]), bool(shapes)
+    guessed = [(joint, np.outer([0, 2], description.model.inertias[joint].lever)) for joint in limb.fingers]
+    return shapes or guessed, bool(shapes)
+
+
+def _placed(shapes: list[Shape], T: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate([transform(T[joint], points) for joint, points in shapes])
+
+
+def _stroke(
+    model: pin.Model, limb: Limb, shapes: list[Shape], postures: list[list[np.ndarray]], T_last_tip: np.ndarray
+) -> tuple[float, float]:
+    """How far the two fingers part, and the gap that is left between their ends when shut. One may be fixed."""
+    tip = T_last_tip[:3, 3]
+    shut = min(postures, key=lambda T: norm(_placed(shapes, T) - tip).mean())
+    pads: dict[int, int] = {}  # By each finger's first joint.
+    for joint, _ in sorted(shapes, key=lambda shape: norm(_placed([shape], shut) - tip).min()):
+        pads.setdefault(model.supports[joint][len(model.supports[limb.joints[-1]])], joint)
+    pair = [*pads.values(), limb.joints[-1]][:2]
+    ends = np.array([[transform(T[pad] @ inverse(shut[pad]), tip) for T in postures] for pad in pair])
+    spans = []
+    for pad in [*pads.values()][:2]:
+        x, _, z = transform(inverse(T_last_tip), _placed([each for each in shapes if each[0] == pad], shut)).T
+        spans.append(np.percentile(x[z > z.max() - _PAD_M], [0, 100]))
+    return float(norm(ends[0] - ends[1]).max()), float(max(np.max(spans, 0)[0] - np.min(spans, 0)[1], 0))
 
 
 def _along(axis: np.ndarray, middle: np.ndarray) -> np.ndarray:
@@ -79,30 +78,25 @@ def _along(axis: np.ndarray, middle: np.ndarray) -> np.ndarray:
     return axis * np.sign(axis @ middle) if abs(axis @ unit(middle)) > _IN_LINE else unit(middle)
 
 
-def _opening(model: pin.Model, limb: Limb, z: np.ndarray, tip: np.ndarray) -> tuple[np.ndarray, float]:
-    """The way that the fingers' first joints move their tips, and how far apart they can take them."""
+def _opening(model: pin.Model, limb: Limb, z: np.ndarray, tip: np.ndarray) -> np.ndarray:
+    """The way that the fingers' first joints move their tips."""
     last = limb.joints[-1]
     T = placements(model, pin.neutral(model), last)
     speeds = []
-    strokes = []
     for joint in (each for each in limb.fingers if model.parents[each] == last):
         shift, turn = motion_of(model, joint).reshape(2, 3) @ T[joint][:3, :3].T
         speed = shift + np.cross(turn, tip - T[joint][:3, 3])
         speeds.append(speed - z * (speed @ z))
-        travel = float(np.ptp(_travel(model, joint)))
-        strokes.append(norm(speeds[-1]) * (travel if shift.any() else min(travel, _HINGE_OPENS_RAD)))
     moving = np.array([each for each in speeds if norm(each) > 0.2 * max(map(norm, speeds))]).reshape(-1, 3)
     x = np.linalg.svd(moving)[2][0] if len(moving) else np.zeros(3)
     if not len(moving) or np.abs(unit(moving) @ x).min() < _PARALLEL:
-        remedy = (
-            "Fix its fingers in the file, and give the point between them as --tip, with z along them and x across."
-        )
+        remedy = "Give a link or site between the fingertips as --tip, with z along the fingers and x across."
         raise UmiError("bad_robot", "Its fingers do not open along one line, as a parallel gripper's do.", remedy)
-    return x, float(sum(sorted(strokes)[-2:])) or _USUAL_STROKE_M
+    return x
 
 
-def _frames(model: pin.Model, last: int) -> dict[str, np.ndarray]:
-    kinds = pin.FrameType.BODY, pin.FrameType.OP_FRAME
+def _frames(model: pin.Model, last: int, with_sites: bool = True) -> dict[str, np.ndarray]:
+    kinds = pin.FrameType.BODY, *([pin.FrameType.OP_FRAME] if with_sites else [])
     return {f.name: f.placement.homogeneous for f in model.frames if f.parentJoint == last and f.type in kinds}
 
 
@@ -119,20 +113,30 @@ def _tool_point(
 def _of_moving_fingers(description: Description, limb: Limb, tip: str | None) -> Tips:
     model = description.model
     last = limb.joints[-1]
-    points, has_shapes = _finger_points(description, limb)
-    z = _along(motion_of(model, last)[3:], (points.min(0) + points.max(0)) / 2)
-    reach_m = float((points @ z).max())
+    shapes, has_shapes = _finger_shapes(description, limb)
+    at_zero = _placed(shapes, placements(model, pin.neutral(model), last))
+    z = _along(motion_of(model, last)[3:], (at_zero.min(0) + at_zero.max(0)) / 2)
+    postures = [placements(model, q, last) for q in description.finger_postures(limb.fingers)]
+    reach_m = float(max((points @ z).max() for points in (at_zero, *(_placed(shapes, T) for T in postures))))
     how = "where its fingers' shapes end" if has_shapes else "by a guess from its fingers' masses, as no mesh is there"
-    point, how = _tool_point(_frames(model, last), tip, z, reach_m) or (reach_m * z, how)
-    x, stroke = _opening(model, limb, z, point)
-    return Tips(pose(rotation_from_axes(x, z), point), stroke, how)
+    frames = _frames(model, last)
+    point, how = _tool_point(frames, tip, z, reach_m) or (reach_m * z, how)
+    try:
+        x = _opening(model, limb, z, point)
+    except UmiError:
+        if tip not in frames or norm(frames[tip][:3, 3]) < _NEAR_THE_TIPS_M:
+            raise
+        return Tips(frames[tip], _USUAL_STROKE_M, f"at {tip}")
+    T_last_tip = pose(rotation_from_axes(x, z), point)
+    travel, gap = _stroke(model, limb, shapes, postures, T_last_tip)
+    return Tips(T_last_tip, travel + gap * has_shapes if travel > _LEAST_STROKE_M else _USUAL_STROKE_M, how)
 
 
 def _of_fixed_fingers(description: Description, last: int, tip: str | None) -> Tips | None:
     """Two links that mirror each other about the last joint's axis."""
     frames = _frames(description.model, last)
     axis = motion_of(description.model, last)[3:]
-    places = np.array([T[:3, 3] for T in frames.values()])
+    places = np.array([T[:3, 3] for T in _frames(description.model, last, with_sites=False).values()])
     aside = places - np.outer(places @ axis, axis)
     is_level = np.abs((places @ axis)[:, None] - places @ axis) < 1e-3
     apart = norm(aside[:, None] - aside)
@@ -153,8 +157,9 @@ def _of_fixed_fingers(description: Description, last: int, tip: str | None) -> T
     return Tips(pose(rotation_from_axes(aside[second] - aside[first], z), point), _USUAL_STROKE_M, how)
 
 
-def _of_a_flange(model: pin.Model, last: int, tip: str | None) -> Tips:
+def _of_a_flange(description: Description, last: int, tip: str | None) -> Tips:
     """A frame that is named as a tool point, well beyond a flange, is taken for the tips of a gripper."""
+    model = description.model
     frames = _frames(model, last)
     distances = {name: round(float(norm(T[:3, 3])), 4) for name, T in frames.items()}
     name = max(frames, key=lambda name: (name == tip, distances[name], bool(_FLANGE.search(name))))
@@ -170,6 +175,9 @@ def _of_a_flange(model: pin.Model, last: int, tip: str | None) -> Tips:
     if distances[name] < 1e-3 and norm(lever) > _OFF_AXIS_M and abs(axis @ unit(lever)) < _ACROSS:
         z = np.sign(lever) * (np.abs(lever) == np.abs(lever).max())  # The wrist bends here, and its link points on.
     T = pose(turn_onto(T[:3, 2], z) @ T[:3, :3], T[:3, 3])
+    shapes = [points @ z for joint, points in description.shapes if joint == last]
+    if shapes and distances[name] < 1e-3 and not (_FLANGE.search(name) or _TOOL_POINT.search(name)):
+        return Tips(pose(T[:3, :3], z * np.concatenate(shapes).max()), None, f"where {name} ends")
     nearer = max((each for each in distances.values() if each < distances[name]), default=0)
     is_tool = _TOOL_POINT.search(name) and nearer > 0 and distances[name] - nearer > _USUAL_FINGER_M
     return Tips(T, _USUAL_STROKE_M if is_tool else None, f"at {name}")
@@ -179,4 +187,4 @@ def find_tips(description: Description, limb: Limb, tip: str | None) -> Tips:
     last = limb.joints[-1]
     if limb.fingers:
         return _of_moving_fingers(description, limb, tip)
-    return _of_fixed_fingers(description, last, tip) or _of_a_flange(description.model, last, tip)
+    return _of_fixed_fingers(description, last, tip) or _of_a_flange(description, last, tip)

@@ -8,14 +8,14 @@ import pinocchio as pin
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import norm
 
-from .descriptions import Description
+from .description import Description
 
 _NO_JAW = re.compile("wrist|ankle|neck|head|leg|yaw|pitch|roll", re.IGNORECASE)
 _LONGEST_FINGER_M = 0.2  # From its first joint to its last.
 _LONGEST_SLIDE_M = 0.12
 _WIDEST_JAW_RAD = 2.5
 _FEWEST_JOINTS = 3
-_MOST_JOINTS = 12
+_MOST_JOINTS = 16
 _A_LIMB = 4  # Joints. With fewer it is a head or a wheel, if there is anything longer.
 
 

@@ -1,5 +1,6 @@
 """A robot, by its name or from its file."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, replace
 from functools import partial
@@ -14,16 +15,19 @@ from umi_tools.core.findings import UmiError, naming
 from umi_tools.core.hand import SIDES
 from umi_tools.retarget.dexterous.hands import as_gripper
 
-from .hand_urdf import hand_from_urdf
+from .arm_builder import build_robot
+from .description import Description
+from .hand_builder import build_hand
 from .robot import DexterousHand, Drive, Hand, Robot
-from .urdf import from_urdf
+from .urdf import read_urdf
 
 _LARGEST_URDF = 8 << 20
 _MOST_LINKS = 500  # A humanoid with two hands has about 150.
+_MJCF = re.compile(r"(?>\s+|<\?.*?\?>|<!--.*?-->)*+<mujoco", re.DOTALL)  # As its root: a URDF may hold one too.
 _HAND_READING = "The {side} hand, whose thumb ends at {tip}, is put straight on the flange with no adapter."
 
 
-def _text(path: Path) -> str:
+def read_description(path: Path, xacro: Mapping[str, object] | None = None) -> Description:
     if path.stat().st_size > _LARGEST_URDF:
         raise UmiError("bad_robot", f"A URDF is limited to {_LARGEST_URDF >> 20} MB.", "Name the robot's URDF.", path)
     text = path.read_text("utf-8-sig", errors="replace")
@@ -31,7 +35,11 @@ def _text(path: Path) -> str:
         raise UmiError(
             "bad_robot", f"It has {count} links, and the limit is {_MOST_LINKS}.", "Give the robot alone.", path
         )
-    return text
+    if not _MJCF.match(text):
+        return read_urdf(text, path, xacro)
+    from .mjcf import read_mjcf  # MuJoCo is slow to load.
+
+    return read_mjcf(path)
 
 
 def _is_yaml(path: Path) -> bool:
@@ -49,7 +57,7 @@ def load_hand(path: Path) -> DexterousHand:
     if _is_yaml(path):
         return shipped.validated(DexterousHand, shipped.read_yaml(path), path)
     with naming(path):
-        return hand_from_urdf(_text(path), path)
+        return build_hand(read_description(path))
 
 
 def _with_grippers(robot: Robot, change: Callable[[Hand], Hand]) -> Robot:
@@ -87,7 +95,7 @@ def load_robot(name: str, settings: ArmSettings) -> Robot:
         robot = shipped.validated(Robot, shipped.read_yaml(path), path)
     else:
         with naming(path):
-            robot = from_urdf(_text(path), path, settings.tips, settings.root)
+            robot = build_robot(read_description(path, settings.xacro), settings.tips, settings.root)
     return with_gripper(_with_hands(_with_drive(robot, settings), settings.hands), settings.gripper)
 
 

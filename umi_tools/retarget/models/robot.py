@@ -47,7 +47,7 @@ class Hand:
 class LeftArm:
     """It hangs from the last of the joints that the arms share."""
 
-    joints: Annotated[list[Joint], Field(min_length=3, max_length=12)]
+    joints: Annotated[list[Joint], Field(min_length=3, max_length=16)]
     gripper: Hand
 
 
@@ -95,7 +95,7 @@ class DexterousHand:
 @dataclass(frozen=True)
 class Robot:
     source: str
-    joints: Annotated[list[Joint], Field(min_length=3, max_length=12)]  # From the base to the right tool, or the only.
+    joints: Annotated[list[Joint], Field(min_length=3, max_length=16)]  # From the base to the right tool, or the only.
     gripper: Hand
     shared: Annotated[int, Field(ge=0)] = 0  # How many of the first joints carry both arms, as a waist's do.
     left: LeftArm | None = None

@@ -1,7 +1,5 @@
 """A dexterous hand from its maker's description. Its fingers are told apart by where they are."""
 
-from pathlib import Path
-
 import numpy as np
 import pinocchio as pin
 
@@ -9,7 +7,7 @@ from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import dot, inverse, norm, pose, transform, turn_onto, unit
 from umi_tools.retarget.kinematics.forward import placement, vector
 
-from .descriptions import Description, described
+from .description import Description
 from .fingertips import motion_of, placements
 from .robot import DexterousHand, FingerJoint, Fingertip
 
@@ -68,9 +66,8 @@ def _is_right(model: pin.Model, ends: np.ndarray, tips: np.ndarray, along: np.nd
     return bool(dot(np.cross(tips[1] - tips[-1], along), palmwards) > 0)
 
 
-def hand_from_urdf(text: str, path: Path | None = None) -> DexterousHand:
+def build_hand(description: Description) -> DexterousHand:
     """Its base link is put on the flange, turned so that the axis which is nearest the fingers' points out."""
-    description = described(text, path)
     model = description.model
     ends = np.array([joint for joint in range(1, model.njoints) if len(model.subtrees[joint]) == 1])
     turns = all(model.joints[j].nq == 1 and norm(motion_of(model, j)[3:]) > 0 for j in range(1, model.njoints))
