@@ -7,7 +7,11 @@ import pytest
 
 import umi_tools
 from benchmarks.simulator import gopro
-from umi_tools.core.geometry import norm
+from umi_tools.calibration.files import shipped_camera
+from umi_tools.core.geometry import exp, norm
+from umi_tools.ingest import vrs
+from umi_tools.ingest.capture import Capture
+from umi_tools.ingest.recorders import read_clip
 
 from . import rigs, sample
 from .sample import FPS, codes
@@ -70,3 +74,35 @@ def test_a_second_camera_gives_its_images_of_the_same_moments(output, episodes):
         assert np.abs(episode.frames[:, 0] - episode.frames[:, 1] - LATER_S * float(FPS)).max() <= 1
         shown = [image[112, 149, 1] - 20.0 for image in episode.images(1)]
         assert shown == pytest.approx(episode.frames[:, 1], abs=3)
+
+
+class _Aria:
+    """Stands in for the makers' package, with the simulated head camera lying on its side."""
+
+    quarter_turns, serial = 3, "1"
+
+    def __init__(self, images, clip, camera):
+        self._images, self._imu = images, clip.imu
+        self._stored = Capture(TIMES[:1], camera.T_imu_cam[None], camera.lens.resized(clip.size)).turned(1)
+        self.times = 100 + TIMES
+
+    def imu(self):
+        return self._imu, self._stored.T_world_cam[0]
+
+    def lens(self):
+        return self._stored.lens
+
+    def image(self, frame):
+        return np.ascontiguousarray(np.rot90(self._images[frame]))
+
+
+def test_a_lone_vrs_is_footage_with_an_imu_and_a_lens(tmp_path, monkeypatch):
+    glasses = _Aria(sample.frames(CLIP), read_clip(CLIP), shipped_camera("gopro_max_lens_mod"))
+    monkeypatch.setattr(vrs, "RgbCamera", lambda path: glasses)
+    (tmp_path / "walk.vrs").write_text("VRS")
+    output = sample.process(tmp_path, tmp_path / "out", "--jobs", 1, *PALM)
+    assert not {"lens_assumed", "scale_estimated"} & {*output.findings("walk.vrs")}
+    (episode,) = umi_tools.load_episodes(output.folder)
+    head, true = episode.streams["camera0_pose"].astype(float), T_WORLD_CAM[episode.frames[:, 0]]
+    assert len(head) > 0.8 * len(TIMES) and sample.aligned_mm(head[:, :3], true[:, :3, 3]) < 10
+    assert exp(head[:, 3:])[:, 2] == pytest.approx(true[:, 2, :3], abs=0.04)

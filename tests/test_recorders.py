@@ -49,6 +49,11 @@ def _write_imu(video, form):
         head = "GYROFLOW IMU LOG\nversion,1.3\ntscale,0.001\ngscale,0.001\nascale,0.0005\nt,gx,gy,gz,ax,ay,az"
         rows = np.c_[1e3 * (times + 1.7), 1e3 * gyroscope, accelerometer / 9.80665 / 0.0005]
         np.savetxt(video.with_suffix(".gcsv"), rows, "%.2f", ",", header=head, comments="")
+    elif form in ("iphone", "mirrored"):  # The second has a comma at each line's end too.
+        signs = [1, 1, 1, -1, -1, -1] if form == "iphone" else [1, -1, 1, 1, -1, 1]
+        rows = np.c_[times, np.c_[gyroscope, accelerometer / 9.80665] * signs]
+        text = "".join(f"{','.join(map(str, row))}{',' * (form == 'mirrored')}\n" for row in rows.tolist())
+        video.with_suffix(".gcsv").write_text(f"GYROFLOW IMU LOG\ntscale,1\nt,gx,gy,gz,ax,ay,az\n{text}")
     elif form == "csv":  # In degrees and g, and with its axes in another order.
         rows = np.c_[
             1e9 * (times + 1.8e9), np.roll(accelerometer / 9.80665, 1, 1), np.roll(np.degrees(gyroscope), 1, 1)
@@ -95,8 +100,9 @@ def test_an_imu_of_its_own_is_found_on_the_videos_clock_in_radians(plain, tmp_pa
         assert found == pytest.approx(wanted, rel=0.02, abs=0.04)
 
 
-def test_an_imu_in_a_file_of_its_own_gives_the_path_its_scale(plain, tmp_path):
-    _write_imu(sample.copy_of(plain, tmp_path / "session/take.mp4"), "csv")
+@pytest.mark.parametrize("form", ["csv", "iphone", "mirrored"])
+def test_an_imu_in_a_file_of_its_own_gives_the_path_its_scale(plain, tmp_path, form):
+    _write_imu(sample.copy_of(plain, tmp_path / "session/take.mp4"), form)
     output = sample.process(tmp_path / "session", tmp_path / "out", "--robot", "none")
     assert (
         not {"no_telemetry", "scale_estimated"} & {*output.findings("take.mp4")} and "unused" not in output.findings()

@@ -66,7 +66,7 @@ def test_arms_are_compared_on_the_originals_dataset(original, slow_arm, tmp_path
 def test_a_spoilt_dataset_is_named_and_a_source_is_never_overwritten(original, processed):
     zarr.open_array(original / "data/robot0_eef_pos")[17] = np.nan
     assert "row 17" in umi("retarget", original, status=1).stderr
-    assert "not a whole UMI dataset" in umi("retarget", sample.DEMO, status=1).stderr
+    assert "those of no dataset" in umi("retarget", sample.DEMO, status=1).stderr
     umi("retarget", processed.folder, "-o", processed.folder, status=2)
 
 

@@ -4,12 +4,13 @@ import json
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 import umi_tools
 from benchmarks.simulator import __main__ as simulator
 from benchmarks.simulator.camera import T_CAM_TCP
 from umi_tools.core.findings import UmiError
-from umi_tools.core.geometry import base_pose, inverse, norm
+from umi_tools.core.geometry import base_pose, exp, inverse, norm, pose
 from umi_tools.ingest.sensors.folder import read_sensors
 from umi_tools.ingest.sensors.trackers import tracker_log
 from umi_tools.trackers.fitting import fit_tracker
@@ -128,3 +129,20 @@ def test_two_grippers_on_one_system_with_no_imu_no_map_and_no_sound(tmp_path):
     between = inverse(episode.poses[known, 0]) @ episode.poses[known, 1] - inverse(right) @ left
     assert known.mean() > 0.95 and np.sqrt(np.mean(norm(between[:, :3, 3]) ** 2)) < 0.006
     assert np.abs(episode.poses[known, 0, 2, :3] - right[:, 2, :3]).max() < 0.01  # z is up.
+
+
+@pytest.mark.parametrize("logger", ["openvr", "quest"])
+def test_steamvrs_and_quests_logs_give_their_poses(tmp_path, logger):
+    times = np.arange(300) / 90
+    T = pose(exp(np.outer(np.sin(times), [0.3, 1, -0.5])), np.outer(np.cos(times), [0.2, 1, 0.4]))
+    if logger == "openvr":  # The rows of mDeviceToAbsoluteTracking. For ten rows it is out of range.
+        header = ["time", *(f"m{row}{column}" for row, column in np.ndindex(3, 4)), "bPoseIsValid", "eTrackingResult"]
+        rows = np.c_[times, T[:, :3].reshape(-1, 12), np.ones(300), 200 + (np.arange(300) >= 290)]
+    else:
+        header = ["unix_time", "ovr_timestamp", "pos_x", "pos_y", "pos_z", "rot_x", "rot_y", "rot_z", "rot_w"]
+        rows = np.c_[1.8e12 + 1e3 * times, times, T[:, :3, 3], Rotation.from_matrix(T[:, :3, :3]).as_quat()][:290]
+    (tmp_path / "streams").mkdir()
+    np.savetxt(tmp_path / "streams/tracker0.csv", rows, "%.7f", ",", header=",".join(header), comments="")
+    log = tracker_log(read_sensors(tmp_path).trackers[0])
+    assert log.times - log.times[0] == pytest.approx(times[:290], abs=1e-5)
+    assert log.at(log.times) == pytest.approx(T[:290], abs=1e-5)

@@ -28,6 +28,9 @@ def _values_at(times: np.ndarray, stream: Stream, t: np.ndarray) -> np.ndarray:
             return CubicSpline(times, values)(t)
         case Resampling.LINEAR:
             return interpolate(t, times, values.reshape(len(times), -1)).reshape(len(t), *values.shape[1:])
+        case Resampling.EVENT:
+            rows = np.where(values != "", nearest(t, times), -1)
+            return np.array(["\n".join(values[rows == row]) for row in range(len(t))])
     return values[nearest(times, t)]
 
 
@@ -54,6 +57,8 @@ def at_rate(streams: Streams, fps: float) -> Streams:
     ticks = streams.times[0] + np.arange(max(int(streams.seconds * fps + 0.25 / ratio), 1) + 1) / fps
     is_whole = abs(round(ratio) / ratio - 1) < _WHOLE_RATIO
     found = streams.rows(nearest(streams.times, ticks)) if is_whole else at_times(streams, ticks)
+    events = {name: each for name, each in streams.named.items() if each.resampling == Resampling.EVENT}
+    found = found.with_streams(at_times(Streams(streams.times, events), found.times).named)
     windowed = {name: each for name, each in streams.named.items() if each.resampling == Resampling.WINDOW}
     return found.with_streams(
         {name: _rewindowed(streams.times, each, found.times, ratio) for name, each in windowed.items()}

@@ -33,6 +33,9 @@ class Priors:
         clip = probe.clip
         if probe.capture and not (self.path and probe.device == "dexcap"):  # DexCap's files do not hold their lens.
             return replace(self.default, lens=probe.capture.lens or self.default.lens, covariance=FROM_FILE)
+        if clip.calibration:
+            lens, T_imu_cam = clip.calibration
+            return Camera(lens, T_imu_cam, 0.0, clip.readout_s or 0.0, np.ones(6), FROM_FILE)
         cameras = self.filed.cameras
         same_serial = (camera for name, camera in cameras.items() if name.startswith(f"{clip.serial}_"))
         camera = cameras.get(clip.camera_name) or next(same_serial, None) or next(iter(cameras.values()), None)

@@ -9,6 +9,7 @@ import numpy as np
 
 from .findings import Finding
 from .imu import Imu
+from .vision.lens import Lens
 
 
 def clock_text(start_s: float) -> str:
@@ -66,6 +67,7 @@ class Clip:
     imu_is_timed: bool = True  # A log in a file of its own has a clock, and perhaps a unit, of its own.
     lens_hint: LensHint | None = None
     stabilised: Finding | None = None  # Its IMU then says nothing of its images, and is left out.
+    calibration: tuple[Lens, np.ndarray] | None = None  # Its lens and T_imu_cam, where the file holds them.
 
     @property
     def seconds(self) -> float:

@@ -75,8 +75,8 @@ class Preset:
     format: str
     action: str
     fps: int
-    fps_by_robot: dict[str, int] = field(default_factory=dict)
     needs_language: bool = False
+    by_robot: dict[str, "Preset"] = field(default_factory=dict)  # Where its trainer takes a robot otherwise.
 
 
 # docs/actions.md cites the source that each was checked against.
@@ -86,7 +86,11 @@ PRESETS = {
     "act": Preset("aloha", "joints,absolute,normalised,left_first", 50),
     "openvla": Preset("rlds", "delta,base,euler,binary", 10, needs_language=True),
     "openpi": Preset(
-        "lerobot21", "joints,absolute,normalised,closed,left_first", 20, {"viperx300": 50}, needs_language=True
+        "lerobot21",
+        "joints,absolute,normalised,closed,left_first",
+        20,
+        needs_language=True,
+        by_robot={"viperx300": Preset("lerobot21", "joints,absolute,normalised,left_first", 50)},
     ),
 }
 

@@ -20,6 +20,7 @@ class Imu:
     # Noise densities: a few times a data sheet's, for vibration and what the model leaves out.
     gyroscope_noise: float = 3e-4  # rad/s/√Hz
     accelerometer_noise: float = 4e-3  # m/s²/√Hz
+    may_be_negated: bool = False  # The accelerometer of another logger: an iPhone's reads gravity as down.
 
     @cached_property
     def period_s(self) -> float:

@@ -17,6 +17,7 @@ class Resampling(StrEnum):
     CUBIC = "cubic"
     POSE = "pose"
     WINDOW = "window"  # Each row has the samples since the row before, at the stream's own rate.
+    EVENT = "event"  # Lines of text, each of which belongs to the one nearest row.
 
 
 # The streams that umi understands. After the rows, each has an axis of robots, the right one first, or of cameras.
@@ -82,6 +83,16 @@ class Stream:
     resampling: Resampling = Resampling.NEAREST
     feature: dict[str, Any] = field(default_factory=dict)  # What its source said of it, in LeRobot's terms.
     observed: bool = False  # A sensor's, which each format files with the observations.
+
+
+def image_stream(images: np.ndarray, unit: str, is_depth: bool = False) -> Stream:
+    """LeRobot takes an image of one channel for depth, and rescales it. So any other such is a plain array."""
+    is_depth = is_depth or (images.shape[3] == 1 and unit in ("m", "mm"))
+    if images.shape[3] == 1 and not is_depth:
+        return Stream(images[..., 0], unit, observed=True)
+    info = {"is_depth_map": True, **({"depth_unit": unit} if unit else {})} if is_depth else {}
+    feature = {"dtype": "image", "shape": list(images.shape[1:]), "names": ["height", "width", "channels"]}
+    return Stream(images, unit, feature=feature | {"info": info}, observed=True)
 
 
 @dataclass(frozen=True)

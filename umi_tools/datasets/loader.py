@@ -174,6 +174,11 @@ def _load_streams(reader: Reader, decoder: StateDecoder, index: int) -> Streams:
         if not reader.manifest and WIDTH in streams and (widest := np.abs(streams[WIDTH]).max()) > _WIDEST_M:
             message = f"In {reader.name(index)}, its gripper's opening would be {widest:.3g} m."
             remedy = "Say what the opening is in source.state, as `percent`, or `normalised,closed` with source.stroke."
+            if reader.format == "zarr":  # Whose widths are metres by definition.
+                message += (
+                    " The original's pipeline gives such widths from a lens file or a tag size that is another's."
+                )
+                remedy = "Run `umi process` on its footage, which finds the lens by itself."
             raise UmiError("units", message, remedy)
         return streams.with_streams(carried)
 

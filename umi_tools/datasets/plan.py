@@ -156,7 +156,9 @@ def plan(
     first = kinds[0].layout
     _check_alike(kinds, "robots", lambda layout: layout.robots, _MIX)
     size = _image_size(kinds, settings, mix.size if mix else size)
-    convention = _convention(kinds[0], format, settings.export.action)
+    preset = PRESETS.get((settings.export.action or "").lower()) if format != "zarr" else None
+    preset = preset.by_robot.get(first.robot, preset) if preset else None
+    convention = _convention(kinds[0], format, preset.action if preset else settings.export.action)
     if convention is None:
         _check_alike(kinds, "joints", lambda layout: (layout.robot, layout.names.get(STATE)), _APART)
         _check_alike(kinds, "states' parts", lambda layout: layout.native.joined, _APART)
@@ -169,9 +171,7 @@ def plan(
     if convention is None and not WRITERS[format].needs_no_state and any(STATE not in each for each in streams):
         message = f"It has no state, and the format {format} needs one."
         raise UmiError("bad_setting", message, "Use --format lerobot.", origin_of(kinds[0]))
-    preset = PRESETS.get((settings.export.action or "").lower()) if format != "zarr" else None
-    preset_fps = preset.fps_by_robot.get(first.robot, preset.fps) if preset else None
-    rate = _rate(kinds, fps, WRITERS[format].most_fps, preset_fps, most_fps)
+    rate = _rate(kinds, fps, WRITERS[format].most_fps, preset.fps if preset else None, most_fps)
     cameras = {name: size[::-1] if size else shape for name, shape in first.cameras.items()}
     stroke = settings.export.stroke or max(each.layout.stroke or 0 for each in kinds)
     usual_stroke = USUAL_STROKE_M if convention else None

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.interpolate import CubicHermiteSpline
 
 from umi_tools.align.resampling import at_times
 from umi_tools.core.streams import JOINTS, WIDTH, Streams, finger_joints_of
 
 _RAMP_S = 0.5
+_SPLINE_MISS_RAD = 0.001
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,15 @@ class Trajectory:
     times: np.ndarray
     positions: np.ndarray
     widths: np.ndarray
+    finger_counts: tuple[int, ...] = ()  # Of each dexterous hand's joints.
+
+    def parts(self) -> list["Trajectory"]:
+        """That of the arms, and then that of each hand. A controller refuses a joint that it does not have."""
+        ends = len(self.joint_names) - sum(self.finger_counts) + np.cumsum([0, *self.finger_counts])
+        spans = map(slice, [0, *ends], ends)
+        return [
+            Trajectory(self.joint_names[span], [], self.times, self.positions[:, span], self.widths) for span in spans
+        ]
 
     @property
     def velocities(self) -> np.ndarray:
@@ -47,4 +58,17 @@ def trajectory_of(streams: Streams, joint_names: list[str], lead_in_s: float, sh
     first, *others = streams[JOINTS].swapaxes(0, 1)
     fingers = [streams[name] for name in _fingers_in(streams)]
     positions = np.hstack([first, *(each[:, shared:] for each in others), *fingers])
-    return Trajectory(joint_names, grippers, streams.times + lead_in_s, positions, streams[WIDTH].clip(0))
+    counts = tuple(each.shape[1] for each in fingers)
+    return Trajectory(joint_names, grippers, streams.times + lead_in_s, positions, streams[WIDTH].clip(0), counts)
+
+
+def needed_rows(trajectory: Trajectory) -> np.ndarray:
+    """Few enough rows that the cubic which a controller lays through them still keeps to the path."""
+    times, positions, velocities = trajectory.times, trajectory.positions, trajectory.velocities
+    rows = np.array([0, len(times) - 1])
+    while True:
+        misses = np.abs(CubicHermiteSpline(times[rows], positions[rows], velocities[rows])(times) - positions).max(1)
+        is_off = np.maximum.reduceat(misses, rows[:-1]) > _SPLINE_MISS_RAD
+        if not is_off.any():
+            return rows
+        rows = np.union1d(rows, (rows[:-1] + rows[1:])[is_off] // 2)

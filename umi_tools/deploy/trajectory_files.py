@@ -11,11 +11,13 @@ import yaml
 from mcap.writer import CompressionType
 from mcap.writer import Writer as McapFile
 
+from umi_tools.core.findings import UmiError
 from umi_tools.datasets.writers.mcap import TYPES, ros_header, ros_message
 
-from .trajectories import Trajectory
+from .trajectories import Trajectory, needed_rows
 
 _TIME = "time_from_start_s"
+_LONGEST_ARGUMENT = (128 << 10) - 1  # Linux's MAX_ARG_STRLEN.
 _MARK = "umi replay"
 _KIND = "trajectory_msgs/msg/JointTrajectory"
 
@@ -31,15 +33,25 @@ def _write_csv(path: Path, trajectory: Trajectory) -> None:
         rows.writerows(np.c_[trajectory.times, trajectory.positions, trajectory.widths].round(7).tolist())
 
 
-def _write_yaml(path: Path, trajectory: Trajectory) -> None:
-    """Only the arms, since an arm's controller refuses a joint that it does not have."""
-    rows = zip(trajectory.times, trajectory.positions.round(7), trajectory.velocities.round(7), strict=True)
+def _yaml(arms: Trajectory, rows: slice | np.ndarray) -> str:
+    columns = arms.times[rows], arms.positions[rows].round(7).tolist(), arms.velocities[rows].round(7).tolist()
     points = [
-        {"positions": positions.tolist(), "velocities": velocities.tolist(), "time_from_start": _duration(time_s)}
-        for time_s, positions, velocities in rows
+        {"positions": positions, "velocities": velocities, "time_from_start": _duration(time_s)}
+        for time_s, positions, velocities in zip(*columns, strict=True)
     ]
-    message = {"joint_names": trajectory.joint_names, "points": points}
-    path.write_text(f"# {_KIND}, by {_MARK}\n{yaml.safe_dump(message, default_flow_style=None, width=1000)}")
+    message = {"joint_names": arms.joint_names, "points": points}
+    return f"# {_KIND}, by {_MARK}\n{yaml.safe_dump(message, default_flow_style=None, width=1000)}"
+
+
+def _write_yaml(path: Path, trajectory: Trajectory) -> None:
+    """The arms' message, which `ros2 topic pub` takes as one argument."""
+    arms = trajectory.parts()[0]
+    if len(text := _yaml(arms, slice(None))) > _LONGEST_ARGUMENT:
+        text = _yaml(arms, needed_rows(arms))
+    if len(text) > _LONGEST_ARGUMENT:
+        message = f"Its {arms.times[-1]:.0f} s need {len(text) >> 10} kB of YAML, and a command's argument holds 128."
+        raise UmiError("too_large", message, "Write an .mcap, and play that with `ros2 bag play`.", path.name)
+    path.write_text(text)
 
 
 def _message(names: list[str], times: np.ndarray, positions: np.ndarray, velocities: np.ndarray) -> Any:
@@ -56,10 +68,11 @@ def _message(names: list[str], times: np.ndarray, positions: np.ndarray, velocit
 
 def _write_mcap(path: Path, trajectory: Trajectory) -> None:
     times = trajectory.times
-    topics = {
-        "/joint_trajectory": _message(trajectory.joint_names, times, trajectory.positions, trajectory.velocities),
-        "/gripper_trajectory": _message(trajectory.gripper_names, times, trajectory.widths, np.zeros((len(times), 0))),
-    }
+    arms, *hands = (_message(each.joint_names, times, each.positions, each.velocities) for each in trajectory.parts())
+    topics = {"/joint_trajectory": arms} | {f"/hand{number}_trajectory": each for number, each in enumerate(hands)}
+    if not hands:
+        no_speeds = np.zeros((len(times), 0))
+        topics["/gripper_trajectory"] = _message(trajectory.gripper_names, times, trajectory.widths, no_speeds)
     with path.open("wb") as file:
         bag = McapFile(file, compression=CompressionType.NONE)
         bag.start("ros2", _MARK)

@@ -129,11 +129,11 @@ class _OwnFollower:
 
 
 class _OtherFollower:
-    def __init__(self, finder: Finder, frames: int, lens: Lens) -> None:
+    def __init__(self, finder: Finder, frames: int, fps: float, lens: Lens) -> None:
         self._lens = lens
         self._name = finder.plugin
         self._estimator = estimators.plugged_in(finder.plugin) if finder.plugin else None
-        self._filed = estimators.read_hands(finder.joints.path, self._lens.size, frames) if finder.joints else {}
+        self._filed = estimators.read_hands(finder.joints.path, lens.size, frames, fps) if finder.joints else {}
         self._seen: list[Sightings] = []
 
     def _sighted(self, row: int, frame: Picture) -> Sightings:
@@ -200,7 +200,7 @@ def decode_hands(
         follower = (
             _OwnFollower(finder.model, clip, lens)
             if finder.model
-            else _OtherFollower(finder, last.first + last.frames, lens)
+            else _OtherFollower(finder, last.first + last.frames, clip.fps, lens)
         )
     tracker = None if recording.probe.capture else _tracker(clip, camera)
     pace = _Pace(_GLIMPSE_HZ, clip.fps)

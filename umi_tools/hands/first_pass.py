@@ -76,7 +76,10 @@ def _split(recordings: list[Recording], settings: Settings, workers: Workers) ->
 
 
 def _is_lens_unknown(recording: Recording, equipment: Equipment, settings: Settings) -> bool:
-    return not (recording.probe.device or recording.clip.imu or equipment.priors.path or settings.hands.field_of_view)
+    clip = recording.clip
+    return not any(
+        (recording.probe.device, clip.imu, clip.calibration, equipment.priors.path, settings.hands.field_of_view)
+    )
 
 
 def _first_guess(recording: Recording, equipment: Equipment, settings: Settings) -> Camera:

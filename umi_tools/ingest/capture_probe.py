@@ -11,13 +11,12 @@ import numpy as np
 from umi_tools.core.clip import Clip, Picture
 from umi_tools.core.findings import UmiError
 from umi_tools.core.gripper import Gripper
-from umi_tools.core.streams import Stream
+from umi_tools.core.streams import Stream, image_stream
 
 from . import finger_tags
 from .capture import Capture
 from .probe import File, Probe
 from .recorders import RECORDERS
-from .sensors.sensor import image_stream
 
 _LOOKS = 10
 _FRAMES_LOOKED_IN = 300

@@ -1,5 +1,6 @@
 """Finds a session's footage: straight off the card, in either of the original UMI's layouts, or from a device."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from umi_tools.core.findings import UmiError
 from .folders import shown, walk
 from .recorders import RECORDERS
 
-_SUFFIXES = (".mp4", ".mov")
+_SUFFIXES = (".mp4", ".mov", ".vrs")
 _MOST_VIDEOS = 10_000
 _NAMES = {"mapping": Role.MAPPING, "gripper_calibration": Role.GRIPPER_CALIBRATION, "demo_": Role.DEMONSTRATION}
 
@@ -45,8 +46,9 @@ def _rejected(video: Path) -> bool:
 
 
 def is_proxy(path: Path) -> bool:
-    """GoPro Labs writes a small copy of each clip, which is passed over as an .LRV is."""
-    return path.parent.name.lower() == "proxies" and path.stem.lower().endswith("_proxy")
+    """GoPro Labs and Insta360 write a small copy of each clip as an MP4, which is passed over as an .LRV is."""
+    is_of_labs = path.parent.name.lower() == "proxies" and path.stem.lower().endswith("_proxy")
+    return is_of_labs or bool(re.match(r"(PRO_)?LRV_\d{8}_\d{6}", path.name, re.IGNORECASE))
 
 
 def is_video(path: Path) -> bool:

@@ -43,5 +43,6 @@ def clip_sound(file: File, hz: int) -> np.ndarray:
 
 
 def has_sound(file: File) -> bool:
-    with open_video(file.path) as container:
+    with suppress(UmiError), open_video(file.path) as container:
         return bool(container.streams.audio)
+    return False

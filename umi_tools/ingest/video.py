@@ -1,9 +1,10 @@
-"""Decodes a video as a stream of planes. No frame is converted to RGB at full size."""
+"""Decodes any video, of footage or of a dataset, into upright frames with square pixels and their own times."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,11 @@ import cv2
 import numpy as np
 
 from umi_tools.core.findings import UmiError
+from umi_tools.core.maths.spans import spread
 from umi_tools.core.vision.hdr import tone_map
 from umi_tools.core.vision.images import middle_of
 
+from . import vrs
 from .telemetry import mp4
 
 COPY_AGAIN = "Copy it from the card again. If the camera lost power, put the card back in: it repairs the file."
@@ -26,6 +29,7 @@ _BT_601 = 0.299, 0.114  # For the rest, as in FFmpeg.
 _FULL_RANGE = 2
 _LONGEST_SIDE_PX = 8192
 _SEEK_MARGIN_S = 0.5  # Frames just before a key frame may be stored after it, and need the key frame before.
+_MOST_REORDERED = 17  # Frames, in H.264 and HEVC.
 _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
@@ -44,13 +48,13 @@ def frame_size(stream: av.VideoStream) -> tuple[int, int]:
 
 
 @contextmanager
-def open_video(path: Path) -> Iterator[av.container.InputContainer]:
+def open_video(path: Path, **options: str) -> Iterator[av.container.InputContainer]:
     try:
         if not mp4.is_mp4(path):
             cause = "It is not an MP4 video, whatever its name says." if path.stat().st_size else "The file is empty."
             raise UmiError("unreadable", cause, "Copy the clip from the card again, or take this file away.")
         # Naming the format keeps FFmpeg from following a playlist to other files or hosts.
-        with av.open(str(path.absolute()), format="mp4", **_ANY_METADATA) as container:
+        with av.open(str(path.absolute()), format="mp4", options=options, **_ANY_METADATA) as container:
             if not container.streams.video:
                 raise UmiError("unreadable", "It has no video track.", COPY_AGAIN)
             check_frame_size(container.streams.video[0])
@@ -99,6 +103,16 @@ class Frame:
     def luma(self) -> np.ndarray:
         return self._plane(0)
 
+    @property
+    def pixel_format(self) -> str:
+        return self._decoded.format.name
+
+    def whole(self, pixel_format: str = "rgb24") -> np.ndarray:
+        """At its full size, in one of FFmpeg's packed formats."""
+        image = self._decoded.to_ndarray(width=self._width, format=pixel_format)
+        image = tone_map(image, self._decoded.color_trc) if pixel_format == "rgb24" else image
+        return np.ascontiguousarray(np.rot90(image, self._quarter_turns))
+
     def rgb(self, size: tuple[int, int]) -> np.ndarray:
         planes = [middle_of(plane, size) for plane in (self.luma, self._plane(1), self._plane(2))]
         to_rgb = _yuv_to_rgb(self._planar.colorspace, self._planar.color_range == _FULL_RANGE)
@@ -107,7 +121,7 @@ class Frame:
 
 def quarter_turns(path: Path) -> int:
     """How far its header says that it must be turned, anticlockwise."""
-    return round(mp4.rotation_deg(path) / 90) % 4
+    return vrs.RgbCamera(path).quarter_turns if vrs.is_vrs(path) else round(mp4.rotation_deg(path) / 90) % 4
 
 
 def _turns(path: Path, upside_down: bool) -> int:
@@ -120,16 +134,55 @@ def frames(path: Path, upside_down: bool = False, from_s: float = 0.0) -> Iterat
     return turned_frames(path, _turns(path, upside_down), from_s)
 
 
+def _seconds(packet: av.Packet) -> float:
+    return float((packet.pts or 0) * packet.time_base)
+
+
 def frame_times(path: Path) -> np.ndarray:
     """From the first frame on, with no decoding."""
+    if vrs.is_vrs(path):
+        return (times := vrs.RgbCamera(path).times) - times[0]
     with open_video(path) as container:
         packets = (packet for packet in container.demux(video=0) if packet.pts is not None and not packet.is_discard)
-        times = np.sort([float((packet.pts or 0) * packet.time_base) for packet in packets])
+        times = np.sort(list(map(_seconds, packets)))
     return times - times[:1]
+
+
+def hidden_frames(path: Path) -> int:
+    """How many frames come before the first that its edit list shows."""
+    with open_video(path) as container:
+        start = container.streams.video[0].start_time or 0
+        early = takewhile(lambda packet: packet.size and (packet.dts or 0) <= start, container.demux(video=0))
+        return sum(packet.is_discard for packet in early)
+
+
+def data_packets(path: Path, track: int) -> list[tuple[float, bytes]]:
+    """Each packet of a data track, with its time from the first frame that is shown.
+
+    To follow an edit list, FFmpeg moves each track by whole packets, which for telemetry is up to a second. So the
+    packets are read with the plain offsets, and so is the time of that frame.
+    """
+    hidden = hidden_frames(path)
+    with open_video(path, advanced_editlist="0") as container:
+        first = islice(container.demux(video=0), hidden + _MOST_REORDERED)
+        zero_s = sorted(_seconds(packet) for packet in first if packet.size)[hidden]
+    with open_video(path, advanced_editlist="0") as container:
+        packets = container.demux(container.streams[track])
+        return [(_seconds(packet) - zero_s, bytes(packet)) for packet in packets if packet.size]
+
+
+def _vrs_frames(path: Path, turns: int, rows: Iterable[int]) -> Iterator[Frame]:
+    camera = vrs.RgbCamera(path)
+    for index, row in enumerate(rows):
+        decoded = av.VideoFrame.from_ndarray(camera.image(row), format="rgb24")
+        yield Frame(index, float(camera.times[row] - camera.times[0]), False, decoded, turns)
 
 
 def turned_frames(path: Path, turns: int, from_s: float = 0.0) -> Iterator[Frame]:
     """Each frame from this time on, counted from 0. After a broken packet they are damaged, until a key frame."""
+    if vrs.is_vrs(path):
+        yield from _vrs_frames(path, turns, np.flatnonzero(frame_times(path) > from_s - 1e-4).tolist())
+        return
     with open_video(path) as container:
         stream = container.streams.video[0]
         index = 0
@@ -154,6 +207,9 @@ def turned_frames(path: Path, turns: int, from_s: float = 0.0) -> Iterator[Frame
 
 def glimpses(path: Path, most: int) -> Iterator[Frame]:
     """A few key frames, spread over the clip."""
+    if vrs.is_vrs(path):
+        yield from _vrs_frames(path, _turns(path, False), spread(len(frame_times(path)), most).tolist())
+        return
     with open_video(path) as container:
         stream = container.streams.video[0]
         seen = set()

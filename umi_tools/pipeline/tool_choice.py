@@ -9,12 +9,13 @@ from umi_tools.ingest.footage import Footage
 from umi_tools.ingest.probe import File, file_state
 from umi_tools.ingest.recorders import list_devices
 from umi_tools.ingest.recordings import Recording
+from umi_tools.ingest.vrs import is_vrs
 from umi_tools.runtime.workers import Workers
 
 _VIDEOS_TO_LOOK_AT = 6
 _RECOGNISED = Finding(
     "bare_hands",
-    "It shows bare hands and no finger tags, so it is processed as with --pipeline egocentric.",
+    "It shows bare hands or is a headset's, with no finger tags, so it is processed as with --pipeline egocentric.",
     "If it is a gripper's footage after all, add --set tool=gripper.",
 )
 
@@ -48,7 +49,9 @@ def choose_tool(
     unnamed = [each.path for each in footage if not (each.device or each.named_role) and each.path.is_file()]
     largest = sorted(unnamed, key=lambda path: -path.stat().st_size)[:_VIDEOS_TO_LOOK_AT]
     try:
-        is_of_hands = devices or any(_shows_hands(path, settings, workers) for path in largest)
+        is_of_hands = (
+            devices or any(map(is_vrs, unnamed)) or any(_shows_hands(path, settings, workers) for path in largest)
+        )
     except UmiError as error:  # There is no hand model.
         return settings, [error.finding]
     return (settings.for_hands(), [_RECOGNISED]) if is_of_hands else (settings, [])

@@ -66,6 +66,7 @@ def _with_imu(tracks: Tracks, imu: Imu, given: Camera) -> tuple[Scene, Problem]:
     jump = prior.minus(given) / 3
     prior = replace(prior, covariance=prior.covariance + np.diag(np.minimum(np.abs(jump), 0.05) ** 2))
     problem = Problem(prior, rests=find_rests(tracks, camera.lens))
+    imu = inertial.with_accelerometers_sign(tracks, imu, camera, bias) if imu.may_be_negated else imu
     scene = _solved_from(inertial.first_guess(tracks, imu, camera, bias), problem, 10)
     if _is_beyond_doubt(scene, np.zeros(3)):
         return scene, problem

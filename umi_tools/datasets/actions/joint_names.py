@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from umi_tools.config import Hints
 from umi_tools.core.findings import Finding, UmiError
+
+from .fingers import Fingers, find_fingers
 
 _OF_A_GRIPPER = re.compile("finger|grip|jaw|knuckle|hand", re.IGNORECASE)
 _BY_POSITION = Finding(
@@ -18,12 +21,12 @@ _BY_POSITION = Finding(
 @dataclass(frozen=True)
 class JointOrder:
     joints: tuple[int, ...]  # Where each of the robot's is.
-    fingers: tuple[int, ...]  # Those whose sum is the opening.
+    fingers: Fingers
     remarks: tuple[Finding, ...] = ()
 
     def apply(self, numbers: np.ndarray) -> np.ndarray:
         """The joints in the robot's order, and then the opening."""
-        return np.c_[numbers[:, self.joints], numbers[:, self.fingers].sum(1)]
+        return np.c_[numbers[:, self.joints], self.fingers.opening(numbers)]
 
 
 def _words(name: str) -> list[str]:
@@ -45,27 +48,19 @@ def _only_numbered(names: list[str]) -> bool:
     return len(stems) == 1 and len(numbers) == len(names) and bool((np.diff(numbers) == 1).all())
 
 
-def finger_places(names: list[str]) -> tuple[int, ...]:
-    """Of a gripper's own joints. Two fingers each move by half the opening."""
-    if len(names) < 2 or (len(names) == 2 and all("finger" in name.lower() for name in names)):
-        return tuple(range(len(names)))
-    message = f"Which of {', '.join(names)} is its gripper's opening is not known."
-    raise UmiError("bad_setting", message, "Export it with no source.robot and no widths, which keeps every joint.")
-
-
-def joint_order(names: list[str], size: int, joints: tuple[str, ...], given: list[str]) -> JointOrder:
-    """`names` are the source's, if it has any, and `given` the user's for `joints`."""
-    count = len(joints)
+def joint_order(names: list[str], size: int, joints: tuple[str, ...], hints: Hints) -> JointOrder:
+    """`names` are the source's, if it has any."""
+    count, given = len(joints), hints.joints
     if given:
         matches = [[place for place, name in enumerate(names) if name == own or _is_joint(name, own)] for own in given]
     else:
         matches = [[place for place, name in enumerate(names) if _is_joint(name, joint)] for joint in joints]
     if len(matches) == count and all(len(each) == 1 for each in matches):
         places = tuple(each[0] for each in matches)
-        rest = [place for place in range(size) if place not in places]
-        return JointOrder(places, tuple(rest[index] for index in finger_places([names[place] for place in rest])))
+        fingers = find_fingers({place: name for place, name in enumerate(names) if place not in places}, hints)
+        return JointOrder(places, fingers, fingers.remarks)
     if not given and size - count in (0, 1) and (not names or _only_numbered(names[:count])):
-        return JointOrder(tuple(range(count)), tuple(range(count, size)), (_BY_POSITION,))
+        return JointOrder(tuple(range(count)), Fingers(tuple(range(count, size))), (_BY_POSITION,))
     own = ", ".join(names) or f"{size} unnamed numbers"
     message = f"Its joints ({own}) are not the robot's ({', '.join(joints)}) and a gripper."
     remedy = "Check source.robot, or give its names for those joints, in that order, as --set source.joints=[A,B,...]."

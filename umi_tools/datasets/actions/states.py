@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from umi_tools.config import Settings
+from umi_tools.config import Hints, Settings
 from umi_tools.core.convention import Convention, parse
 from umi_tools.core.episode import DESCRIBE, Base, Layout
 from umi_tools.core.findings import Finding, UmiError
@@ -154,12 +154,12 @@ def is_metric(columns: Columns) -> bool:
     return bool(np.all(columns.get(METRIC, True)))
 
 
-def _orders(names: list[str], size: int, robots: int, joints: tuple[str, ...], given: list[str]) -> list[JointOrder]:
+def _orders(names: list[str], size: int, robots: int, joints: tuple[str, ...], hints: Hints) -> list[JointOrder]:
     if size % robots:
         raise UmiError("bad_setting", f"Its {size} numbers cannot be shared among {robots} arms.", DESCRIBE)
     each = size // robots
     names = names if len(names) == size else []
-    return [joint_order(names[start : start + each], each, joints, given) for start in range(0, size, each)]
+    return [joint_order(names[start : start + each], each, joints, hints) for start in range(0, size, each)]
 
 
 def _for_joints(decoder: StateDecoder, robot_name: str, first: Columns, settings: Settings) -> StateDecoder:
@@ -177,7 +177,7 @@ def _for_joints(decoder: StateDecoder, robot_name: str, first: Columns, settings
 
     def orders_of(column: str) -> list[JointOrder]:
         names = flat_names(layout.names.get(column))
-        return _orders(names, first[column][0].size, robots, joints, settings.source.joints)
+        return _orders(names, first[column][0].size, robots, joints, settings.source)
 
     orders = {STATE: orders_of(STATE)}
     if ACTION in first and first[ACTION].shape == first[STATE].shape and not layout.names.get(ACTION):
@@ -186,9 +186,9 @@ def _for_joints(decoder: StateDecoder, robot_name: str, first: Columns, settings
         with suppress(UmiError):  # Actions that are not goals for these joints are carried as they are.
             orders[ACTION] = orders_of(ACTION)
     remarks = [*decoder.remarks, *orders[STATE][0].remarks]
-    if not orders[STATE][0].fingers:
+    if not orders[STATE][0].fingers.places:
         remarks.append(NO_WIDTH)
-    elif ACTION in orders and not orders[ACTION][0].fingers:
+    elif ACTION in orders and not orders[ACTION][0].fingers.places:
         del orders[ACTION]
     arm = Arm(robot)
     if decoder.convention.angles == "range":

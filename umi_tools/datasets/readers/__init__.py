@@ -48,9 +48,9 @@ def _explained(error: Exception, path: Path) -> UmiError:
         return UmiError("bad_dataset", f"It lacks {missing}.", "Download or copy the rest of it.")
     if type(error) in (KeyError, ValueError):
         cause = f"it has no {error}" if isinstance(error, KeyError) else " ".join(str(error).split()).rstrip(".")
-        message = f"It is not a whole UMI dataset, or other that umi reads: {cause}."
+        message = f"umi cannot read it: {cause}."
         return UmiError("bad_dataset", message, f"Correct that where it was made. A source is {_KINDS}.")
-    message = "It is not a whole UMI dataset, or other that umi reads: a file is damaged or cut short."
+    message = "umi cannot read it: a file is damaged or cut short."
     return UmiError("bad_dataset", message, f"Compare it with its origin, and copy it again. A source is {_KINDS}.")
 
 

@@ -1,19 +1,8 @@
-"""ROS messages, and Foxglove's in protobuf, as numbers and images."""
+"""ROS messages, and Foxglove's in protobuf, as numbers."""
 
 from typing import Any
 
-import cv2
 import numpy as np
-
-from umi_tools.core.vision.images import Image
-
-_TO_RGB = {
-    "bgr8": cv2.COLOR_BGR2RGB,
-    "rgba8": cv2.COLOR_RGBA2RGB,
-    "bgra8": cv2.COLOR_BGRA2RGB,
-    "mono8": cv2.COLOR_GRAY2RGB,
-}
-_TO_RGB |= {"yuv422": cv2.COLOR_YUV2RGB_UYVY, "yuv422_yuy2": cv2.COLOR_YUV2RGB_YUY2}
 
 
 def stamp_ns(message: Any, logged_ns: int) -> int:
@@ -50,19 +39,8 @@ def numbers_of(message: Any) -> dict[str, float]:
     return dict(zip(getattr(message, "name", None) or map(str, range(len(values))), values, strict=True))
 
 
-def image_of(message: Any) -> Image:
-    data = bytes(message.data)
-    pixels = np.frombuffer(data, np.uint8)
-    if not hasattr(message, "encoding"):
-        image = data if data.startswith(b"\xff\xd8") else cv2.imdecode(pixels, cv2.IMREAD_COLOR_RGB)
-        if image is None:
-            raise ValueError(f"an image in {message.format} cannot be decoded")
-        return image
-    if message.encoding not in ("rgb8", *_TO_RGB):
-        raise ValueError(
-            f"images in {message.encoding} are not read; rgb8, {', '.join(_TO_RGB)} and compressed ones are"
-        )
-    channels = {"mono8": 1, "rgba8": 4, "bgra8": 4}.get(message.encoding, 2 if "yuv" in message.encoding else 3)
-    rows = pixels.reshape(message.height, message.step)[:, : message.width * channels]
-    image = np.array(rows).reshape(message.height, message.width, channels)
-    return image if message.encoding == "rgb8" else cv2.cvtColor(image, _TO_RGB[message.encoding])
+def commands_of(message: Any, stamp: int) -> list[tuple[int, dict[str, float]]]:
+    """When each goal of a JointTrajectory holds, and its positions. A lone point is a goal from when it is sent."""
+    delays = [point.time_from_start.sec * 10**9 + point.time_from_start.nanosec for point in message.points]
+    goals = [dict(zip(message.joint_names, point.positions.tolist(), strict=False)) for point in message.points]
+    return [(stamp + (delay if len(goals) > 1 else 0), goal) for delay, goal in zip(delays, goals, strict=True)]

@@ -17,7 +17,7 @@ _STEADY_SHARE = 0.8
 class Topic:
     times: np.ndarray  # Increasing.
     values: np.ndarray
-    kind: str  # "pose", "numbers", or "held" for what is published only when it changes.
+    kind: str  # "pose", "numbers", "trajectory" for goals, or "held" for what is published only when it changes.
 
     @classmethod
     def of(cls, times: np.ndarray, values: np.ndarray, kind: str) -> "Topic":
@@ -42,7 +42,7 @@ class Topic:
 
     def covers(self, t: np.ndarray) -> np.ndarray:
         """Nothing is interpolated across a gap."""
-        if self.kind == "held":
+        if self.kind in ("held", "trajectory"):
             return t >= self.times[0] - _LONGEST_GAP_S
         gaps = np.diff(self.times)[np.searchsorted(self.times, t).clip(1, len(self.times) - 1) - 1]
         inside = (t >= self.times[0] - 1e-6) & (t <= self.times[-1] + 1e-6)

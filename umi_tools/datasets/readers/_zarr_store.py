@@ -1,112 +1,96 @@
-"""A replay buffer in Zarr v2, zipped or not: arrays in data/, and the episodes' ends in meta/."""
+"""A replay buffer in either Zarr format, zipped or not: arrays in data/, and the episodes' ends in meta/."""
 
+import zipfile
 from collections.abc import Iterator
-from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Any
 
 import imagecodecs.numcodecs
-import numcodecs
 import numpy as np
+import zarr
+from zarr.core.sync import sync
+from zarr.storage import LocalStore, WrapperStore, ZipStore
 
-from umi_tools.core.documents import parse_json
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.vision.images import Image
-from umi_tools.datasets.big_zip import ZipReader
 from umi_tools.datasets.writers.zarr import JPEG_XL, SCHEMA
 
 _MOST_ROWS = 50_000_000
 _LARGEST_CHUNK = 1 << 31
 
 
-class Array:
-    """Read a chunk at a time. The zarr package would list the store, which has a member for every frame."""
+class _WholeStore(WrapperStore):
+    """umi writes every chunk, so one that is missing is a fault, and not a chunk of the fill value."""
 
-    def __init__(self, store: "Store", name: str) -> None:
-        self._store = store
-        self._name = name
-        self.layout = parse_json(store.member(f"{name}/.zarray"))
-        self.shape = self.layout["shape"]
-        self._chunk = self.layout["chunks"]
-        self._dtype = np.dtype(self.layout["dtype"])
-        self._codecs = list(filter(None, [self.layout["compressor"], *reversed(self.layout["filters"] or [])]))
-        self._last = -1, np.zeros(0)
-        ids = [codec["id"] for codec in self._codecs]
-        if "pickle" in ids or (self._dtype.hasobject and ids[-1:] != ["vlen-utf8"]):
-            raise ValueError(f"{name} holds Python objects")
-        if self.shape[0] > _MOST_ROWS or max(prod(self._chunk), self._chunk[0] * prod(self.shape[1:])) > _LARGEST_CHUNK:
-            raise ValueError(f"{name} is beyond the limit of {_MOST_ROWS} rows, or of 2 GB a chunk")
-
-    def raw(self, *index: int) -> bytes | None:
-        """None for a chunk that is all the fill value. umi itself writes every chunk."""
-        key = (self.layout.get("dimension_separator") or ".").join(map(str, index))
-        data = self._store.get(f"{self._name}/{key}")
-        if data is None and self._store.is_ours:
-            code = "video_rows" if self._name.endswith("_rgb") else "schema"
-            raise UmiError(code, f"Chunk {key} of {self._name} is missing.", "Copy the dataset or export it again.")
+    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
+        data = await super().get(key, prototype, byte_range)
+        array, _, chunk = key.rpartition("/")
+        if data is None and chunk[:1].isdigit():
+            code = "video_rows" if array.endswith("_rgb") else "schema"
+            raise UmiError(code, f"Chunk {chunk} of {array} is missing.", "Copy the dataset or export it again.")
         return data
 
-    def _decoded(self, data: Any) -> np.ndarray:
-        for codec in self._codecs:
-            data = numcodecs.get_codec(codec).decode(data)
-        values = data if self._dtype.hasobject else np.frombuffer(data, self._dtype)
-        return values.reshape(self._chunk, order=self.layout["order"])
+
+class Array:
+    """Keeps the rows of the chunk that was read last, since the next episode is usually in it too."""
+
+    def __init__(self, array: zarr.Array) -> None:
+        self._array = array
+        self.shape, self.dtype = array.shape, array.dtype
+        self._last = -1, np.zeros(0)
+        codecs = [getattr(codec, "codec_id", "") for codec in (*array.filters, *array.compressors)]
+        self.holds_jpeg_xl = codecs == [JPEG_XL] and array.chunks == (1, *self.shape[1:])
+        if "pickle" in codecs:
+            raise ValueError(f"{array.path} holds Python objects")
+        chunk_size = max(prod(array.chunks), array.chunks[0] * prod(self.shape[1:]))
+        if self.shape[0] > _MOST_ROWS or chunk_size > _LARGEST_CHUNK:
+            raise ValueError(f"{array.path} is beyond the limit of {_MOST_ROWS} rows, or of 2 GB a chunk")
+
+    def stored_image(self, row: int) -> bytes | None:
+        chunk = sync((self._array.store_path / self._array.metadata.encode_chunk_key((row, 0, 0, 0))).get())
+        return None if chunk is None else chunk.to_bytes()
 
     def _block(self, number: int) -> np.ndarray:
-        """The rows of one chunk, across all the other axes."""
         if self._last[0] != number:
-            grid = [-(-size // chunk) for size, chunk in zip(self.shape[1:], self._chunk[1:], strict=True)]
-            fill = self.layout["fill_value"] or ("" if self._dtype.kind in "OUS" else 0)
-            block = np.full(np.multiply([1, *grid], self._chunk), fill, self._dtype)
-            for index in product([0], *map(range, grid)):
-                if (data := self.raw(number, *index[1:])) is not None:
-                    where = tuple(slice(i * size, (i + 1) * size) for i, size in zip(index, self._chunk, strict=True))
-                    block[where] = self._decoded(data)
-            self._last = number, block[(slice(None), *map(slice, self.shape[1:]))]
+            size = self._array.chunks[0]
+            values = np.asarray(self._array[number * size : (number + 1) * size])
+            self._last = number, np.array(values.tolist(), str) if values.dtype.kind in "OST" else values
         return self._last[1]
 
     def rows(self, start: int, stop: int) -> np.ndarray:
-        size = self._chunk[0]
+        size = self._array.chunks[0]
         stop = min(stop, self.shape[0])
         numbers = range(start // size, -(-stop // size))
         parts = [self._block(n)[max(start - n * size, 0) : stop - n * size] for n in numbers]
-        values = np.concatenate([np.zeros((0, *self.shape[1:]), self._dtype), *parts])
-        return values.astype(str) if values.dtype.kind in "OS" else values
+        return np.concatenate(parts or [self._block(0)[:0]])
+
+
+def _open_group(path: Path) -> zarr.Group:
+    imagecodecs.numcodecs.register_codecs(verbose=False)
+    if path.is_file() and not zipfile.is_zipfile(path):
+        raise zipfile.BadZipFile("it is not a ZIP file, or is cut short")
+    store = LocalStore(path, read_only=True) if path.is_dir() else ZipStore(path, mode="r")
+    try:
+        root = zarr.open_group(store, mode="r", use_consolidated=False)
+    except zarr.errors.GroupNotFoundError as error:
+        raise ValueError("it has no Zarr group at its top") from error
+    return zarr.open_group(_WholeStore(store), mode="r", use_consolidated=False) if "umi_schema" in root.attrs else root
 
 
 class Store:
     def __init__(self, path: Path) -> None:
-        imagecodecs.numcodecs.register_codecs(verbose=False)
-        self._path = path
-        self._zip = None if path.is_dir() else ZipReader(path)
-        if self.get("zarr.json"):
-            raise ValueError("it is Zarr v3, and UMI datasets are v2")
-        self.attributes = parse_json(self.get(".zattrs") or "{}")
+        root = _open_group(path)
+        self.attributes: dict[str, Any] = root.attrs.asdict()
         self.is_ours = "umi_schema" in self.attributes
         if self.attributes.get("umi_schema", SCHEMA) != SCHEMA:
             raise UmiError("bad_dataset", "It was written by a later umi.", "Upgrade umi.")
-        self.starts = np.r_[0, Array(self, "meta/episode_ends").rows(0, _MOST_ROWS)].astype(int).tolist()
+        arrays = {name: each for name, each in sorted(root.members(max_depth=None)) if isinstance(each, zarr.Array)}
+        self.starts = np.r_[0, Array(arrays.pop("meta/episode_ends")).rows(0, _MOST_ROWS)].astype(int).tolist()
         if np.diff(self.starts).min(initial=1) < 1:
             raise ValueError("meta/episode_ends does not increase")
-        paths = self._array_paths()
-        self.others = [path for path in paths if not path.startswith("data/") and path != "meta/episode_ends"]
-        self.arrays = {path.removeprefix("data/"): Array(self, path) for path in paths if path.startswith("data/")}
-
-    def get(self, name: str) -> bytes | None:
-        if self._zip:
-            return self._zip.get(name)
-        return (self._path / name).read_bytes() if (self._path / name).is_file() else None
-
-    def member(self, name: str) -> bytes:
-        if (data := self.get(name)) is None:
-            raise KeyError(name.removesuffix("/.zarray"))
-        return data
-
-    def _array_paths(self) -> list[str]:
-        unzipped = (file.relative_to(self._path).as_posix() for file in self._path.glob("*/*/.zarray"))
-        listed = self._zip.metadata if self._zip else unzipped
-        return sorted({name.removesuffix("/.zarray") for name in listed if name.endswith("/.zarray")})
+        self.others = [name for name, each in arrays.items() if not (name.startswith("data/") and each.ndim)]
+        self.arrays = {name.removeprefix("data/"): Array(arrays[name]) for name in arrays if name not in self.others}
 
     def rows(self, name: str, episode: int) -> np.ndarray:
         return self.arrays[name].rows(*self.starts[episode : episode + 2])
@@ -118,13 +102,12 @@ class Store:
                 yield Finding("video_rows" if name.endswith("_rgb") else "schema", message, "Export it again.")
 
     def images(self, name: str, episode: int) -> Iterator[Image]:
+        """JPEG XL is passed on as it is stored."""
         array = self.arrays[name]
-        is_jpeg_xl = (array.layout["compressor"] or {}).get("id") == JPEG_XL
-        as_stored = is_jpeg_xl and array.layout["chunks"] == [1, *array.shape[1:]]
         for row in range(self.starts[episode], min(self.starts[episode + 1], array.shape[0])):
-            if not as_stored:
+            if not array.holds_jpeg_xl:
                 yield array.rows(row, row + 1)[0]
-            elif data := array.raw(row, 0, 0, 0):
+            elif data := array.stored_image(row):
                 yield data
             else:
                 raise UmiError("video_rows", f"Row {row} of {name} has no image.", "Copy the dataset again.")

@@ -13,15 +13,15 @@ from umi_tools.core.convention import parse
 from umi_tools.core.episode import Layout
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.maths.spans import runs
-from umi_tools.core.streams import Resampling, Stream
-from umi_tools.core.vision.images import Image, as_rgb, picked
+from umi_tools.core.streams import Resampling, Stream, image_stream
+from umi_tools.core.vision.images import Image, as_rgb
 from umi_tools.datasets.actions.columns import ACTION, STATE, Columns
-from umi_tools.datasets.actions.joint_names import finger_places
+from umi_tools.datasets.actions.fingers import find_fingers
 from umi_tools.datasets.reader import NO_WIDTH, Reader, is_or_holds
 
-from . import _own_mcap
+from . import _own_mcap, _ros_images
 from ._bag_messages import messages
-from ._ros_messages import image_of, numbers_of, pose_of
+from ._ros_messages import commands_of, numbers_of, pose_of
 from ._topics import Topic
 
 _SHORTEST_S = 0.3
@@ -36,6 +36,47 @@ class _Piece:
     columns: Columns
     ages: np.ndarray
     streams: dict[str, Stream]
+    depth_frames: dict[str, np.ndarray]  # By topic: the number of each row's message.
+
+
+@dataclass(frozen=True)
+class _Camera:
+    shape: tuple[int, int]
+    depth_unit: str | None  # None for colour.
+    first: int  # The first message that gives an image. Video may start between key frames.
+
+
+def _name_of(topic: str) -> str:
+    return topic.strip("/").replace("/", "_")
+
+
+def _logged(bag: Path, topic: str) -> Iterator[Any]:
+    return (message for _, _, message in messages(bag, {topic}))
+
+
+def _images(bag: Path, topic: str, frames: np.ndarray) -> Iterator[Image]:
+    if (np.diff(frames) < 0).any():
+        raise ValueError(f"the images in {bag.name} were logged out of order")
+    return _ros_images.images_at(_logged(bag, topic), frames)
+
+
+def _camera(bag: Path, topic: str) -> _Camera:
+    number, image = next(_ros_images.decode(_logged(bag, topic)), (0, None))
+    if image is None:
+        raise ValueError(f"{topic} has no key frame in {bag.name}")
+    unit = _ros_images.unit_of(next(_logged(bag, topic))) if _ros_images.is_depth(image) else None
+    return _Camera(as_rgb(image).shape[:2], unit, number)
+
+
+def _add_commands(rows: list[tuple[int, list[float]]], stamp: int, goals: list[tuple[int, list[float]]]) -> None:
+    """A trajectory takes the place of what is left of the one before. The goal that was reached holds until then."""
+    unreached = []
+    while rows and rows[-1][0] >= stamp:
+        unreached = [rows.pop()]
+    if rows:
+        ends, values = zip(rows[-1], *unreached, strict=True)
+        rows.append((stamp - 1, [np.interp(0, np.subtract(ends, stamp), each) for each in np.transpose(values)]))
+    rows += goals
 
 
 def _bags(path: Path) -> list[Path]:
@@ -56,11 +97,11 @@ class BagReader(Reader):
         for role in ("widths", "actions"):
             if len(getattr(topics, role)) not in (0, len(self._states)):
                 raise UmiError("bad_setting", f"Each robot needs one topic of {role}.", "Name one for each, or none.")
-        self._shapes: dict[str, tuple[int, int]] = {}
+        self._cameras: dict[str, _Camera] = {}
         self._fps = self.hints.fps
         for bag in _bags(path):
             self._cut(bag, self._topics(bag))
-        cameras = {topic.strip("/").replace("/", "_"): self._shapes[topic] for topic in topics.images}
+        cameras = {_name_of(topic): self._cameras[topic].shape for topic in self._colour}
         names = (
             {} if topics.poses else {STATE: self._part_names(self._states), ACTION: self._part_names(topics.actions)}
         )
@@ -70,6 +111,10 @@ class BagReader(Reader):
         self.meaning = parse("quaternion" if topics.poses else "joints")
         if topics.poses and not topics.widths:
             self.remarks.append(NO_WIDTH)
+
+    @property
+    def _colour(self) -> list[str]:
+        return [topic for topic, camera in self._cameras.items() if camera.depth_unit is None]
 
     def _takes_width(self, topic: str, robot: int) -> bool:
         """Whether the opening goes after this topic's numbers. A command may have the gripper's own."""
@@ -84,39 +129,49 @@ class BagReader(Reader):
             names += [*self._names[topic], "gripper"] if self._takes_width(topic, robot) else self._names[topic]
         return names
 
+    def _in_order(self, topic: str, numbers: dict[str, float]) -> list[float] | None:
+        """In the order of the topic's first message, or a command in that of its state. None for another driver's."""
+        actions = self.hints.topics.actions
+        like = self._names.get(self._states[actions.index(topic)], []) if topic in actions else []
+        order = self._names.setdefault(topic, like if like and set(like) <= set(numbers) else list(numbers))
+        if numbers.keys() >= set(order):
+            return [numbers[name] for name in order]
+        self._note_unread(f"{topic}'s {', '.join(numbers)}")
+        return None
+
     def _topics(self, bag: Path) -> dict[str, Topic]:
         topics = self.hints.topics
         rows = defaultdict[str, list](list)
         posed = {*topics.poses, *(topics.actions if topics.poses else ())}
+        kinds = dict.fromkeys(posed, "pose")
         wanted = {topic for each in asdict(topics).values() for topic in each} if self._states else set()
         for topic, ns, message in messages(bag, wanted):
             if topic in topics.images:
-                values: list[Any] = [len(rows[topic])]
-                self._shapes[topic] = self._shapes.get(topic) or as_rgb(image_of(message)).shape[:2]
+                rows[topic].append((ns, [len(rows[topic])]))
             elif topic in posed:
-                values = pose_of(message)
-            else:
-                numbers = numbers_of(message)
-                like = self._names.get(self._states[topics.actions.index(topic)], []) if topic in topics.actions else []
-                order = self._names.setdefault(topic, like if like and set(like) <= set(numbers) else list(numbers))
-                if not numbers.keys() >= set(order):  # Another driver publishes on this topic too.
-                    self._note_unread(f"{topic}'s {', '.join(numbers)}")
-                    continue
-                values = [numbers[name] for name in order]
+                rows[topic].append((ns, pose_of(message)))
+            elif hasattr(message, "points"):
+                kinds[topic] = "trajectory"
+                goals = [(at, self._in_order(topic, goal)) for at, goal in commands_of(message, ns)]
+                _add_commands(rows[topic], ns, [(at, values) for at, values in goals if values])
+            elif values := self._in_order(topic, numbers := numbers_of(message)):
+                rows[topic].append((ns, values))
                 for field in ("velocity", "effort") if topic in self._states else ():
                     if len(more := getattr(message, field, ())) == len(numbers):
-                        by_name = dict(zip(numbers, more, strict=True))
-                        rows[f"{topic}{_FIELD}{field}"].append((ns, [by_name[name] for name in order]))
-            rows[topic].append((ns, values))
+                        in_order = self._in_order(topic, dict(zip(numbers, more, strict=True)))
+                        rows[f"{topic}{_FIELD}{field}"].append((ns, in_order))
         if silent := [topic for topic in wanted if len(rows[topic]) < (1 if topic in topics.widths else 2)]:
             raise ValueError(f"{min(silent)} has too few messages in {bag.name}")
+        for topic in topics.images:
+            self._cameras[topic] = _camera(bag, topic)
+            del rows[topic][: self._cameras[topic].first]
         zero = rows[self._states[0]][0][0]
         streams = {}
         for topic, each in rows.items():
             times = np.array([ns - zero for ns, _ in each]) / 1e9
-            table = np.array([row for _, row in each], float)
             sparse = topic in topics.widths and len(each) < len(rows[self._states[0]]) / 10
-            streams[topic] = Topic.of(times, table, "held" if sparse else "pose" if topic in posed else "numbers")
+            kind = kinds.get(topic, "held" if sparse else "numbers")
+            streams[topic] = Topic.of(times, np.array([row for _, row in each], float), kind)
         return streams
 
     def _note_unread(self, what: str) -> None:
@@ -127,7 +182,9 @@ class BagReader(Reader):
         if not self.hints.topics.widths:
             return np.zeros(len(t))
         topic = self.hints.topics.widths[robot]
-        return streams[topic].at(t)[:, finger_places(self._names[topic])].sum(1)
+        fingers = find_fingers(dict(enumerate(self._names[topic])), self.hints)
+        self.remarks += [remark for remark in fingers.remarks if remark not in self.remarks]
+        return fingers.opening(streams[topic].at(t))
 
     def _piece(self, bag: Path, streams: dict[str, Topic], t: np.ndarray) -> _Piece:
         topics = self.hints.topics
@@ -140,20 +197,22 @@ class BagReader(Reader):
                     parts.append(self._width(streams, robot, t))
             if parts:
                 columns[column] = np.column_stack(parts)
-        nearest = [(streams[topic], streams[topic].nearest(t)) for topic in topics.images]
+        nearest = [(streams[topic], streams[topic].nearest(t)) for topic in self._colour]
         if nearest:
             columns["source_frame"] = np.column_stack([each.values[rows, 0] for each, rows in nearest]).astype(int)
         ages = np.array([t - each.times[rows] for each, rows in nearest]).T
         carried = {}
         for key in (key for key in streams if _FIELD in key):
             topic, field = key.split(_FIELD)
-            name = f"{topic.strip('/').replace('/', '_')}.{field}"
+            name = f"{_name_of(topic)}.{field}"
             carried[name] = Stream(streams[key].at(t), "", Resampling.LINEAR, {"names": self._names[topic]})
-        return _Piece(bag, columns, ages, carried)
+        depths = {topic: streams[topic] for topic in topics.images if topic not in self._colour}
+        frames = {topic: each.values[each.nearest(t), 0].astype(int) for topic, each in depths.items()}
+        return _Piece(bag, columns, ages, carried, frames)
 
     def _cut(self, bag: Path, streams: dict[str, Topic]) -> None:
         topics = self.hints.topics
-        lead = streams[[*topics.images, *self._states][0]]
+        lead = streams[[*self._colour, *topics.images, *self._states][0]]
         self._fps = self._fps or max(round(lead.rate_hz), 1)
         if (count := int(np.ptp(lead.times) * self._fps + 1e-3) + 1) > _MOST_ROWS:
             raise ValueError(
@@ -176,14 +235,16 @@ class BagReader(Reader):
         return self._pieces[episode].columns
 
     def streams(self, episode: int) -> dict[str, Stream]:
-        return self._pieces[episode].streams
+        piece = self._pieces[episode]
+        depths = {}
+        for topic, frames in piece.depth_frames.items():
+            maps = np.array(list(_images(piece.bag, topic, frames)))
+            depths[_name_of(topic)] = image_stream(maps, self._cameras[topic].depth_unit or "")
+        return piece.streams | depths
 
     def images(self, episode: int, camera: int) -> Iterator[Image]:
         piece = self._pieces[episode]
-        if (np.diff(frames := piece.columns["source_frame"][:, camera]) < 0).any():
-            raise ValueError(f"the images in {piece.bag.name} were logged out of order")
-        logged = (message for _, _, message in messages(piece.bag, {self.hints.topics.images[camera]}))
-        return map(image_of, picked(logged, frames))
+        return _images(piece.bag, self._colour[camera], piece.columns["source_frame"][:, camera])
 
     def name(self, episode: int) -> str:
         return self._pieces[episode].bag.name

@@ -1,4 +1,4 @@
-"""HDF5 as ALOHA, FastUMI and robomimic store it."""
+"""HDF5 as ALOHA, RDT, FastUMI, robomimic and LIBERO store it."""
 
 import re
 from collections.abc import Container, Iterator
@@ -25,6 +25,7 @@ from umi_tools.datasets.writers._hdf5 import EXTRA, stream_path
 
 _ALOHA_BASES = [(0.469, 0.0, 0.0, np.pi), (-0.469, 0.0, 0.0, 0.0)]  # As in ACT's model of the table.
 _ALOHA_NAMES = ["waist", "shoulder", "elbow", "forearm_roll", "wrist_angle", "wrist_rotate", "gripper"] * 2
+_RDT_PHRASINGS = "instruction", "simplified_instruction", "expanded_instruction"
 _LARGEST_ARRAY = 300_000_000
 _MOST_LISTED = 8
 _SUFFIXES = ".hdf5", ".h5"
@@ -61,9 +62,26 @@ def _in_order(name: str) -> list[str | int]:
     return [int(part) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
+def _is_encoded(array: h5py.Dataset) -> bool:
+    """Whether each row is a JPEG or a PNG: as a string, as bytes of any length, or padded to one length."""
+    is_bytes = (array.ndim == 1 and array.dtype.kind in "SOV") or (array.ndim == 2 and array.dtype == np.uint8)
+    return bool(is_bytes and len(array)) and bytes(array[0]).startswith((b"\xff\xd8\xff", b"\x89PNG"))
+
+
+def _decode(stored: bytes | np.ndarray, flags: int) -> np.ndarray:
+    """ALOHA and RDT hand their RGB frames to OpenCV's encoder as they are, so they decode as they are."""
+    # NumPy takes the zeros off a string's end, and a PNG's may be its own.
+    image = cv2.imdecode(np.frombuffer(bytes(stored) + bytes(4), np.uint8), flags)
+    if image is None:
+        raise ValueError("an image cannot be decoded")
+    return image
+
+
 def _read(array: h5py.Dataset, rows: int | None = None) -> np.ndarray:
     if array.size > _LARGEST_ARRAY:
         raise ValueError(f"{array.name} is beyond the limit of {_LARGEST_ARRAY} numbers")
+    if _is_encoded(array):
+        return np.array([_decode(row, cv2.IMREAD_UNCHANGED) for row in array[:rows]])
     return array.asstr()[:rows].astype(str) if h5py.check_string_dtype(array.dtype) else array[:rows]
 
 
@@ -79,12 +97,17 @@ def _extras(group: h5py.Group) -> Columns:
     return {name: _read(array) for name, array in group.get(EXTRA, {}).items()}
 
 
-def _image(stored: np.ndarray, bgr: bool) -> np.ndarray:
-    """ALOHA hands its RGB frames to OpenCV's encoder as they are, so they decode as they are."""
-    image = cv2.imdecode(stored, cv2.IMREAD_COLOR) if stored.ndim == 1 else stored
-    if image is None:
-        raise ValueError("an image cannot be decoded")
-    return np.ascontiguousarray(image[..., ::-1]) if bgr else image
+def _image(stored: bytes | np.ndarray) -> np.ndarray:
+    return stored if isinstance(stored, np.ndarray) and stored.ndim > 1 else _decode(stored, cv2.IMREAD_COLOR)
+
+
+def _is_colour(array: h5py.Dataset) -> bool:
+    first = _decode(array[0], cv2.IMREAD_UNCHANGED) if _is_encoded(array) else array[0]
+    return np.shape(first)[2:] == (3,) and first.dtype == np.uint8
+
+
+def _text(value: object) -> str:
+    return (value.decode() if isinstance(value, bytes) else str(value)).strip().strip('"')
 
 
 class _Hdf5Reader(Reader):
@@ -125,9 +148,15 @@ class EpisodeFiles(_Hdf5Reader):
             _require(file, "observations/qpos")
             qpos = _read(file["observations/qpos"])
             images = file.get("observations/images", {})
-            names = list(self.manifest.cameras if self.manifest else images)
-            cameras = {name: _image(images[name][0], False).shape[:2] for name in names}
-            used = "action", "observations/qpos", "compress_len", *(f"observations/images/{name}" for name in names)
+            names = list(self.manifest.cameras) if self.manifest else [key for key in images if _is_colour(images[key])]
+            cameras = {name: _image(images[name][0]).shape[:2] for name in names}
+            used = (
+                "action",
+                "observations/qpos",
+                "compress_len",
+                "instruction",
+                *(f"observations/images/{name}" for name in names),
+            )
             self._find_streams(file, len(qpos), used)
         has_quaternion = qpos.shape[1] in (7, 8) and np.allclose(np.nanmedian(norm(qpos[:, 3:7])), 1, atol=0.01)
         self._fastumi = has_quaternion and "front" in cameras and not self._ours
@@ -174,7 +203,16 @@ class EpisodeFiles(_Hdf5Reader):
         with self._episode(episode) as (file, rows):
             array = file[f"observations/images/{list(self.layout.cameras)[camera]}"]
             for row in range(len(array))[:rows]:
-                yield _image(array[row], self._fastumi)
+                yield np.ascontiguousarray(_image(array[row])[..., :: -1 if self._fastumi else 1])
+
+    def tasks(self, episode: int) -> tuple[str, ...]:
+        """RDT keeps an instruction in each file, or its phrasings in one JSON file for the folder."""
+        with self._episode(episode) as (file, _):
+            own: list[object] = np.ravel(file["instruction"][()]).tolist() if "instruction" in file else []
+        for path in sorted(self._files[episode].parent.glob("expanded_instruction*.json"))[:1]:
+            said = parse_json(path.read_bytes())
+            own = [*own, *(each for key in _RDT_PHRASINGS for each in np.ravel(said.get(key, [])))]
+        return tuple(filter(None, dict.fromkeys(map(_text, own))))
 
     def name(self, episode: int) -> str:
         return self._files[episode].name
@@ -197,6 +235,10 @@ class Demos(_Hdf5Reader):
             masks = (name for name in ("train", "valid") if f"mask/{name}" in file)
             self._masks = {name: set(np.array(file[f"mask/{name}"][:], str)) for name in masks}
             first = file["data"][self._names[0]]
+            said = file["data"].attrs
+            rate = parse_json(said.get("env_args", "{}")).get("env_kwargs", {}).get("control_freq")
+            self._instruction = "".join(parse_json(said.get("problem_info", "{}")).get("language_instruction", ""))
+            self._is_bottom_up = _text(said.get("macros_image_convention", "")) == "opengl"  # As LIBERO's are.
             _require(first, "obs", "actions")
             # Isaac Lab has groups among its observations. What they hold is carried as streams.
             seen = {key: each for key, each in first["obs"].items() if isinstance(each, h5py.Dataset)}
@@ -211,8 +253,9 @@ class Demos(_Hdf5Reader):
             used = "actions", "obs/state", *(f"obs/{key}" for key in self._cameras)
             self._find_streams(first, len(first["actions"]), used)
         self.count = len(self._names)
-        self.layout = Layout(cameras, self.hints.fps or 20, 0)
-        self.assume_rate()
+        self.layout = Layout(cameras, self.hints.fps or rate or 20, 0)
+        if not rate:
+            self.assume_rate()
 
     def columns(self, episode: int) -> Columns:
         with self._demo(episode) as demo:
@@ -225,16 +268,19 @@ class Demos(_Hdf5Reader):
 
     def streams(self, episode: int) -> dict[str, Stream]:
         with self._demo(episode) as demo:
-            return {name: Stream(_read(demo[path])) for name, path in self._streams.items()}
+            found = {name: _read(demo[path]) for name, path in self._streams.items()}
+        maps = [name for name in found if self._is_bottom_up and re.search("depth|segmentation", name)]
+        return {name: Stream(values[:, ::-1] if name in maps else values) for name, values in found.items()}
 
     def images(self, episode: int, camera: int) -> Iterator[Image]:
         with self._demo(episode) as demo:
-            yield from demo["obs"][self._cameras[camera]]
+            for image in demo["obs"][self._cameras[camera]]:
+                yield np.ascontiguousarray(image[::-1]) if self._is_bottom_up else image
 
     def tasks(self, episode: int) -> tuple[str, ...]:
         with self._demo(episode) as demo:
-            language = parse_json(demo.attrs.get("ep_meta", "{}")).get("lang")
-        return (language,) if language else ()
+            language = parse_json(demo.attrs.get("ep_meta", "{}")).get("lang") or self._instruction
+        return (_text(language),) if language else ()
 
     def splits(self, episode: int) -> list[str]:
         return [name for name, members in self._masks.items() if self._names[episode] in members]

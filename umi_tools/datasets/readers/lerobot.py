@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +18,21 @@ from umi_tools.core.convention import Convention
 from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Layout, NativeForm
 from umi_tools.core.findings import Finding
-from umi_tools.core.streams import ROW_TASK, Stream
+from umi_tools.core.streams import ROW_TASK, Stream, image_stream
 from umi_tools.core.vision.images import Image
 from umi_tools.datasets.actions.columns import ACTION, OWN_COLUMNS, STATE, Columns, flat_names
 from umi_tools.datasets.actions.parts import joined, joined_names, parts_of
 from umi_tools.datasets.manifest import read_manifest
 from umi_tools.datasets.reader import Reader
+from umi_tools.datasets.writers import _language
+from umi_tools.datasets.writers._language import INDEXES, SUBTASKS, TASKS
 from umi_tools.datasets.writers._lerobot import IMAGES
 from umi_tools.datasets.writers._videos import DEPTH_CODE, DEPTH_PIXELS
 
 from . import _videos
 
+_NOT_NUMBERS = "video", "image", "string", "language"
+_DEEP_GREYS = "gray10le", DEPTH_PIXELS, "gray16le", "gray16be"
 _AGAIN = "Write the dataset's metadata again, or export it afresh."
 
 
@@ -47,9 +52,15 @@ def _values(column: pa.ChunkedArray) -> np.ndarray:
     return values if len(values) == len(column) else values.reshape(len(column), -1)
 
 
-def _is_depth(feature: dict[str, Any]) -> bool:
-    info = feature.get("info") or {}
-    return bool(info.get("is_depth_map") or info.get("video.is_depth_map"))
+def _info(feature: dict[str, Any]) -> dict[str, Any]:
+    return (feature.get("video_info") or {}) | (feature.get("info") or {})
+
+
+def _texts(file: Path, name: str) -> dict[int, str]:
+    """A list of tasks or subtasks, by index."""
+    table = pq.read_table(file).to_pydict()
+    texts = table[name if name in table else "__index_level_0__"]  # As pandas stores an index with no name.
+    return dict(zip(table[f"{name}_index"], map(str, texts), strict=True))
 
 
 def _modality_names(groups: dict[str, Any], column: str, size: int) -> list[str] | None:
@@ -77,9 +88,40 @@ class LeRobotReader(Reader):
         for file in sorted(self.path.glob("meta/episodes/*/*.parquet")):
             names = [name for name in pq.read_schema(file).names if not name.startswith("stats/")]
             self._episodes += pq.read_table(file, columns=names).to_pylist()
-        tasks = pq.read_table(self.path / "meta/tasks.parquet").to_pydict()
-        texts = tasks["task" if "task" in tasks else "__index_level_0__"]  # As pandas stores an index with no name.
-        self._tasks = dict(zip(tasks["task_index"], map(str, texts), strict=True))
+        self._tasks = _texts(self.path / "meta/tasks.parquet", "task")
+
+    def _is_depth(self, key: str) -> bool:
+        """By its mark, or by having more than 8 bits in one channel."""
+        info = _info(self._features[key])
+        is_marked = bool(info.get("is_depth_map") or info.get("video.is_depth_map"))
+        if is_marked or self.manifest or not self.count:
+            return is_marked
+        if self._features[key]["dtype"] == "video":
+            return info.get("video.pix_fmt") in _DEEP_GREYS
+        first = next(self._decoded(0, key, cv2.IMREAD_UNCHANGED))
+        return first.ndim == 2 and first.dtype != np.uint8
+
+    def _find_indexed(self) -> dict[str, tuple[str, dict[int, str]]]:
+        """The columns whose numbers stand for texts, with the name and the content of each one's list."""
+        found = {}
+        if "subtask_index" in self._features and (file := self.path / "meta/subtasks.parquet").exists():
+            found["subtask_index"] = SUBTASKS, _texts(file, "subtask")
+        for key, feature in self._features.items():
+            if self.manifest:
+                is_indexed = key in self.manifest.streams and INDEXES in self.manifest.streams[key].feature
+            else:  # As in GR00T's datasets.
+                is_whole = key.startswith("annotation.") and "int" in feature["dtype"] and self.count
+                is_indexed = bool(is_whole) and {*_values(self._table(0, [key])[key]).ravel()} <= self._tasks.keys()
+            found |= {key: (TASKS, self._tasks)} if is_indexed else {}
+        return found
+
+    def _shape(self, key: str) -> tuple[int, int]:
+        """A camera's height and width. Another tool's video may be stored on its side."""
+        if not self.manifest and self._features[key]["dtype"] == "video" and self.count:
+            with suppress(OSError, ValueError):  # Reading its images will say what is wrong.
+                return _videos.shape_of(self._video(0, key)[0])
+        shape = self._features[key]["shape"]
+        return (shape[1], shape[2]) if shape[0] in (1, 3) else (shape[0], shape[1])
 
     def _names(self, modality: dict[str, Any]) -> dict[str, Any]:
         """Of each column's parts. GR00T's modality.json has them where info.json does not."""
@@ -102,12 +144,16 @@ class LeRobotReader(Reader):
         self.format = "lerobot" if self.info["codebase_version"].startswith("v3") else "lerobot21"
         self._read_lists()
         self.count = len(self._episodes)
+        self._period_s = 1 / float(self.info["fps"])
         self._features = features = self.info["features"]
-        pictured = [key for key, f in features.items() if f["dtype"] in ("video", "image") and not _is_depth(f)]
+        self._depths = [key for key, f in features.items() if f["dtype"] in ("video", "image") and self._is_depth(key)]
+        self._indexed = self._find_indexed()
+        pictured = [key for key, f in features.items() if f["dtype"] in ("video", "image") and key not in self._depths]
         self._cameras = [key for key in pictured if not (self.manifest and key in self.manifest.streams)]
-        self._numeric = [key for key, f in features.items() if f["dtype"] not in ("video", "image", "string")]
-        shapes = {key.removeprefix(IMAGES): features[key]["shape"] for key in self._cameras}
-        cameras = {name: (s[1], s[2]) if s[0] in (1, 3) else (s[0], s[1]) for name, s in shapes.items()}
+        self._numeric = [
+            key for key, f in features.items() if f["dtype"] not in _NOT_NUMBERS and key not in self._indexed
+        ]
+        cameras = {key.removeprefix(IMAGES): self._shape(key) for key in self._cameras}
         self._parts = parts_of(self._numeric)
         modality = self._json("modality")
         native = NativeForm(tuple(self._parts), dict(zip(cameras, self._cameras, strict=True)), modality)
@@ -170,7 +216,7 @@ class LeRobotReader(Reader):
         listed = self._episodes[episode]
         part = f"videos/{key}"
         span = listed.get(f"{part}/from_timestamp", 0), listed.get(f"{part}/to_timestamp", np.inf)
-        return self._file("video_path", episode, part, video_key=key), *span, 1 / self.layout.fps
+        return self._file("video_path", episode, part, video_key=key), *span, self._period_s
 
     def _table(self, episode: int, names: list[str]) -> pa.Table:
         file = self._file("data_path", episode, "data")
@@ -195,33 +241,58 @@ class LeRobotReader(Reader):
         return columns | joined(columns, self._parts) | {"timestamp": columns["timestamp"].astype(float)}
 
     def _decoded(self, episode: int, key: str, flags: int) -> Iterator[np.ndarray]:
-        stored = (each["bytes"].as_py() for each in self._table(episode, [key])[key])
-        return (cv2.imdecode(np.frombuffer(data, np.uint8), flags) for data in stored)
+        for each in self._table(episode, [key])[key]:
+            data = each["bytes"].as_py()
+            if not data or (image := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is None:
+                raise ValueError(f"in episode {episode}, an image of {key} is missing or cannot be decoded")
+            yield image
+
+    def _depth(self, episode: int, key: str) -> Stream:
+        """With every value as it is stored. LeRobot's own 12-bit codes stay a video."""
+        feature = self._features[key]
+        info = _info(feature)
+        if feature["dtype"] == "image":
+            maps = np.array(list(self._decoded(episode, key, cv2.IMREAD_UNCHANGED)))
+        else:
+            frames = list(_videos.frames(*self._video(episode, key)))
+            pixels = frames[0].pixel_format if frames[0].pixel_format in _DEEP_GREYS else "gray"
+            maps = np.array([frame.whole(pixels) for frame in frames])
+            if pixels == DEPTH_PIXELS:
+                marked = {"dtype": "video", "shape": [*maps.shape[1:], 1], "info": info | {"is_depth_map": True}}
+                return Stream(maps[..., None], DEPTH_CODE, feature={"names": feature.get("names")} | marked)
+        maps = maps.reshape(*maps.shape[:3], -1)
+        return replace(image_stream(maps, info.get("depth_unit", ""), is_depth=True), observed=False)
 
     def _stream(self, episode: int, key: str) -> Stream:
         feature = self._features[key]
-        shape = () if list(feature["shape"]) == [1] else feature["shape"]
-        if feature["dtype"] == "video":
-            codes = np.array(list(_videos.frames(*self._video(episode, key), pixels=DEPTH_PIXELS)))
-            return Stream(codes.reshape(-1, *shape), DEPTH_CODE, feature=feature)
+        if key in self._depths:
+            return self._depth(episode, key)
         if feature["dtype"] == "image":
-            depths = np.array(
-                list(self._decoded(episode, key, cv2.IMREAD_UNCHANGED if _is_depth(feature) else cv2.IMREAD_COLOR_RGB))
-            )
-            return Stream(depths.reshape(-1, *shape), feature["info"].get("depth_unit", ""), feature=feature)
-        values = _values(self._table(episode, [key])[key])
+            return Stream(np.array(list(self._decoded(episode, key, cv2.IMREAD_COLOR_RGB))), feature=feature)
+        table = self._table(episode, [key, "timestamp"])
+        if feature["dtype"] == "language":
+            return _language.as_stream(key, table[key], _values(table["timestamp"]))
+        values = _values(table[key])
+        if key in self._indexed:
+            name, texts = self._indexed[key]
+            if unknown := {*values.tolist()} - {-1, *texts}:
+                raise ValueError(f"in episode {episode}, {key} has {min(unknown)}, which is in no list of {name}")
+            return Stream(np.array([texts.get(index, "") for index in values.tolist()]), feature={INDEXES: name})
         values = values.astype(str) if feature["dtype"] == "string" else values
+        shape = () if list(feature["shape"]) == [1] else feature["shape"]
         return Stream(values.reshape(-1, *shape), feature={"names": feature.get("names")})
 
     def streams(self, episode: int) -> dict[str, Stream]:
         others = (key for key in self._features if key not in (*OWN_COLUMNS, *self._cameras, *self.unread))
         streams = {key: self._stream(episode, key) for key in others}
+        if "subtask_index" in self._indexed and "subtask" not in streams:
+            streams["subtask"] = streams.pop("subtask_index")
         return streams | {ROW_TASK: Stream(np.array(self._row_tasks(episode)))} if self._has_row_tasks else streams
 
     def images(self, episode: int, camera: int) -> Iterator[Image]:
         key = self._cameras[camera]
         if self._features[key]["dtype"] == "video":
-            return _videos.frames(*self._video(episode, key))
+            return _videos.images(*self._video(episode, key))
         return self._decoded(episode, key, cv2.IMREAD_COLOR_RGB)
 
     def packets(self, episode: int, camera: int) -> Iterator[bytes]:
@@ -236,7 +307,9 @@ class LeRobotReader(Reader):
         of_rows = []
         with suppress(OSError, KeyError, ValueError):  # Reading its columns will say what is wrong.
             of_rows = self._row_tasks(episode)
-        return tuple(dict.fromkeys([*of_rows, *([listed] if isinstance(listed, str) else listed)]))
+        listed = [listed] if isinstance(listed, str) else listed
+        verdicts = [self._stream(episode, key).values[0] for key in self._indexed if key.endswith(".validity")]
+        return tuple(dict.fromkeys([*of_rows, *(task for task in listed if task not in verdicts)]))
 
     def splits(self, episode: int) -> list[str]:
         spans = {name: list(map(int, span.split(":"))) for name, span in (self.info.get("splits") or {}).items()}

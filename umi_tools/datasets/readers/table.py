@@ -64,7 +64,7 @@ class TableReader(Reader):
         return tuple(dict.fromkeys(self._streams[ROW_TASK].values.tolist())) if ROW_TASK in self._streams else ()
 
     def images(self, episode: int, camera: int) -> Iterator[Image]:
-        return _videos.frames(self._videos[camera])
+        return _videos.images(self._videos[camera])
 
 
 def reader(path: Path, settings: Settings) -> Reader | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count, takewhile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,29 +19,34 @@ from umi_tools.datasets.manifest import read_manifest
 from umi_tools.datasets.reader import Reader, is_or_holds
 from umi_tools.datasets.writers.zarr import ROBOT_ARRAYS, ZarrWriter, is_own_array
 
-from ._zarr_store import Array, Store
+if TYPE_CHECKING:
+    from ._zarr_store import Array, Store
 
 _REAL_BUFFER = "replay_buffer.zarr"  # In a folder that Diffusion Policy recorded.
 _DIFFUSION_POLICY_FPS = 10
 _GOPRO_FPS = 60000 / 1001
 
 
+def _shape(camera: "Array") -> tuple[int, int]:
+    return camera.shape[1], camera.shape[2]
+
+
 def _are_bytes(values: np.ndarray) -> bool:
     return np.array_equal(values, values.round().clip(0, 255))
 
 
-def _is_camera(array: Array) -> bool:
+def _is_camera(array: "Array") -> bool:
     """Push-T stores its pixels as floats. Their values tell them from a map of points, which has the same shape."""
-    if array.shape[3:] != [3]:
+    if array.shape[3:] != (3,):
         return False
-    if (dtype := np.dtype(array.layout["dtype"])).kind != "f":
-        return dtype == np.uint8
+    if array.dtype.kind != "f":
+        return array.dtype == np.uint8
     first = array.rows(0, 1)
     return _are_bytes(first) and bool((first > 1).any())
 
 
 class _StoreReader(Reader):
-    def __init__(self, path: Path, settings: Settings, store: Store) -> None:
+    def __init__(self, path: Path, settings: Settings, store: "Store") -> None:
         self._store = store
         self.count = len(store.starts) - 1
         super().__init__(path, settings)
@@ -67,7 +73,7 @@ class UmiReader(_StoreReader):
     def open(self) -> None:
         arrays = self._store.arrays
         self.manifest = read_manifest(self._store.attributes.pop("umi_manifest", {}))
-        cameras = {name.removesuffix("_rgb"): tuple(arrays[name].shape[1:3]) for name in self._each("camera{}_rgb")}
+        cameras = {name.removesuffix("_rgb"): _shape(arrays[name]) for name in self._each("camera{}_rgb")}
         self.layout = Layout(cameras, self.hints.fps or _GOPRO_FPS, len(self._each("robot{}_eef_pos")))
         wrists = list(cameras.items())[: self.layout.robots]
         views = {name: View(shape[::-1], "wrist", gripper=self.settings.gripper) for name, shape in wrists}
@@ -113,7 +119,7 @@ class ReplayBufferReader(_StoreReader):
 
     def open(self) -> None:
         arrays = self._store.arrays
-        cameras = {name: tuple(array.shape[1:3]) for name, array in arrays.items() if _is_camera(array)}
+        cameras = {name: _shape(array) for name, array in arrays.items() if _is_camera(array)}
         self.layout = Layout(cameras, self.hints.fps or _DIFFUSION_POLICY_FPS, 0)
         self._own = {column: name for column, name in {STATE: "state", ACTION: "action"}.items() if name in arrays}
         if "timestamp" not in arrays:
@@ -146,6 +152,8 @@ def reader(path: Path, settings: Settings) -> Reader | None:
         path = next((path / name for name in (ZarrWriter.file_name, _REAL_BUFFER) if (path / name).exists()), path)
     if not is_or_holds(path, (".zip",), (".zgroup", "zarr.json")):
         return None
+    from ._zarr_store import Store  # zarr is slow to load.
+
     store = Store(path)
     is_umi = store.is_ours or any(name.startswith("robot0_") for name in store.arrays)
     if is_umi and "robot0_eef_pos" not in store.arrays:

@@ -11,6 +11,7 @@ import cv2
 import imagecodecs
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from umi_tools.core.findings import UmiError
 from umi_tools.core.maths.spans import spread
@@ -20,6 +21,8 @@ from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.statistics import Statistics
 from umi_tools.datasets.writer import Record, Writer
 
+from . import _language
+from ._language import INDEXES, SUBTASKS, TASKS
 from ._videos import DepthVideoFile, VideoFile, depths_of, encoded, video_feature
 
 IMAGES = "observation.images."
@@ -57,6 +60,21 @@ def _stored_as(stream: Stream) -> str | None:
     return kind if kind in ("image", "video") else None
 
 
+def _languages(record: Record) -> list[str]:
+    return [name for name, stream in record.streams.items() if stream.feature.get("dtype") == "language"]
+
+
+def text_table(name: str, indices: dict[str, int]) -> pa.Table:
+    """A list of tasks or subtasks. LeRobot reads it with pandas, and takes the text from the index."""
+    kinds = {f"{name}_index": ("int64", "int64"), name: ("unicode", "object")}
+    columns = [
+        {"name": n, "field_name": n, "pandas_type": a, "numpy_type": b, "metadata": None} for n, (a, b) in kinds.items()
+    ]
+    pandas = {"index_columns": [name], "column_indexes": [], "columns": columns}
+    content = {f"{name}_index": list(indices.values()), name: list(indices)}
+    return pa.table(content, metadata={"pandas": json.dumps(pandas)})
+
+
 def _feature(values: np.ndarray, names: Any) -> dict[str, Any]:
     dtype = "string" if values.dtype.kind == "U" else values.dtype.name
     return {"dtype": dtype, "shape": values.shape[1:] or [1], "names": names}
@@ -70,7 +88,7 @@ class LeRobotWriter(Writer):
         "meta/umi.json",
         "meta/info.json",
         "meta/stats.json",
-        *("meta/tasks.parquet", "meta/episodes/chunk-*/file-*.parquet"),
+        *("meta/tasks.parquet", "meta/subtasks.parquet", "meta/episodes/chunk-*/file-*.parquet"),
         *("meta/tasks.jsonl", "meta/episodes.jsonl", "meta/episodes_stats.jsonl"),
         *("data/chunk-*/file-*.parquet", "data/chunk-*/episode_*.parquet"),
         *("videos/*/chunk-*/file-*.mp4", "videos/chunk-*/*/episode_*.mp4"),
@@ -101,6 +119,7 @@ print(dataset[0]["action"], dataset[0]["task"])"""
         self.cameras = {keys.get(name, IMAGES + name): shape for name, shape in self.layout.cameras.items()}
         self.episodes = self.rows = self._trained = 0
         self.tasks: dict[str, int] = {}
+        self._subtasks: dict[str, int] = {}
         self._statistics = Statistics()
         self._features: dict[str, Any] = {}
 
@@ -108,14 +127,23 @@ print(dataset[0]["action"], dataset[0]["task"])"""
         (self.path / name).parent.mkdir(parents=True, exist_ok=True)
         return self.path / name
 
+    def _column(self, name: str, stream: Stream) -> tuple[str, np.ndarray]:
+        """Text that came as indices gets this dataset's own. A row with none has -1."""
+        if not (table := stream.feature.get(INDEXES)):
+            return name, stream.values
+        known = self.tasks if table == TASKS else self._subtasks
+        indices = [known.setdefault(text, len(known)) if text else -1 for text in stream.values.tolist()]
+        return "subtask_index" if table == SUBTASKS else name, np.array(indices)
+
     def columns(self, record: Record) -> Columns:
         """Times come from frame counts, since the loader allows a row only 0.1 ms from its frame."""
         rows = np.arange(len(record.times))
         for task in record.listed.tasks:
             self.tasks.setdefault(task, len(self.tasks))
+        streams = {name: each for name, each in record.streams.items() if not _stored_as(each) and name != ROW_TASK}
         return {
             **{name: values for name, values in record.columns.items() if name not in self.layout.native.joined},
-            **{name: each.values for name, each in record.streams.items() if not _stored_as(each) and name != ROW_TASK},
+            **dict(self._column(name, each) for name, each in streams.items()),
             "timestamp": (rows / self.fps).astype(np.float32),
             "frame_index": rows,
             "episode_index": np.full(len(rows), self.episodes),
@@ -126,6 +154,7 @@ print(dataset[0]["action"], dataset[0]["task"])"""
     def table(self, record: Record) -> pa.Table:
         depths = {name: each.values for name, each in record.streams.items() if _stored_as(each) == "image"}
         arrays = {name: _arrow(values) for name, values in self.columns(record).items()}
+        arrays |= {name: _language.as_column(name, record.streams[name].values) for name in _languages(record)}
         return pa.table(arrays | {name: _images(values) for name, values in depths.items()})
 
     def open_videos(self, record: Record, files: ExitStack, path_of: Callable[[str], Path]) -> dict[str, Any]:
@@ -157,6 +186,7 @@ print(dataset[0]["action"], dataset[0]["task"])"""
     def _note_features(self, record: Record, columns: Columns) -> None:
         names = self.layout.names | {name: stream.feature.get("names") for name, stream in record.streams.items()}
         self._features = {name: _feature(values, names.get(name)) for name, values in columns.items()}
+        self._features |= dict.fromkeys(_languages(record), _language.FEATURE)
         self._features |= {key: video_feature(shape, self.fps) for key, shape in self.cameras.items()}
         for name, stream in record.streams.items():
             if _stored_as(stream):
@@ -202,5 +232,7 @@ print(dataset[0]["action"], dataset[0]["task"])"""
             statistics[ACTION] |= {name: np.reshape(statistics[ACTION][name], shape).tolist() for name in figures}
         for name, content in {"info": info, "stats": statistics, "umi": asdict(manifest)}.items():
             self.file(f"meta/{name}.json").write_text(json.dumps(content, indent=1))
+        if self._subtasks:
+            pq.write_table(text_table("subtask", self._subtasks), self.file("meta/subtasks.parquet"))
         if modality := self.layout.native.modality:
             self.file(_MODALITY).write_text(json.dumps(modality, indent=1))

@@ -12,7 +12,7 @@ from umi_tools.datasets.actions.columns import STATE, flat_names
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.writer import Record
 
-from ._lerobot import IMAGES, LeRobotWriter
+from ._lerobot import IMAGES, LeRobotWriter, text_table
 
 _FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
 _DATA = f"data/{_FILE}.parquet"
@@ -20,16 +20,6 @@ _VIDEO = f"videos/{{video_key}}/{_FILE}.mp4"
 _EPISODES = f"meta/episodes/{_FILE}.parquet"
 _LONGEST_FILE_S = 1000  # The loader compares times as float32, which beyond 1024 s is coarser than its tolerance.
 _MOST_EPISODES_A_FILE = 100
-
-
-def _tasks(tasks: dict[str, int]) -> pa.Table:
-    """LeRobot reads this with pandas, and takes the task from the index."""
-    kinds = {"task_index": ("int64", "int64"), "task": ("unicode", "object")}
-    columns = [
-        {"name": n, "field_name": n, "pandas_type": a, "numpy_type": b, "metadata": None} for n, (a, b) in kinds.items()
-    ]
-    pandas = {"index_columns": ["task"], "column_indexes": [], "columns": columns}
-    return pa.table({"task_index": list(tasks.values()), "task": list(tasks)}, metadata={"pandas": json.dumps(pandas)})
 
 
 class Version3Writer(LeRobotWriter):
@@ -103,7 +93,7 @@ class Version3Writer(LeRobotWriter):
 
     def finish(self, manifest: Manifest) -> None:
         self._end_files()
-        pq.write_table(_tasks(self.tasks), self.file("meta/tasks.parquet"))
+        pq.write_table(text_table("task", self.tasks), self.file("meta/tasks.parquet"))
         sizes = {"data_files_size_in_mb": 100, "video_files_size_in_mb": 200}
         self.write_metadata(manifest, {"codebase_version": "v3.0", **sizes, "data_path": _DATA, "video_path": _VIDEO})
 

@@ -1,7 +1,7 @@
 """The original UMI's dataset: Zarr v2 in a ZIP file. Its trainer makes the actions itself.
 
-The zarr package is not used. It would decode and encode again every JPEG XL image that we can pass on as it is, its ZIP
-store keeps every member in memory, and it cannot grow an array in a ZIP file without repeating members.
+The zarr package does not write it. Its ZIP store keeps every member in memory, and cannot grow an array without
+repeating members. `benchmarks.zarr_writer` measures the difference.
 """
 
 import json
@@ -24,9 +24,10 @@ from umi_tools.datasets.actions.columns import (
     Columns,
     apart,
 )
-from umi_tools.datasets.big_zip import ZipWriter
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.writer import Record, Writer
+
+from ._zip import ZipWriter
 
 SCHEMA = 1
 JPEG_XL = "imagecodecs_jpegxl"

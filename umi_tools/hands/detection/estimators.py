@@ -19,6 +19,7 @@ from .sightings import Sightings
 KIND = "hand_estimators"
 SUFFIX = ".hands.npz"
 _FORM = "Save the arrays that docs/hands.md lists, with one row for each hand in each frame."
+_HAWOR_FPS = 30  # It resamples every video to this, and counts those frames.
 _PALM_M = 0.04, 0.2
 _SIZE_SIGMA = 0.05  # A guess, as a share: these estimators state none.
 
@@ -52,7 +53,7 @@ def plugged_in(name: str) -> Estimator:
         raise UmiError("bad_plugin", f"This plug-in does not start: {error!r}.", "Repair its package.", name) from error
 
 
-def _arrays(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def _arrays(path: Path, fps: float, frame_count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Frames, sides, joints in the estimator's own camera, and that camera's focal length."""
     try:
         with np.load(path) as file:
@@ -60,6 +61,8 @@ def _arrays(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
             if "joints" in file:
                 joints = file["joints"].reshape(len(frames), 21, 3)
                 focal = file["focal"]
+                if frames.max() <= frame_count / fps * _HAWOR_FPS + 1:  # As FFmpeg's filter `fps` picks them.
+                    frames = (np.ceil((frames + 0.5) * fps / _HAWOR_FPS) - 1).astype(int).clip(max=frame_count - 1)
             else:
                 joints = file["pred_keypoints_3d"].reshape(len(frames), 21, 3)
                 joints = joints + file["pred_cam_t_full"].reshape(len(frames), 1, 3)
@@ -76,9 +79,9 @@ def _arrays(path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
         raise UmiError("unreadable", "It is not arrays of numbers in the right shapes.", _FORM, path.name) from error
 
 
-def read_hands(path: Path, size: tuple[int, int], frame_count: int) -> dict[int, list[FoundHand]]:
+def read_hands(path: Path, size: tuple[int, int], frame_count: int, fps: float) -> dict[int, list[FoundHand]]:
     """By frame. These estimators assume a focal length, so their distances are not used: only what they drew is."""
-    frames, is_right, joints, focal = _arrays(path)
+    frames, is_right, joints, focal = _arrays(path, fps, frame_count)
     whole = np.isfinite(joints).all((1, 2))
     if not whole.any() or not 0 <= frames.min() <= frames.max() < frame_count:
         message = f"Its frames are not among the video's {frame_count}, counted from 0."

@@ -1,4 +1,4 @@
-"""Project Aria's Machine Perception Services: a trajectory and hand tracks. Its images are in a VRS file."""
+"""Project Aria: a VRS file by itself, or with the trajectory and hand tracks of its Machine Perception Services."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,14 +9,15 @@ import pyarrow as pa
 from pyarrow import compute, csv
 from scipy.spatial.transform import Rotation, Slerp
 
-from umi_tools.core.findings import Finding
-from umi_tools.core.geometry import interpolate, pose, rotate, transform, unit
+from umi_tools.core.clip import Clip
+from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.geometry import interpolate, norm, pose, rotate, transform, unit
 from umi_tools.core.hand import SIDES
+from umi_tools.ingest import vrs
 from umi_tools.ingest.capture import Capture, Still
 
-from . import _vrs as vrs
-
 _TIME = "tracking_timestamp_us"
+_GRAVITY = [f"gravity_{axis}_world" for axis in "xyz"]
 _POSE = [f"{name}_world_device" for name in ("tx", "ty", "tz", "qx", "qy", "qz", "qw")]
 # For each of our joints. Aria has none at the thumb's base, which is put halfway from the wrist to the next.
 _LANDMARKS = [5, 6, 6, 7, 0, 8, 9, 10, 1, 11, 12, 13, 2, 14, 15, 16, 3, 17, 18, 19, 4]
@@ -30,6 +31,21 @@ _NO_FINGERS = Finding(
     "The hand file has palms and no fingers: the tool is put where a pinch usually is, and its width is stored as 0.",
     "Request hand tracking from MPS again; newer versions give hand_tracking_results.csv.",
 )
+
+
+def read_clip(path: Path) -> Clip | None:
+    """A VRS file by itself is a video with an IMU and a calibration."""
+    if not vrs.is_vrs(path):
+        return None
+    camera = vrs.RgbCamera(path)
+    if len(camera.times) < 2:
+        raise UmiError("unreadable", "It holds less than two frames.", "Record it again.")
+    imu, T_imu_cam = camera.imu() or (None, np.eye(4))
+    upright = Capture(camera.times[:1], T_imu_cam[None], camera.lens()).turned(camera.quarter_turns)
+    assert upright.lens
+    fps = 1 / float(np.median(np.diff(camera.times)))
+    clip = Clip(upright.lens.size, fps, len(camera.times), imu, "Aria", camera.serial, readout_s=0.0)
+    return replace(clip, calibration=(upright.lens, upright.T_world_cam[0]))
 
 
 def holds(path: Path) -> bool:
@@ -90,6 +106,13 @@ def _between(times: np.ndarray, t: np.ndarray) -> np.ndarray:
     return (t >= times[0]) & (t <= times[-1]) & (np.diff(times)[after - 1] < _LONGEST_STEP_S)
 
 
+def _levelling(trajectory: pa.Table) -> np.ndarray:
+    """T_level_world, by its own gravity. That is usually along z, and is taken to be where it is not given."""
+    gravity = np.median(_columns(trajectory, _GRAVITY), 0) if _GRAVITY[0] in trajectory.column_names else np.zeros(3)
+    turn = Rotation.align_vectors([0, 0, -1], gravity)[0] if norm(gravity) > 0 else Rotation.identity()
+    return pose(turn.as_matrix(), np.zeros(3))
+
+
 def _device_poses(trajectory: pa.Table, t: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """Which of these times it covers, and its poses at those."""
     times = trajectory[_TIME].to_numpy() / 1e6
@@ -97,7 +120,7 @@ def _device_poses(trajectory: pa.Table, t: np.ndarray) -> tuple[np.ndarray, np.n
     if (posed := _between(times, t)).sum() < 2:
         return None
     R = Slerp(times, Rotation.from_quat(poses[:, 3:]))(t[posed]).as_matrix()
-    return posed, pose(R, interpolate(t[posed], times, poses[:, :3]))
+    return posed, _levelling(trajectory) @ pose(R, interpolate(t[posed], times, poses[:, :3]))
 
 
 def _with_hands(trajectory: pa.Table, hands: pa.Table) -> Capture | None:
@@ -128,7 +151,8 @@ def _with_images(trajectory: pa.Table, camera: vrs.RgbCamera, hands: Capture | N
 
 def read(path: Path) -> list[Capture]:
     """Each graph is a world of its own."""
-    options = csv.ConvertOptions(include_columns=["graph_uid", _TIME, *_POSE])
+    gravity = [name for name in _GRAVITY if name in csv.open_csv(path).schema.names]
+    options = csv.ConvertOptions(include_columns=["graph_uid", _TIME, *_POSE, *gravity])
     trajectory = csv.read_csv(path, convert_options=options)
     graphs = [trajectory.filter(compute.field("graph_uid") == uid) for uid in trajectory["graph_uid"].unique()]
     tracked = ([_with_hands(graph, csv.read_csv(file)) for graph in graphs] for file in _hand_files(path))
@@ -149,5 +173,6 @@ def read(path: Path) -> list[Capture]:
 
 def pictures(path: Path, capture: Capture) -> Iterator[Still]:
     if (recording := _recording(path)) and capture.frames is not None:
-        for index, image in enumerate(vrs.RgbCamera(recording).images(capture.frames)):
-            yield Still(index, capture.times[index], image, capture)
+        camera = vrs.RgbCamera(recording)
+        for index, frame in enumerate(capture.frames.tolist()):
+            yield Still(index, capture.times[index], camera.image(frame), capture)

@@ -1,4 +1,4 @@
-"""DJI's Osmo Action. Its telemetry has only its attitude, and no accelerometer, so it counts as a plain video."""
+"""DJI's Osmo Action. Its telemetry has its attitude, and no raw IMU samples, so it counts as a plain video."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -11,15 +11,16 @@ from . import gopro
 
 _ATTITUDE_ONLY = Finding(
     "no_telemetry",
-    "A DJI camera stores no accelerometer, so its poses rest on the images alone.",
+    "A DJI camera stores no raw IMU samples, so its poses rest on the images alone.",
     "For a scale, film a mapping clip with the table tag, or log a tracker or an IMU.",
 )
 
 
 def read_clip(path: Path) -> Clip | None:
     with open_video(path) as container:
-        if not any("DJI meta" in stream.metadata.get("handler_name", "") for stream in container.streams.data):
-            return None
+        names = " ".join(stream.metadata.get("handler_name", "") for stream in container.streams.data)
+    if "DJI meta" not in names and "CAM meta" not in names:
+        return None
     clip = gopro.read_clip(path)
     findings = tuple(_ATTITUDE_ONLY if each.code == "no_telemetry" else each for each in clip.findings)
     return replace(clip, model="DJI", findings=findings, maybe_stabilised=True)

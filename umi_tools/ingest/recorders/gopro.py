@@ -12,7 +12,7 @@ from umi_tools.core.imu import Imu
 from umi_tools.ingest.telemetry import gpmf, mp4
 from umi_tools.ingest.telemetry.gopro_imu import Payload, read_imu, split_dump
 from umi_tools.ingest.telemetry.timecode import start_time
-from umi_tools.ingest.video import COPY_AGAIN, frame_size, open_video, quarter_turns
+from umi_tools.ingest.video import COPY_AGAIN, data_packets, frame_size, hidden_frames, open_video, quarter_turns
 
 _WARPED_LENS_MODES = {"S": "SuperView", "H": "HyperView"}
 # Wide sees about 120° across and Linear about 87°, less what a stabiliser crops.
@@ -70,12 +70,9 @@ def _lens_hint(text: dict[str, str], metadata: dict[str, str]) -> LensHint | Non
     return _LENS_MODES.get(text.get("VFOV", ""))
 
 
-def _payloads(container: av.container.InputContainer) -> list[Payload]:
-    for stream in container.streams.data:
-        if any(name in stream.metadata.get("handler_name", "") for name in ("GoPro MET", "gpmd")):
-            packets = (packet for packet in container.demux(stream) if packet.size)
-            return [Payload(float((packet.pts or 0) * packet.time_base), bytes(packet)) for packet in packets]
-    return []
+def _telemetry_track(container: av.container.InputContainer) -> int | None:
+    names = ((stream.index, stream.metadata.get("handler_name", "")) for stream in container.streams.data)
+    return next((index for index, name in names if "GoPro MET" in name or "gpmd" in name), None)
 
 
 def read_clip(path: Path) -> Clip:
@@ -87,9 +84,11 @@ def read_clip(path: Path) -> Clip:
         if not rate or frames < 2:
             raise UmiError("unreadable", "It holds less than two frames.", "Film it again.")
         size = frame_size(video)
-        payloads = _payloads(container)
+        track = _telemetry_track(container)
         metadata = container.metadata | video.metadata
         start_s = start_time(metadata, float(rate))
+    frames -= hidden_frames(path)
+    payloads = [] if track is None else [Payload(*packet) for packet in data_packets(path, track)]
     if quarter_turns(path) % 2:
         size = size[::-1]
     settings = _settings(path)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from umi_tools.core.documents import parse_json
+from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import exp, pose
 from umi_tools.ingest import video
 from umi_tools.ingest.capture import T_OPENGL_OPENCV, T_Z_UP_Y_UP, Capture, Depths, pinhole, video_pictures
@@ -15,7 +16,13 @@ from . import gopro
 
 _DEPTH_SHAPE = 192, 256
 # Its makers' mount for the iPhone 15 Pro, which tilts the phone down (real-stanford/iPhUMI).
+_THEIR_MOUNT = {"gripperID": "default", "deviceIdentifier": "iPhone16,1"}
 _T_CAM_TOOL = pose(exp(np.array([np.radians(15), 0, 0])), np.array([0, 0.06441, 0.211397]))
+_ONE_OF_TWO = Finding(
+    "not_paired",
+    "It is one side of a take with two grippers. Two phones are not paired, so it is an episode by itself.",
+    "Reject it in the review, unless one arm's half of the task is of use.",
+)
 
 
 def _beside(path: Path, ending: str) -> Path:
@@ -38,6 +45,8 @@ def _check_count(film: Path, frames: int, listed: int) -> None:
 
 def read(path: Path) -> list[Capture]:
     facts = parse_json(path.read_bytes())
+    if facts.get("side") == "head":
+        raise UmiError("unused", "This phone was on the head, and not on a gripper.", "Nothing need be done.")
     wide = _beside(path, "ultrawidergb.mp4")
     wide_times = video.frame_times(wide)
     finger_lens = pinhole(gopro.read_clip(wide).size, np.array(facts["ultrawideCameraIntrinsics"], float))
@@ -51,11 +60,10 @@ def read(path: Path) -> list[Capture]:
     _check_count(wide, len(wide_times), sum(map(bool, facts["ultrawideRGBTimes"])))
     lens = pinhole(gopro.read_clip(film).size, np.array(facts["mainCameraIntrinsics"], float))
     capture = Capture(times, T, lens, task=", then ".join(facts.get("taskNames") or ()))
-    return [
-        replace(
-            capture, has_depth=_beside(path, "depth.raw").is_file(), T_cam_tool=_T_CAM_TOOL, finger_lens=finger_lens
-        )
-    ]
+    capture = replace(capture, has_depth=_beside(path, "depth.raw").is_file(), finger_lens=finger_lens)
+    has_their_mount = all(facts.get(key, value) == value for key, value in _THEIR_MOUNT.items())
+    findings = (_ONE_OF_TWO,) if {"left", "right"} <= {*facts.get("sidesPresent", ())} else ()
+    return [replace(capture, T_cam_tool=_T_CAM_TOOL if has_their_mount else None, findings=findings)]
 
 
 def pictures(path: Path, capture: Capture) -> Iterator[video.Frame]:

@@ -10,7 +10,7 @@ import numpy as np
 import soundfile
 
 from umi_tools.core.findings import UmiError
-from umi_tools.core.streams import Resampling, Stream
+from umi_tools.core.streams import Resampling, Stream, image_stream
 from umi_tools.core.vision.images import shrink
 
 from .options import StreamOptions
@@ -119,20 +119,6 @@ class Pictures(_Stamped):
                     "bad_stream", "It is unlike the folder's first image.", "Take it out.", self.paths[index]
                 )
         return image_stream(np.array(images)[rows], self.options.unit)
-
-
-def image_stream(images: np.ndarray, unit: str) -> Stream:
-    """LeRobot takes an image of one channel for depth, and rescales it. So any other such is a plain array."""
-    if images.shape[3] == 1 and unit not in ("m", "mm"):
-        return Stream(images[..., 0], unit, observed=True)
-    info = {} if images.shape[3] == 3 else {"is_depth_map": True, "depth_unit": unit}
-    feature = {
-        "dtype": "image",
-        "shape": list(images.shape[1:]),
-        "names": ["height", "width", "channels"],
-        "info": info,
-    }
-    return Stream(images, unit, feature=feature, observed=True)
 
 
 def sound_windows(samples: np.ndarray, first_s: float, hz: float, t: np.ndarray, fps: float) -> Stream:

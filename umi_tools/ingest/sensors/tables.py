@@ -16,7 +16,7 @@ from .time_units import SECONDS
 
 _LARGEST_BYTES = 4 << 30
 _CELLS_A_BLOCK = 200_000
-_TIME = re.compile(r"#?_?(?:t|time|timestamp|stamp|time_stamp)_?[(\[]?(s|sec|seconds|ms|us|\xb5s|ns)?[)\]]?")
+_TIME = re.compile(r"#?_?(?:t|(?:unix_)?time|timestamp|stamp|time_stamp)_?[(\[]?(s|sec|seconds|ms|us|\xb5s|ns)?[)\]]?")
 _UNIT = re.compile(r"(.*?)\s*[(\[](.+)[)\]]")
 _EXACT_IN_32_BITS = 1e6
 _MOST_SPOILT = 0.01
@@ -43,6 +43,8 @@ def _blocks(table: TableFile, at: int, spoilt: list[str]) -> Iterator[list[Seque
     rows = table.rows()
     width = len(table.header)
     while block := [cells for _, cells in islice(rows, _CELLS_A_BLOCK // width + 1)]:
+        block = [cells[:width] if not any(cells[width:]) else cells for cells in block]  # Separators at a line's end.
+        block = [[*cells, ""] if len(cells) == width - 1 and not table.header[-1] else cells for cells in block]
         spoilt += (table.separator.join(cells)[:60] for cells in block if len(cells) != width)
         if whole := [cells for cells in block if len(cells) == width and cells[at].strip()]:
             yield list(zip(*whole, strict=True))

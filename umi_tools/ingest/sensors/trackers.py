@@ -1,6 +1,7 @@
 """The log of a tracker that is fixed to a gripper: poses in a world and on a clock of its own."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +16,9 @@ from .sensor import Readings, covered
 NAME = re.compile(r"tracker_?(\d+)")
 _POSITION = r"(?:p|t|pos|position|translation)?[_.]?{}(?:_(m|cm|mm))?"
 _QUATERNION = r"(?:q|quat|quaternion|r|rot|rotation|o|orientation)[_.]?{}"
+_MATRIX = r"(?:m|mat|matrix|pose)_?{}"
+_VALID = r"(b?pose_?)?(is_?)?(valid|tracked)"
+_OPENVR_RUNNING_OK = 200
 _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 _FASTEST_M_S = 6
 _SLOWEST_MM_S = 200
@@ -56,7 +60,7 @@ class TrackerLog:
         return replace(self, positions=positions, quaternions=self.quaternions * [1, -1, -1, 1], findings=findings)
 
 
-def _columns(names: list[str], form: str, parts: str) -> list[int] | None:
+def _columns(names: list[str], form: str, parts: Sequence[str]) -> list[int] | None:
     found = [[at for at, name in enumerate(names) if re.fullmatch(form.format(part), name)] for part in parts]
     return [each[0] for each in found] if all(len(each) == 1 for each in found) else None
 
@@ -86,22 +90,38 @@ def _is_frozen(times: np.ndarray, positions: np.ndarray) -> np.ndarray:
     return frozen
 
 
-def tracker_log(readings: Readings) -> TrackerLog:
-    names = readings.names
+def _poses(readings: Readings) -> tuple[np.ndarray, np.ndarray, str]:
+    """Positions, quaternions, and the name of the first column of positions. OpenVR gives the rows of a matrix."""
+    names, values = readings.names, readings.values
     position = _columns(names, _POSITION, "xyz")
     turn = next(filter(None, (_columns(names, _QUATERNION, parts) for parts in ("xyzw", "0123", "1234"))), None)
-    if not (position and turn):
-        message = f"Its columns ({', '.join(names)}) are not a position and a quaternion."
-        raise UmiError("bad_stream", message, "Call them t, x, y, z, qx, qy, qz and qw.")
-    positions = readings.values[:, position].astype(float)
-    quaternions = readings.values[:, turn].astype(float)
+    if position and turn:
+        return values[:, position].astype(float), values[:, turn].astype(float), names[position[0]]
+    for first in (0, 1):
+        if cells := _columns(names, _MATRIX, [f"{first + row}_?{first + column}" for row, column in np.ndindex(3, 4)]):
+            matrices = values[:, cells].astype(float).reshape(-1, 3, 4)
+            is_turn = np.abs(np.linalg.det(np.nan_to_num(matrices[..., :3])) - 1) < 0.05
+            quaternions = np.zeros((len(values), 4))
+            quaternions[is_turn] = Rotation.from_matrix(matrices[is_turn, :, :3]).as_quat()
+            return matrices[..., 3], quaternions, "x"
+    message = f"Its columns ({', '.join(names)}) are not a position and a quaternion, or a matrix."
+    euler = " Euler angles are not read, since each logger means another thing by them." if "yaw" in names else ""
+    raise UmiError("bad_stream", message + euler, "Call them t, x, y, z, qx, qy, qz and qw, or t and m00 to m23.")
+
+
+def tracker_log(readings: Readings) -> TrackerLog:
+    names = readings.names
+    positions, quaternions, first_name = _poses(readings)
     good = (np.abs(norm(quaternions) - 1) < 0.05) & np.isfinite(positions).all(1) & positions.any(1)
-    for flag in {"valid", "tracked", "is_tracked", "pose_valid"} & set(names):
-        good &= readings.values[:, names.index(flag)] > 0
+    for name, values in zip(names, readings.values.T, strict=True):
+        if re.fullmatch(_VALID, name):
+            good &= values > 0
+        elif re.fullmatch("e?tracking_?result", name):
+            good &= values == _OPENVR_RUNNING_OK
     if good.sum() < readings.hz or good.sum() < 20:
         raise UmiError("bad_stream", "Hardly any row has a position and a unit quaternion.", "Check the logger.")
     times = readings.times[good]
-    length, is_assumed = _position_unit(readings, names[position[0]], times, positions[good])
+    length, is_assumed = _position_unit(readings, first_name, times, positions[good])
     positions = positions[good] * _METRES[length]
     kept = ~_is_frozen(times, positions)
     log = TrackerLog(times[kept], positions[kept], unit(quaternions[good][kept]), 1 / readings.hz)

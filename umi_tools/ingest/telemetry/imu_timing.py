@@ -24,6 +24,7 @@ _LEAST_EXPLAINED = 0.2
 _CLEARLY_BETTER = 1.6
 _LEAST_SPREAD = 0.05
 _DEGREES_IF_UNDER = 0.1  # Radians of the image's motion for each unit of the gyroscope's.
+_LEAST_AXIS = 0.2  # Of the best seen one. Below this, the image does not show all three.
 _MARGIN_S = 0.5
 _UNMATCHED = Finding(
     "no_telemetry",
@@ -58,6 +59,14 @@ def _levelled(shaking: np.ndarray, fps: float) -> np.ndarray:
     return shaking / np.sqrt(power + 0.05 * np.median(power) + 1e-12)[:, None]
 
 
+def _is_left_handed(seen: np.ndarray, felt: np.ndarray) -> bool:
+    """Whether a gyroscope's axes are a mirror image of the camera's, as a Gyroflow log's may be."""
+    known = np.isfinite(seen).all(1)
+    to_image = np.linalg.lstsq(felt[known], seen[known])[0]
+    sizes = np.linalg.svd(to_image, compute_uv=False)
+    return bool(np.linalg.det(to_image) > 0 and sizes[-1] > _LEAST_AXIS * sizes[0])  # A turn moves the image backwards.
+
+
 def with_imu_timed(path: Path, clip: Clip) -> Clip:
     """To within a frame, with its gyroscope in radians. SLAM finds the rest of the delay, and the axes."""
     imu = clip.imu
@@ -81,8 +90,9 @@ def with_imu_timed(path: Path, clip: Clip) -> Clip:
     if not len(found) or explained[0] < max([_LEAST_EXPLAINED, *_CLEARLY_BETTER * explained[1:]]):
         return unmatched
     start = rows[0] + found[0]
-    gain = np.nanstd(seen) / felt[max(round(start), 0) : round(start) + len(seen)].std()
-    readings = imu.readings * np.repeat([np.pi / 180 if gain < _DEGREES_IF_UNDER else 1, 1], 3)
+    seen, felt = seen[max(-round(start), 0) :], felt[max(round(start), 0) : round(start) + len(seen)]
+    readings = imu.readings * np.repeat([np.pi / 180 if np.nanstd(seen) / felt.std() < _DEGREES_IF_UNDER else 1, 1], 3)
+    readings = -readings if _is_left_handed(seen[: len(felt)], felt) else readings
     times = imu.times - imu.times[0] - start / clip.fps
     within = (times > -_MARGIN_S) & (times < clip.seconds + _MARGIN_S)
-    return replace(clip, imu=Imu(times[within], readings[within]), imu_is_timed=True)
+    return replace(clip, imu=Imu(times[within], readings[within], may_be_negated=True), imu_is_timed=True)

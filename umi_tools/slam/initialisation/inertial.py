@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from umi_tools.core.geometry import norm, rotate, unit
+from umi_tools.core.geometry import dot, norm, rotate, unit
 from umi_tools.core.imu import Imu
 from umi_tools.core.vision.camera import Camera
 from umi_tools.core.vision.feature_tracks import Tracks
@@ -86,3 +86,14 @@ def first_guess(tracks: Tracks, imu: Imu, camera: Camera, gyroscope_bias: np.nda
     position, velocity, gravity = np.moveaxis(x.reshape(count, 3, 3), 1, 0)
     states = replace(scene.states, position=position - position[0], velocity=velocity)
     return triangulate(replace(scene, states=states, gravity=unit(gravity.mean(0)) * -DOWN[2]))
+
+
+def with_accelerometers_sign(tracks: Tracks, imu: Imu, camera: Camera, gyroscope_bias: np.ndarray) -> Imu:
+    """With the wrong sign, the path comes out backwards, and so the scene lies behind the camera."""
+    scene = first_guess(tracks, imu, camera, gyroscope_bias)
+    pairs = epipolar.pairs(scene.seen, _APART[-1])
+    T = scene.T_world_cam[pairs.keyframes]
+    before, after = np.moveaxis(camera.lens.rays(pairs.pixels) @ T[..., :3, :3].mT, 1, 0)
+    travel = T[:, 1, :3, 3] - T[:, 0, :3, 3]
+    is_ahead = np.median(dot(before - after, travel[:, None]), axis=1).sum() >= 0
+    return imu if is_ahead else replace(imu, readings=imu.readings * [1, 1, 1, -1, -1, -1])
