@@ -14,7 +14,7 @@ import numpy as np
 
 import umi_tools
 
-_BRIEFLY = "--batch_size=4 --log_freq=10 --num_workers=0 --policy.device=cpu"
+_BRIEFLY = "--batch_size=4 --log_freq=10 --num_workers=0 --policy.device=cpu --trackio.enable=false"
 _SMALL = {
     "umi_act": "--policy.dim_model=128 --policy.dim_feedforward=256 --policy.optimizer_lr=3e-4",
     "umi_diffusion": "--policy.down_dims=[64,128,256] --policy.scheduler_warmup_steps=5 --policy.optimizer_lr=3e-4",

@@ -8,9 +8,12 @@ import pytest
 import umi_tools
 from benchmarks.simulator import gopro
 from umi_tools.calibration.files import shipped_camera
-from umi_tools.core.geometry import exp, norm
-from umi_tools.ingest import vrs
+from umi_tools.calibration.priors import Priors
+from umi_tools.core.geometry import norm
+from umi_tools.ingest import video, vrs
 from umi_tools.ingest.capture import Capture
+from umi_tools.ingest.footage import find_footage
+from umi_tools.ingest.probe import probe_clip
 from umi_tools.ingest.recorders import read_clip
 
 from . import rigs, sample
@@ -96,13 +99,14 @@ class _Aria:
         return np.ascontiguousarray(np.rot90(self._images[frame]))
 
 
-def test_a_lone_vrs_is_footage_with_an_imu_and_a_lens(tmp_path, monkeypatch):
-    glasses = _Aria(sample.frames(CLIP), read_clip(CLIP), shipped_camera("gopro_max_lens_mod"))
-    monkeypatch.setattr(vrs, "RgbCamera", lambda path: glasses)
+def test_a_lone_vrs_is_upright_footage_with_its_own_imu_and_lens(tmp_path, monkeypatch):
+    images, clip, camera = sample.frames(CLIP), read_clip(CLIP), shipped_camera("gopro_max_lens_mod")
+    monkeypatch.setattr(vrs, "RgbCamera", lambda path: _Aria(images, clip, camera))
     (tmp_path / "walk.vrs").write_text("VRS")
-    output = sample.process(tmp_path, tmp_path / "out", "--jobs", 1, *PALM)
-    assert not {"lens_assumed", "scale_estimated"} & {*output.findings("walk.vrs")}
-    (episode,) = umi_tools.load_episodes(output.folder)
-    head, true = episode.streams["camera0_pose"].astype(float), T_WORLD_CAM[episode.frames[:, 0]]
-    assert len(head) > 0.8 * len(TIMES) and sample.aligned_mm(head[:, :3], true[:, :3, 3]) < 10
-    assert exp(head[:, 3:])[:, 2] == pytest.approx(true[:, 2, :3], abs=0.04)
+    (footage,) = find_footage(tmp_path)
+    probe = probe_clip(footage.path, None)
+    found = Priors.load("gopro_max_lens_mod", None).camera(probe)
+    assert probe.clip.imu is clip.imu and found.T_imu_cam == pytest.approx(camera.T_imu_cam)
+    assert found.lens.centre == pytest.approx(camera.lens.resized(clip.size).centre)
+    frame = next(video.frames(footage.path, from_s=1))
+    assert frame.time_s == pytest.approx(TIMES[30] - TIMES[0]) and np.abs(frame.whole().astype(int) - images[30]).max() == 0

@@ -51,7 +51,7 @@ def _recorded(path: Path) -> list[Footage]:
 def _is_dataset(path: Path, settings: Settings) -> bool:
     if summary := summary_in(path):  # An output folder may be its session's folder too.
         return not any((path / source).exists() for take in summary.episodes for source in take.sources)
-    if any((path / name).is_file() for name in ("meta/info.json", "state.csv")):
+    if any((path / name).is_file() for name in ("meta/info.json", "state.csv", "episode_0.hdf5")):
         return True
     if path.name.lower().endswith(_IMU_FILES):
         return False

@@ -3,7 +3,7 @@
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from umi_tools.config import Settings
@@ -31,7 +31,8 @@ _MOST_FILES_LOOKED_AT = 5000
 
 
 def _lfs_pointer(path: Path) -> Path | None:
-    for file in (path, *islice(path.rglob("*"), _MOST_FILES_LOOKED_AT)):
+    folders = [path / name for name in ("meta", "data", "videos")] if (path / "meta/info.json").exists() else [path]
+    for file in (path, *islice(chain(*(folder.rglob("*") for folder in folders)), _MOST_FILES_LOOKED_AT)):
         if not (file.suffix.lower() in _DATA or file.suffix.startswith(".tfrecord")) or not file.is_file():
             continue
         if file.stat().st_size < _LARGEST_POINTER and file.read_bytes().startswith(_POINTER):

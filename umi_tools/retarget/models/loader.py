@@ -119,7 +119,9 @@ def robot_or_none(name: str, settings: ArmSettings) -> Robot | None:
 
 
 def robot_label(name: str) -> str:
-    return Path(name).stem.lower()
+    """A file's stem. Every MuJoCo model has a scene.xml, so that goes by its folder."""
+    path = Path(name).absolute()
+    return (path.parent.name if path.name.lower() == "scene.xml" else path.stem).lower()
 
 
 def robot_labels(names: Iterable[str]) -> dict[str, str]:
