@@ -15,7 +15,7 @@ from mcap_ros2.decoder import DecoderFactory
 import umi_tools
 from benchmarks import synthetic
 from umi_tools.core.streams import POSE
-from umi_tools.datasets.readers._videos import frames
+from umi_tools.datasets.readers._videos import images
 from umi_tools.datasets.writers import WRITERS
 
 from .sample import told, tool_of, umi
@@ -106,7 +106,7 @@ def test_fifty_episodes_of_gopro_footage_stay_on_their_frames_to_the_last_row(tm
     times = last["videos/observation.images.camera0/from_timestamp"] + np.array(rows["timestamp"])
     assert times == pytest.approx(np.array(rows["index"]) / 30, abs=1e-5)
     filmed = synthetic.demonstration(49, pace=3)[POSE][rows["source_frame"], 0, :3, 3]
-    shown = list(frames(video, times[0], period_s=1 / 30))
+    shown = list(images(video, times[0], np.inf, 1 / 30))
     assert len(shown) == len(times) and all(map(_shows, shown, filmed))
     assert np.abs(np.array(rows[STATE])[:, :3] - filmed).max() < 0.01
 

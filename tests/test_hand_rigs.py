@@ -109,4 +109,7 @@ def test_a_lone_vrs_is_upright_footage_with_its_own_imu_and_lens(tmp_path, monke
     assert probe.clip.imu is clip.imu and found.T_imu_cam == pytest.approx(camera.T_imu_cam)
     assert found.lens.centre == pytest.approx(camera.lens.resized(clip.size).centre)
     frame = next(video.frames(footage.path, from_s=1))
-    assert frame.time_s == pytest.approx(TIMES[30] - TIMES[0]) and np.abs(frame.whole().astype(int) - images[30]).max() == 0
+    assert (
+        frame.time_s == pytest.approx(TIMES[30] - TIMES[0])
+        and np.abs(frame.whole().astype(int) - images[30]).max() == 0
+    )

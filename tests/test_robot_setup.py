@@ -8,6 +8,7 @@ import pytest
 import yaml
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
+from scipy.interpolate import CubicHermiteSpline
 from scipy.spatial import KDTree
 
 from benchmarks import robot_setup, synthetic
@@ -118,7 +119,10 @@ def test_a_replay_is_the_episodes_path_from_rest_to_rest_in_every_form(armed, tm
             each[3] for each in make_reader(file, decoder_factories=[DecoderFactory()]).iter_decoded_messages()
         )
     assert typed["joint_names"] == bagged.joint_names == list("abcdef")
-    assert np.array([point["positions"] for point in typed["points"]]) == pytest.approx(rows[:, 1:7])
+    times = [point["time_from_start"]["sec"] + point["time_from_start"]["nanosec"] / 1e9 for point in typed["points"]]
+    positions, velocities = ([point[part] for point in typed["points"]] for part in ("positions", "velocities"))
+    assert CubicHermiteSpline(times, positions, velocities)(rows[:, 0]) == pytest.approx(rows[:, 1:7], abs=1e-3)
+    assert files[1].stat().st_size < 128 << 10  # It is one argument of a command.
     assert np.array([point.positions for point in bagged.points]) == pytest.approx(rows[:, 1:7], abs=1e-6)
     assert [point.positions[0] for point in gripper.points] == pytest.approx(rows[:, 7], abs=1e-6)
     last = bagged.points[-1]

@@ -128,8 +128,9 @@ class Export:
     stroke: Positive | None
     codec: Literal["jpegxl", "blosc"]
     mix: bool = False
-    keep: list[Literal["failures", "diverged", "infeasible"]] = field(default_factory=list)
+    keep: list[Literal["failures", "diverged", "scratched", "infeasible"]] = field(default_factory=list)
     eval_by: str | None = None
+    steps_as_episodes: bool = False
     roles: dict[str, CameraRole] = field(default_factory=dict)
     weights: dict[str, Annotated[FiniteFloat, Field(ge=0)]] = field(default_factory=dict)
 

@@ -1,11 +1,12 @@
 """What people do with a gripper besides moving a block across a table."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from .camera import T_CAM_TCP
-from .motion import OBJECT_WIDTH, OPEN_WIDTH, Performance, Prop, Track
+from .motion import OBJECT_WIDTH, OPEN_WIDTH, Choice, Performance, Prop, Track
 
 # The cabinet's front, which serves as a drawer and as a door.
 FRONT_CENTRE = np.array([1.35, -0.02, 0.2])
@@ -195,10 +196,25 @@ def block_place(rng: np.random.Generator) -> np.ndarray:
     return np.r_[rng.uniform([-0.2, -0.05], [0.2, 0.15]), GRASP_HEIGHT]
 
 
-def reach(rng: np.random.Generator) -> Performance:
+def two_blocks(rng: np.random.Generator) -> Choice:
+    """They stand side by side, at least 12 cm apart."""
+    first = second = block_place(rng)
+    while abs(first[0] - second[0]) < 0.12:
+        first, second = block_place(rng), block_place(rng)
+    colour, other = rng.permutation(["orange", "dark"]).tolist()
+    return Choice(colour, first, other, second)
+
+
+def choose(rng: np.random.Generator) -> Performance:
+    """Pick up one of two blocks."""
+    choice = two_blocks(rng)
+    return replace(reach(rng, choice.place), choice=choice)
+
+
+def reach(rng: np.random.Generator, place: np.ndarray | None = None) -> Performance:
     """Pick the block up. As with a person, the first move is a little off and the next ones correct it."""
     track = Track(rng, reaching_start(rng))
-    x, y, z = block_place(rng)
+    x, y, z = block_place(rng) if place is None else place
     aside, short, above = rng.normal([0, 0.06, 0.025], [0.03, 0.015, 0.012])
     track.move(1.3, 0.35, x=x + aside, y=y - short, z=z + above, yaw=0.0, pitch=0.55, roll=0.0)
     track.move(0.7, 0.4, x=x + aside / 5, y=y - 0.035)
@@ -211,5 +227,5 @@ def reach(rng: np.random.Generator) -> Performance:
 
 CHORES: dict[str, Callable[[np.random.Generator], Performance]] = {
     chore.__name__: chore
-    for chore in (drawer, straight_drawer, door, carton, toss, far_side, errand, fiddle, rest, pure_turn, reach)
+    for chore in (drawer, straight_drawer, door, carton, toss, far_side, errand, fiddle, rest, pure_turn, reach, choose)
 }

@@ -99,6 +99,17 @@ class Performance:
     contacts: list[float] = field(default_factory=list)
     prop: Prop = "block"  # What is held.
     board_passes_s: float | None = None  # When a board that is carried past is in front of the gripper.
+    choice: "Choice | None" = None
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Two blocks of different colours, of which one is wanted."""
+
+    colour: str
+    place: np.ndarray
+    other_colour: str
+    other_place: np.ndarray
 
 
 def mapping_scan(rng: np.random.Generator, seconds: float, camera_is_tool: bool = False) -> Performance:

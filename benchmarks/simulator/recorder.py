@@ -68,6 +68,8 @@ def _boxes(job: Job, room: Room) -> list[Box]:
         return [*boxes, room.table_tag()]
     for g, performance in take.performances.items():
         boxes.append(room.carried_object(performance, g))
+        if choice := performance.choice:
+            boxes.append(room.block(getattr(room, choice.other_colour), choice.other_place))
         if performance.board_passes_s is not None:
             boxes.append(room.passing_board(performance.board_passes_s))
         if g != job.clip.gripper:
@@ -160,6 +162,7 @@ def record(job: Job) -> dict:
         "take": take.clips[0].index,
         "gripper": clip.gripper,
         "fault": take.fault,
+        **({"colour": choice.colour} if (choice := take.performances[clip.gripper].choice) else {}),
         "fault_span_s": span and [take.start_s + t for t in span],
         "camera": {name: value for name, value in asdict(camera).items() if value is not None},
         "time_s": take.start_s + times,

@@ -57,6 +57,7 @@ SCENARIOS = {
     "nudged": Scenario(("",) * 3, table_shift=(0.0033, -0.0023, 0.0)),
     "awkward": Scenario(("straight_drawer", "rest", "pure_turn", "gyro_bias"), cabinet=True, exposure_s=1 / 120),
     "reaching": Scenario(("reach",) * 100, stamped=False),
+    "choosing": Scenario(("choose",) * 100, stamped=False),
     "covered": Scenario(("", "lens_covered_late", "", "lens_covered_late")),
 }
 

@@ -127,7 +127,7 @@ class Room:
         track = performance.track
         grasped, released = performance.held or (2.4, 2.4)
         x, y, _, yaw = track.states(grasped)[:4]
-        faces = (self.prints[look],) * 6
+        faces = (getattr(self, performance.choice.colour) if performance.choice else self.prints[look],) * 6
         at_rest = {
             "block": Box((OBJECT_WIDTH, OBJECT_WIDTH, 0.09), faces, _standing(x, y, 0, 0.09, yaw)),
             "carton": Box((0.42, 0.06, 0.36), faces, _standing(x, y + 0.03, 0, 0.36, yaw)),
@@ -135,6 +135,9 @@ class Room:
         }[performance.prop]
         T_tcp_object = np.linalg.inv(track.poses(grasped)) @ at_rest.placement
         return replace(at_rest, placement=lambda t: track.poses(np.clip(t, grasped, released)) @ T_tcp_object)
+
+    def block(self, look: int, place: np.ndarray) -> Box:
+        return Box((OBJECT_WIDTH, OBJECT_WIDTH, 0.09), (look,) * 6, _standing(place[0], place[1], 0, 0.09))
 
     def passing_board(self, passes_s: float) -> Box:
         """A printed board that is carried slowly along the table, and is over its middle at `passes_s`."""

@@ -1,4 +1,4 @@
-"""Adds the policy types umi_act and umi_diffusion to LeRobot. The networks and their training are LeRobot's own."""
+"""Adds the policy types umi_act, umi_diffusion, umi_smolvla and umi_pi0 to LeRobot. The networks are LeRobot's own."""
 
 from . import configuration_umi, processor_umi
 

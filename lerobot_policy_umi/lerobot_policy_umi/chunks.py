@@ -37,6 +37,11 @@ def _figures(stored: Figures) -> list[np.ndarray]:
     return [np.asarray(stored[name], float).ravel() for name in ("mean", "std", "min", "max")]
 
 
+def rows_ahead(names: Sequence[str]) -> list[int]:
+    """How far ahead each step of a stored chunk is. Empty where a row has one action."""
+    return sorted({int(part[2]) for name in names if (part := _NAME.fullmatch(name))})
+
+
 def state_statistics(stored: Figures) -> dict[str, np.ndarray]:
     return _spread_out(*_figures(stored))
 

@@ -43,7 +43,8 @@ class CameraOfTake:
 
 
 def _notes(cameras: Sequence[CameraOfTake]) -> dict[str, str]:
-    notes = {}
+    capture = cameras[0].recording.probe.capture
+    notes = dict(capture.notes) if capture else {}
     if serials := sorted({camera.recording.clip.serial for camera in cameras} - {""}):
         notes["rig"] = "+".join(serials)
     if start_s := cameras[0].recording.start_s:

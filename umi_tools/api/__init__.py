@@ -16,6 +16,7 @@ from umi_tools.core.episode import Standing
 from umi_tools.core.findings import UmiError
 from umi_tools.datasets.curation.edits import apply_edits
 from umi_tools.datasets.curation.selection import Filter
+from umi_tools.datasets.curation.words import apply_words
 from umi_tools.datasets.loader import Dataset
 from umi_tools.datasets.writers import WRITERS
 from umi_tools.deploy.controller import Controller as Controller
@@ -137,7 +138,8 @@ def load_episodes(
     path = _existing(source)
     with Workers(Cache(borrowed=[path]), cores(), quiet) as workers:
         dataset = open_source(path, rules, workers, images)
-    wanted = (each for each in apply_edits(dataset.episodes) if each.has_rows and each.standing != Standing.REJECTED)
+    episodes = apply_words(apply_edits(dataset.episodes), dataset.annotations)
+    wanted = (each for each in episodes if each.has_rows and each.standing != Standing.REJECTED)
     wanted = (score([each], rules.quality)[0] if each.status else each for each in wanted)
     return (public_episode(at_most(each, dataset.most_fps)) for each in wanted)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from umi_tools.align.resampling import at_rate
 from umi_tools.core import episode as inner
+from umi_tools.core.captions import Caption
 from umi_tools.core.convention import parse
 from umi_tools.core.episode import DEFAULT_TASK, Layout, Provenance, in_memory
 from umi_tools.core.findings import Finding, UmiError
@@ -86,6 +87,7 @@ class Episode:
     hand_joints: np.ndarray | None = None  # (rows, robots, 21, 3): a bare hand in the world, in MediaPipe's order.
     grasping: np.ndarray | None = None
     visible: np.ndarray | None = None  # False while a bare hand is out of view, and its rows are filled in.
+    captions: tuple[Caption, ...] = ()  # Its steps, each for a span of the first column of `frames`.
     _images: dict[str, Callable[[np.ndarray], Iterator[Image]]] = field(default_factory=dict, repr=False)  # By rows.
     _loaded: inner.Episode | None = field(default=None, repr=False)  # What it was before any change.
 
@@ -153,6 +155,7 @@ def public_episode(episode: inner.Episode) -> Episode:
         _images={name: partial(_read_rows, episode, n, streams[FRAME][:, n]) for n, name in enumerate(cameras)},
         metric=episode.metric,
         findings=episode.findings,
+        captions=episode.captions,
         streams={name: stream.values for name, stream in others.items()},
         units={name: stream.unit for name, stream in others.items() if stream.unit},
         _loaded=episode,
@@ -276,12 +279,15 @@ def _inner_episode(episode: Episode) -> inner.Episode:
         packets=None,
         findings=tuple(episode.findings),
         tasks=(episode.tasks,) if isinstance(episode.tasks, str) else tuple(episode.tasks) or (DEFAULT_TASK,),
+        captions=tuple(episode.captions),
         notes=metadata,
         review=review,
         split=episode.split,
         metric=episode.metric,
         bases=base.bases if JOINTS in streams else (),
     )
+    if result.tasks != base.tasks:
+        result = replace(result, task_by="", phrasings=())
     return _changed(result, streams) if moved else result
 
 

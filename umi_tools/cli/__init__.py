@@ -10,11 +10,13 @@ import click
 
 from umi_tools.core.findings import UmiError
 
+from .annotate import annotate
 from .batch import batch
 from .calibrate import calibrate
 from .check import check
 from .diff import diff
 from .encoder import encoder
+from .evaluate import evaluate
 from .export import export
 from .hands import hands
 from .inspect import inspect
@@ -54,11 +56,13 @@ class _Commands(click.Group):
         process,
         inspect,
         batch,
+        annotate,
         review,
         report,
         export,
         publish,
         check,
+        evaluate,
         quality,
         diff,
         retarget,

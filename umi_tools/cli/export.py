@@ -35,7 +35,7 @@ def _share(text: str) -> float:
     "--action",
     "--preset",
     metavar="PRESET|WORDS",
-    help="umi, lerobot, act, openvla, openpi, or words such as delta,tool,6d,binary.",
+    help="umi, lerobot, smolvla, pi0, groot, openpi, openvla, act, or words such as delta,tool,6d,binary.",
 )
 @click.option("--fps", type=click.IntRange(1), help="Rows a second. Default: the source's, and at most 30 for LeRobot.")
 @click.option("--robot", metavar="NAME|URDF", help="Retarget to this arm first.")
@@ -48,6 +48,7 @@ def _share(text: str) -> float:
 )
 @options.no_images
 @click.option("--mix", is_flag=True, help="Take sources that differ in arms, cameras and streams, padded and masked.")
+@click.option("--steps-as-episodes", is_flag=True, help="An episode for each step, with its words as the task.")
 @click.option("--append", is_flag=True, help="Add to the dataset that is there, keeping its conventions and its split.")
 @click.option("--eval-share", type=_share, metavar="10%", help="Hold this share of demonstrations out for evaluation.")
 @click.option("--eval-by", metavar="KEY", help="Hold out whole operators, tasks, sessions or values of any other key.")
@@ -59,7 +60,7 @@ def _share(text: str) -> float:
     "--where",
     multiple=True,
     metavar="KEY=VALUE",
-    help="Or KEY!=VALUE: metadata, task, status, finding, split, metric, source or id.",
+    help="Or !=, or ~ to search, as in words~cup. Keys: metadata, task, step, status, finding, split, source, id.",
 )
 @click.option("--dry-run", is_flag=True, help="Say what the filters would cost, and write nothing.")
 @options.metadata
@@ -75,7 +76,7 @@ def export(sources: tuple[Path, ...], output: Path, assignments: tuple[str, ...]
     from .progress import progress_bars
 
     sections = {
-        "export": ("action", "eval_share", "eval_by", "codec", "mix"),
+        "export": ("action", "eval_share", "eval_by", "codec", "mix", "steps_as_episodes"),
         "images": ("size", "fov", "mirrors"),
     }
     named = [

@@ -63,7 +63,7 @@ def keep(command: Callable[..., None]) -> Callable[..., None]:
     def with_kept(keep: tuple[str, ...], assignments: tuple[str, ...], **rest: Any) -> None:
         command(assignments=(*assignments, *assigned("export", keep=keep)), **rest)
 
-    kinds = click.Choice(["failures", "diverged", "infeasible"])
+    kinds = click.Choice(["failures", "diverged", "scratched", "infeasible"])
     return click.option("--keep", multiple=True, type=kinds, help="Keep what is not safe to imitate.")(with_kept)
 
 

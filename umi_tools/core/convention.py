@@ -76,13 +76,20 @@ class Preset:
     action: str
     fps: int
     needs_language: bool = False
+    most_numbers: int | None = None  # In a state, or in an action.
     by_robot: dict[str, "Preset"] = field(default_factory=dict)  # Where its trainer takes a robot otherwise.
 
 
+# Each step is in the frame that the one before leads to. So the rows that a trainer stacks compose exactly, where a
+# difference of stored numbers would be wrong for rotations. Two tools have 14 numbers, and a state of 28.
+_STEPS = "delta,tool,rotvec,history=1"
 # docs/actions.md cites the source that each was checked against.
 PRESETS = {
     "umi": Preset("zarr", "relative,tool,6d_rows,metres,chunk=16,start=0,stride=3", 60),
     "lerobot": Preset("lerobot", "relative,tool,6d,metres,chunk=32,history=2", 30),
+    "smolvla": Preset("lerobot", _STEPS, 30, needs_language=True, most_numbers=32),
+    "pi0": Preset("lerobot", f"{_STEPS},normalised,closed", 30, needs_language=True, most_numbers=32),
+    "groot": Preset("lerobot21", _STEPS, 20, needs_language=True, most_numbers=32),
     "act": Preset("aloha", "joints,absolute,normalised,left_first", 50),
     "openvla": Preset("rlds", "delta,base,euler,binary", 10, needs_language=True),
     "openpi": Preset(
@@ -90,9 +97,22 @@ PRESETS = {
         "joints,absolute,normalised,closed,left_first",
         20,
         needs_language=True,
-        by_robot={"viperx300": Preset("lerobot21", "joints,absolute,normalised,left_first", 50)},
+        by_robot={
+            "viperx300": Preset("lerobot21", "joints,absolute,normalised,left_first", 50),
+            "none": Preset("lerobot21", f"{_STEPS},normalised,closed", 20, most_numbers=32),
+        },
     ),
 }
+
+
+def preset_name(action: str | None) -> str | None:
+    """The preset that was asked for, if it was one."""
+    return name if (name := (action or "").strip().lower()) in PRESETS else None
+
+
+def find_preset(action: str | None, robot: str = "") -> Preset | None:
+    name = preset_name(action)
+    return PRESETS[name].by_robot.get(robot, PRESETS[name]) if name else None
 
 
 def parse(name: str) -> Convention:

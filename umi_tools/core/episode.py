@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import map_points
+from .captions import Caption
 from .findings import Finding
 from .streams import Streams
 from .tracks import World
@@ -173,6 +174,9 @@ class Episode:
     )
     findings: tuple[Finding, ...] = ()
     tasks: tuple[str, ...] = (DEFAULT_TASK,)
+    task_by: str = ""  # Empty where it was typed, or came with the source.
+    phrasings: tuple[str, ...] = ()  # A model's other ways to say a person's task. They never take its place.
+    captions: tuple[Caption, ...] = ()  # Those that reach into its rows.
     notes: dict[str, str] = field(default_factory=dict)
     review: dict[str, str] = field(default_factory=dict)  # Its `decision` and `success`, where a person gave them.
     status: Status | None = None  # None until it is judged.
@@ -223,7 +227,8 @@ class Episode:
 
 def no_task(count: int) -> Finding:
     message = f"{count} episode(s) have no task, so their instruction is `{DEFAULT_TASK}`."
-    return Finding("no_task", message, 'Say what is being done, as in --task "put the cup on the saucer".')
+    remedy = 'Say what is being done, as in --task "put the cup on the saucer", or with `umi annotate`.'
+    return Finding("no_task", message, f"{remedy} To leave them out, export with --where task!={DEFAULT_TASK}.")
 
 
 def in_memory(streams: Streams) -> Callable[[], Streams]:

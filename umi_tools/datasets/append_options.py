@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from umi_tools.config import Settings
-from umi_tools.core.convention import Convention, parse
+from umi_tools.core.convention import Convention, find_preset, parse, preset_name
 from umi_tools.core.episode import Episode
 from umi_tools.core.findings import UmiError
 
@@ -47,7 +47,8 @@ def inherit(reader: Reader, settings: Settings, fps: float | None, images: bool)
     if fps and abs(fps / layout.fps - 1) > 0.002:
         raise _contradiction(reader.path, "--fps", f"{layout.fps:.4g}")
     alike = (convention, parse("umi")) if reader.format == "zarr" else (convention,)
-    if settings.export.action and parse(settings.export.action) not in alike:
+    preset = find_preset(settings.export.action, layout.robot)
+    if settings.export.action and parse(preset.action if preset else settings.export.action) not in alike:
         raise _contradiction(reader.path, "--action", convention or NATIVE)
     if settings.asked_image_size and sizes != {settings.asked_image_size}:
         raise _contradiction(reader.path, "--size", ", ".join(f"{w}x{h}" for w, h in sizes) or "none")
@@ -60,7 +61,9 @@ def inherit(reader: Reader, settings: Settings, fps: float | None, images: bool)
             if f"{section}.{key}" in settings.given and getattr(getattr(settings, section), key) != own:
                 raise _contradiction(reader.path, f"{section}.{key}", own)
 
-    export = replace(settings.export, action=str(convention) if convention else None, **kept["export"])
+    # A preset's name stays, since it also stands for its trainer's own files.
+    action = preset_name(stored.action) or (str(convention) if convention else None)
+    export = replace(settings.export, action=action, **kept["export"])
     treatment = replace(settings.images, size=sizes.pop() if len(sizes) == 1 else None, **kept["images"])
     settings = replace(settings, export=export, images=treatment)
     return Inherited(settings, layout.fps if convention else None, bool(layout.cameras))

@@ -2,7 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from textwrap import indent
+
+from umi_tools.core.captions import describe_origin
 
 from .actions.columns import STATE, flat_names
 from .manifest import Manifest
@@ -24,6 +27,10 @@ def _text(words: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&#!~])", r"\\\1", " ".join(words.split()))
 
 
+def _origins(makers: Iterable[str]) -> str:
+    return "; ".join(f"{count} {describe_origin(by)}" for by, count in Counter(filter(None, makers)).items())
+
+
 def dataset_card(manifest: Manifest, path: str, loading: str, training: str = "") -> str:
     episodes = manifest.episodes
     convention = manifest.convention
@@ -42,6 +49,8 @@ def dataset_card(manifest: Manifest, path: str, loading: str, training: str = ""
         "Status": ", ".join(f"{count} {status}" for status, count in Counter(each.status for each in episodes).items()),
         "Embodiments": ", ".join(f"{each.name} (weight {each.weight:.2f})" for each in manifest.embodiments),
         "Not in metres": _UNSCALED.format(count=unscaled) if unscaled else "",
+        "Instructions": _origins(each.task_by for each in episodes),
+        "Steps": _origins(step.by for each in episodes for step in each.captions),
         "Convention": manifest.action,
         "An action is": _MODES[convention.mode] if convention else "whatever it was in the source",
         "State": ", ".join(flat_names(manifest.names.get(STATE))),

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from umi_tools.config import Settings
-from umi_tools.core.convention import PRESETS
+from umi_tools.core.convention import find_preset
 from umi_tools.core.findings import UmiError
 from umi_tools.runtime.atomic import restore
 
@@ -39,7 +39,7 @@ def destination_of(given: Path, format: str | None, append: bool, settings: Sett
     suffix = path.suffix.lower()
     if suffix and not format:
         format = next((name for name in WRITERS if suffix in WRITERS[name].suffixes), None)
-    preset = PRESETS.get((settings.export.action or "").lower())
+    preset = find_preset(settings.export.action)
     format = format or (preset.format if preset else "zarr")
     kind = WRITERS[format]
     if not kind.suffixes or suffix in kind.suffixes:

@@ -20,8 +20,10 @@ from . import outdated, store
 from .actions.columns import OBSERVATION, OWN_COLUMNS, Columns, digest_of
 from .actions.states import StateDecoder, decoder_for, is_metric
 from .companions import eval_path
+from .curation.annotations import Annotations, read_annotations
 from .curation.decisions import CUTS, read_decisions, read_undone
-from .curation.edits import OF_THE_REVIEW, is_cut
+from .curation.edits import is_cut
+from .curation.label_columns import OF_THE_REVIEW
 from .manifest import ListedEpisode, Manifest
 from .mixes.embodiments import unpadded
 from .reader import Reader, image_skew
@@ -51,6 +53,7 @@ class Dataset:
     eval_by: str | None = None
     held_out: tuple[str, ...] = ()  # What it remembers to be for evaluation.
     most_fps: float | None = None  # The rate that its run was asked for, where its rows are closer than that.
+    annotations: Annotations = field(default_factory=dict)  # Its own folder's.
 
 
 def dataset_in(path: Path, even_outdated: bool = False) -> Path:
@@ -230,6 +233,7 @@ def _with_review(dataset: Dataset) -> Dataset:
         decisions=decisions,
         left_out=left_out,
         undone=read_undone(output_of(dataset.path)),
+        annotations=read_annotations(output_of(dataset.path)),
     )
 
 

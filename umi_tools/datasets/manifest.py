@@ -10,6 +10,7 @@ import numpy as np
 
 from umi_tools.config import Images
 from umi_tools.core import shipped
+from umi_tools.core.captions import Caption
 from umi_tools.core.convention import Convention, parse
 from umi_tools.core.episode import (
     DEFAULT_TASK,
@@ -79,6 +80,9 @@ class ListedEpisode:
     image_lenses: tuple[Lens, ...] = ()
     first_joints: tuple[tuple[float, ...], ...] = ()  # For each arm.
     extents: tuple[tuple[float, ...], ...] = ()  # For each arm: its tool's least and greatest x, y and z from its base.
+    task_by: str = ""
+    phrasings: tuple[str, ...] = ()
+    captions: tuple[Caption, ...] = ()
 
     @classmethod
     def of(cls, episode: Episode) -> "ListedEpisode":
@@ -144,6 +148,7 @@ class ListedStream:
         return cls(dtype, stream.values.shape[1:], stream.unit, stream.resampling, stream.feature, stream.observed)
 
     def stream(self, values: np.ndarray) -> Stream:
+        values = np.array(values.tolist(), str) if self.dtype == "str" else values  # As wide as its own longest text.
         values = values.astype(self.dtype).reshape(-1, *self.shape)
         return Stream(values, self.unit, self.resampling, self.feature, self.observed)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from umi_tools.runtime.atomic import write_text
 
 from .companions import files_with
+from .curation.annotations import annotations_digest
 from .curation.decisions import read_decisions
 from .summary import read_summary
 
@@ -20,8 +21,10 @@ def place_of(output: Path, name: str) -> Path:
 
 
 def is_behind(output: Path) -> bool:
-    """Whether the review has changed since the datasets were made."""
+    """Whether the review or the annotations have changed since the datasets were made."""
     summary = read_summary(output)
+    if summary.annotations != annotations_digest(output):
+        return True
     now = summary.reviewed(read_decisions(output))
     return any(old.metadata != new.metadata for old, new in zip(summary.episodes, now.episodes, strict=True))
 

@@ -21,7 +21,16 @@ from .summary import summary_in
 from .writer import Writer
 from .writers import WRITERS
 
-RUN_FILES = SUMMARY, "calibration.json", "report.html", "review.json", "recipe.json", "arm.png", "umi.log"
+RUN_FILES = (
+    SUMMARY,
+    "calibration.json",
+    "report.html",
+    "review.json",
+    "annotations.json",
+    "recipe.json",
+    "arm.png",
+    "umi.log",
+)
 _NOT_OURS = Finding("output_in_use", "umi did not write this, so will not replace it.", "Move it, or use another -o.")
 _SIGNATURE = "<!-- umi rewrites this card unless it is edited. {} -->\n"
 

@@ -4,17 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from umi_tools.config import Settings
-from umi_tools.core.convention import PRESETS, Convention, parse
-from umi_tools.core.episode import DEFAULT_TASK, DESCRIBE, Episode, Layout, no_task
+from umi_tools.core.convention import Convention, find_preset, parse, preset_name
+from umi_tools.core.episode import DEFAULT_TASK, DESCRIBE, Episode, Layout, NativeForm, no_task
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.streams import GOAL_POSE, ROW_TASK
 
 from .actions.columns import STATE, USUAL_STROKE_M, part_names
-from .curation.edits import labels_of
+from .curation.label_columns import labels_of
 from .curation.splits import Splitting
 from .kinds import one_of_each_kind, origin_of
 from .mixes.mix import Mix, is_mix, mix_of
 from .writers import WRITERS
+from .writers._trainer_files import groot_modality
 
 _SAME_RATE = 0.002
 _APART = "Export them apart."
@@ -132,11 +133,17 @@ def _chunked_twice(format: str, convention: Convention | None) -> list[Finding]:
     return [Finding("chunked_twice", message, remedy)]
 
 
+def _check_fits(layout: Layout, most: int | None) -> None:
+    if most and (numbers := len(layout.names[STATE])) > most:
+        message = f"The state of {layout.robots} tools has {numbers} numbers, and that trainer takes {most}."
+        raise UmiError("bad_setting", message, "Use a convention with no history.", "--preset")
+
+
 def _without_task(episodes: Sequence[Episode], action: str | None) -> list[Finding]:
     if not (count := sum(each.tasks == (DEFAULT_TASK,) for each in episodes)):
         return []
     finding = no_task(count)
-    if (preset := PRESETS.get((action or "").lower())) and preset.needs_language:
+    if (preset := find_preset(action)) and preset.needs_language:
         raise UmiError(finding.code, f"{finding.message} {action} learns from instructions.", finding.remedy)
     return [finding]
 
@@ -156,8 +163,7 @@ def plan(
     first = kinds[0].layout
     _check_alike(kinds, "robots", lambda layout: layout.robots, _MIX)
     size = _image_size(kinds, settings, mix.size if mix else size)
-    preset = PRESETS.get((settings.export.action or "").lower()) if format != "zarr" else None
-    preset = preset.by_robot.get(first.robot, preset) if preset else None
+    preset = find_preset(settings.export.action, first.robot) if format != "zarr" else None
     convention = _convention(kinds[0], format, preset.action if preset else settings.export.action)
     if convention is None:
         _check_alike(kinds, "joints", lambda layout: (layout.robot, layout.names.get(STATE)), _APART)
@@ -180,6 +186,9 @@ def plan(
     layout = replace(layout, robot_model=arm.robot_model)
     if convention:
         layout = replace(layout, names=part_names(layout, convention))
+        _check_fits(layout, preset.most_numbers if preset else None)
+        if preset_name(settings.export.action) == "groot" and format.startswith("lerobot"):
+            layout = replace(layout, native=NativeForm(modality=groot_modality(layout)))
     else:
         layout = replace(layout, names=first.names, native=first.native)
     commanded = all(GOAL_POSE in each for each in streams)
@@ -189,5 +198,5 @@ def plan(
         *_chunked_twice(format, convention),
         *_without_task(episodes, settings.export.action),
     )
-    labels = tuple(sorted(set().union(*map(labels_of, episodes))))
+    labels = tuple(sorted(set().union(*(labels_of(each, format == "lerobot") for each in episodes))))
     return Plan(format, layout, convention, rate, size, settings, commanded, row_tasks, mix, findings, labels)

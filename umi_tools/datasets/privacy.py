@@ -14,7 +14,7 @@ from .manifest import ListedEpisode, Manifest, read_manifest
 from .mixes.embodiments import NOTE
 
 ENDING = ".private.json"
-PUBLIC_KEYS = *KEYS, NOTE  # Of the metadata. Any other may hold a name, a place or a time.
+PUBLIC_KEYS = *KEYS, NOTE, "verbs", "objects"  # Of the metadata. Any other may hold a name, a place or a time.
 _FREE_TEXT = "source", "reading", "gripper_mask"
 _FOLDERS = re.compile(r"(?<![\w:/.])(?:~|\.{1,2})?/(?:[^/\n]+/)+")
 

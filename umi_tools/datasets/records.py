@@ -28,7 +28,7 @@ from umi_tools.core.vision.views import ImageOptions, View
 from umi_tools.gripper.treatment import Treatment
 
 from .actions.columns import ACTION, STATE, as_column, digest_of, tool_columns
-from .curation.edits import label_streams
+from .curation.label_columns import label_streams
 from .kinds import one_of_each_kind, origin_of
 from .manifest import ListedEpisode
 from .plan import Plan

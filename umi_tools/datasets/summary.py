@@ -1,6 +1,7 @@
 """summary.json: what became of each demonstration of a run."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
@@ -11,6 +12,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator, TypeAdapter, ValidationError
 
+from umi_tools.core.captions import LOOKS_UNFINISHED, SCRATCHED
 from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Aligned, ArmFit, Episode, Standing, Status, by_demonstration, read_take, standing
 from umi_tools.core.findings import Finding, UmiError
@@ -18,7 +20,7 @@ from umi_tools.core.maths.spans import runs, seconds
 from umi_tools.core.streams import GRASPING, SIGMA, VISIBLE, Streams
 from umi_tools.core.tracks import World
 
-from .curation.decisions import KEYS, read_decisions
+from .curation.decisions import KEYS
 
 FILE = "summary.json"
 _UNSUCCESSFUL = "unsuccessful"
@@ -46,6 +48,8 @@ class TakeSummary:
     score: float = 0.0
     score_parts: dict[str, float] = field(default_factory=dict)
     tasks: tuple[str, ...] = ()
+    task_by: str = ""
+    steps: dict[str, int] = field(default_factory=dict)  # How many it has, by where their words came from.
     metadata: dict[str, str] = field(default_factory=dict)
     noted_success: str | None = None  # Before any review.
     earlier_review: dict[str, str] = field(default_factory=dict)  # What came with it from another folder.
@@ -94,6 +98,12 @@ class TakeSummary:
     def reviewed(self, said: Mapping[str, str]) -> "TakeSummary":
         return replace(self, metadata=self.notes | self.earlier_review | dict(said))
 
+    def as_remade(self, new: "TakeSummary") -> "TakeSummary":
+        """With the rows and the words of an entry that was made from its dataset, and so knows less of the rest."""
+        remarks = tuple(each for each in new.findings if each.code in (SCRATCHED, LOOKS_UNFINISHED))
+        own = replace(self, segments=new.segments, tasks=new.tasks, task_by=new.task_by, steps=new.steps)
+        return replace(own, findings=(*self.findings, *remarks), status=new.status) if remarks else own
+
     @property
     def notes(self) -> dict[str, str]:
         """Its metadata, without what any review says."""
@@ -113,6 +123,7 @@ class Summary:
     findings: tuple[_LabelledFinding, ...] = ()
     episodes: tuple[TakeSummary, ...]
     insights: dict[str, Any] = field(default_factory=dict)
+    annotations: str = ""  # The digest of those that its datasets were made with.
 
     def count(self, status: Status) -> int:
         return sum(take.status == status for take in self.episodes)
@@ -159,13 +170,6 @@ def summary_in(folder: Path) -> Summary | None:
         return None
 
 
-def reviewed_summary(folder: Path) -> Summary:
-    """With the review's decisions, as they are now, in each entry's metadata."""
-    decisions = read_decisions(folder)
-    summary = read_summary(folder)
-    return summary.reviewed(decisions)
-
-
 def _sigma_mm(pieces: list[Streams]) -> float | None:
     if not pieces or SIGMA not in pieces[0]:
         return None
@@ -202,6 +206,8 @@ def _take_summary(episodes: list[Episode], indices: Mapping[str, int]) -> TakeSu
         score=first.score or 0.0,
         score_parts=first.score_parts,
         tasks=first.tasks,
+        task_by=first.task_by,
+        steps=dict(Counter({step.first_frame: step.by for each in episodes for step in each.captions}.values())),
         metadata=first.metadata,
         noted_success=first.notes.get("success"),
         earlier_review=first.review if provenance.dataset else {},

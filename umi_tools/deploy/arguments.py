@@ -75,3 +75,9 @@ def joints(values: Any, robots: int) -> np.ndarray:
     if np.abs(found).max() > 2 * np.pi * _MOST_TURNS:
         raise _refusal("joints", f"One is {np.abs(found).max():.3g}.", "Give radians, whatever the dataset holds.")
     return found
+
+
+def words(instruction: Any) -> str:
+    if not (isinstance(instruction, str) and instruction.strip()):
+        raise _refusal("instruction", "It is not a text.", "Say what to do, as the dataset's tasks do.")
+    return instruction

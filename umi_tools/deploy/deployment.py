@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from umi_tools.calibration.files import read_calibration, shipped_camera
 from umi_tools.config import load_settings
-from umi_tools.core.convention import parse
+from umi_tools.core.convention import find_preset, parse
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import base_pose, inverse
 from umi_tools.core.maths.table import Table
@@ -57,6 +57,7 @@ class Deployment:
         bases: Sequence[ArrayLike] | None = None,
         calibration: PathLike | None = None,
         pictures: Sequence[tuple[int, int, int, int] | None] | None = None,
+        instruction: str | None = None,
     ) -> None:
         self._settings = load_settings()
         manifest, path = manifest_at(arguments.existing(dataset), self._settings)
@@ -65,6 +66,7 @@ class Deployment:
         self._convention = manifest.convention
         self._body = Body.of(manifest, embodiment)
         self._slots = self._body.embodiment.robot_slots
+        self.instruction = instruction
         self._setups = self._read_setups(setup)
         self._bases = self._stated_bases(bases)
         self._cameras = self._live_cameras(calibration, pictures)
@@ -208,7 +210,18 @@ class Deployment:
         every = [by_slot[slot] if slot in by_slot else np.zeros((*shape, 3), np.uint8) for slot, shape in shapes]
         angles = self._observed[JOINTS][-1] if JOINTS in self._observed else None
         observation = keys.keyed(manifest, every, self._state.copy(), self._first_state.copy(), angles)
-        return observation | self._masks(self._observed)
+        return observation | self._masks(self._observed) | self._words()
+
+    def _words(self) -> keys.Observation:
+        """The instruction. Where the trainer needs one and the dataset has only one task, that is it."""
+        instruction = self.instruction
+        preset = find_preset(self._manifest.export.action, self._manifest.robot)
+        if instruction is None and preset and preset.most_numbers:
+            if len(tasks := {each.tasks[0] for each in self._body.episodes}) > 1:
+                remedy = f'Give one, as in instruction="{min(tasks)}".'
+                raise UmiError("bad_setting", f"The dataset has {len(tasks)} tasks.", remedy, "instruction")
+            instruction = tasks.pop()
+        return {} if instruction is None else {keys.instruction_key(self._manifest): arguments.words(instruction)}
 
     def _with_camera(self, observed: Streams, camera_pose: ArrayLike | None) -> Streams:
         if "camera" not in (self._convention.frame, self._actions.convention.frame):

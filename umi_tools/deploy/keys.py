@@ -1,6 +1,7 @@
 """How each format's loader names an observation's parts, and what it has done to the actions."""
 
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -10,7 +11,7 @@ from umi_tools.datasets.actions.columns import JOINT_STATE, STATE
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.writers.aloha import ACT_COLUMNS
 
-Observation = dict[str, np.ndarray]
+Observation = dict[str, Any]  # Arrays, and the instruction as text.
 # The state's key, and that of an image.
 _KEYS = {
     "zarr": ("", "camera{index}_rgb"),
@@ -24,6 +25,10 @@ _AS_LEROBOT = STATE, "observation.images.{name}"
 
 def is_padded_for_act(manifest: Manifest) -> bool:
     return manifest.format == "aloha" and manifest.convention == parse("act")
+
+
+def instruction_key(manifest: Manifest) -> str:
+    return "language_instruction" if manifest.format == "rlds" else "task"
 
 
 def action_scale(manifest: Manifest, dataset: Path) -> np.ndarray | None:

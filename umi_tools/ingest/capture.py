@@ -1,7 +1,7 @@
 """What a recorder says of itself and of the hands."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ class Capture:
     tools: np.ndarray | None = None  # (2, frames, 4, 4), from a device that tracks palms and no fingers.
     quarter_turns: int = 0  # Anticlockwise, from the stored images to those that the lens and the poses are for.
     task: str = ""
+    notes: dict[str, str] = field(default_factory=dict)  # Metadata, such as its verbs and its objects.
     findings: tuple[Finding, ...] = ()
     has_depth: bool = False
     T_cam_tool: np.ndarray | None = None  # Where the recorder comes with a mount.

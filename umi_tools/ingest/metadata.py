@@ -9,7 +9,7 @@ from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.sheets import plain_name, read_sheet
 
 Notes = dict[str, tuple[str, ...]]  # Only a task has several values: its phrasings.
-_CLIP = "file", "filename", "file_name", "clip", "video", "source", "id", "episode"
+CLIP_COLUMNS = "file", "filename", "file_name", "clip", "video", "source", "id", "episode"
 _SHEETS = ("metadata.csv", "episodes.csv", "session.csv")
 _SESSION_FILES = "session.yaml", "session.yml"
 FILES = *_SHEETS, *_SESSION_FILES
@@ -39,6 +39,11 @@ def notes_of(given: dict[str, Any], where: object) -> Notes:
     return notes
 
 
+def plain_path(name: str) -> str:
+    """A clip's name as someone typed it, in the form that `names_of` gives."""
+    return name.strip().casefold().replace("\\", "/").removeprefix("./")
+
+
 def names_of(source: str) -> set[str]:
     """Every end of its path, with its suffix and without, and the folder of one of the original's raw_video.mp4."""
     parts = PurePosixPath(source.casefold()).parts
@@ -62,7 +67,7 @@ class Metadata:
             for name in {id, *(name for source in sources for name in names_of(source))}:
                 owners.setdefault(name, set()).add(id)
         for name, own, where in self.clips:
-            if len(ids := owners.get(name.strip().casefold().replace("\\", "/"), set())) == 1:
+            if len(ids := owners.get(plain_path(name), set())) == 1:
                 notes[min(ids)] |= own
             else:
                 message = f"`{name}` names {len(ids) or 'no'} demonstrations, so its notes are not used."
@@ -79,9 +84,11 @@ class Metadata:
 
 def _from_sheet(path: Path) -> list[tuple[str, Notes, str]]:
     sheet = read_sheet(
-        path, lambda names: bool(names & {*_CLIP}) and len(names - {""}) > 1, f"a column named {_CLIP[0]}, and another"
+        path,
+        lambda names: bool(names & {*CLIP_COLUMNS}) and len(names - {""}) > 1,
+        f"a column named {CLIP_COLUMNS[0]}, and another",
     )
-    key = next(name for name in _CLIP if name in sheet.names)
+    key = next(name for name in CLIP_COLUMNS if name in sheet.names)
     clips = []
     said = dict[tuple[str, str], tuple[str, ...]]()
     for line, row in sheet.rows:

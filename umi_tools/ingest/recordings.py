@@ -21,6 +21,7 @@ from .footage import Footage
 from .probe import File, Probe, digest_of_files, file_state, probe_clip
 from .recorders import RECORDERS
 from .sections import Section
+from .sound import has_sound
 from .telemetry.imu_files import imu_file_of
 
 _REJECTED = Finding(
@@ -72,6 +73,12 @@ class Recording:
     def camera(self) -> str:
         """The name of the camera that filmed it. Without a serial number, its gripper or its frames tell it apart."""
         return self.clip.serial or (self.clip.camera_name if self.gripper is None else f"gripper{self.gripper}")
+
+    def file_with_sound(self) -> File | None:
+        """Its video, if that has sound. A phone or a headset keeps it among other files."""
+        paths = RECORDERS[self.probe.device].files(self.file.path) if self.probe.device else [self.file.path]
+        videos = (replace(self.file, path=path) for path in paths if path.suffix.lower() in (".mp4", ".mov"))
+        return next(filter(has_sound, videos), None)
 
     def pictures(self, section: Section | None = None) -> Iterator[Picture]:
         """The frames of a section, or all of them: upright, and counted through all its chapters."""

@@ -165,10 +165,12 @@ def data_packets(path: Path, track: int) -> list[tuple[float, bytes]]:
     hidden = hidden_frames(path)
     with open_video(path, advanced_editlist="0") as container:
         first = islice(container.demux(video=0), hidden + _MOST_REORDERED)
-        zero_s = sorted(_seconds(packet) for packet in first if packet.size)[hidden]
+        shown = sorted(_seconds(packet) for packet in first if packet.size)[hidden:]
+    if not shown:
+        return []
     with open_video(path, advanced_editlist="0") as container:
         packets = container.demux(container.streams[track])
-        return [(_seconds(packet) - zero_s, bytes(packet)) for packet in packets if packet.size]
+        return [(_seconds(packet) - shown[0], bytes(packet)) for packet in packets if packet.size]
 
 
 def _vrs_frames(path: Path, turns: int, rows: Iterable[int]) -> Iterator[Frame]:

@@ -13,6 +13,7 @@ from umi_tools.datasets.curation.labels import apply_notes, drop_undone, note_de
 from umi_tools.datasets.curation.safety import cut_infeasible, explain_left_out, why_unsafe
 from umi_tools.datasets.curation.selection import Filter, merge_copies, select
 from umi_tools.datasets.curation.splits import Splitting, assign_splits
+from umi_tools.datasets.curation.words import apply_words, steps_as_episodes
 from umi_tools.datasets.loader import Dataset
 from umi_tools.datasets.plan import Plan, plan
 from umi_tools.ingest.metadata import Metadata
@@ -68,8 +69,10 @@ def finish(sources: Sequence[Dataset], recipe: Recipe, workers: Workers, base: D
     episodes, unmatched = apply_notes(episodes, recipe.notes)
     episodes = apply_edits(note_decisions(episodes, reviews))
     episodes, examined, unreadable = _check(episodes, recipe, workers.progress)
+    episodes = apply_words(episodes, {id: own for each in sources for id, own in each.annotations.items()})
     episodes, assumed = _fit_robot(episodes, recipe, workers)
     episodes, infeasible = _cut_for_joint_actions(episodes, settings)
+    episodes, stepless = steps_as_episodes(episodes) if settings.export.steps_as_episodes else (episodes, [])
     episodes = score(episodes, settings.quality)
 
     kept, dropped = _review_base(datasets[0], reviews, settings) if base else ([], Counter[str]())
@@ -81,7 +84,7 @@ def finish(sources: Sequence[Dataset], recipe: Recipe, workers: Workers, base: D
 
     left_out |= dropped
     findings = [finding for each in sources for finding in each.findings]
-    findings += [*unmatched, *conflicts, *copies, *again, *assumed, *infeasible, *explain_left_out(left_out)]
+    findings += [*unmatched, *conflicts, *copies, *again, *assumed, *infeasible, *stepless, *explain_left_out(left_out)]
     most_fps = min(filter(None, (each.most_fps for each in sources)), default=None)
     return Finished(
         recipe, episodes, chosen, left_out, examined, unreadable, findings, splitting, rejected_ids(reviews), most_fps

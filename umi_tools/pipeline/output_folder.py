@@ -16,6 +16,7 @@ from umi_tools.core.findings import Finding, UmiError
 from umi_tools.datasets import outdated, store
 from umi_tools.datasets.append_options import inherit
 from umi_tools.datasets.companions import files_with
+from umi_tools.datasets.curation.annotations import annotations_digest, read_annotations
 from umi_tools.datasets.curation.decisions import EDITS, read_decisions, read_undone
 from umi_tools.datasets.dataset_writer import write_dataset
 from umi_tools.datasets.loader import Dataset, open_dataset, original_dataset, output_of, summary_listing
@@ -63,6 +64,7 @@ class Run:
     formats: tuple[str, ...]
     recipe: Recipe
     asked: Asked
+    footage: str = ""  # The session's folder.
 
 
 def _stage_text(path: Path, text: str, staging: Staging) -> None:
@@ -87,13 +89,16 @@ def load_run(output: Path) -> Run:
 def _under_review(output: Path, episodes: list[Episode]) -> Dataset:
     """Measured episodes bear no edits, so any that their review does not say are undone."""
     unsaid = {(each.demonstration, key) for each in episodes for key in EDITS}
-    return Dataset(output, episodes, decisions=read_decisions(output), undone=read_undone(output) | unsaid)
+    dataset = Dataset(output, episodes, decisions=read_decisions(output), undone=read_undone(output) | unsaid)
+    return replace(dataset, annotations=read_annotations(output))
 
 
 def _open_measured(output: Path, with_joints: bool, workers: Workers) -> Dataset:
     """A run's episodes as its datasets would be now, but at their full rate, and with those that are left out."""
     recipe = load_run(output).recipe
-    whole = replace(recipe.settings.export, action=None, keep=["failures", "diverged"])
+    whole = replace(
+        recipe.settings.export, action=None, keep=["failures", "diverged", "scratched"], steps_as_episodes=False
+    )
     recipe = replace(recipe, settings=replace(recipe.settings, export=whole))
     if not (with_joints or recipe.settings.images.draw_robot):
         recipe = replace(recipe, robot=None)
@@ -111,6 +116,7 @@ def _open_measured(output: Path, with_joints: bool, workers: Workers) -> Dataset
         eval_share=finished.splitting.share,
         eval_by=finished.splitting.by,
         most_fps=recipe.fps,
+        annotations={},  # They are applied.
     )
     return replace(found, format="output folder", meaning="as umi measured it")
 
@@ -183,6 +189,7 @@ def write_outputs(
     summary = write_datasets(output, finished, run.formats, staging, workers)
     findings = *measured.findings, *summary.findings, *_mixed_rates(finished.chosen)
     summary = replace(summary, clocks=measured.clocks, trackers=measured.trackers, findings=findings)
+    summary = replace(summary, annotations=annotations_digest(output))
     examined = refresh_examined(finished.examined, finished.episodes)
     summary = add_insights(summary, examined, run.recipe.settings.quality.zone)
     if measured.calibration:
@@ -212,17 +219,19 @@ def _remake_from_dataset(output: Path, staging: Staging, workers: Workers) -> Su
 
     formats = [name for name in WRITERS if WRITERS[name].file_name in before.datasets]
     now = write_datasets(output, finished, formats, staging, workers)
-    segments = {take.id: take.segments for take in now.episodes}
+    remade = {take.id: take for take in now.episodes}
     takes = [
-        replace(take, segments=segments.get(take.id, ())) for take in before.reviewed(read_decisions(output)).episodes
+        take.as_remade(remade[take.id]) if take.id in remade else replace(take, segments=())
+        for take in before.reviewed(read_decisions(output)).episodes
     ]
     summary = as_reviewed(replace(before, datasets=now.datasets, removed=now.removed, episodes=tuple(takes)))
+    summary = replace(summary, annotations=annotations_digest(output))
     write_summary(output, summary, staging)
     return summary
 
 
 def apply_review(output: Path, progress: Progress) -> Summary:
-    """Brings a folder's datasets up to date with its review."""
+    """Brings a folder's datasets up to date with its review and its annotations."""
     use_one_thread()
     with locked_folder(output), Workers(Cache(output), cores(), progress) as workers:
         outdated.settle(output)

@@ -9,8 +9,10 @@ from typing import Any
 from umi_tools.calibration.priors import Priors
 from umi_tools.config import Settings
 from umi_tools.core import shipped
+from umi_tools.core.captions import SCRATCHED
 from umi_tools.core.episode import DEFAULT_TASK, Standing
 from umi_tools.core.findings import Finding, UmiError
+from umi_tools.datasets.curation.annotations import read_annotations
 from umi_tools.datasets.curation.decisions import read_decisions
 from umi_tools.datasets.curation.selection import Filter
 from umi_tools.datasets.ownership import check_output_folder, files_of_a_run, held_formats
@@ -51,6 +53,7 @@ def run_session(request: ProcessRequest, progress: Progress) -> Summary:
     footage = find_footage(request.session, list_devices())
     read_options(request.session)
     read_decisions(output)
+    read_annotations(output)
     check_output_folder(
         output, "process", request.formats or held_formats(output) or ["zarr"], _FILES, request.settings
     )
@@ -93,7 +96,8 @@ def _finish(output: Path, run: Run, measured: Measured, workers: Workers) -> Sum
 def _would_lose_the_last_result(output: Path, finished: Finished) -> bool:
     """Whether the folder has datasets, and this run has nothing for them though no person said so."""
     is_by_people = (
-        each.standing == Standing.REJECTED or each.metadata.get("success") == "false" for each in finished.episodes
+        each.standing == Standing.REJECTED or each.metadata.get("success") == "false" or SCRATCHED in each.codes
+        for each in finished.episodes
     )
     return bool(held_formats(output) and not finished.chosen and not any(is_by_people))
 
@@ -119,7 +123,7 @@ def _earlier_run(request: ProcessRequest) -> Run:
         take.id: {key: (value,) for key, value in take.notes.items()}
         | (
             {"task": take.tasks}
-            if take.tasks not in ((), (DEFAULT_TASK,)) and "corrected_task" not in take.metadata
+            if take.tasks not in ((), (DEFAULT_TASK,)) and "corrected_task" not in take.metadata and not take.task_by
             else {}
         )
         for take in summary.episodes
@@ -144,7 +148,7 @@ def _plan_run(request: ProcessRequest) -> Run:
     rules = Filter(request.only_accepted or before.recipe.rules.only_accepted)
     recipe = _with_settings(Recipe(settings, notes, rules=rules, fps=request.fps or before.recipe.fps), settings)
     formats = tuple(dict.fromkeys((*held_formats(request.output), *request.formats))) or before.formats or ("zarr",)
-    return Run(1, request.session.resolve().name, formats, recipe, asked)
+    return Run(1, request.session.resolve().name, formats, recipe, asked, str(request.session.resolve()))
 
 
 def _with_settings(recipe: Recipe, settings: Settings) -> Recipe:

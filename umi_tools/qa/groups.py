@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from .examination import Examined
 
+T = TypeVar("T")
 
-def grouped(members: Iterable[Examined], keys: Callable[[Examined], Iterable[Hashable]]) -> dict[Any, list[Examined]]:
+
+def grouped(members: Iterable[T], keys: Callable[[T], Iterable[Hashable]]) -> dict[Any, list[T]]:
     groups = defaultdict(list)
     for member in members:
         for key in keys(member):

@@ -18,7 +18,7 @@ from umi_tools.runtime.atomic import replacing
 FILE = "review.json"
 # An edit names frames of the first camera's footage, so it holds at any rate and after any slowing.
 CUTS = "kept_frames", "split_frames"
-EDITS = *CUTS, "subtask_frames", "corrected_task"
+EDITS = *CUTS, "subtask_frames", "accepted_frames", "corrected_task"
 KEYS = "decision", "success", *EDITS  # Those that a review gives an episode's metadata.
 _Frame = Annotated[int, Field(ge=0)]
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=500)]
@@ -33,7 +33,8 @@ class Step:
     success: bool | None = None
     kept_frames: Annotated[list[_Frame], Field(max_length=2)] | None = None  # The first and the last.
     split_frames: Annotated[list[_Frame], Field(max_length=500)] | None = None  # Each starts an episode.
-    subtask_frames: Annotated[list[tuple[_Frame, _Text]], Field(max_length=500)] | None = None  # Where each starts.
+    subtask_frames: Annotated[list[tuple[_Frame, _Text]], Field(max_length=20_000)] | None = None  # Their starts.
+    accepted_frames: Annotated[list[_Frame], Field(max_length=20_000)] | None = None  # Of a model's steps.
     corrected_task: _Text | None = None
     by: Annotated[str, Field(max_length=64)] | None = None  # The browser's tab.
     at: FiniteFloat | None = None  # Unix time.
@@ -50,7 +51,7 @@ class Step:
 
 @dataclass(frozen=True)
 class _Stored:
-    schema: Literal[1, 2, 3] = 1  # 2 has edits, and 3 has steps that were undone.
+    schema: Literal[1, 2, 3, 4] = 1  # 2 has edits, 3 has steps that were undone, and 4 accepts a model's steps.
     steps: list[Step] = field(default_factory=list)  # In order.
     undone: list[Step] = field(default_factory=list)  # So that a dataset which remembers them can be put right.
 
@@ -97,6 +98,8 @@ def _change(output: Path, change: Callable[[_Stored], None]) -> None:
         content = {"schema": 2 if has_edits else 1, "steps": list(map(_as_stored, stored.steps))}
         if stored.undone:
             content |= {"schema": 3, "undone": list(map(_as_stored, stored.undone))}
+        if any(step.accepted_frames is not None for step in (*stored.steps, *stored.undone)):
+            content["schema"] = 4
         with replacing(output / FILE) as new, new.open("w") as file:
             json.dump(content, file, indent=1)
             file.flush()

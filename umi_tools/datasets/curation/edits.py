@@ -1,4 +1,4 @@
-"""A review's edits, carried out: trims, splits and tasks on the episodes, and labels as columns.
+"""A review's edits, carried out: trims, splits and tasks.
 
 Each can be carried out again on its own result with no change, so a dataset keeps its edits as metadata.
 """
@@ -12,14 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from umi_tools.core.captions import REVIEW
 from umi_tools.core.episode import Episode, by_demonstration, load_take
 from umi_tools.core.findings import Finding
-from umi_tools.core.streams import Stream, Streams
+from umi_tools.core.streams import Streams
 
 from .decisions import CUTS
 
-OF_THE_REVIEW = "from_review"  # In the feature of a column that is made afresh from the metadata at every export.
-_UNLABELLED = -1
 _NOTHING_LEFT = Finding("too_short", "The review's trim leaves nothing of it.", "Trim it again in `umi review`.")
 
 
@@ -82,29 +81,5 @@ def apply_edits(episodes: list[Episode]) -> list[Episode]:
         review = take[0].review
         parts = _cut(take) if take[0].has_rows and is_cut(review) else take
         task = review.get("corrected_task")
-        found += [replace(part, tasks=(task,)) if task else part for part in parts]
+        found += [replace(part, tasks=(task,), task_by=REVIEW, phrasings=()) if task else part for part in parts]
     return found
-
-
-def labels_of(episode: Episode) -> set[str]:
-    """The columns that its labels call for."""
-    is_judged = "success" in episode.metadata or episode.review.get("decision") == "recovery"
-    return {
-        *(("success", "recovery") if is_judged else ()),
-        *(["subtask"] if edit(episode.review, "subtask_frames") else ()),
-    }
-
-
-def label_streams(episode: Episode, streams: Streams, names: tuple[str, ...]) -> dict[str, Stream]:
-    """Where the source has a column of that name, the review's goes beside it."""
-    starts = sorted(edit(episode.review, "subtask_frames"))
-    steps = np.searchsorted([frame for frame, _ in starts], streams.source_frames[:, 0], "right")
-    columns = {
-        "success": np.full(len(streams), {"true": 1, "false": 0}.get(episode.metadata.get("success", ""), _UNLABELLED)),
-        "recovery": np.full(len(streams), episode.review.get("decision") == "recovery"),
-        "subtask": np.array(["", *(name for _, name in starts)])[steps],
-    }
-    return {
-        f"review_{name}" if name in streams else name: Stream(columns[name], feature={OF_THE_REVIEW: True})
-        for name in names
-    }

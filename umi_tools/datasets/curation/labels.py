@@ -22,8 +22,9 @@ def apply_notes(episodes: list[Episode], metadata: Metadata) -> tuple[list[Episo
     noted = []
     for episode in episodes:
         own = dict(notes[episode.demonstration])
-        tasks = own.pop("task", episode.tasks)
-        noted.append(replace(episode, tasks=tasks, notes=episode.notes | {key: own[key][0] for key in own}))
+        if tasks := own.pop("task", None):
+            episode = replace(episode, tasks=tasks, task_by="", phrasings=())
+        noted.append(replace(episode, notes=episode.notes | {key: own[key][0] for key in own}))
     return noted, unmatched
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import binary_erosion
 
 from umi_tools.core import divergence
+from umi_tools.core.captions import SCRATCHED
 from umi_tools.core.episode import Episode, Standing, by_demonstration
 from umi_tools.core.findings import Finding
 from umi_tools.core.maths.spans import runs
@@ -17,8 +18,19 @@ from .edits import cut_rows
 FASTEST_JOINT_RAD_S = 4 * np.pi  # Beyond any shipped arm's wrist. A step that is faster is a jump.
 _MARGIN_ROWS = 2  # The solver is still on its way back in the rows beside a breach.
 # By the names that `export.keep` takes.
-REASONS = {"failures": "labelled as failures", "diverged": "with a path that runs away"}
+REASONS = {
+    "failures": "labelled as failures",
+    "diverged": "with a path that runs away",
+    SCRATCHED: "that the operator scratched",
+}
 _CURES = "Try --retime, --fit-width or another --base. To have those rows anyway, add --keep infeasible."
+
+
+def _is_scratched(episode: Episode, finding: Finding) -> bool:
+    """A review can accept a take that was scratched whole. To accept a long one says nothing of one action in it."""
+    if finding.start_s is None or finding.end_s is None or not episode.has_rows:
+        return "decision" not in episode.review
+    return finding.start_s <= episode.streams().times.mean() + episode.provenance.offset_s <= finding.end_s
 
 
 def why_unsafe(episode: Episode, keep: Container[str] = ()) -> str | None:
@@ -27,6 +39,10 @@ def why_unsafe(episode: Episode, keep: Container[str] = ()) -> str | None:
         return REASONS["failures"]
     if divergence.CODE in episode.codes and "decision" not in episode.review and "diverged" not in keep:
         return REASONS["diverged"]
+    if SCRATCHED not in keep and any(
+        _is_scratched(episode, each) for each in episode.findings if each.code == SCRATCHED
+    ):
+        return REASONS[SCRATCHED]
     return None
 
 

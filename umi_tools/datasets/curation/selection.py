@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
+from umi_tools.core.captions import is_model
 from umi_tools.core.episode import Episode, Standing
 from umi_tools.core.findings import Finding, UmiError
 
@@ -33,28 +34,44 @@ def merge_copies(groups: Sequence[Sequence[Episode]]) -> tuple[list[Episode], li
 
 
 def _facts(episode: Episode) -> dict[str, tuple[str | None, ...]]:
-    return {key: (value,) for key, value in episode.metadata.items()} | {
-        "id": (episode.id, episode.demonstration),
-        "task": episode.tasks,
-        "source": episode.provenance.sources,
-        "finding": episode.codes,
-        "status": (episode.status,),
-        "split": (episode.split,),
-        "metric": (str(episode.metric),),
+    captions = episode.captions
+    words = *episode.tasks, *episode.phrasings, *(episode.notes.get(key) for key in ("verbs", "objects"))
+    of_steps = {
+        "step": tuple(each.text for each in captions),
+        "object": tuple(each.object for each in captions),
+        "hand": tuple(each.hand for each in captions),
+        "words": (*words, *(text for each in captions for text in (each.text, each.object, *each.phrasings))),
+        "model_labelled": (str(any(map(is_model, (episode.task_by, *(each.by for each in captions))))),),
     }
+    return (
+        of_steps
+        | {key: (value,) for key, value in episode.metadata.items()}
+        | {
+            "id": (episode.id, episode.demonstration),
+            "task": episode.tasks,
+            "source": episode.provenance.sources,
+            "finding": episode.codes,
+            "status": (episode.status,),
+            "split": (episode.split,),
+            "metric": (str(episode.metric),),
+        }
+    )
 
 
 def _condition(text: str, episodes: Sequence[Episode]) -> Callable[[Episode], bool]:
     known = sorted({key for episode in episodes for key in _facts(episode)})
-    match = re.fullmatch(r"\s*([^=!]+?)\s*(!?)=(.*)", text, re.DOTALL)
+    match = re.fullmatch(r"\s*([^=!~]+?)\s*(!?)([=~])(.*)", text, re.DOTALL)
     if not match or match[1].lower() not in known:
-        message = f"No episode has a key called {match[1]}." if match else "It is not KEY=VALUE or KEY!=VALUE."
+        message = (
+            f"No episode has a key called {match[1]}." if match else "It is not KEY=VALUE, KEY!=VALUE or KEY~TEXT."
+        )
         raise UmiError("bad_setting", message, f"Use one of: {', '.join(known)}.", f"--where {text}")
-    key, negation, value = match.groups()
+    key, negation, sign, value = match.groups()
+    wanted = value.strip().casefold()
 
     def holds(episode: Episode) -> bool:
-        facts = [(fact or "").casefold() for fact in _facts(episode).get(key.lower(), ("",))]
-        return (value.strip().casefold() in facts) != bool(negation)
+        facts = [(fact or "").casefold() for fact in _facts(episode).get(key.lower()) or ("",)]
+        return any(wanted == fact if sign == "=" else wanted in fact for fact in facts) != bool(negation)
 
     return holds
 

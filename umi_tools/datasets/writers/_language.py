@@ -4,6 +4,7 @@ A persistent entry's timestamp is counted from its own row, so that it stays rig
 """
 
 import json
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -33,3 +34,12 @@ def as_column(name: str, lines: np.ndarray) -> pa.Array:
     stored = pa.struct(kinds | {"camera": pa.string(), "tool_calls": pa.list_(pa.string())})
     rows = [lines[0]] * len(lines) if name == PERSISTENT else lines
     return pa.array([list(map(json.loads, row.splitlines())) for row in rows], pa.list_(stored))
+
+
+def persistent_stream(steps: Mapping[float, str], phrasings: Sequence[str], rows: int) -> Stream:
+    """The steps, by when each starts, and the task's phrasings, in the roles that `lerobot-annotate` gives them."""
+    entries = [{"role": "user", "content": text, "style": "task_aug", "timestamp": 0.0} for text in phrasings]
+    entries += [
+        {"role": "assistant", "content": steps[at], "style": "subtask", "timestamp": at} for at in sorted(steps)
+    ]
+    return Stream(np.broadcast_to("\n".join(map(json.dumps, entries)), rows), feature=FEATURE)

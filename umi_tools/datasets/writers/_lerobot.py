@@ -21,7 +21,7 @@ from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.statistics import Statistics
 from umi_tools.datasets.writer import Record, Writer
 
-from . import _language
+from . import _language, _trainer_files
 from ._language import INDEXES, SUBTASKS, TASKS
 from ._videos import DepthVideoFile, VideoFile, depths_of, encoded, video_feature
 
@@ -90,6 +90,7 @@ class LeRobotWriter(Writer):
         "meta/stats.json",
         *("meta/tasks.parquet", "meta/subtasks.parquet", "meta/episodes/chunk-*/file-*.parquet"),
         *("meta/tasks.jsonl", "meta/episodes.jsonl", "meta/episodes_stats.jsonl"),
+        *_trainer_files.FILES,
         *("data/chunk-*/file-*.parquet", "data/chunk-*/episode_*.parquet"),
         *("videos/*/chunk-*/file-*.mp4", "videos/chunk-*/*/episode_*.mp4"),
     )
@@ -120,7 +121,7 @@ print(dataset[0]["action"], dataset[0]["task"])"""
         self.episodes = self.rows = self._trained = 0
         self.tasks: dict[str, int] = {}
         self._subtasks: dict[str, int] = {}
-        self._statistics = Statistics()
+        self.statistics = Statistics()
         self._features: dict[str, Any] = {}
 
     def file(self, name: str) -> Path:
@@ -206,7 +207,7 @@ print(dataset[0]["action"], dataset[0]["task"])"""
         self.rows += len(record.times)
         is_trained = record.listed.split != "eval"
         if is_trained or not self._trained:  # A dataset of only evaluation episodes still needs some.
-            self._statistics.add(numbers | pixels)
+            self.statistics.add(numbers | pixels)
         self._trained += is_trained
         own = Statistics().add(numbers | pixels).summary()
         return {name: each | {"count": [len(record.times)]} for name, each in own.items()}
@@ -223,7 +224,7 @@ print(dataset[0]["action"], dataset[0]["task"])"""
             "splits": {name: f"{start}:{end}" for name, (start, end) in splits.items() if end > start},
             "features": self._features,
         }
-        statistics = self._statistics.summary()
+        statistics = self.statistics.summary()
         statistics = {name: each | {"count": statistics["index"]["count"]} for name, each in statistics.items()}
         if (convention := manifest.convention) and convention.chunk > 1:
             # In this shape they stop LeRobot's own policies, which would otherwise chunk the chunks in silence.

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from umi_tools.core.convention import preset_name
 from umi_tools.datasets.actions.columns import STATE, flat_names
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.writer import Record
@@ -20,6 +21,7 @@ _VIDEO = f"videos/{{video_key}}/{_FILE}.mp4"
 _EPISODES = f"meta/episodes/{_FILE}.parquet"
 _LONGEST_FILE_S = 1000  # The loader compares times as float32, which beyond 1024 s is coarser than its tolerance.
 _MOST_EPISODES_A_FILE = 100
+_PRETRAINED = {"smolvla": "lerobot/smolvla_base", "pi0": "lerobot/pi0_base"}
 
 
 class Version3Writer(LeRobotWriter):
@@ -35,14 +37,19 @@ class Version3Writer(LeRobotWriter):
             return ""
         inputs = {STATE: {"type": "STATE", "shape": [len(flat_names(manifest.names[STATE]))]}}
         inputs |= {IMAGES + name: {"type": "VISUAL", "shape": [3, *shape]} for name, shape in manifest.cameras.items()}
+        policy = "umi_act" if convention.mode == "relative" else "act"
+        base = ""
+        if (preset := preset_name(manifest.export.action)) in _PRETRAINED:
+            policy = f"umi_{preset}" if manifest.embodiments or "visible" in manifest.columns else preset
+            base = f" --policy.pretrained_path={_PRETRAINED[preset]}"
         words = [
-            f"lerobot-train --policy.type={'umi_act' if convention.mode == 'relative' else 'act'}",
+            f"lerobot-train --policy.type={policy}{base}",
             f"--dataset.repo_id=local/dataset --dataset.root={shlex.quote(path)}",
             f"--policy.input_features={shlex.quote(json.dumps(inputs))}",
             "--policy.push_to_hub=false",
         ]
-        plug_in = "# umi_act comes with lerobot_policy_umi, a folder of umi's repository that pip installs.\n"
-        return (plug_in if convention.mode == "relative" else "") + " \\\n    ".join(words)
+        plug_in = f"# {policy} comes with lerobot_policy_umi, a folder of umi's repository that pip installs.\n"
+        return (plug_in if policy.startswith("umi_") else "") + " \\\n    ".join(words)
 
     def start(self) -> None:
         super().start()

@@ -1,15 +1,18 @@
-"""LeRobot v2.1, which openpi reads."""
+"""LeRobot v2.1, which openpi and GR00T read."""
 
 import json
+import shlex
 from contextlib import ExitStack
 from typing import Any
 
 import pyarrow.parquet as pq
 
+from umi_tools.core.convention import preset_name
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.writer import Record
 
 from ._lerobot import LeRobotWriter
+from ._trainer_files import GROOT_CONFIG, trainer_files
 
 _DATA = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
 _VIDEO = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
@@ -18,6 +21,17 @@ _VIDEO = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06
 class Version21Writer(LeRobotWriter):
     file_name = "lerobot21"
     _videos_written = 0
+
+    @classmethod
+    def training(cls, manifest: Manifest, path: str) -> str:
+        if preset_name(manifest.export.action) != "groot":
+            return ""
+        words = [
+            "python GROOT_CHECKOUT/gr00t/experiment/launch_finetune.py --base-model-path nvidia/GR00T-N1.6-3B",
+            f"--dataset-path {shlex.quote(path)} --embodiment-tag NEW_EMBODIMENT",
+            f"--modality-config-path {shlex.quote(f'{path}/{GROOT_CONFIG}')}",
+        ]
+        return " \\\n    ".join(words)
 
     def _list(self, name: str, line: dict[str, Any]) -> None:
         with self.file(f"meta/{name}.jsonl").open("a") as file:
@@ -39,6 +53,8 @@ class Version21Writer(LeRobotWriter):
             self._list("tasks", {"task_index": index, "task": task})
         counts = {"total_videos": self._videos_written, "total_chunks": -(-self.episodes // 1000)}
         self.write_metadata(manifest, {"codebase_version": "v2.1", **counts, "data_path": _DATA, "video_path": _VIDEO})
+        for name, text in trainer_files(manifest, self.statistics.summary()).items():
+            self.file(name).write_text(text)
 
 
 writer = Version21Writer

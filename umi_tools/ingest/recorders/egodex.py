@@ -36,6 +36,14 @@ def _task(attributes: h5py.AttributeManager) -> str:
     return str(attributes.get("llm_description2" if second else "llm_description", ""))
 
 
+def _notes(attributes: h5py.AttributeManager) -> dict[str, str]:
+    """Its verbs and objects. It lists the verbs of both ways, so those of its own description are picked out."""
+    verbs, objects = ([str(each) for each in np.ravel(attributes.get(key, []))] for key in ("llm_verbs", "llm_objects"))
+    if attributes.get("llm_type") == "reversible":
+        verbs = [verb for verb in verbs if verb.lower() in _task(attributes).lower()]
+    return {key: ", ".join(words) for key, words in (("verbs", verbs), ("objects", objects)) if words}
+
+
 def read(path: Path) -> list[Capture]:
     clip = gopro.read_clip(files(path)[1])
     with h5py.File(path, "r") as file:
@@ -49,7 +57,7 @@ def read(path: Path) -> list[Capture]:
             if f"confidences/{side}Hand" in file:
                 hand[file[f"confidences/{side}Hand"][:] < _LEAST_CONFIDENCE] = np.nan
         lens = from_pinhole(clip.size, (K[0, 0], K[1, 1]), (K[0, 2], K[1, 2]), [])
-        return [Capture(np.arange(count) / clip.fps, T, lens, joints, task=_task(file.attrs))]
+        return [Capture(np.arange(count) / clip.fps, T, lens, joints, task=_task(file.attrs), notes=_notes(file.attrs))]
 
 
 def pictures(path: Path, capture: Capture) -> Iterator[video.Frame]:
