@@ -14,7 +14,7 @@ import numpy as np
 
 import umi_tools
 from umi_tools.config import load_settings
-from umi_tools.core.geometry import base_pose, inverse, pose
+from umi_tools.core.geometry import base_pose, inverse
 from umi_tools.core.streams import SOURCE_FRAME
 from umi_tools.datasets.loader import open_dataset
 from umi_tools.deploy.setups import Setup, write_setup
@@ -31,8 +31,8 @@ from .simulator.recorder import furnished
 from .simulator.robot_cell import Drive, WristCamera
 from .simulator.scene import Box
 
-_WIDTH_PX = 800
-_SETUP = Setup(camera_latency_s=0.12, arm_latency_s=0.1, gripper_latency_s=0.15)
+WIDTH_PX = 800
+SETUP = Setup(camera_latency_s=0.12, arm_latency_s=0.1, gripper_latency_s=0.15)
 _THINKING_S = 0.05
 _REPORT_S = 1 / 60
 _REPORTS_A_PLAN = 12
@@ -44,14 +44,15 @@ _WRONG_ACTION = "relative,base,6d,chunk=32"  # The policy's are in the tool's fr
 
 @dataclass(frozen=True)
 class Run:
-    miss_m: float  # Infinite if the fingers never closed.
+    fingers: np.ndarray  # Where they closed, or else where the run ended.
+    has_closed: bool
     refusals: int
 
 
 def _datasets(folder: Path, seed: int) -> tuple[Path, Path]:
     """The export, and the same with the true poses in place of ours."""
     if not (folder / "reach/truth.json").exists():
-        simulator.main(["reaching", str(folder / "reach"), f"--width={_WIDTH_PX}", "--fps=30", f"--seed={seed}"])
+        simulator.main(["reaching", str(folder / "reach"), f"--width={WIDTH_PX}", "--fps=30", f"--seed={seed}"])
     output = folder / "out"
     if not (output / "summary.json").exists():
         subprocess.run(["umi", "process", folder / "reach/session", "-o", output], check=True)
@@ -70,22 +71,23 @@ def _datasets(folder: Path, seed: int) -> tuple[Path, Path]:
     return paths
 
 
-def _run(
-    policy: small_policy.Policy, live: umi_tools.Deployment, T_world_base: np.ndarray, room: int, seed: int
+def drive(
+    policy: small_policy.Policy,
+    live: umi_tools.Deployment,
+    T_world_base: np.ndarray,
+    room: int,
+    blocks: list[Box],
+    rng: np.random.Generator,
 ) -> Run:
     """With a camera that no demonstration was filmed with. The policy gets what `observe` gives, and nothing else."""
-    rng = np.random.default_rng([seed, 12])
-    block = block_place(rng)
-    furniture = furnished(room, False)[0]
-    standing = Box(
-        (OBJECT_WIDTH, OBJECT_WIDTH, 0.09), (furniture.prints[0],) * 6, pose(np.eye(3), np.r_[block[:2], 0.045])
+    camera = WristCamera(
+        Camera.random(rng, WIDTH_PX), room, rng, [*blocks, *furnished(room, False)[0].loose_items(rng)]
     )
-    camera = WristCamera(Camera.random(rng, _WIDTH_PX), room, rng, [standing, *furniture.loose_items(rng)])
     controller = umi_tools.Controller(live)
     model = Arm(load_robot("ur5e", load_settings().arm))
     start = inverse(T_world_base) @ Track(rng, reaching_start(rng)).poses(0.0)
-    arm = Drive(Solver(model).settle(start, controller.start_joints[0]), _SETUP.arm_latency_s)
-    fingers = Drive(np.array([OPEN_WIDTH]), _SETUP.gripper_latency_s)
+    arm = Drive(Solver(model).settle(start, controller.start_joints[0]), SETUP.arm_latency_s)
+    fingers = Drive(np.array([OPEN_WIDTH]), SETUP.gripper_latency_s)
 
     def T_world_cam(t: np.ndarray) -> np.ndarray:
         return T_world_base @ model.replay(arm.at(t)) @ inverse(T_CAM_TCP)
@@ -95,12 +97,13 @@ def _run(
     for tick, t in enumerate(np.arange(0, _LONGEST_RUN_S, _REPORT_S)):
         joints = arm.at(t)[None]
         report = {"poses": model.replay(joints), "widths": fingers.at(t), "time_s": t, "joints": joints}
+        place = (T_world_base @ report["poses"][0])[:3, 3]
         if report["widths"][0] < _CLOSED_M:
-            return Run(float(np.linalg.norm((T_world_base @ report["poses"][0])[:3, 3] - block)), refusals)
+            return Run(place, True, refusals)
         if tick % _REPORTS_A_PLAN:
             live.record(**report)
             continue
-        exposed_s = t - _SETUP.camera_latency_s
+        exposed_s = t - SETUP.camera_latency_s
         frame = camera.frame(T_world_cam, exposed_s, fingers.at(exposed_s)[0])
         actions = policy.act(live.observe(images=[frame], **report))
         now_s = t + _THINKING_S
@@ -112,7 +115,18 @@ def _run(
             continue
         arm.schedule(now_s, commands.arm_send_s[:, 0], commands.joints[:, 0])
         fingers.schedule(now_s, commands.gripper_send_s[:, 0], commands.widths)
-    return Run(np.inf, refusals)
+    return Run(place, False, refusals)
+
+
+def _reach(
+    policy: small_policy.Policy, live: umi_tools.Deployment, base: np.ndarray, room: int, seed: int
+) -> tuple[float, int]:
+    """How far from the block the fingers closed, if they did, and how many plans were refused."""
+    rng = np.random.default_rng([seed, 12])
+    place = block_place(rng)
+    furniture = furnished(room, False)[0]
+    run = drive(policy, live, base, room, [furniture.block(furniture.prints[0], place)], rng)
+    return float(np.linalg.norm(run.fingers - place)) if run.has_closed else np.inf, run.refusals
 
 
 def main() -> None:
@@ -125,19 +139,18 @@ def main() -> None:
     args = parser.parse_args()
     ours, true = _datasets(args.folder, args.seed)
     setup = args.folder / "robot.json"
-    write_setup(setup, _SETUP)
+    write_setup(setup, SETUP)
     base = json.loads((args.folder / "out/summary.json").read_text())["episodes"][0]["arm"]["bases"][0]
     trials = {"our poses": (ours, None), "wrong convention": (ours, _WRONG_ACTION), "true poses": (true, None)}
     for name, (dataset, action) in trials.items():
         policy = small_policy.trained(dataset, args.epochs)
         live = umi_tools.Deployment(dataset, setup=setup, action=action)
         seeds = range(args.first_run, args.first_run + args.runs)
-        runs = [_run(policy, live, base_pose(base), args.seed, seed) for seed in seeds]
-        misses = np.array([run.miss_m for run in runs])
+        misses, refusals = np.array([_reach(policy, live, base_pose(base), args.seed, seed) for seed in seeds]).T
         print(
-            f"{name}: {(misses <= _WITHIN_M).sum()} of {len(runs)} within {1e3 * _WITHIN_M:.0f} mm,"
+            f"{name}: {(misses <= _WITHIN_M).sum()} of {len(misses)} within {1e3 * _WITHIN_M:.0f} mm,"
             f" median {1e3 * np.median(misses):.1f} mm, {np.isinf(misses).sum()} never closed,"
-            f" {sum(run.refusals for run in runs)} plans refused",
+            f" {refusals.sum():.0f} plans refused",
             flush=True,
         )
 

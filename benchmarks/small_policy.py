@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import nn
 
+import umi_tools
+
 _IMAGE = "camera0_image"
 _BATCH = 64
 _AHEAD = np.s_[..., 96:176, 24:200, :]  # The table, in an image of 224 pixels. It would learn the walls by heart.
@@ -16,10 +18,12 @@ _LEAST_SPREAD = 1e-3
 
 
 class Policy(nn.Module):
-    """From one image and one state to one stored row of actions."""
+    """From one image, one state and an instruction to one stored row of actions."""
 
-    def __init__(self, states: torch.Tensor, actions: torch.Tensor) -> None:
+    def __init__(self, states: torch.Tensor, actions: torch.Tensor, vocabulary: list[str]) -> None:
         super().__init__()
+        self.vocabulary = vocabulary
+        self.attention = nn.Linear(len(vocabulary), 2 * 16)  # The words scale and shift what the first layer sees.
         layers: list[nn.Module] = []
         for inputs, outputs, stride in ((3, 16, 2), (16, 24, 2), (24, 32, 2), (32, 32, 1), (32, 32, 2)):
             layers += [nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU()]
@@ -32,22 +36,27 @@ class Policy(nn.Module):
         self.action_mean = actions.mean(0)
         self.action_std = actions.std(0).clamp(min=_LEAST_SPREAD)
 
-    def _seen(self, images: torch.Tensor) -> torch.Tensor:
+    def words(self, instruction: str) -> torch.Tensor:
+        return torch.tensor([float(word in instruction.split()) for word in self.vocabulary])
+
+    def _seen(self, images: torch.Tensor, words: torch.Tensor) -> torch.Tensor:
         pixels = images.permute(0, 3, 1, 2) / 255 - 0.5
         if self.training:
             pixels = pixels * (1 + 0.1 * torch.randn(len(pixels), 1, 1, 1)) + 0.03 * torch.randn(len(pixels), 3, 1, 1)
-        return self.eye(pixels)
+        scale, shift = self.attention(words)[..., None, None].chunk(2, 1)
+        return self.eye[2:](self.eye[:2](pixels) * (1 + scale) + shift)
 
-    def forward(self, images: torch.Tensor, states: torch.Tensor) -> torch.Tensor:
+    def forward(self, images: torch.Tensor, states: torch.Tensor, words: torch.Tensor) -> torch.Tensor:
         """Gives normalised actions."""
         states = (states - self.state_mean) / self.state_std
         if self.training:  # With an exact history it would only carry on as it was going, and never look.
             states = (states + 0.5 * torch.randn_like(states)) * (torch.rand(len(states), 1) > 0.3)
-        return self.hand(torch.cat([self._seen(images), states], 1))
+        return self.hand(torch.cat([self._seen(images, words), states], 1))
 
     @torch.no_grad()
     def act(self, observation: dict[str, np.ndarray]) -> np.ndarray:
-        found = self(torch.from_numpy(observation[_IMAGE][_AHEAD])[None], torch.from_numpy(observation["state"])[None])
+        image, state = torch.from_numpy(observation[_IMAGE][_AHEAD]), torch.from_numpy(observation["state"])
+        found = self(image[None], state[None], self.words(observation.get("task", ""))[None])
         return (found[0] * self.action_std + self.action_mean).numpy()
 
 
@@ -61,7 +70,11 @@ def _train(dataset: Path, epochs: int) -> Policy:
     images = torch.cat([images, images.flip(2)])
     states = torch.cat([states, states * torch.cat([_MIRRORED, _MIRRORED, torch.ones(1)])])
     actions = torch.cat([actions, actions * _MIRRORED.repeat(actions.shape[1] // len(_MIRRORED))])
-    policy = Policy(states, actions)
+    tasks = [each.tasks[0] for each in umi_tools.load_episodes(dataset, images=False) for _ in each.times]
+    # A word that every instruction has tells nothing.
+    vocabulary = sorted(set(" ".join(tasks).split()) - set.intersection(*(set(each.split()) for each in set(tasks))))
+    policy = Policy(states, actions, vocabulary or [""])
+    words = torch.stack(list(map(policy.words, tasks))).repeat(2, 1)
     targets = (actions - policy.action_mean) / policy.action_std
     steps = len(images) // _BATCH
     optimiser = torch.optim.AdamW(policy.parameters(), weight_decay=0.05)
@@ -69,7 +82,7 @@ def _train(dataset: Path, epochs: int) -> Policy:
     for _ in range(epochs):
         for rows in torch.randperm(len(images))[: steps * _BATCH].reshape(steps, -1):
             optimiser.zero_grad()
-            nn.functional.l1_loss(policy(images[rows], states[rows]), targets[rows]).backward()
+            nn.functional.l1_loss(policy(images[rows], states[rows], words[rows]), targets[rows]).backward()
             optimiser.step()
             schedule.step()
     return policy.eval()

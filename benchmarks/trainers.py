@@ -6,9 +6,12 @@ Each sample is held to the source's path, by what the trainer takes its numbers 
 
 import argparse
 import json
+import runpy
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +22,8 @@ EXPORTS = {
     "robomimic": {"format": "robomimic", "action": "delta,world"},
     "openvla": {"action": "openvla"},
     "openpi": {"action": "openpi"},
+    "openpi_poses": {"action": "pi0", "format": "lerobot21"},
+    "groot": {"action": "groot"},
 }
 Episodes = list[dict[str, np.ndarray]]
 
@@ -106,20 +111,72 @@ def openvla(path: Path, episodes: Episodes) -> int:
     return rows
 
 
-def openpi(path: Path, episodes: Episodes) -> int:
-    """The call in its create_torch_dataset, with the LeRobot that it pins."""
-    from lerobot.common.datasets.lerobot_dataset import LeRobotDataset
+def _openpi_samples(path: Path, episodes: Episodes) -> Iterator[tuple[dict, dict[str, np.ndarray], int]]:
+    """Each sample of its own loader and transforms, with its normalisation undone, and its episode and its row."""
+    from openpi import transforms
+    from openpi.models.pi0_config import Pi0Config
+    from openpi.training import config, data_loader
 
-    fps = json.loads((path / "meta/info.json").read_text())["fps"]
-    ahead = {"action": [step / fps for step in range(10)]}
-    dataset = LeRobotDataset("local/check", root=path, delta_timestamps=ahead, video_backend="pyav")
-    for index in range(len(dataset)):
-        sample = dataset[index]
-        own = episodes[sample["episode_index"]]
-        rows = (int(sample["frame_index"]) + np.arange(1, 11)).clip(max=len(own["joints"]) - 1)
-        _close(sample["action"], np.c_[own["joints"], 1 - own["widths"] / 0.11][rows])
-        assert sample["task"] == own["task"] and sample["observation.images.camera0"].std() > 0.05
-    return len(dataset)
+    model = Pi0Config(action_horizon=10)
+    no_tokeniser = {"model_transforms": lambda model: transforms.Group()}  # That is fetched from Google.
+    factory = replace(runpy.run_path(str(path / "meta/openpi/umi_data.py"))["DATA"], **no_tokeniser)
+    assert isinstance(factory, config.DataConfigFactory)
+    data = factory.create(path, model)
+    dataset = data_loader.transform_dataset(data_loader.create_torch_dataset(data, 10, model), data)
+    places = [(own, row) for own in episodes for row in range(len(own["widths"]))]
+    samples = [dataset[index] for index in range(len(dataset))]
+    _close(np.mean([each["actions"][0] for each in samples], 0), 0, 1e-2)
+    for sample, (own, row) in zip(samples, places, strict=True):
+        assert sample["prompt"] == own["task"] and sample["image"]["left_wrist_0_rgb"].std() > 10
+        assert list(sample["image_mask"].values()) == [False, True, False]
+        yield transforms.Unnormalize(data.norm_stats)(sample), own, row
+
+
+def openpi(path: Path, episodes: Episodes) -> int:
+    for count, (sample, own, row) in enumerate(_openpi_samples(path, episodes), 1):  # noqa: B007
+        rows = (row + np.arange(1, 11)).clip(max=len(own["joints"]) - 1)
+        _close(sample["actions"], np.c_[own["joints"], 1 - own["widths"] / 0.11][rows])
+    return count
+
+
+def _check_steps(steps: np.ndarray, own: dict[str, np.ndarray], row: int) -> None:
+    """Taken one after another, a chunk's steps follow the path."""
+    from scipy.spatial.transform import Rotation
+
+    T = own["poses"][row]
+    for ahead, step in enumerate(steps, row + 1):
+        T = T @ np.block([[Rotation.from_rotvec(step[3:6]).as_matrix(), step[:3, None]], [np.eye(4)[3]]])
+        _close(T, own["poses"][min(ahead, len(own["poses"]) - 1)])
+
+
+def openpi_poses(path: Path, episodes: Episodes) -> int:
+    for count, (sample, own, row) in enumerate(_openpi_samples(path, episodes), 1):  # noqa: B007
+        _check_steps(sample["actions"], own, row)
+    return count
+
+
+def groot(path: Path, episodes: Episodes) -> int:
+    from gr00t.data.dataset.lerobot_episode_loader import LeRobotEpisodeLoader
+    from gr00t.data.dataset.sharded_single_step_dataset import extract_step_data
+    from gr00t.data.embodiment_tags import EmbodimentTag
+    from gr00t.data.stats import check_stats_validity
+
+    config = runpy.run_path(str(path / "meta/groot_config.py"))["CONFIG"]
+    features = json.loads((path / "meta/info.json").read_text())["features"]
+    assert check_stats_validity(path, [name for name, each in features.items() if "float" in each["dtype"]])
+    loader = LeRobotEpisodeLoader(path, config)
+    widest = max(own["widths"].max() for own in episodes)
+    _close(loader.get_dataset_statistics()["state"]["gripper"]["max"], [widest])
+    count = 0
+    for number, own in enumerate(episodes):
+        rows = loader[number]
+        for row in range(len(rows) - 16):
+            sample = extract_step_data(rows, row, config, EmbodimentTag.NEW_EMBODIMENT)
+            _check_steps(sample.actions["eef_step"], own, row)
+            _close(sample.actions["gripper"][:, 0], own["widths"][row + 1 : row + 17])
+            assert sample.text == own["task"] and np.std(sample.images["camera0"][0]) > 10
+            count += 1
+    return count
 
 
 def _export(trainer: str, source: Path, folder: Path) -> Path:

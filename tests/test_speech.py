@@ -25,7 +25,8 @@ def said(*lines):
     return [Utterance(start_s, start_s + 1, text) for start_s, text in lines]
 
 
-def test_narration_becomes_steps_at_the_grasp_and_a_scratched_take_is_left_out(tmp_path):
+def test_narration_becomes_steps_at_the_grasp_and_a_scratched_take_is_left_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(voices, "VARIETY", 0)
     truth = sample.truth(sample.DEMO)
     closed = truth["width_m"] < truth["width_m"].min() + 0.2 * np.ptp(truth["width_m"])
     grasp = int(closed.argmax())

@@ -14,6 +14,7 @@ HZ = 16_000
 VOICES = {"ljspeech": "en_US-ljspeech-medium", "john": "en_US-john-medium", "cori": "en_GB-cori-high"}
 NOISES = "fan", "knocks", "drill", "grinder", "clatter", "alarm"
 _SPEECH_RMS = 0.08
+VARIETY: float | None = None  # Piper's own, which it does not seed. With 0, a line is the same every time.
 
 
 @cache
@@ -28,10 +29,10 @@ def _voice(name: str) -> Any:
 
 @cache
 def speak(text: str, voice: str) -> np.ndarray:
-    """It starts with its first sound, and is the same every time."""
+    """It starts with its first sound."""
     from piper import SynthesisConfig
 
-    chunks = list(_voice(voice).synthesize(f"{text}.", SynthesisConfig(noise_scale=0, noise_w_scale=0)))
+    chunks = list(_voice(voice).synthesize(f"{text}.", SynthesisConfig(noise_scale=VARIETY, noise_w_scale=VARIETY)))
     sound = resample_poly(np.concatenate([each.audio_float_array for each in chunks]), HZ, chunks[0].sample_rate)
     loud = np.flatnonzero(np.abs(sound) > 0.02 * np.abs(sound).max())
     sound = sound[loud[0] : loud[-1]]

@@ -1,5 +1,6 @@
 """What is said in a sound track, and when. Whisper makes words of noise, so a detector finds the speech first."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,13 +19,17 @@ HZ = 16_000
 _PAUSE_MS = 600  # A longer one ends an utterance.
 _LONGEST_S = 25
 _MARGIN_S = 0.25  # Of sound on each side, since the detector misses soft consonants.
-# Whisper is trained on 30 s, and costs that for a word. It is given less: the speech and some silence after it.
-_SHORTEST_WINDOW_S = 10
+# Whisper is trained on 30 s, and costs that for a word. It is first given less: the speech and some silence.
+_WINDOW_S = 30
+_SHORT_WINDOW_S = 10
 _SILENCE_S = 3
 _POSITIONS_A_SECOND = 50
 _MOST_TOKENS_A_SECOND = 12
 _LEAST_LOG_CHANCE = -1.0  # Of a token, on average. It is Whisper's own threshold for a failed decoding.
+_REPEATED = re.compile(r"(.{12,}?)\W*\1", re.IGNORECASE)  # How a decoding goes wrong in a short window.
 _LOUDNESS = 0.9
+# As if it had been said just before. It leans the model to the words of handling things.
+_PROMPT = "Pick it up. Lift the lid. Pour it in the pan. Place it on the shelf. Scratch that."
 
 
 @dataclass(frozen=True)
@@ -74,10 +79,10 @@ class Whisper:
             {name.strip("<|>"): id for name, id in self._rules.lang_to_id.items()} if is_multilingual else {}
         )
 
-    def encode(self, sound: np.ndarray) -> Any:
+    def encode(self, sound: np.ndarray, seconds: int) -> Any:
+        """The sound, with silence after it up to so many seconds."""
         import torch
 
-        seconds = min(max(int(len(sound) / HZ) + 1 + _SILENCE_S, _SHORTEST_WINDOW_S), 30)
         encoder = self._network.model.encoder
         encoder.config.max_source_positions = seconds * _POSITIONS_A_SECOND
         encoder.embed_positions = torch.nn.Embedding.from_pretrained(self._positions[: seconds * _POSITIONS_A_SECOND])
@@ -86,32 +91,31 @@ class Whisper:
         )
         return encoder(features.input_features)
 
-    def _step(self, encoded: Any, tokens: list[int], past: Any = None) -> tuple[Any, Any]:
+    def language_chances(self, encoded: Any) -> np.ndarray:
+        """The log chance of each language."""
         import torch
 
-        found = self._network(encoder_outputs=encoded, decoder_input_ids=torch.tensor([tokens]), past_key_values=past)
-        return found.logits[0, -1], found.past_key_values
+        start = torch.tensor([[self._rules.decoder_start_token_id]])
+        logits = self._network(encoder_outputs=encoded, decoder_input_ids=start).logits[0, -1]
+        return logits[list(self.languages.values())].log_softmax(0).numpy()
 
-    def decode(self, encoded: Any, seconds: float, leaning: np.ndarray) -> tuple[str, np.ndarray]:
-        """The likeliest words, or none if it is unsure, and each language's log chance, which `leaning` adds to."""
-        rules = self._rules
-        ids = list(self.languages.values())
-        logits, past = self._step(encoded, [rules.decoder_start_token_id])
-        chances = logits[ids].log_softmax(0).numpy()
-        prompt = [ids[np.argmax(chances + leaning)], rules.task_to_id["transcribe"]] if ids else []
-        end = self._processor.tokenizer.eos_token_id
-        tokens = list[int]()
-        log_chance = 0.0
-        while tokens[-1:] != [end]:
-            if len(tokens) > _MOST_TOKENS_A_SECOND * (seconds + 1):  # It repeats itself.
-                return "", chances
-            logits, past = self._step(encoded, tokens[-1:] or [*prompt, rules.no_timestamps_token_id], past)
-            logits[[*rules.suppress_tokens, *(() if tokens else rules.begin_suppress_tokens)]] = -np.inf
-            best, token = logits[: end + 1].log_softmax(0).max(0)
-            tokens.append(int(token))
-            log_chance += float(best)
-        is_sure = log_chance / len(tokens) >= _LEAST_LOG_CHANCE
-        return self._processor.tokenizer.decode(tokens[:-1]).strip() if is_sure else "", chances
+    def decode(self, encoded: Any, seconds: float, language: str | None) -> str:
+        """The likeliest words, or none if it is unsure. `language` is None for a model that knows only English."""
+        options: dict[str, Any] = {"language": language, "task": "transcribe"} if language else {}
+        if language in ("en", None):
+            options["prompt_ids"] = self._processor.get_prompt_ids(_PROMPT, return_tensors="pt")
+        found = self._network.generate(
+            encoder_outputs=encoded,
+            num_beams=1,  # More cost twice the time, and were no better.
+            max_new_tokens=round(_MOST_TOKENS_A_SECOND * (seconds + 1)),
+            return_dict_in_generate=True,
+            output_scores=True,
+            **options,
+        )
+        text = self._processor.tokenizer.decode(found.sequences[0], skip_special_tokens=True).strip()
+        has_ended = found.sequences[0, -1] == self._processor.tokenizer.eos_token_id
+        is_sure = has_ended and np.mean([each.log_softmax(-1).max() for each in found.scores]) >= _LEAST_LOG_CHANCE
+        return text if is_sure and not _REPEATED.search(text) else ""
 
 
 _whisper = cache(Whisper)
@@ -121,13 +125,15 @@ def _utterances(sound: np.ndarray, model: str, language: str | None) -> Iterator
     heard = list[np.ndarray]()
     for start_s, end_s in find_speech(sound):
         whisper = _whisper(model)
-        # A word or two do not show their language, so each utterance leans to that of the ones before.
-        leaning = np.mean(heard, axis=0) if heard else np.zeros(len(whisper.languages))
-        if language:
-            leaning = np.array([0 if name == language else -np.inf for name in whisper.languages])
         own = sound[max(round((start_s - _MARGIN_S) * HZ), 0) : round((end_s + _MARGIN_S) * HZ)]
-        text, chances = whisper.decode(whisper.encode(own), end_s - start_s, leaning)
-        heard += [chances] if text else []
+        encoded = whisper.encode(own, min(max(int(len(own) / HZ) + _SILENCE_S, _SHORT_WINDOW_S), _WINDOW_S))
+        spoken = language if whisper.languages else None
+        if whisper.languages and not language:
+            # A word or two do not show their language, so each utterance leans to that of the ones before.
+            heard.append(whisper.language_chances(encoded))
+            spoken = list(whisper.languages)[np.argmax(heard[-1] + np.mean(heard, axis=0))]
+        text = whisper.decode(encoded, end_s - start_s, spoken)
+        text = text or whisper.decode(whisper.encode(own, _WINDOW_S), end_s - start_s, spoken)
         yield Utterance(start_s, end_s, text)
 
 
