@@ -1,6 +1,8 @@
 """How time and memory grow. Each figure is a ratio between two runs that this makes.
 
 python -m benchmarks.scale export            1,000 synthetic episodes against 100, in every format
+python -m benchmarks.scale append            adding five episodes to 5,000 against adding them to 50
+python -m benchmarks.scale corpus [COUNT]    export and check of 100,000 short episodes with no images against a tenth
 python -m benchmarks.scale retarget          5,000 synthetic episodes against 500, and half an hour against a minute
 python -m benchmarks.scale cores SESSION     every core against one
 python -m benchmarks.scale demonstrations    twenty of the sample's demonstrations against two
@@ -13,12 +15,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
-from umi_tools.core.episode import Episode, in_memory
+from umi_tools.core.episode import Episode, Status, in_memory
+from umi_tools.core.geometry import exp, pose
+from umi_tools.core.streams import POSE, WIDTH, Streams
+from umi_tools.datasets.curation.fingerprints import with_fingerprint
 from umi_tools.datasets.writers import WRITERS
 
 from . import synthetic
@@ -58,6 +66,43 @@ def export(scratch: Path, *formats: str) -> None:
                 for source in sources
             ),
         )
+
+
+def _short_takes(seeds: range, side: int = 0) -> list[Episode]:
+    """Two seconds of a smooth random walk each, which is quicker to make than a demonstration."""
+
+    def walk(seed: int) -> Streams:
+        rng = np.random.default_rng(seed)
+        steps = gaussian_filter1d(rng.normal(0, 0.02, (20, 7)), 1.5, axis=0).cumsum(0)
+        T = pose(exp(3 * steps[:, :3]), rng.uniform(-0.3, 0.3, 3) + steps[:, 3:6])
+        return Streams.of_tool(np.arange(20) / 10, None, {POSE: T, WIDTH: 0.04 + 0.03 * np.sin(30 * steps[:, 6])})
+
+    def images(seed: int, camera: int, frames: np.ndarray) -> Iterator[np.ndarray]:
+        return (synthetic.picture(position, side) for position in walk(seed)[POSE][frames, 0, :3, 3])
+
+    takes = zip(synthetic.source(seeds, side, 10), seeds, strict=True)
+    takes = [replace(each, load_streams=partial(walk, seed), images=partial(images, seed)) for each, seed in takes]
+    return [with_fingerprint(replace(each, status=Status.ACCEPTED, score=1.0)) for each in takes]
+
+
+def append(scratch: Path, *formats: str) -> None:
+    new = synthetic.write(scratch / "new.zarr.zip", _short_takes(range(10_000, 10_005), 32))
+    takes = _short_takes(range(5000), 32)
+    for format in formats or ("lerobot", "zarr_shards"):
+        sets = [synthetic.write(scratch / f"{format}{count}" / "set", takes[:count], format) for count in (50, 5000)]
+        costs = []
+        for path in sets:
+            copies = [Path(shutil.copytree(path.parent, scratch / f"{path.parent.name}-{n}"), "set") for n in range(3)]
+            costs.append(min(cost("umi", "export", new, "-o", each, "--append") for each in copies))
+        compare(format, *costs)
+
+
+def corpus(scratch: Path, count: str = "100000") -> None:
+    """An export includes the search for copies."""
+    takes = _short_takes(range(int(count)))
+    sources = [synthetic.write(scratch / f"{size}.zarr.zip", takes[:size]) for size in (len(takes) // 10, len(takes))]
+    compare("export", *(cost("umi", "export", each, "-o", scratch / f"out{each.name}") for each in sources))
+    compare("check", *(cost("umi", "check", each) for each in sources))
 
 
 def _swaying(minutes: float) -> list[Episode]:
@@ -107,7 +152,10 @@ def help_(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    runs = {run.__name__.rstrip("_"): run for run in (export, retarget, cores, demonstrations, sessions, help_)}
+    runs = {
+        run.__name__.rstrip("_"): run
+        for run in (export, append, corpus, retarget, cores, demonstrations, sessions, help_)
+    }
     if not sys.argv[1:] or sys.argv[1] not in runs:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as folder:

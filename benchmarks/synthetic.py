@@ -12,7 +12,7 @@ from umi_tools.config import load_settings
 from umi_tools.core.episode import Episode, Layout, Provenance
 from umi_tools.core.streams import POSE, SIGMA, WIDTH, Streams
 from umi_tools.core.tracks import World
-from umi_tools.datasets.dataset_writer import write_dataset
+from umi_tools.datasets.dataset_writer import Place, write_dataset
 from umi_tools.datasets.plan import plan
 from umi_tools.runtime.atomic import Staging
 from umi_tools.runtime.workers import quiet
@@ -77,6 +77,7 @@ def source(seeds: range, side: int = 32, fps: float = GOPRO_FPS, pace: float = 1
 def write(path: Path, episodes: list[Episode], format: str = "zarr", *assignments: str) -> Path:
     """With nothing judged, as another tool's dataset would be."""
     planned = plan(episodes, format, load_settings(assignments=assignments), None, None)
+    path.parent.mkdir(exist_ok=True)
     with Staging() as staging:
-        write_dataset(path, [replace(each, split="train") for each in episodes], planned, staging, quiet)
+        write_dataset(Place(path), [replace(each, split="train") for each in episodes], planned, staging, quiet)
     return path

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 import umi_tools
+from benchmarks.services import ray_environment
 from umi_tools.ingest.batches import find_sessions
 
 from .sample import CALIBRATION, COMMAND, DEMO, MAPPING, OTHER_DEMO, codes, copy_of, told
@@ -49,10 +50,7 @@ def test_sessions_are_processed_and_merged_and_a_bad_one_is_named(root, processe
 
 
 def test_on_ray_a_killed_worker_costs_nothing(root, processed, tmp_path):
-    # Without these, Ray asks cloud providers' metadata addresses where it is.
-    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
-    private = {"HOME": str(tmp_path), "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    how = {"env": os.environ | private, "stdout": subprocess.PIPE, "text": True}
+    how = {"env": os.environ | ray_environment(tmp_path), "stdout": subprocess.PIPE, "text": True}
     with psutil.Popen([sys.executable, "-c", _CLUSTER], stdin=subprocess.PIPE, **how) as cluster:
         address = cluster.stdout.readline().strip()
         assert address.startswith("127.0.0.1:")

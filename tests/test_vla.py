@@ -149,7 +149,7 @@ def test_evaluation_finds_a_planted_error_and_the_cost_of_standing_still(mix, tm
     moved = [np.linalg.norm(positions[row + 1 : row + 11] - positions[row], axis=1) for row in range(0, 100, 20)]
     assert alone["standing_still"]["position_mm"] == pytest.approx(1e3 * np.mean(moved), abs=0.02)
     assert 5 < report["by_embodiment"]["2_grippers"]["policy"]["position_mm"] < 7  # The unseen rows do not count.
-    assert report["dataset"]["id"] == json.loads((mix / "meta/umi.json").read_text())["private_id"]
+    assert report["dataset"]["version"] == json.loads((mix / "meta/umi.json").read_text())["versions"][-1]["id"]
     assert json.loads((tmp_path / "run.json").read_text())["all"] == report["all"] and (tmp_path / "run.png").exists()
     for change, cause in (
         ({"dataset": "another"}, "made on"),

@@ -128,7 +128,7 @@ class Export:
     stroke: Positive | None
     codec: Literal["jpegxl", "blosc"]
     mix: bool = False
-    keep: list[Literal["failures", "diverged", "scratched", "infeasible"]] = field(default_factory=list)
+    keep: list[Literal["failures", "diverged", "scratched", "duplicates", "infeasible"]] = field(default_factory=list)
     eval_by: str | None = None
     steps_as_episodes: bool = False
     roles: dict[str, CameraRole] = field(default_factory=dict)

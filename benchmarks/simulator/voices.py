@@ -14,6 +14,7 @@ HZ = 16_000
 VOICES = {"ljspeech": "en_US-ljspeech-medium", "john": "en_US-john-medium", "cori": "en_GB-cori-high"}
 NOISES = "fan", "knocks", "drill", "grinder", "clatter", "alarm"
 _SPEECH_RMS = 0.08
+_LEAD = HZ // 10
 VARIETY: float | None = None  # Piper's own, which it does not seed. With 0, a line is the same every time.
 
 
@@ -29,14 +30,15 @@ def _voice(name: str) -> Any:
 
 @cache
 def speak(text: str, voice: str) -> np.ndarray:
-    """It starts with its first sound."""
+    """It starts a tenth of a second before its first loud sound, since an h or a p is soft."""
     from piper import SynthesisConfig
 
-    chunks = list(_voice(voice).synthesize(f"{text}.", SynthesisConfig(noise_scale=VARIETY, noise_w_scale=VARIETY)))
+    chunks = list(
+        _voice(voice).synthesize(f"{text.capitalize()}.", SynthesisConfig(noise_scale=VARIETY, noise_w_scale=VARIETY))
+    )
     sound = resample_poly(np.concatenate([each.audio_float_array for each in chunks]), HZ, chunks[0].sample_rate)
     loud = np.flatnonzero(np.abs(sound) > 0.02 * np.abs(sound).max())
-    sound = sound[loud[0] : loud[-1]]
-    return sound * _SPEECH_RMS / sound.std()
+    return np.pad(sound, _LEAD)[loud[0] : loud[-1] + 2 * _LEAD] * _SPEECH_RMS / sound[loud[0] : loud[-1]].std()
 
 
 def _rings(count: int, rng: np.random.Generator, rate: float, hz: tuple[float, float], decay_s: float) -> np.ndarray:

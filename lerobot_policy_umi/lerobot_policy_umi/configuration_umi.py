@@ -31,6 +31,7 @@ def _check_rows(features: dict[str, Any], preset: str) -> None:
 class MixSettings:
     embodiments: list[dict[str, Any]] = field(default_factory=list)  # Each one's name and scales.
     cameras: list[str] = field(default_factory=list)
+    dataset_version: str = ""  # That it was last trained on.
 
 
 @PreTrainedConfig.register_subclass("umi_act")

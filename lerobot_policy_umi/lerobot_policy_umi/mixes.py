@@ -19,12 +19,17 @@ def _shift_and_scale(figures: dict[str, np.ndarray], by_range: bool) -> list[lis
     return np.array([(low + high) / 2, (high - low) / 2] if by_range else [figures["mean"], figures["std"]]).tolist()
 
 
+def version_of(manifest: dict[str, Any]) -> str:
+    return manifest["versions"][-1]["id"] if manifest.get("versions") else manifest.get("private_id", "")
+
+
 class Mix:
     """A dataset that umi wrote. One that is no mix has one embodiment."""
 
     def __init__(self, root: Path) -> None:
         manifest = json.loads((root / MANIFEST).read_bytes())
         self._manifest = manifest
+        self.version = version_of(manifest)
         whole = {"name": "", "weight": 1.0, "robot_slots": range(manifest["robots"]), "streams": {}, "statistics": {}}
         self._embodiments = manifest.get("embodiments") or [whole]
         self._names = manifest["names"][_ACTION]

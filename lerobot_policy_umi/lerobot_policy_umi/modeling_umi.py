@@ -48,6 +48,7 @@ class _OnAMix:
         if dataset_meta and Path(dataset_meta.root, MANIFEST).exists():
             self._mix = Mix(Path(dataset_meta.root))
             config.embodiments = self._mix.scales(self.scales_by_range)
+            config.dataset_version = self._mix.version
             config.cameras = self._mix.cameras
             config.normalization_mapping |= dict.fromkeys(("STATE", "ACTION"), NormalizationMode.IDENTITY)
             if len(config.embodiments) > 1:

@@ -12,7 +12,7 @@ from lerobot.configs.policies import PreTrainedConfig
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
 from lerobot.policies.factory import get_policy_class, make_pre_post_processors
 
-from .mixes import MANIFEST
+from .mixes import MANIFEST, version_of
 
 _BESIDE_THE_INPUTS = "embodiment_index", "camera_is_pad"
 
@@ -58,9 +58,7 @@ def main() -> None:
         places.append((int(row["episode_index"]), int(row["frame_index"])))
         actions.append(predict(row))
     episodes, rows = np.array(places).T
-    np.savez(
-        args.predictions, episode_index=episodes, frame_index=rows, actions=actions, dataset=manifest["private_id"]
-    )
+    np.savez(args.predictions, episode_index=episodes, frame_index=rows, actions=actions, dataset=version_of(manifest))
     print(f"{len(rows)} predictions are in {args.predictions}.")
 
 

@@ -14,6 +14,7 @@ from pydantic import ConfigDict, Field, InstanceOf, ValidationError, validate_ca
 from umi_tools.config import Settings, load_settings
 from umi_tools.core.episode import Standing
 from umi_tools.core.findings import UmiError
+from umi_tools.core.versions import split_version
 from umi_tools.datasets.curation.edits import apply_edits
 from umi_tools.datasets.curation.selection import Filter
 from umi_tools.datasets.curation.words import apply_words
@@ -29,6 +30,8 @@ from umi_tools.pipeline.output_folder import open_source
 from umi_tools.pipeline.request import ProcessRequest
 from umi_tools.qa.scores import score
 from umi_tools.runtime.cache import Cache
+from umi_tools.runtime.storage.addresses import MIRROR, with_urls
+from umi_tools.runtime.storage.mirror import current_mirror, local, mirroring
 from umi_tools.runtime.workers import Workers, cores, quiet
 
 from .episode import Episode, at_most, dataset_of, public_episode
@@ -48,7 +51,9 @@ def _checked(function: Callable[_P, _R]) -> Callable[_P, _R]:
     def checking(*arguments: _P.args, **named: _P.kwargs) -> _R:
         bound = signature(function).bind(*arguments, **named)
         try:
-            return validated(**bound.arguments)  # type: ignore[call-arg]
+            with mirroring():
+                result = validated(**bound.arguments)  # type: ignore[call-arg]
+            return json.loads(with_urls(json.dumps(result))) if MIRROR in str(result) else result
         except ValidationError as error:
             problem = error.errors()[0]
             name = str(problem["loc"][0]) if error.title == function.__name__ else None
@@ -61,9 +66,9 @@ def _checked(function: Callable[_P, _R]) -> Callable[_P, _R]:
 def _existing(path: Any) -> Path:
     if not isinstance(path, PathLike):
         raise UmiError("bad_setting", f"A source cannot be {path!r:.80}.", "Give a path, or an Episode.")
-    if not Path(path).exists():
+    if not split_version(found := local(path))[0].exists():
         raise UmiError("bad_setting", "It does not exist.", "Check the path.", path)
-    return Path(path)
+    return found
 
 
 def _plain(value: Any) -> Any:
@@ -118,7 +123,7 @@ def process(
         raise UmiError("bad_setting", "It is a file.", "Name the folder that holds the session's clips.", folder)
     request = ProcessRequest(
         session=folder,
-        output=Path(output or folder / "umi_output"),
+        output=local(output or folder / "umi_output"),
         settings=_settings(settings, pipeline, robot=robot),
         calibration=_existing(calibration) if calibration else None,
         formats=_formats(formats),
@@ -136,6 +141,7 @@ def load_episodes(
     """Those of an output folder or a dataset, one at a time, without any that a review rejected."""
     rules = _settings(settings)
     path = _existing(source)
+    current_mirror().keep()  # Rows and images are read when they are asked for.
     with Workers(Cache(borrowed=[path]), cores(), quiet) as workers:
         dataset = open_source(path, rules, workers, images)
     episodes = apply_words(apply_edits(dataset.episodes), dataset.annotations)
@@ -160,7 +166,7 @@ def retarget_dataset(
         source=_existing(source),
         robots=(os.fspath(robot),),
         settings=_settings(settings, arm__retime=retime or None),
-        output=Path(output) if output else None,
+        output=local(output) if output else None,
         formats=_formats(formats),
         jobs=jobs or cores(),
     )
@@ -198,7 +204,7 @@ def export(
         opened.append(dataset_of(episodes, images))
     request = exporting.ExportRequest(
         sources=tuple(opened),
-        destination=Path(destination),
+        destination=local(destination),
         format=_formats(format)[0] if format else None,
         settings=_settings(settings, export__action=action, export__eval_share=eval_share, export__mix=mix or None),
         fps=fps,

@@ -9,6 +9,8 @@ from typing import Any
 import click
 
 from umi_tools.core.findings import UmiError
+from umi_tools.runtime.storage.addresses import MIRROR, with_urls
+from umi_tools.runtime.storage.mirror import mirroring
 
 from .annotate import annotate
 from .batch import batch
@@ -39,7 +41,12 @@ def _stop(*_: object) -> None:
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with mirroring():
+                return super().invoke(ctx)
+        except click.UsageError as error:
+            if MIRROR not in error.message:
+                raise
+            raise click.UsageError(with_urls(error.format_message()), error.ctx) from error
         except UmiError as error:
             failure = click.UsageError if error.finding.code == "bad_setting" else click.ClickException
             raise failure(str(error)) from error

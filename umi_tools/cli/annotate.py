@@ -1,16 +1,16 @@
 """`umi annotate`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 from . import options
+from .places import Place
 
 # docs/language.md says why these.
 _SPEECH_MODEL = "openai/whisper-small"
 _VISION_MODEL = "Qwen/Qwen3-VL-4B-Instruct"
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+_FOLDER = Place(exists=True, file_okay=False)
 
 
 @click.command()
@@ -18,7 +18,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.option(
     "--steps",
     "sheet",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=Place(exists=True, dir_okay=False),
     help="A CSV sheet with the columns file, start_s, end_s and step.",
 )
 @click.option(

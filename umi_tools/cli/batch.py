@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from . import options
+from .places import Place
 from .process import processing, request_of
 
 _CORES_A_TASK = 4
@@ -19,16 +20,16 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 @click.command()
-@click.argument("root", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("root", type=Place("names", exists=True, file_okay=False))
 @click.option(
     "-o",
     "--output",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=Place("nothing", file_okay=False),
     help="Gets a folder for each session. Default: each one's umi_output.",
 )
 @click.option(
     "--merge",
-    type=click.Path(path_type=Path),
+    type=Place("nothing"),
     metavar="DEST",
     help="Also write one dataset of them all, in the first --format.",
 )

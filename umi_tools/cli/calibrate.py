@@ -11,12 +11,11 @@ from umi_tools.core.findings import naming
 
 from . import options
 from .calibrate_robot import hand_eye, latency
+from .places import Place
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FILE = Place(exists=True, dir_okay=False)
 _video = click.argument("video", type=_FILE)
-_output = click.option(
-    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Where to save the result."
-)
+_output = click.option("-o", "--output", type=Place(dir_okay=False), help="Where to save the result.")
 
 
 def _grid(text: str) -> tuple[int, int]:
@@ -31,7 +30,7 @@ def calibrate() -> None:
 
 
 @calibrate.command()
-@click.argument("source", type=click.Path(exists=True, path_type=Path))
+@click.argument("source", type=Place(exists=True))
 @click.option("--chessboard", type=_grid, metavar="8x6", help="Its inner corners. Default: counted from the images.")
 @click.option("--charuco", type=_grid, metavar="10x8", help="Its squares, if the board is a ChArUco.")
 @click.option("--dictionary", default="4X4_250", show_default=True, help="Of the ChArUco's markers.")
@@ -132,7 +131,7 @@ def encoder(
 
 
 @calibrate.command()
-@click.option("-o", "--output", default="tags.pdf", show_default=True, type=click.Path(dir_okay=False, path_type=Path))
+@click.option("-o", "--output", default="tags.pdf", show_default=True, type=Place(dir_okay=False))
 @click.option("--paper", default="a4", show_default=True, type=click.Choice(["a4", "letter"], case_sensitive=False))
 @options.assignments
 def tags(output: Path, paper: str, assignments: tuple[str, ...]) -> None:

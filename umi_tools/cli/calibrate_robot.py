@@ -8,12 +8,13 @@ from typing import Any
 import click
 
 from . import options
+from .places import Place
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FILE = Place(exists=True, dir_okay=False)
 _setup = click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=Place(dir_okay=False),
     help="The robot's setup, such as robot.json, to add the result to.",
 )
 _robot = click.option("--robot", metavar="NAME|URDF", help="Where the log has this arm's joints, and not its poses.")

@@ -1,6 +1,5 @@
 """`umi check`."""
 
-import json
 from pathlib import Path
 
 import click
@@ -8,10 +7,11 @@ import click
 from umi_tools.core.findings import Finding
 
 from . import options
+from .places import Place
 
 
 @click.command()
-@click.argument("dataset", type=click.Path(exists=True, path_type=Path))
+@click.argument("dataset", type=Place(exists=True))
 @options.no_images
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @options.source
@@ -37,6 +37,6 @@ def check(dataset: Path, no_images: bool, strict: bool, assignments: tuple[str, 
         )
     counts = ", ".join(f"{count} {code}" for code, count in report["counts"].items())
     lines.append(("Passed" if report["passed"] else "Failed") + (f" ({counts})." if counts else "."))
-    click.echo(json.dumps(report, indent=1) if as_json else "\n".join(lines))
+    options.tell_lines(lines, report, as_json)
     if not report["passed"] or (strict and report["warnings"]):
         raise SystemExit(1)

@@ -1,24 +1,30 @@
 """`umi diff`."""
 
-import json
 from pathlib import Path
 
 import click
 
 from . import options
+from .places import Place
 
 
 @click.command()
-@click.argument("old", type=click.Path(exists=True, path_type=Path))
-@click.argument("new", type=click.Path(exists=True, path_type=Path))
+@click.argument("old", type=Place(exists=True))
+@click.argument("new", required=False, type=Place(exists=True))
 @options.assignments
 @options.as_json
-def diff(old: Path, new: Path, assignments: tuple[str, ...], as_json: bool) -> None:
-    """Say what changed between two versions of a dataset."""
+def diff(old: Path, new: Path | None, assignments: tuple[str, ...], as_json: bool) -> None:
+    """Say what changed between two datasets, such as cups@1 and cups@2. Given one, list its versions."""
     from umi_tools.config import load_settings
     from umi_tools.datasets import diff as diffing
 
-    found = diffing.diff(old, new, load_settings(assignments=assignments))
+    settings = load_settings(assignments=assignments)
+    if not new:
+        found = diffing.history(old, settings)
+        form = "{} {id}: {train} train and {eval} eval; {added} added, {removed} removed, {changed} changed"
+        options.tell_lines((form.format(n, **each) for n, each in enumerate(found["versions"], 1)), found, as_json)
+        return
+    found = diffing.diff(old, new, settings)
     lines = [
         *(f"{key}: {before} -> {after}" for key, (before, after) in found["dataset"].items()),
         *(f"+ {id}" for id in found["added"]),
@@ -27,4 +33,4 @@ def diff(old: Path, new: Path, assignments: tuple[str, ...], as_json: bool) -> N
         ", ".join(f"{len(found[kind])} {kind}" for kind in ("added", "removed", "changed"))
         + f", {found['unchanged']} unchanged.",
     ]
-    click.echo(json.dumps(found, indent=1) if as_json else "\n".join(lines))
+    options.tell_lines(lines, found, as_json)

@@ -5,15 +5,16 @@ from pathlib import Path
 import click
 
 from . import options
+from .places import Place
 
 
 @click.command()
-@click.argument("dataset", type=click.Path(exists=True, path_type=Path))
-@click.argument("predictions", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("dataset", type=Place(exists=True))
+@click.argument("predictions", type=Place(exists=True, dir_okay=False))
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=Place(dir_okay=False),
     help="The figures' JSON file. Their plots go beside it. Default: beside the predictions.",
 )
 @options.as_json
@@ -33,5 +34,7 @@ def evaluate(dataset: Path, predictions: Path, output: Path | None, as_json: boo
         cells = ("" if own is None else f"{own:.1f} ({still:.1f})" for own, still in pairs)
         table.add_row(Text(name), str(each["predictions"]), *cells)
     options.tell(
-        [table, Text(f"Dataset {report['dataset']['id']}. See {' and '.join(report['files'])}.")], report, as_json
+        [table, Text(f"The dataset's version is {report['dataset']['version']}. See {' and '.join(report['files'])}.")],
+        report,
+        as_json,
     )

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from . import options
+from .places import Place
 
 
 def _size(text: str) -> list[int]:
@@ -22,12 +23,12 @@ def _share(text: str) -> float:
 
 
 @click.command()
-@click.argument("sources", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.argument("sources", nargs=-1, required=True, type=Place(exists=True))
 @click.option(
     "-o",
     "--output",
     required=True,
-    type=click.Path(path_type=Path),
+    type=Place(),
     help="The dataset: a folder, or a .zip, .hdf5 or .mcap file.",
 )
 @click.option("--format", type=options.FormatName(), help="Default: the preset's, or else zarr.")
@@ -62,6 +63,11 @@ def _share(text: str) -> float:
     metavar="KEY=VALUE",
     help="Or !=, or ~ to search, as in words~cup. Keys: metadata, task, step, status, finding, split, source, id.",
 )
+@click.option("--thin-repeats", is_flag=True, help="Keep only the best of takes that go the same way to within 8 mm.")
+@click.option(
+    "--balance-by", metavar="KEY", help="Give no task, scene, operator or other value more than the median's time."
+)
+@click.option("--trim-idle", is_flag=True, help="Cut the rows before the tools first move, and after they last do.")
 @click.option("--dry-run", is_flag=True, help="Say what the filters would cost, and write nothing.")
 @options.metadata
 @options.source
@@ -84,7 +90,12 @@ def export(sources: tuple[Path, ...], output: Path, assignments: tuple[str, ...]
         for section, keys in sections.items()
         for each in options.assigned(section, **{key: given.pop(key) for key in keys})
     ]
-    rules = Filter(bool(given.pop("only")), given.pop("min_score"), given.pop("where"), given.pop("drop_worst"))
+    rules = Filter(
+        bool(given.pop("only")),
+        given.pop("min_score"),
+        given.pop("where"),
+        *map(given.pop, ("drop_worst", "thin_repeats", "balance_by", "trim_idle")),
+    )
     images = not given.pop("no_images")
     settings = load_settings(assignments=(*assignments, *named, *options.arm_assignments(given)))
     with progress_bars() as progress:

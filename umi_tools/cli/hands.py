@@ -7,14 +7,13 @@ import click
 from umi_tools.core.findings import naming
 
 from . import options
+from .places import Place
 
 
 @click.command()
-@click.argument("video", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("video", type=Place(exists=True, dir_okay=False))
 @options.output_file
-@click.option(
-    "--overlay", type=click.Path(dir_okay=False, path_type=Path), help="Also write an MP4 that shows the hands."
-)
+@click.option("--overlay", type=Place(dir_okay=False), help="Also write an MP4 that shows the hands.")
 @click.option("--sigma", is_flag=True, help="Add a column with each row's predicted error, in metres.")
 @options.calibration
 @options.assignments

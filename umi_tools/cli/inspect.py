@@ -6,10 +6,11 @@ from pathlib import Path
 import click
 
 from . import options
+from .places import Place
 
 
 @click.command()
-@click.argument("path", type=click.Path(exists=True, path_type=Path))
+@click.argument("path", type=Place(exists=True))
 @options.source
 @options.assignments
 @options.as_json

@@ -10,18 +10,20 @@ import click
 
 from umi_tools.core.findings import Finding
 from umi_tools.datasets.writers import WRITERS
+from umi_tools.runtime.storage.addresses import MIRROR, with_urls
+from umi_tools.runtime.storage.mirror import current_mirror
+
+from .places import Place
 
 calibration = click.option(
     "--calibration",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=Place(exists=True, dir_okay=False),
     help="umi's calibration.json, or a file from OpenImuCameraCalibrator, ORB-SLAM3, Kalibr or EuRoC.",
 )
 assignments = click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change one setting.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else, to standard output.")
 no_images = click.option("--no-images", is_flag=True, help="Leave the images out.")
-output_file = click.option(
-    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Default: standard output."
-)
+output_file = click.option("-o", "--output", type=Place(dir_okay=False), help="Default: standard output.")
 
 
 class FormatName(click.Choice):
@@ -63,7 +65,7 @@ def keep(command: Callable[..., None]) -> Callable[..., None]:
     def with_kept(keep: tuple[str, ...], assignments: tuple[str, ...], **rest: Any) -> None:
         command(assignments=(*assignments, *assigned("export", keep=keep)), **rest)
 
-    kinds = click.Choice(["failures", "diverged", "scratched", "infeasible"])
+    kinds = click.Choice(["failures", "diverged", "scratched", "duplicates", "infeasible"])
     return click.option("--keep", multiple=True, type=kinds, help="Keep what is not safe to imitate.")(with_kept)
 
 
@@ -92,7 +94,7 @@ def metadata(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--metadata",
             "sheet",
-            type=click.Path(exists=True, dir_okay=False, path_type=Path),
+            type=Place(exists=True, dir_okay=False),
             help="A CSV sheet with a row for each clip, or a YAML file.",
         ),
         click.option(
@@ -216,12 +218,17 @@ def deliver(lines: Iterable[str], output: Path | None, findings: Iterable[Findin
 def tell(parts: Iterable[Any], content: dict[str, Any], as_json: bool) -> None:
     """Tables and lines for a person. With --json they go to standard error, and `content` to standard output."""
     from rich.console import Console
+    from rich.text import Text
 
+    parts = list(parts)
+    current_mirror().push()  # Nothing is said to be written until it is.
     console = Console(stderr=as_json, highlight=False)
     for part in parts:
+        if isinstance(part, Text) and MIRROR in part.plain:
+            part = Text(with_urls(part.plain), part.style)
         console.print(part, soft_wrap=not hasattr(part, "columns"))
     if as_json:
-        click.echo(json.dumps(content, indent=1))
+        click.echo(with_urls(json.dumps(content, indent=1)))
 
 
 _NOT_FIGURES = "schema", "findings", "sources"
@@ -241,4 +248,9 @@ def show(report: dict[str, Any], as_json: bool) -> None:
     figures = (f"{name.replace('_', ' ')}: {value}" for name, value in report.items() if name not in _NOT_FIGURES)
     sources = (line for source in report.get("sources", ()) for line in source_lines(source))
     lines = [*sources, *figures, *(str(Finding(**finding)) for finding in report["findings"])]
-    click.echo(json.dumps(report, indent=1) if as_json else "\n".join(lines))
+    tell_lines(lines, report, as_json)
+
+
+def tell_lines(lines: Iterable[str], content: dict[str, Any], as_json: bool) -> None:
+    current_mirror().push()
+    click.echo(with_urls(json.dumps(content, indent=1) if as_json else "\n".join(lines)))

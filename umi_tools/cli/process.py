@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from . import options
+from .places import Place
 
 if TYPE_CHECKING:
     from umi_tools.pipeline.request import ProcessRequest
@@ -69,8 +70,8 @@ def request_of(session: Path, output: Path, given: dict[str, Any]) -> "ProcessRe
 
 
 @click.command()
-@click.argument("session", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("-o", "--output", type=click.Path(file_okay=False, path_type=Path), help="Default: SESSION/umi_output.")
+@click.argument("session", type=Place(exists=True, file_okay=False))
+@click.option("-o", "--output", type=Place(file_okay=False), help="Default: SESSION/umi_output.")
 @processing
 def process(session: Path, output: Path | None, strict: bool, as_json: bool, **given: Any) -> None:
     """Turn a folder of footage into a dataset."""

@@ -5,11 +5,12 @@ from pathlib import Path
 import click
 
 from . import options
+from .places import Place
 
 
 @click.command()
-@click.argument("sources", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
-@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The folder for the copy.")
+@click.argument("sources", nargs=-1, required=True, type=Place(exists=True))
+@click.option("-o", "--output", required=True, type=Place(), help="The folder for the copy.")
 @click.option("--license", "--licence", "licence", required=True, help="As the Hugging Face Hub names it: cc-by-4.0.")
 @click.option("--format", type=options.FormatName(), help="Default: that of a dataset of umi's, or else lerobot.")
 @click.option("--upload", metavar="OWNER/NAME", help="Send the copy to this repository on the Hub.")

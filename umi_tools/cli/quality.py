@@ -5,11 +5,12 @@ from pathlib import Path
 import click
 
 from . import options
+from .places import Place
 
 
 @click.command()
-@click.argument("source", type=click.Path(exists=True, path_type=Path))
-@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write a report.html here.")
+@click.argument("source", type=Place(exists=True))
+@click.option("-o", "--output", type=Place(dir_okay=False), help="Write a report.html here.")
 @options.no_images
 @options.metadata
 @options.source

@@ -1,22 +1,22 @@
 """`umi replay`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 from . import options
+from .places import Place
 
 
 @click.command()
-@click.argument("source", type=click.Path(exists=True, path_type=Path))
+@click.argument("source", type=Place(exists=True))
 @click.option(
     "-o",
     "--output",
     "outputs",
     required=True,
     multiple=True,
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=Place(dir_okay=False),
     help="A .csv file, or a JointTrajectory as .yaml or .mcap. May be given more than once.",
 )
 @click.option("--episode", metavar="ID|NUMBER", help="Default: the first that the arm can do in full.")

@@ -6,19 +6,20 @@ from pathlib import Path
 import click
 
 from . import options
+from .places import Place
 
 # Each kind of file, with what an earlier report of that kind has in it.
 _KINDS = {".html": "<title>Collection report", ".csv": "by,name,demonstrations,", ".json": '"certify_rate"'}
 
 
 @click.command()
-@click.argument("folders", nargs=-1, required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("folders", nargs=-1, required=True, type=Place(exists=True, file_okay=False))
 @click.option(
     "-o",
     "--output",
     "outputs",
     multiple=True,
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=Place(dir_okay=False),
     help="A .html, .csv or .json file. May be repeated.",
 )
 @click.option("--hourly-rate", type=click.FloatRange(0, 1e9), help="What an operator's hour costs.")

@@ -1,16 +1,16 @@
 """`umi retarget`."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import click
 
 from . import options
+from .places import Place
 
 
 @click.command()
-@click.argument("source", type=click.Path(exists=True, path_type=Path))
+@click.argument("source", type=Place(exists=True))
 @click.option(
     "--robot",
     "robots",
@@ -24,7 +24,7 @@ from . import options
 @click.option(
     "-o",
     "--output",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=Place(file_okay=False),
     help="Write the dataset with its joints, and a picture.",
 )
 @options.formats
@@ -45,7 +45,7 @@ def retarget(
     **arm: Any,
 ) -> None:
     """Can this arm do what was filmed? SOURCE is an output folder or a dataset."""
-    from rich.console import Console
+    from rich.text import Text
 
     from umi_tools.config import load_settings
     from umi_tools.core import shipped
@@ -64,20 +64,18 @@ def retarget(
     with progress_bars() as progress:
         summaries = retarget_dataset(request, progress)
     verdicts = {name: verdict(summary) for name, summary in summaries.items()}
-    console = Console(stderr=as_json, highlight=False)
     findings = list(dict.fromkeys(finding for summary in summaries.values() for finding in summary.findings))
     first, *others = summaries.values()
     if not others:
         findings += [finding for take in first.episodes for finding in take.findings]
-    for line in (*explain_findings(findings), *(line for summary in summaries.values() for line in removals(summary))):
-        console.print(line, soft_wrap=True)
-    console.print(comparison(verdicts), "", *base_lines(verdicts), sep="\n")
-    console.print(
-        f"Wrote {output}." if output else "Add -o FOLDER for the joints and a picture.", markup=False, soft_wrap=True
-    )
-    if as_json:
-        plain = {label: summary.as_plain() for label, summary in summaries.items()}
-        content = {"schema": 1, "robots": plain} if others else first.as_plain()
-        click.echo(json.dumps(content | {"verdicts": verdicts}, indent=1))
+    lines = [
+        *explain_findings(findings),
+        *(line for summary in summaries.values() for line in removals(summary)),
+        *(comparison(verdicts), "", *base_lines(verdicts)),
+        Text(f"Wrote {output}." if output else "Add -o FOLDER for the joints and a picture."),
+    ]
+    plain = {label: summary.as_plain() for label, summary in summaries.items() if as_json}
+    content = {"schema": 1, "robots": plain} if others else next(iter(plain.values()), {})
+    options.tell(lines, content | {"verdicts": verdicts}, as_json)
     if strict and any(each["feasible"] < each["episodes"] for each in verdicts.values()):
         raise SystemExit(1)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from . import options
+from .places import Place
 
 if TYPE_CHECKING:
     from umi_tools.review.queue import Review
@@ -19,7 +20,7 @@ _PAUSE_S = 20.0
 
 
 @click.command()
-@click.argument("outputs", nargs=-1, required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("outputs", nargs=-1, required=True, type=Place(exists=True, file_okay=False))
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="On 127.0.0.1. Default: any that is free.")
 @click.option(
     "--sample",
@@ -49,7 +50,8 @@ def review(outputs: tuple[Path, ...], port: int, sample: float, open_it: bool, a
         click.echo(f"Review at {address} and stop with Ctrl-C. Each decision is saved at once.")
         if open_it:
             webbrowser.open(address)
-        threading.Thread(target=_apply_in_pauses, args=[review], daemon=True).start()
+        if not review.is_in_a_bucket:
+            threading.Thread(target=_apply_in_pauses, args=[review], daemon=True).start()
         server.serve_forever()
     for output in review.behind:
         with progress_bars() as progress:

@@ -7,10 +7,11 @@ import click
 from umi_tools.core.findings import naming
 
 from . import options
+from .places import Place
 
 
 @click.command()
-@click.argument("source", type=click.Path(exists=True, path_type=Path))
+@click.argument("source", type=Place(exists=True))
 @options.output_file
 @options.calibration
 @options.assignments

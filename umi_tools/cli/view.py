@@ -5,14 +5,13 @@ from pathlib import Path
 import click
 
 from . import options
+from .places import Place
 
 
 @click.command()
-@click.argument("source", type=click.Path(exists=True, path_type=Path))
+@click.argument("source", type=Place(exists=True))
 @click.option("--episode", default="0", metavar="ID|NUMBER", help="Default: the first.")
-@click.option(
-    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write an .rrd file to open later."
-)
+@click.option("-o", "--output", type=Place(dir_okay=False), help="Write an .rrd file to open later.")
 @options.obstacles
 @options.source
 @options.assignments

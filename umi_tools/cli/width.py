@@ -7,14 +7,13 @@ import click
 from umi_tools.core.findings import naming
 
 from . import options
+from .places import Place
 
 
 @click.command()
-@click.argument("video", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("video", type=Place(exists=True, dir_okay=False))
 @options.output_file
-@click.option(
-    "--overlay", type=click.Path(dir_okay=False, path_type=Path), help="Also write an MP4 that shows the tags."
-)
+@click.option("--overlay", type=Place(dir_okay=False), help="Also write an MP4 that shows the tags.")
 @options.calibration
 @options.assignments
 def width(

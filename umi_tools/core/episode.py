@@ -89,6 +89,9 @@ class Layout:
     def is_mobile(self) -> bool:
         return bool(self.robot_model.get("drive"))
 
+    def without_arm(self) -> "Layout":
+        return replace(self, robot="none", joint_names=(), robot_model={})
+
     def view(self, camera: str) -> View:
         return self.views.get(camera) or View.as_recorded(self.cameras[camera])
 
@@ -109,6 +112,16 @@ class Aligned:
 
     by: str
     sigma_ms: float
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """What a copy of an episode is found by. See datasets/curation/fingerprints.py."""
+
+    of: str  # pictures or motion.
+    start_s: float  # On its take's clock.
+    signal: str
+    outline: tuple[int, ...] = ()  # Its tools' places at a few times, in millimetres, where its world is shared.
 
 
 @dataclass(frozen=True)
@@ -133,6 +146,8 @@ class Provenance:
     aligned: dict[str, Aligned] = field(default_factory=dict)  # By the streams' names.
     from_mix: bool = False
     session: str = ""  # An id that the takes of one run share.
+    fingerprint: Fingerprint | None = None
+    lacks: tuple[str, ...] = ()  # In a mix: the streams that its embodiment has, and it has not.
 
     @property
     def map_points(self) -> np.ndarray:

@@ -1,5 +1,7 @@
 """The data files that come with the package."""
 
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -40,9 +42,12 @@ def read_yaml(path: Path) -> Any:
         raise UmiError("bad_setting", f"It is not valid YAML: {error}.", "Correct the file.", path) from error
 
 
+_parser: Callable[[Any], TypeAdapter] = cache(TypeAdapter)
+
+
 def validated(kind: type[T], content: Any, source: object) -> T:
     try:
-        return TypeAdapter(kind).validate_python(content, extra="forbid")
+        return _parser(kind).validate_python(content, extra="forbid")
     except ValidationError as error:
         causes = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'top level'}: {e['msg']}" for e in error.errors())
         raise UmiError("bad_setting", f"{causes}.", "Correct it; docs/settings.md has the forms.", source) from error

@@ -13,6 +13,7 @@ from umi_tools.core.findings import UmiError
 from .actions.states import decoder_for
 from .kinds import one_of_each_kind, origin_of
 from .manifest import NATIVE, ExportOptions
+from .mixes.mix import factors_of
 from .plan import is_too_fast
 from .reader import Reader
 
@@ -32,11 +33,8 @@ class Inherited:
 def inherit(reader: Reader, settings: Settings, fps: float | None, images: bool) -> Inherited:
     """The options with which new episodes come out like those of the dataset that `reader` has open."""
     manifest = reader.manifest
-    if settings.export.mix or (manifest and manifest.embodiments):
-        message = "A mix cannot be added to, since a new source may change what every row holds."
-        raise UmiError(
-            "bad_setting", message, "Export it and the new sources to a new dataset, with --mix.", reader.path
-        )
+    if settings.export.mix and not (manifest and manifest.embodiments):
+        raise _contradiction(reader.path, "no", "--mix")
     layout = decoder_for(reader).layout
     convention = manifest.convention if manifest else Convention()
     sizes = {shape[::-1] for shape in layout.cameras.values()}
@@ -46,7 +44,7 @@ def inherit(reader: Reader, settings: Settings, fps: float | None, images: bool)
         raise _contradiction(reader.path, "images from", " and ".join(layout.cameras))
     if fps and abs(fps / layout.fps - 1) > 0.002:
         raise _contradiction(reader.path, "--fps", f"{layout.fps:.4g}")
-    alike = (convention, parse("umi")) if reader.format == "zarr" else (convention,)
+    alike = (convention, parse("umi")) if reader.format.startswith("zarr") else (convention,)
     preset = find_preset(settings.export.action, layout.robot)
     if settings.export.action and parse(preset.action if preset else settings.export.action) not in alike:
         raise _contradiction(reader.path, "--action", convention or NATIVE)
@@ -64,6 +62,8 @@ def inherit(reader: Reader, settings: Settings, fps: float | None, images: bool)
     # A preset's name stays, since it also stands for its trainer's own files.
     action = preset_name(stored.action) or (str(convention) if convention else None)
     export = replace(settings.export, action=action, **kept["export"])
+    if manifest and manifest.embodiments:
+        export = replace(export, mix=True, weights=factors_of(manifest.embodiments) | export.weights)
     treatment = replace(settings.images, size=sizes.pop() if len(sizes) == 1 else None, **kept["images"])
     settings = replace(settings, export=export, images=treatment)
     return Inherited(settings, layout.fps if convention else None, bool(layout.cameras))

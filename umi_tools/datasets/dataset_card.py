@@ -32,25 +32,28 @@ def _origins(makers: Iterable[str]) -> str:
 
 
 def dataset_card(manifest: Manifest, path: str, loading: str, training: str = "") -> str:
-    episodes = manifest.episodes
+    episodes = manifest.episodes.plain
     convention = manifest.convention
-    trained = sum(each.split != "eval" for each in episodes)
-    tasks = Counter(task for each in episodes for task in each.tasks)
-    unscaled = sum(not each.metric for each in episodes)
+    trained = sum(each.get("split") != "eval" for each in episodes)
+    tasks = Counter(task for each in episodes for task in each["tasks"])
+    unscaled = sum(not each.get("metric", True) for each in episodes)
     cameras = [f"{name} ({width}x{height})" for name, (height, width) in manifest.cameras.items()]
     facts = {
+        "Version": f"{manifest.versions[-1].id}, number {len(manifest.versions)}" if manifest.versions else "",
         "Episodes": f"{len(episodes)}: {trained} to train on, and then {len(episodes) - trained} to evaluate on",
         "Held out": f"{manifest.eval_episodes_beside} more, in the dataset beside it"
         if manifest.eval_episodes_beside
         else "",
-        "Rows": f"{sum(each.rows for each in episodes)}, at {manifest.fps:.4g} a second",
+        "Rows": f"{sum(each['rows'] for each in episodes)}, at {manifest.fps:.4g} a second",
         "Robot": manifest.robot,
         "Cameras": ", ".join(cameras) or "none",
-        "Status": ", ".join(f"{count} {status}" for status, count in Counter(each.status for each in episodes).items()),
+        "Status": ", ".join(
+            f"{count} {status}" for status, count in Counter(each["status"] for each in episodes).items()
+        ),
         "Embodiments": ", ".join(f"{each.name} (weight {each.weight:.2f})" for each in manifest.embodiments),
         "Not in metres": _UNSCALED.format(count=unscaled) if unscaled else "",
-        "Instructions": _origins(each.task_by for each in episodes),
-        "Steps": _origins(step.by for each in episodes for step in each.captions),
+        "Instructions": _origins(each.get("task_by") for each in episodes),
+        "Steps": _origins(step["by"] for each in episodes for step in each.get("captions", ())),
         "Convention": manifest.action,
         "An action is": _MODES[convention.mode] if convention else "whatever it was in the source",
         "State": ", ".join(flat_names(manifest.names.get(STATE))),

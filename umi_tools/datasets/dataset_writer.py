@@ -1,34 +1,37 @@
 """Writes a dataset, an episode at a time."""
 
+import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import asdict, replace
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from umi_tools.core.episode import Episode, NativeForm
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.streams import BODY_JOINTS, Stream, finger_joints_of
 from umi_tools.core.vision.views import View
-from umi_tools.runtime.atomic import Staging
+from umi_tools.runtime.atomic import Staging, link_tree, replacing
 from umi_tools.runtime.workers import Progress
 
 from .actions.columns import ACTION, STATE, TOOL_GOAL, flat_names
-from .companions import eval_path
+from .companions import eval_path, files_with
 from .contents import shared_contents
 from .dataset_card import dataset_card
 from .kinds import one_of_each_kind
-from .manifest import NATIVE, ExportOptions, ListedEpisode, ListedStream, Manifest, drop_repeats
+from .manifest import NATIVE, ExportOptions, ListedEpisode, ListedStream, Listing, Manifest
 from .mixes.embodiments import NOTE, Embodiment
 from .mixes.mix import weighted
 from .ownership import card_path, check_replaceable, has_our_card, keep_users_files, remove_dataset, sign_card
 from .plan import Plan
-from .privacy import private_path, private_text, public_listing, public_manifest, read_private
+from .privacy import private_path, private_texts, public_listing, public_manifest
 from .readers import open_reader
 from .records import record_of, views_as_written
 from .statistics import Statistics
+from .versions import archive_of, history_of, holds_version, next_versions
 from .writer import Record
 from .writers import WRITERS
 
@@ -56,9 +59,8 @@ def _parts_of(stream: Stream | None) -> tuple[str, ...]:
     return tuple(flat_names(stream.feature.get("names"))) if stream else ()
 
 
-def _manifest(
-    episodes: Sequence[Episode], plan: Plan, listing: list[ListedEpisode], last: Record, statistics: _StatisticsOf
-) -> Manifest:
+def _manifest(episodes: Sequence[Episode], plan: Plan, last: Record, statistics: _StatisticsOf) -> Manifest:
+    """All of it but its episodes and its versions."""
     kinds = one_of_each_kind(episodes)
     settings = plan.settings
     views = dict(zip(plan.layout.cameras, views_as_written(kinds[0], plan), strict=True))
@@ -87,59 +89,77 @@ def _manifest(
         maps={key: each.provenance.maps[key] for each in episodes if (key := each.provenance.map)},
         rejected=plan.rejected,
         licence=plan.licence,
-        episodes=drop_repeats(listing),
+        episodes=Listing(),
     )
 
 
-def _write_part(
-    path: Path,
-    part: Sequence[Episode],
-    every: Sequence[Episode],
-    plan: Plan,
-    statistics: _StatisticsOf,
-    staging: Staging,
-    progress: Progress,
-    outside: bool,
-) -> tuple[Manifest, list[Finding]]:
-    """Writes some or all of a dataset's episodes as one dataset, with its card and its private file."""
-    kind = WRITERS[plan.format]
-    listing: list[ListedEpisode] = []
-    private = private_path(path, outside)
-    card_is_ours = has_our_card(path, kind, plan.settings)
-    card = card_path(path, kind, card_is_ours)
-    # Whenever this is stopped, the private file has the dataset that is there, and no card describes another.
-    both = None if plan.licence else staging.path_for(private)
-    if kind.suffixes:
-        staging.then(partial(card.unlink, missing_ok=True))
-    new = staging.path_for(path)
-    with closing(kind(new, plan.layout, plan.settings)) as writer:
-        contents = shared_contents(every, plan, writer)
-        for episode in part:
-            progress(f"Writing {path.name}", len(listing), len(part))
-            record = contents.of(record_of(episode, plan))
-            writer.add(replace(record, listed=public_listing(record.listed)))
-            listing.append(record.listed)
-            if episode.split != "eval":
-                trained = {name: record.columns[name] for name in (STATE, ACTION) if name in record.columns}
-                for group in (_ALL, episode.notes[NOTE]) if plan.mix else (_ALL,):
-                    statistics[group].add(trained)
-        manifest = _manifest(every, plan, listing, record, statistics)
-        manifest = replace(manifest, eval_episodes_beside=len(every) - len(part) if part[0] is every[0] else 0)
+@dataclass(frozen=True)
+class Place:
+    """Where a dataset goes, and what it follows."""
+
+    path: Path
+    outside: bool = False  # Whether its private file goes outside its folder.
+    before: Sequence[Manifest] = ()  # Of each split of the dataset that is there, if this is its next version.
+    grows: bool = False  # Whether that one's episodes stay as they are, so that only the others are written.
+
+    @property
+    def entries(self) -> list[dict[str, Any]]:
+        return [entry for each in self.before for entry in each.episodes.plain]
+
+
+@dataclass(frozen=True)
+class Written:
+    manifest: Manifest  # It lists both splits.
+    findings: list[Finding]
+
+
+class _Part:
+    """One dataset on the disk, with its card and its private file: both splits, or one."""
+
+    def __init__(self, path: Path, plan: Plan, outside: bool, staging: Staging) -> None:
+        self._path = path
+        self._plan = plan
+        self._staging = staging
+        self._kind = kind = WRITERS[plan.format]
+        self._private = private_path(path, outside)
+        self._card_is_ours = has_our_card(path, kind, plan.settings)
+        self._card = card_path(path, kind, self._card_is_ours)
+        # Whenever this is stopped, the private file has the dataset that is there, and no card describes another.
+        self._both = None if plan.licence else staging.path_for(self._private)
+        if kind.suffixes:
+            staging.then(partial(self._card.unlink, missing_ok=True))
+        self.writer = kind(staging.path_for(path), plan.layout, plan.settings)
+        self._earlier: list[dict[str, Any]] = []
+        self._listing: list[ListedEpisode] = []
+
+    def resume(self, manifest: Manifest) -> None:
+        self.writer.resume(self._path, manifest)
+        self._earlier = manifest.episodes.plain
+
+    def add(self, record: Record) -> None:
+        self.writer.add(replace(record, listed=public_listing(record.listed)))
+        self._listing.append(record.listed)
+
+    @cached_property
+    def listing(self) -> Listing:
+        return Listing([*self._earlier, *Listing.of(self._listing).plain])
+
+    def finish(self, manifest: Manifest) -> Iterator[Finding]:
+        kind, name, staging = self._kind, self._path.name, self._staging
+        manifest = replace(manifest, episodes=self.listing)
         public = public_manifest(manifest)
-        writer.finish(public)
-    keep_users_files(path, new, kind)
-    text = sign_card(dataset_card(public, path.name, kind.loading, kind.training(public, path.name)))
-    (staging.path_for(card) if kind.suffixes else new / card.name).write_text(text, "utf-8", "replace")
-    own = {public.private_id: asdict(replace(manifest, private_id=public.private_id))}
-    if both:
-        both.write_text(private_text(read_private(private) | own))
-        staging.write_text(private, private_text(own))
-    progress(f"Writing {path.name}", len(part), len(part))
-    findings = list(contents.findings)
-    if not card_is_ours:
-        message = f"Its card is not as umi wrote it, so it is kept. The card of the new dataset is {card.name}."
-        findings.append(Finding("card_kept", message, "Bring your own up to date from it."))
-    return manifest, findings
+        self.writer.finish(public)
+        keep_users_files(self._path, self.writer.path, kind)
+        text = sign_card(dataset_card(public, name, kind.loading, kind.training(public, name)))
+        card = staging.path_for(self._card) if kind.suffixes else self.writer.path / self._card.name
+        card.write_text(text, "utf-8", "replace")
+        if self._both:
+            own, both = private_texts(replace(manifest, private_id=public.private_id), self._private)
+            self._both.write_bytes(both)
+            staging.path_for(self._private).write_bytes(own)
+        if not self._card_is_ours:
+            message = f"Its card is not as umi wrote it, so it is kept. The card of the new dataset is {card.name}."
+            yield Finding("card_kept", message, "Bring your own up to date from it.")
 
 
 def _has_eval_beside(path: Path, plan: Plan) -> bool:
@@ -150,32 +170,85 @@ def _has_eval_beside(path: Path, plan: Plan) -> bool:
     return bool(manifest and manifest.eval_episodes_beside)
 
 
-def write_dataset(
-    path: Path, episodes: Sequence[Episode], plan: Plan, staging: Staging, progress: Progress, outside: bool = False
-) -> tuple[Manifest, list[Finding]]:
-    """Writes a dataset, whose training split must come first. The manifest that it gives lists both splits.
-
-    `outside` puts the private file outside the dataset's folder.
-    """
+def form_of(episodes: Sequence[Episode], plan: Plan) -> tuple[Manifest, Callable[[Episode], ListedEpisode]]:
+    """The manifest that a dataset of these would have, with no episodes, and a way to tell how it would list one."""
+    padded = plan.mix.padded(episodes) if plan.mix else episodes
     kind = WRITERS[plan.format]
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        closing(kind(Path(scratch, "form"), plan.layout, plan.settings)) as writer,
+    ):
+        record = shared_contents(padded, plan, writer).of(record_of(padded[0], plan))
+
+    def listed(episode: Episode) -> ListedEpisode:
+        return record_of(plan.mix.padded([episode])[0] if plan.mix else episode, plan).listed
+
+    return _manifest(padded, plan, record, defaultdict(Statistics)), listed
+
+
+def _archive(place: Place, id: str) -> Finding:
+    """Keeps the dataset that is about to be replaced."""
+    folder = archive_of(place.path, place.outside)
+    folder.mkdir(exist_ok=True)
+    with replacing(folder / id) as new:
+        new.mkdir()
+        for path in files_with(place.path):
+            link_tree(path, new / path.name)
+        for part in (place.path, eval_path(place.path)) if place.outside else ():
+            link_tree(private_path(part, outside=True), private_path(new / part.name))
+    message = f"The version before, {id}, is kept in {folder}."
+    return Finding("version_kept", message, "Delete it there once no training run needs it.")
+
+
+def write_dataset(
+    place: Place, episodes: Sequence[Episode], plan: Plan, staging: Staging, progress: Progress
+) -> Written:
+    """Writes a dataset, whose training split must come first."""
+    kind = WRITERS[plan.format]
+    path, beside = place.path, eval_path(place.path)
     episodes = plan.mix.padded(episodes) if plan.mix else episodes
-    trained = sum(each.split != "eval" for each in episodes)
-    count = trained if kind.ignores_splits and trained else len(episodes)
-    write = partial(
-        _write_part,
-        every=episodes,
-        plan=plan,
-        statistics=defaultdict(Statistics),
-        staging=staging,
-        progress=progress,
-        outside=outside,
-    )
-    beside = eval_path(path)
-    if count < len(episodes):
+    are_apart = kind.ignores_splits and episodes[0].split != "eval" == episodes[-1].split
+    if are_apart:
         check_replaceable(beside, kind, plan.settings)
-    elif beside.exists() and _has_eval_beside(path, plan):
-        staging.then(partial(remove_dataset, beside, kind, plan.settings))
-    manifest, findings = write(path, episodes[:count])
-    if count < len(episodes):
-        manifest = replace(manifest, episodes=[*manifest.episodes, *write(beside, episodes[count:])[0].episodes])
-    return manifest, [*plan.findings, *findings]
+    earlier = place.before if place.grows else ()
+    old_ids = {each["id"] for each in place.entries} if earlier else set()
+    new = [each for each in episodes if each.id not in old_ids]
+    statistics: _StatisticsOf = defaultdict(Statistics)
+    for old in earlier[:1]:
+        statistics |= {_ALL: Statistics(old.statistics)} | {
+            each.name: Statistics(each.statistics) for each in old.embodiments
+        }
+
+    with ExitStack() as stack:
+        if not are_apart and beside.exists() and _has_eval_beside(path, plan):
+            staging.then(partial(remove_dataset, beside, kind, plan.settings))
+        parts = []
+        for each in (path, beside) if are_apart else (path,):
+            parts.append(_Part(each, plan, place.outside, staging))
+            stack.enter_context(closing(parts[-1].writer))
+        for part, old in zip(parts, earlier, strict=False):
+            part.resume(old)
+        contents = shared_contents(episodes, plan, parts[0].writer)
+        for done, episode in enumerate(new):
+            progress(f"Writing {path.name}", done, len(new))
+            record = contents.of(record_of(episode, plan))
+            parts[-1 if episode.split == "eval" else 0].add(record)
+            if episode.split != "eval":
+                trained = {name: record.columns[name] for name in (STATE, ACTION) if name in record.columns}
+                for group in (_ALL, episode.notes[NOTE]) if plan.mix else (_ALL,):
+                    statistics[group].add(trained)
+
+        manifest = _manifest(episodes, plan, record if new else contents.of(record_of(episodes[0], plan)), statistics)
+        manifest = replace(manifest, maps=earlier[0].maps | manifest.maps) if earlier else manifest
+        entries = [entry for part in parts for entry in part.listing.plain]
+        history = history_of(place.before[0], place.entries) if place.before else ()
+        manifest = replace(manifest, versions=next_versions(manifest, entries, history, place.entries))
+        findings = [*plan.findings, *contents.findings]
+        if history and not (place.grows or plan.licence or holds_version(manifest, entries, history[-1])):
+            findings.append(_archive(place, history[-1].id))
+        for part in parts:
+            beside_it = len(parts[-1].listing) if part is not parts[-1] else 0
+            findings += part.finish(replace(manifest, eval_episodes_beside=beside_it))
+    progress(f"Writing {path.name}", len(new), len(new))
+    whole = replace(manifest, episodes=Listing(entries), eval_episodes_beside=len(parts[-1].listing) * are_apart)
+    return Written(whole, list(dict.fromkeys(findings)))

@@ -1,5 +1,6 @@
 """Where an export goes, and in which format."""
 
+import re
 from pathlib import Path
 
 from umi_tools.config import Settings
@@ -18,6 +19,10 @@ def _format_there(path: Path, settings: Settings) -> str | None:
         candidates = [path, path / kind.file_name] if kind.suffixes else [path]
         for each in candidates:
             if each.is_file() if kind.suffixes else (each / kind.own_files[0]).is_file():
+                if not kind.suffixes:  # A large dataset is slow to open, and its manifest starts with its format.
+                    with (each / kind.own_files[0]).open("rb") as file:
+                        if stated := re.search(rb'"format": "(\w+)"', file.read(200)):
+                            return stated[1].decode()
                 reader = open_reader(each, settings)
                 return reader.manifest.format if reader.manifest else reader.format
     return None

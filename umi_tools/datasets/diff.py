@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from umi_tools.config import Settings
+from umi_tools.core.findings import UmiError
 
 from .actions.states import decoder_for
-from .loader import list_episodes, open_readers
+from .loader import entries_of, list_episodes, open_readers
 from .readers import reading
+from .versions import history_of
 
 _OF_THE_MANIFEST = "umi_version", "action", "eval_share", "export"
 _NOT_COMPARED = (
@@ -21,6 +23,7 @@ _NOT_COMPARED = (
     "sync_sigma_s",
     "hands",
     "session",
+    "fingerprint",
 )
 
 
@@ -55,6 +58,7 @@ def _described(path: Path, settings: Settings) -> tuple[dict[str, Any], dict[str
         listing = [each for part in (reader, *beside) for each in list_episodes(part, decoder)]
     manifest = asdict(reader.manifest) if reader.manifest else {}
     facts = {"format": reader.format} | {key: manifest.get(key) for key in _OF_THE_MANIFEST}
+    facts["version"] = history_of(reader.manifest, entries_of([reader, *beside]))[-1].id if reader.manifest else None
     facts |= {key: value for key, value in asdict(decoder.layout).items() if key != "names"}
     facts["calibrations"] = sorted(manifest.get("calibrations", {}))
     episodes = {
@@ -70,9 +74,17 @@ def diff(old: Path, new: Path, settings: Settings) -> dict[str, Any]:
     changed = {id: changes for id in before if id in after and (changes := _changes(before[id], after[id]))}
     return {
         "schema": 1,
+        "versions": [old_facts.pop("version"), new_facts.pop("version")],
         "dataset": _changes(old_facts, new_facts),
         "added": [id for id in after if id not in before],
         "removed": [id for id in before if id not in after],
         "changed": changed,
         "unchanged": len(before.keys() & after.keys()) - len(changed),
     }
+
+
+def history(path: Path, settings: Settings) -> dict[str, Any]:
+    readers = open_readers(path, settings)
+    if not (manifest := readers[0].manifest):
+        raise UmiError("bad_dataset", "umi did not write it, so it has no versions.", "Name two datasets.", path)
+    return {"schema": 1, "versions": list(map(asdict, history_of(manifest, entries_of(readers))))}

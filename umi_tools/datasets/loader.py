@@ -1,18 +1,19 @@
 """Where finished datasets join the one path: an output folder, or a dataset in any format, as episodes."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from umi_tools.config import Settings
-from umi_tools.core.episode import DEFAULT_TASK, Episode, Provenance, Standing, standing
+from umi_tools.core.episode import DEFAULT_TASK, Episode, Layout, Provenance, Standing, standing
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.streams import WIDTH, Stream, Streams
+from umi_tools.core.streams import JOINTS, WIDTH, Stream, Streams
+from umi_tools.core.versions import split_version
 from umi_tools.core.vision.images import Image
 from umi_tools.runtime.atomic import restore
 
@@ -25,11 +26,12 @@ from .curation.decisions import CUTS, read_decisions, read_undone
 from .curation.edits import is_cut
 from .curation.label_columns import OF_THE_REVIEW
 from .manifest import ListedEpisode, Manifest
-from .mixes.embodiments import unpadded
+from .mixes.embodiments import NOTE, unpadded
 from .reader import Reader, image_skew
 from .readers import open_reader, reading
 from .summary import FILE as SUMMARY
 from .summary import Summary, TakeSummary, read_summary, summary_in
+from .versions import archive_of, as_of, history_of, holds_version
 
 _WIDEST_M = 0.3
 _CUT_OTHERWISE = Finding(
@@ -238,7 +240,7 @@ def _with_review(dataset: Dataset) -> Dataset:
 
 
 def _findings(reader: Reader, decoder: StateDecoder, path: Path) -> tuple[Finding, ...]:
-    findings = [*decoder.remarks, *image_skew(reader)]
+    findings = [*decoder.remarks, *(() if reader.manifest else image_skew(reader))]
     if reader.unread:
         message = f"These have no value of their own for each row, so are not carried: {', '.join(reader.unread)}."
         findings.append(Finding("columns_left_out", message, "Keep the source if you need them."))
@@ -276,18 +278,21 @@ def describe_source(dataset: Dataset) -> dict[str, Any]:
 
 
 def _out_of_the_mix(episodes: list[Episode], manifest: Manifest, images: bool) -> list[Episode]:
-    layouts = {each.name: each.layout if images else replace(each.layout, cameras={}) for each in manifest.embodiments}
+    embodiments = {each.name: each for each in manifest.embodiments}
+    layouts: dict[tuple[str, tuple[str, ...]], Layout] = {}
     found = []
-    for episode, listed in zip(episodes, manifest.episodes, strict=True):
-        if not (own := manifest.embodiment_of(listed)):
-            message = f"Its manifest gives episode {listed.id} no embodiment of the mix."
+    for episode in episodes:
+        if not (own := embodiments.get(episode.notes.get(NOTE, ""))):
+            message = f"Its manifest gives episode {episode.id} no embodiment of the mix."
             raise UmiError("bad_dataset", message, "Export it again.", episode.provenance.dataset)
-        found.append(unpadded(episode, own, layouts[own.name]))
+        if (key := (own.name, episode.provenance.lacks)) not in layouts:
+            layout = own.layout.without_arm() if JOINTS in episode.provenance.lacks else own.layout
+            layouts[key] = replace(layout, cameras=layout.cameras if images else {})
+        found.append(unpadded(episode, own, layouts[key]))
     return found
 
 
-def open_readers(path: Path, settings: Settings) -> list[Reader]:
-    """The reader of the dataset at a path, and that of its evaluation episodes if they lie beside it."""
+def _open_both_splits(path: Path, settings: Settings) -> list[Reader]:
     first = open_reader(dataset_in(path), settings)
     beside = eval_path(first.path)
     if not (first.manifest and first.manifest.eval_episodes_beside):
@@ -301,13 +306,59 @@ def open_readers(path: Path, settings: Settings) -> list[Reader]:
     return [first]
 
 
+def entries_of(readers: Sequence[Reader]) -> list[dict[str, Any]]:
+    """The episodes of both splits, as their manifests list them."""
+    return [entry for each in readers if each.manifest for entry in each.manifest.episodes.plain]
+
+
+def _open_version(readers: list[Reader], name: str, settings: Settings) -> list[Reader]:
+    path, manifest = readers[0].path, readers[0].manifest
+    history = history_of(manifest, entries_of(readers)) if manifest else ()
+    named = [
+        each for number, each in enumerate(history, 1) if name == str(number) or (name[3:] and each.id.startswith(name))
+    ]
+    if not named:
+        known = ", ".join(f"{number} ({each.id})" for number, each in enumerate(history, 1)) or "it has none"
+        raise UmiError("bad_setting", f"It has no version {name}.", f"Name one of its versions: {known}.", path)
+    version = named[0]
+    later = [each.id for each in history[history.index(version) :]]
+    kept = (archive_of(path, outside) / id / path.name for id in later for outside in (False, True))
+    for found in chain([readers], (_open_both_splits(each, settings) for each in kept if each.exists())):
+        if found[0].manifest and holds_version(found[0].manifest, entries_of(found), version):
+            for each in found:
+                assert each.manifest
+                each.manifest = as_of(each.manifest, version)
+                each.statistics = each.statistics if len(each.manifest.episodes) == each.count else {}
+                each.count = len(each.manifest.episodes)
+            return [each for each in found if each.count]
+    message = f"Its version {version.id} was replaced, and is no longer in {archive_of(path).name}."
+    raise UmiError("bad_dataset", message, "Put that folder back beside it.", path)
+
+
+def open_readers(path: Path, settings: Settings) -> list[Reader]:
+    """The reader of the dataset at a path, and that of its evaluation episodes if they lie beside it.
+
+    With `@` and a version after the path, they have that version's episodes.
+    """
+    dataset, version = split_version(path)
+    readers = _open_both_splits(dataset, settings)
+    return _open_version(readers, version, settings) if version else readers
+
+
 def open_dataset(path: Path, settings: Settings, images: bool = True) -> Dataset:
-    first, *rest = (_open(reader, path, images) for reader in open_readers(path, settings))
-    layouts = {each.notes.get("embodiment"): each.layout for each in first.episodes}
+    return dataset_of(open_readers(path, settings), path, images)
+
+
+def dataset_of(
+    readers: Sequence[Reader], path: Path, images: bool = True, only: Container[str] | None = None
+) -> Dataset:
+    """`only` has the ids of the episodes that are wanted, of a dataset with a manifest."""
+    first, *rest = (_open(reader, path, images, only) for reader in readers)
+    layouts = {(each.notes.get("embodiment"), each.provenance.lacks): each.layout for each in first.episodes}
     held = [
         replace(
             each,
-            layout=layouts.get(each.notes.get("embodiment"), each.layout),
+            layout=layouts.get((each.notes.get("embodiment"), each.provenance.lacks), each.layout),
             provenance=replace(each.provenance, dataset=str(first.path)),
         )
         for part in rest
@@ -316,14 +367,18 @@ def open_dataset(path: Path, settings: Settings, images: bool = True) -> Dataset
     return _with_review(replace(first, episodes=[*first.episodes, *held]))
 
 
-def _open(reader: Reader, path: Path, images: bool) -> Dataset:
+def _open(reader: Reader, path: Path, images: bool, only: Container[str] | None) -> Dataset:
     manifest = reader.manifest
     with reading(reader.path):
         for fault in reader.faults:
             if fault.code != "episode_spans" and (images or fault.code not in ("missing_video", "video_rows")):
                 raise UmiError.of(fault)
         decoder = decoder_for(reader)
-        listing = list_episodes(reader, decoder)
+        if manifest and only is not None:
+            wanted = (index for index, each in enumerate(manifest.episodes.plain) if each["id"] in only)
+            listing = {index: manifest.episodes[index] for index in wanted}
+        else:
+            listing = dict(enumerate(list_episodes(reader, decoder)))
     layout = decoder.layout if images else replace(decoder.layout, cameras={})
     shared = Provenance(dataset=str(reader.path))
     if manifest:
@@ -332,7 +387,7 @@ def _open(reader: Reader, path: Path, images: bool) -> Dataset:
         layout = replace(layout, robot=summary.robot)
     our_h264 = manifest and reader.format.startswith("lerobot")
     episodes = []
-    for index, listed in enumerate(listing):
+    for index, listed in listing.items():
         episode = listed.episode(layout, shared, partial(_load_streams, reader, decoder, index))
         packets = partial(reader.packets, index) if our_h264 else None
         episodes.append(replace(episode, images=partial(_images, reader, index, listed.rows), packets=packets))

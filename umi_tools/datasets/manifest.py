@@ -1,12 +1,14 @@
 """What umi stores with every dataset: what its numbers mean, and where each episode came from."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
 from umi_tools.config import Images
 from umi_tools.core import shipped
@@ -18,6 +20,7 @@ from umi_tools.core.episode import (
     Aligned,
     Base,
     Episode,
+    Fingerprint,
     HandsUsed,
     Layout,
     NativeForm,
@@ -28,6 +31,7 @@ from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.gripper import Gripper
 from umi_tools.core.streams import Resampling, Stream, Streams
 from umi_tools.core.tracks import World
+from umi_tools.core.versions import Version
 from umi_tools.core.vision.lens import Lens
 from umi_tools.core.vision.views import ImageOptions, View
 
@@ -83,6 +87,8 @@ class ListedEpisode:
     task_by: str = ""
     phrasings: tuple[str, ...] = ()
     captions: tuple[Caption, ...] = ()
+    fingerprint: Fingerprint | None = None
+    lacks: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, episode: Episode) -> "ListedEpisode":
@@ -129,6 +135,51 @@ def restore_repeats(listing: list[ListedEpisode]) -> list[ListedEpisode]:
         repeats = each.findings and not each.finding_details and each.demonstration == told[-1].demonstration
         told.append(replace(each, finding_details=told[-1].finding_details) if repeats else each)
     return told
+
+
+@cache
+def _entry_parser() -> TypeAdapter[ListedEpisode]:
+    return TypeAdapter(ListedEpisode)
+
+
+class Listing(Sequence[ListedEpisode]):
+    """A manifest's episodes. Each stays plain JSON until it is asked for, so adding to a large dataset is quick."""
+
+    def __init__(self, plain: Iterable[dict[str, Any]] = ()) -> None:
+        self.plain = list(plain)
+        self._parsed: dict[int, ListedEpisode] = {}
+
+    @classmethod
+    def of(cls, listing: list[ListedEpisode]) -> "Listing":
+        return cls(map(asdict, drop_repeats(listing)))
+
+    def __len__(self) -> int:
+        return len(self.plain)
+
+    def _parse(self, index: int) -> ListedEpisode:
+        try:
+            return _entry_parser().validate_python(self.plain[index], extra="forbid")
+        except ValidationError as error:
+            message = f"umi cannot read it: its manifest is spoilt, at episode {index}."
+            raise UmiError("bad_dataset", message, "Compare it with its origin, and copy it again.") from error
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return Listing(self.plain[index])
+        if (index := range(len(self))[index]) not in self._parsed:
+            listed = self._parse(index)
+            before = index - 1
+            while listed.findings and not listed.finding_details and before >= 0:
+                if (earlier := self._parsed.get(before) or self._parse(before)).demonstration != listed.demonstration:
+                    break
+                listed = replace(listed, finding_details=earlier.finding_details)
+                before = -1 if before in self._parsed else before - 1
+            self._parsed[index] = listed
+        return self._parsed[index]
+
+    def __deepcopy__(self, memo: object) -> list[dict[str, Any]]:
+        """This is what `asdict` makes of it."""
+        return self.plain
 
 
 @dataclass(frozen=True)
@@ -194,7 +245,8 @@ class Manifest:
     eval_episodes_beside: int = 0  # In a dataset of their own.
     licence: str | None = None
     private_id: str = ""  # The key of the whole of this manifest, in the private file beside the dataset.
-    episodes: list[ListedEpisode]
+    versions: tuple[Version, ...] = ()  # Of both splits together, the latest last.
+    episodes: Any  # A Listing.
 
     @property
     def layout(self) -> Layout:
@@ -207,8 +259,10 @@ class Manifest:
     def embodiment_of(self, listed: ListedEpisode) -> Embodiment | None:
         return next((each for each in self.embodiments if each.name == listed.metadata.get(NOTE)), None)
 
-    def as_json(self, indent: int | None = None) -> str:
-        return json.dumps(asdict(self), indent=indent)
+    def as_json(self) -> str:
+        """With a line for each episode."""
+        head = json.dumps(asdict(replace(self, episodes=[])), indent=1).removesuffix("]\n}")
+        return head + ",".join(f"\n  {json.dumps(each)}" for each in self.episodes.plain) + "\n ]\n}"
 
 
 def _views_by_its_settings(manifest: Manifest) -> dict[str, View]:
@@ -242,7 +296,9 @@ def read_manifest(content: Any) -> Manifest | None:
         return None
     try:
         manifest = shipped.validated(Manifest, content, None)
-        manifest = replace(manifest, episodes=restore_repeats(manifest.episodes))
+        if not all(isinstance(each, dict) and {"id", "demonstration"} <= each.keys() for each in manifest.episodes):
+            raise ValueError("its manifest is spoilt: an episode has no id")
+        manifest = replace(manifest, episodes=Listing(manifest.episodes))
         return manifest if "views" in content else replace(manifest, views=_views_by_its_settings(manifest))
     except UmiError as error:
         raise ValueError(f"its manifest is spoilt: {error.finding.message}") from error

@@ -82,7 +82,7 @@ def _rate(
 
 def _convention(first: Episode, format: str, action: str | None) -> Convention | None:
     if not first.layout.robots:
-        if action or format == "zarr":
+        if action or format.startswith("zarr"):
             message = "What its state means is not known, so it has no poses to convert."
             raise UmiError("bad_setting", message, DESCRIBE, origin_of(first))
         return None
@@ -90,7 +90,7 @@ def _convention(first: Episode, format: str, action: str | None) -> Convention |
     if convention.angles == "range":
         message = "Shares of a joint's range hold only for the one arm that was calibrated, so they are not written."
         raise UmiError("bad_setting", message, "Use radians or degrees.", action)
-    if format != "zarr":
+    if not format.startswith("zarr"):
         return convention
     if convention not in (Convention(), parse("umi")):
         message = "A UMI Zarr dataset holds poses, and its trainer makes the actions itself."
@@ -163,7 +163,7 @@ def plan(
     first = kinds[0].layout
     _check_alike(kinds, "robots", lambda layout: layout.robots, _MIX)
     size = _image_size(kinds, settings, mix.size if mix else size)
-    preset = find_preset(settings.export.action, first.robot) if format != "zarr" else None
+    preset = find_preset(settings.export.action, first.robot) if not format.startswith("zarr") else None
     convention = _convention(kinds[0], format, preset.action if preset else settings.export.action)
     if convention is None:
         _check_alike(kinds, "joints", lambda layout: (layout.robot, layout.names.get(STATE)), _APART)

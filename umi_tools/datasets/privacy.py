@@ -1,5 +1,6 @@
 """A dataset names nobody. Whatever could is kept in a private file beside it, which umi reads along with it."""
 
+import hashlib
 import json
 import re
 from dataclasses import asdict, replace
@@ -7,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from umi_tools.core.documents import parse_json
-from umi_tools.runtime.cache import key_of
 
 from .curation.decisions import KEYS
-from .manifest import ListedEpisode, Manifest, read_manifest
+from .manifest import ListedEpisode, Listing, Manifest, read_manifest
 from .mixes.embodiments import NOTE
 
 ENDING = ".private.json"
 PUBLIC_KEYS = *KEYS, NOTE, "verbs", "objects"  # Of the metadata. Any other may hold a name, a place or a time.
+_START = b'{"schema": 1, "manifests": {'
 _FREE_TEXT = "source", "reading", "gripper_mask"
 _FOLDERS = re.compile(r"(?<![\w:/.])(?:~|\.{1,2})?/(?:[^/\n]+/)+")
 
@@ -35,22 +36,32 @@ def _without_folders(tree: Any, is_free_text: bool = False) -> Any:
     return _FOLDERS.sub("", tree) if is_free_text and isinstance(tree, str) else tree
 
 
-def public_listing(listed: ListedEpisode) -> ListedEpisode:
+def _public_parts(metadata: dict[str, str]) -> dict[str, Any]:
     """Files' names and findings' messages go too, since they hold serial numbers and dates."""
-    metadata = {key: value for key, value in listed.metadata.items() if key in PUBLIC_KEYS}
-    return replace(listed, sources=(), metadata=metadata, finding_details=(), calibration=None, map=None, session="")
+    public = {key: value for key, value in metadata.items() if key in PUBLIC_KEYS}
+    return {"sources": (), "metadata": public, "finding_details": (), "calibration": None, "map": None, "session": ""}
+
+
+def public_listing(listed: ListedEpisode) -> ListedEpisode:
+    return replace(listed, **_public_parts(listed.metadata))
 
 
 def public_manifest(whole: Manifest) -> Manifest:
-    episodes = list(map(public_listing, whole.episodes))
+    episodes = Listing(each | _public_parts(each.get("metadata", {})) for each in whole.episodes.plain)
     plain = _without_folders(asdict(replace(whole, settings={}, calibrations={}, maps={}, episodes=[])))
     public = read_manifest(plain)
     assert public
-    return replace(public, episodes=episodes, private_id=key_of(plain, episodes))
+    id = hashlib.sha256(json.dumps([plain, episodes.plain]).encode()).hexdigest()[:32]
+    return replace(public, episodes=episodes, private_id=id)
 
 
-def private_text(manifests: dict[str, Any]) -> str:
-    return json.dumps({"schema": 1, "manifests": manifests})
+def private_texts(whole: Manifest, path: Path) -> tuple[bytes, bytes]:
+    """The private file of this manifest alone, and one that also has those of the file at `path`."""
+    own = f"{json.dumps(whole.private_id)}: {json.dumps(asdict(whole))}".encode()
+    # They are joined as text, since a large one is slow to parse.
+    before = path.read_bytes().strip() if path.is_file() else b""
+    others = before[len(_START) : -2] + b", " if before.startswith(_START) and before.endswith(b"}}") else b""
+    return _START + own + b"}}", _START + others + own + b"}}"
 
 
 def read_private(path: Path) -> dict[str, Any]:

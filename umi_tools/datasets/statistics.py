@@ -1,12 +1,14 @@
 """Statistics of columns, gathered episode by episode in bounded memory."""
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from .actions.columns import Columns
 
 Figures = dict[str, list]
 _MOST_SAMPLES = 20_000  # For quantiles. The other figures are exact.
 _SHARES = 1, 10, 50, 90, 99
+_RAREST = 1e-4  # The share that a least or a greatest value is taken to stand for.
 
 
 class Running:
@@ -46,8 +48,40 @@ class Running:
         return {key: value.tolist() for key, value in found.items()} | {"count": [self.count]}
 
 
+def _merged(old: Figures, new: Figures) -> Figures:
+    """The figures of two sets of rows together. Quantiles take each set to fall off as a normal's between its own."""
+    shape = np.shape(new["mean"])
+    a, b = ({key: np.ravel(value).astype(float) for key, value in each.items()} for each in (old, new))
+    total = a["count"] + b["count"]
+    weight = a["count"] / total
+    mean = weight * a["mean"] + (1 - weight) * b["mean"]
+    variance = weight * (a["std"] ** 2 + (a["mean"] - mean) ** 2) + (1 - weight) * (
+        b["std"] ** 2 + (b["mean"] - mean) ** 2
+    )
+    found = {
+        "min": np.minimum(a["min"], b["min"]),
+        "max": np.maximum(a["max"], b["max"]),
+        "mean": mean,
+        "std": np.sqrt(variance),
+    }
+    keys = [f"q{share:02}" for share in _SHARES]
+    scores = ndtri([_RAREST, *np.divide(_SHARES, 100), 1 - _RAREST])
+    quantiles = []
+    for first, second in zip(
+        *(np.stack([each[key] for key in ("min", *keys, "max")], 1) for each in (a, b)), strict=True
+    ):
+        knots = np.unique(np.r_[first, second])
+        knots = np.sort(np.r_[knots, np.nextafter(knots, -np.inf)])  # A value that many rows share is a step.
+        below = weight * ndtr(np.interp(knots, first, scores)) + (1 - weight) * ndtr(np.interp(knots, second, scores))
+        quantiles.append(np.interp(scores[1:-1], ndtri(below), knots).clip(knots[1], knots[-1]))
+    found |= dict(zip(keys, np.transpose(quantiles), strict=True))
+    return {key: value.reshape(shape).tolist() for key, value in found.items()} | {"count": [round(total[0])]}
+
+
 class Statistics:
-    def __init__(self) -> None:
+    def __init__(self, earlier: dict[str, Figures] | None = None) -> None:
+        """`earlier` is the summary of rows that are not added again."""
+        self._earlier = earlier or {}
         self._columns: dict[str, Running] = {}
 
     def add(self, columns: Columns) -> "Statistics":
@@ -56,4 +90,6 @@ class Statistics:
         return self
 
     def summary(self) -> dict[str, Figures]:
-        return {name: running.summary() for name, running in self._columns.items()}
+        own = {name: running.summary() for name, running in self._columns.items()}
+        both = {name: _merged(self._earlier[name], own[name]) for name in own if name in self._earlier}
+        return self._earlier | own | both

@@ -18,15 +18,17 @@ import numpy as np
 
 from umi_tools.core import shipped
 from umi_tools.core.documents import parse_json
-from umi_tools.core.episode import Episode, Layout, Provenance
+from umi_tools.core.episode import Episode, Fingerprint, Layout, Provenance
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.gripper import Gripper, GripperMask
 from umi_tools.core.streams import FRAME, Resampling, Stream, Streams
 from umi_tools.core.vision.images import Image, as_jpeg, as_rgb
 from umi_tools.runtime.atomic import Staging, replacing
-from umi_tools.runtime.cache import Cache, key_of
+from umi_tools.runtime.cache import Cache, Job, key_of
+from umi_tools.runtime.storage.stand_ins import fetch
 from umi_tools.runtime.workers import Workers
 
+from .curation.fingerprints import take_fingerprint
 from .manifest import ListedEpisode, drop_repeats, restore_repeats
 
 FOLDER = "measured"
@@ -102,6 +104,23 @@ def _save_episode(folder: Path, episode: Episode, cache: Cache) -> str | None:
     return path.name
 
 
+@dataclass(frozen=True)
+class _Named:
+    """To the cache, an episode is its file's name."""
+
+    file: str
+    episode: Episode = field(compare=False)
+
+
+def _fingerprint_of(named: _Named) -> Fingerprint | None:
+    return take_fingerprint(named.episode)
+
+
+def _with_fingerprint(episode: Episode, file: str | None, cache: Cache) -> Episode:
+    found = cache.result(Job(_fingerprint_of, _Named(file, episode))) if file and episode.has_rows else None
+    return replace(episode, provenance=replace(episode.provenance, fingerprint=found))
+
+
 def _tidy(folder: Path, wanted: set[str | None]) -> None:
     for path in folder.iterdir():
         if path.name not in wanted:
@@ -115,6 +134,7 @@ def save_measured(output: Path, measured: Measured, staging: Staging, workers: W
     episodes = measured.episodes
     layouts = {id(each.layout): each.layout for each in episodes}
     entries = []
+    printed = []
     for done, each in enumerate(episodes, 1):
         traced = None if each.traced is None else each.traced.round(4).tolist()
         entries.append(
@@ -122,10 +142,11 @@ def save_measured(output: Path, measured: Measured, staging: Staging, workers: W
                 list(layouts).index(id(each.layout)), _save_episode(folder, each, workers.cache), each.has_rows, traced
             )
         )
+        printed.append(_with_fingerprint(each, entries[-1].file, workers.cache))
         workers.progress("Storing episodes", done, len(episodes))
     first = next((each.provenance for each in episodes if each.provenance.settings), Provenance())
     shared = Provenance(calibrations=first.calibrations, maps=first.maps, settings=first.settings)
-    listing = drop_repeats(list(map(ListedEpisode.of, episodes)))
+    listing = drop_repeats(list(map(ListedEpisode.of, printed)))
     masks = {
         name: (mask.gripper, mask.origin, base64.b64encode(as_jpeg(mask.view)).decode())
         for name, mask in measured.masks.items()
@@ -140,6 +161,7 @@ def save_measured(output: Path, measured: Measured, staging: Staging, workers: W
 
 @contextmanager
 def _reading(path: Path) -> Iterator[h5py.File]:
+    fetch(path)
     try:
         with h5py.File(path, "r", locking=False) as file:
             yield file

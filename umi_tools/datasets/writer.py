@@ -55,6 +55,7 @@ class Writer(ABC):
     own_files: ClassVar[tuple[str, ...]] = ()
     most_fps: ClassVar[int | None] = None  # Where the user names no rate. Such a format needs a whole one.
     ignores_splits: ClassVar[bool] = False  # Its stock trainer would, so evaluation episodes are written apart.
+    can_grow: ClassVar[bool] = False  # Whether it has `resume`.
     needs_no_state: ClassVar[bool] = False
     observations: ClassVar[str] = OBSERVATION  # Before the name of a sensor's stream.
     loading: ClassVar[str] = ""  # The dataset card's example, with {path} and {trained} to fill in.
@@ -85,6 +86,10 @@ class Writer(ABC):
 
     @abstractmethod
     def start(self) -> None: ...
+
+    def resume(self, dataset: Path, manifest: Manifest) -> None:
+        """Called after `start`, to go on from a dataset of this form. That must not change, so its files are linked."""
+        raise NotImplementedError
 
     @abstractmethod
     def add(self, record: Record) -> None: ...

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from umi_tools.core.findings import UmiError
+from umi_tools.core.versions import split_version
 
 _FARTHEST_M = 20
 _WIDEST_M = 0.3
@@ -19,7 +20,7 @@ def _refusal(name: str, message: str, remedy: str) -> UmiError:
 
 
 def existing(path: str | os.PathLike) -> Path:
-    if not Path(path).exists():
+    if not split_version(Path(path))[0].exists():
         raise _refusal(str(path), "It does not exist.", "Check the path.")
     return Path(path)
 

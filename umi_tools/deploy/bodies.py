@@ -10,10 +10,10 @@ from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import DESCRIBE, Layout
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import norm
-from umi_tools.datasets.loader import dataset_in
+from umi_tools.datasets.loader import open_readers
 from umi_tools.datasets.manifest import ListedEpisode, Manifest, read_manifest
 from umi_tools.datasets.mixes.embodiments import Embodiment
-from umi_tools.datasets.readers import open_reader, reading
+from umi_tools.datasets.readers import reading
 
 _MOST_STARTS = 500
 
@@ -24,8 +24,8 @@ def manifest_at(path: Path, settings: Settings) -> tuple[Manifest, Path]:
         with reading(path):
             manifest = read_manifest(parse_json(path.read_bytes()))
     else:
-        path = dataset_in(path)
-        manifest = open_reader(path, settings).manifest
+        reader = open_readers(path, settings)[0]
+        manifest, path = reader.manifest, reader.path
     if not manifest:
         message = "It has no manifest of umi's, so how its images and actions were made is not known."
         raise UmiError("bad_dataset", message, "Pass it through `umi export`, and train on that.", path)

@@ -23,6 +23,7 @@ from umi_tools.datasets.mixes.embodiments import CAMERA_IS_PAD, INDEX, with_robo
 from umi_tools.retarget.kinematics.arm import Arm
 from umi_tools.retarget.kinematics.ik import Solver
 from umi_tools.retarget.models.loader import stored_robot
+from umi_tools.runtime.storage.mirror import local, mirroring
 
 from . import arguments, keys
 from .bodies import Body, manifest_at
@@ -60,7 +61,9 @@ class Deployment:
         instruction: str | None = None,
     ) -> None:
         self._settings = load_settings()
-        manifest, path = manifest_at(arguments.existing(dataset), self._settings)
+        with mirroring():
+            manifest, path = manifest_at(arguments.existing(local(dataset)), self._settings)
+            scale = keys.action_scale(manifest, path)
         assert manifest.convention
         self._manifest = manifest
         self._convention = manifest.convention
@@ -73,11 +76,9 @@ class Deployment:
 
         every_base = np.tile(np.eye(4), (manifest.robots, 1, 1))
         every_base[list(self._slots)] = self._T_world_base
-        asked = action or (manifest.export.action if manifest.format == "zarr" else None)
+        asked = action or (manifest.export.action if manifest.format.startswith("zarr") else None)
         self._states = LiveStates(manifest, self._convention, every_base)
-        self._actions = LiveActions(
-            manifest, parse(asked) if asked else self._convention, every_base, keys.action_scale(manifest, path)
-        )
+        self._actions = LiveActions(manifest, parse(asked) if asked else self._convention, every_base, scale)
         self._ago_s = np.array([*self._convention.rows_behind, 0]) / manifest.fps + self._setups[0].camera_latency_s
         self.reset()
         self._warn_of_frames()
@@ -128,7 +129,11 @@ class Deployment:
         convention = self._convention
         if self._bases is not None or convention.space == "joints" or convention.frame in ("base", "camera"):
             return
-        if self._manifest.format == "zarr" and self._actions.convention.frame == "tool" and len(self._slots) == 1:
+        if (
+            self._manifest.format.startswith("zarr")
+            and self._actions.convention.frame == "tool"
+            and len(self._slots) == 1
+        ):
             return  # That trainer makes the states relative too.
         if not convention.history:
             message = "Its states are in the frame of the footage's world, so `poses` are taken to be in that frame."

@@ -50,10 +50,10 @@ def _as_umi(state: np.ndarray, first_state: np.ndarray, robots: int) -> Observat
 def keyed(
     manifest: Manifest, images: list[np.ndarray], state: np.ndarray, first_state: np.ndarray, joints: np.ndarray | None
 ) -> Observation:
-    state_key, image_key = _KEYS.get(manifest.format, _AS_LEROBOT)
+    state_key, image_key = _KEYS.get(manifest.format.removesuffix("_shards"), _AS_LEROBOT)
     named = enumerate(zip(manifest.cameras, images, strict=True))
     found = {image_key.format(index=index, name=name): image for index, (name, image) in named}
-    if manifest.format == "zarr":
+    if manifest.format.startswith("zarr"):
         return found | _as_umi(state, first_state, manifest.robots)
     if is_padded_for_act(manifest):
         state = np.pad(state, (0, max(ACT_COLUMNS - len(state), 0)))

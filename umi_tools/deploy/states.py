@@ -53,7 +53,7 @@ class LiveActions:
         self._coders = [Coder(convention, manifest.stroke or 1, base, manifest.layout.is_mobile) for base in bases]
         self.step_columns = len(self._coders[0].names(manifest.layout.actuated_names_of(0))) // convention.chunk
         self._scale = None if scale is None else self._as_steps(scale)
-        self._is_zarr = manifest.format == "zarr"
+        self._is_zarr = manifest.format.startswith("zarr")
 
     def _as_steps(self, row: np.ndarray) -> np.ndarray:
         """A stored row has each robot's whole chunk in turn."""

@@ -8,6 +8,8 @@ from pathlib import Path
 from umi_tools.core.clip import Clip
 from umi_tools.core.findings import UmiError
 from umi_tools.core.gripper import Gripper
+from umi_tools.runtime.storage.addresses import address_of
+from umi_tools.runtime.storage.stand_ins import fetch
 
 from . import finger_tags, video
 from .capture import Capture
@@ -57,7 +59,7 @@ class File:
 
 
 def probe_clip(path: Path, gripper: Gripper | None, quickly: bool = False) -> Probe:
-    clip = read_clip(path)
+    clip = read_clip(fetch(path))
     clip = clip if quickly or clip.imu_is_timed else with_imu_timed(path, clip)
     header_upside_down = video.quarter_turns(path) == 2
     if gripper is None:
@@ -81,7 +83,7 @@ def probe_clip(path: Path, gripper: Gripper | None, quickly: bool = False) -> Pr
 def digest_of_files(paths: list[Path]) -> str:
     digest = hashlib.sha256()
     for path in paths:
-        with path.open("rb") as file:
+        with fetch(path).open("rb") as file:
             hashlib.file_digest(file, lambda: digest)
     return digest.hexdigest()
 
@@ -90,4 +92,4 @@ def file_state(path: Path) -> tuple[int, ...]:
     if not path.exists():
         return ()
     stat = path.stat()
-    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    return stat.st_size, stat.st_mtime_ns, 0 if address_of(path) else stat.st_ctime_ns

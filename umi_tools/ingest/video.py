@@ -16,6 +16,7 @@ from umi_tools.core.findings import UmiError
 from umi_tools.core.maths.spans import spread
 from umi_tools.core.vision.hdr import tone_map
 from umi_tools.core.vision.images import middle_of
+from umi_tools.runtime.storage.stand_ins import fetch
 
 from . import vrs
 from .telemetry import mp4
@@ -50,7 +51,7 @@ def frame_size(stream: av.VideoStream) -> tuple[int, int]:
 @contextmanager
 def open_video(path: Path, **options: str) -> Iterator[av.container.InputContainer]:
     try:
-        if not mp4.is_mp4(path):
+        if not mp4.is_mp4(fetch(path)):
             cause = "It is not an MP4 video, whatever its name says." if path.stat().st_size else "The file is empty."
             raise UmiError("unreadable", cause, "Copy the clip from the card again, or take this file away.")
         # Naming the format keeps FFmpeg from following a playlist to other files or hosts.

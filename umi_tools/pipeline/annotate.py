@@ -39,6 +39,7 @@ from umi_tools.language.timeline import Timeline
 from umi_tools.language.vision import Captioner
 from umi_tools.runtime.cache import Cache, Job
 from umi_tools.runtime.locks import locked_folder
+from umi_tools.runtime.storage.mirror import local
 from umi_tools.runtime.workers import Progress, Workers, cores
 
 from .output_folder import apply_review, load_run
@@ -85,7 +86,7 @@ def _measured(output: Path) -> list[Episode]:
 def _from_speech(request: AnnotateRequest, model: str, takes: _Takes, workers: Workers) -> _Found:
     run = load_run(request.output) if store.has_store(request.output) else None
     settings = run.recipe.settings if run else load_settings()
-    remembered = Path(run.footage) if run and run.footage else None
+    remembered = local(run.footage) if run and run.footage and not request.footage else None
     folder = request.footage or (remembered if remembered and remembered.is_dir() else request.output.absolute().parent)
     elsewhere = UmiError("no_footage", "Its takes' clips are not there.", "Name their folder with --footage.", folder)
     try:

@@ -7,7 +7,8 @@ from typing import Any
 
 from umi_tools.config import Settings
 from umi_tools.core.findings import UmiError, naming
-from umi_tools.datasets.loader import open_dataset, open_readers
+from umi_tools.core.versions import split_version
+from umi_tools.datasets.loader import open_dataset
 from umi_tools.datasets.mixes.embodiments import NOTE
 from umi_tools.datasets.ownership import check_output_file
 from umi_tools.deploy.bodies import manifest_at
@@ -33,14 +34,21 @@ def evaluate(dataset: Path, predicted: Path, output: Path, settings: Settings) -
     check_output_file(figures, mark='"standing_still"')
     check_output_file(picture, mark="Matplotlib")
     manifest, path = manifest_at(dataset, settings)
-    episodes = [each for each in open_dataset(path, settings, images=False).episodes if each.split == "eval"]
+    episodes = [
+        each
+        for each in open_dataset(dataset if split_version(dataset)[1] else path, settings, images=False).episodes
+        if each.split == "eval"
+    ]
     if not episodes:
         raise UmiError("no_episodes", "It has no evaluation split.", "Export it with --eval-share 10%.", path)
-    ids = [each.manifest.private_id for each in open_readers(path, settings) if each.manifest]
+    version = manifest.versions[-1].id if manifest.versions else manifest.private_id
     predictions = read_predictions(predicted)
-    if predictions.dataset not in ("", ids[-1]):
-        message = f"They were made on the dataset {predictions.dataset}, and this evaluation split is {ids[-1]}."
-        raise UmiError("bad_predictions", message, "Name the dataset that they were made on.", predicted)
+    if predictions.dataset not in ("", version):
+        message = f"They were made on the dataset {predictions.dataset}, and this one is {version}."
+        remedy = (
+            f"Name the dataset that they were made on, or its version, as in {path.name}@{predictions.dataset[:12]}."
+        )
+        raise UmiError("bad_predictions", message, remedy, predicted)
     with naming(predicted):
         errors = list(
             score_predictions(episodes, predictions, Scorer(manifest, action_scale(manifest, path), settings))
@@ -52,7 +60,7 @@ def evaluate(dataset: Path, predicted: Path, output: Path, settings: Settings) -
     by_body = grouped(errors, lambda each: [each.episode.notes[NOTE]] if manifest.embodiments else [])
     report = {
         "schema": 1,
-        "dataset": {"name": path.name, "id": ids[0], "evaluation_id": ids[-1], "action": manifest.action},
+        "dataset": {"name": path.name, "version": version, "action": manifest.action},
         "evaluation_episodes": len(episodes),
         "seconds_ahead": round(float(errors[0].ahead_s[-1]), 3),
         "all": _figures(errors),

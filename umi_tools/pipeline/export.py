@@ -12,13 +12,15 @@ from umi_tools.core.episode import Episode, Status
 from umi_tools.core.findings import UmiError
 from umi_tools.datasets.append_options import check_keeps_up, inherit
 from umi_tools.datasets.companions import eval_path
+from umi_tools.datasets.curation.fingerprints import with_fingerprint
 from umi_tools.datasets.curation.selection import Filter
-from umi_tools.datasets.dataset_writer import write_dataset
+from umi_tools.datasets.dataset_writer import Place, write_dataset
 from umi_tools.datasets.destination import destination_of
-from umi_tools.datasets.loader import Dataset, describe_source, open_dataset
+from umi_tools.datasets.growth import bearing_on, can_grow
+from umi_tools.datasets.loader import Dataset, dataset_of, describe_source, open_readers
 from umi_tools.datasets.ownership import check_export_place, check_replaceable
 from umi_tools.datasets.privacy import private_path
-from umi_tools.datasets.readers import open_reader
+from umi_tools.datasets.reader import Reader
 from umi_tools.datasets.summary import summary_in
 from umi_tools.datasets.writers import WRITERS
 from umi_tools.ingest.metadata import Notes, read_metadata
@@ -29,7 +31,7 @@ from umi_tools.runtime.locks import locked
 from umi_tools.runtime.worker import use_one_thread
 from umi_tools.runtime.workers import Progress, Workers, cores
 
-from .finish import Recipe, finish
+from .finish import Finished, Recipe, finish
 from .output_folder import open_source
 
 
@@ -61,13 +63,23 @@ def export(request: ExportRequest, progress: Progress) -> dict[str, Any]:
             check_replaceable(path, WRITERS[format], request.settings)
             path.parent.mkdir(parents=True, exist_ok=True)
             stack.enter_context(locked(path))
-        base = None
-        if request.append and path.exists() and (path.is_file() or any(path.iterdir())):
-            inherited = inherit(open_reader(path, request.settings), request.settings, request.fps, request.images)
+        there = path.exists() and (path.is_file() or any(path.iterdir()))
+        readers = _open_earlier(path, request) if there else []
+        if request.append and there:
+            inherited = inherit(readers[0], request.settings, request.fps, request.images)
             request = replace(request, **vars(inherited))
-            base = open_dataset(path, request.settings)
         workers = stack.enter_context(Workers(Cache(borrowed=paths), cores(), progress))
-        return _run(request, base, path, format, workers)
+        return _run(request, readers, path, format, workers)
+
+
+def _open_earlier(path: Path, request: ExportRequest) -> list[Reader]:
+    """The dataset that is there. One that is only to be replaced may be damaged, and then has no version to keep."""
+    try:
+        return open_readers(path, request.settings)
+    except UmiError:
+        if request.append:
+            raise
+        return []
 
 
 def _recipe(request: ExportRequest) -> Recipe:
@@ -86,8 +98,25 @@ def _recipe(request: ExportRequest) -> Recipe:
     return replace(recipe, robot=robot, robot_label=robot_label(request.robot), keep_recorded_joints=not is_changed)
 
 
-def _run(request: ExportRequest, base: Dataset | None, path: Path, format: str, workers: Workers) -> dict[str, Any]:
-    """`base` is the dataset that is being added to, if there is one."""
+def _finish(
+    new: list[Dataset], recipe: Recipe, readers: list[Reader], place: Place, format: str, workers: Workers
+) -> tuple[Finished, Place]:
+    """`readers` have the dataset that is being added to. If it can grow, the result has only a few of its episodes."""
+    if not readers:
+        return finish(new, recipe, workers), place
+    if place.before and WRITERS[format].can_grow and not recipe.settings.export.eval_by:
+        new = [replace(each, episodes=list(map(with_fingerprint, each.episodes))) for each in new]
+        ids = bearing_on(place.entries, new, place.before[0].eval_by)
+        finished = finish(new, recipe, workers, dataset_of(readers, place.path, only=ids))
+        if finished.chosen and can_grow(
+            place, ids, finished.chosen, replace(finished.plan(format), as_they_are=str(place.path))
+        ):
+            return finished, replace(place, grows=True)
+    return finish(new, recipe, workers, dataset_of(readers, place.path)), place
+
+
+def _run(request: ExportRequest, readers: list[Reader], path: Path, format: str, workers: Workers) -> dict[str, Any]:
+    """`readers` have the dataset that is there, if there is one."""
     recipe = _recipe(request)
     new = [
         open_source(each, request.settings, workers, request.images, not recipe.robot)
@@ -95,17 +124,23 @@ def _run(request: ExportRequest, base: Dataset | None, path: Path, format: str, 
         else each
         for each in request.sources
     ]
-    finished = finish(new, recipe, workers, base)
+    has_own_folder = request.destination.resolve() not in (path, Path.cwd()) and not summary_in(path.parent)
+    outside = private_path(path, outside=True).exists() or (has_own_folder and not private_path(path).exists())
+    place = Place(path, outside, [each.manifest for each in readers if each.manifest])
+    base = readers if request.append else []
+    finished, place = _finish(new, recipe, base, place, format, workers)
     chosen, left_out = finished.chosen, finished.left_out
     added = [each for each in chosen if each.provenance.dataset != str(path)]
     check_keeps_up(added if base else (), request.fps)
     findings = [*finished.findings, *filter_cost(finished.episodes, added, request.settings.quality.zone)]
 
-    report: dict[str, Any] = {"schema": 1, "dataset": None, "format": format, "episodes": len(chosen)}
+    listed = {each["id"]: (each["split"], each["status"]) for each in place.entries if place.grows}
+    listed |= {each.id: (each.split, each.status) for each in chosen}
+    report: dict[str, Any] = {"schema": 1, "dataset": None, "format": format, "episodes": len(listed)}
     report["sources"] = [describe_source(each) for each in new]
     report["left_out"] = dict(left_out)
-    report["eval_episodes"] = sum(each.split == "eval" for each in chosen)
-    report["flagged"] = sum(each.status == Status.FLAGGED for each in chosen)
+    report["eval_episodes"] = sum(split == "eval" for split, _ in listed.values())
+    report["flagged"] = sum(status == Status.FLAGGED for _, status in listed.values())
     if request.dry_run:
         return report | {"findings": list(map(asdict, findings))}
     if not chosen:
@@ -126,13 +161,13 @@ def _run(request: ExportRequest, base: Dataset | None, path: Path, format: str, 
     planned = replace(
         replace(finished, chosen=chosen).plan(format), licence=request.licence, as_they_are=str(path) if base else None
     )
-    has_own_folder = request.destination.resolve() not in (path, Path.cwd()) and not summary_in(path.parent)
-    outside = private_path(path, outside=True).exists() or (has_own_folder and not private_path(path).exists())
     with Staging() as staging:
-        manifest, remarks = write_dataset(path, chosen, planned, staging, workers.progress, outside)
+        written = write_dataset(place, chosen, planned, staging, workers.progress)
+    manifest, remarks = written.manifest, written.findings
     report["dataset"] = str(path)
     report |= {
-        "rows": sum(each.rows for each in manifest.episodes),
+        "version": manifest.versions[-1].id,
+        "rows": sum(each["rows"] for each in manifest.episodes.plain),
         "fps": round(manifest.fps, 3),
         "action": manifest.action,
     }

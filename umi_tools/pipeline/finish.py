@@ -8,11 +8,15 @@ from umi_tools.config import Settings
 from umi_tools.core.convention import parse
 from umi_tools.core.episode import Episode, Standing
 from umi_tools.core.findings import Finding
+from umi_tools.datasets.curation.copies import Link, mark_copies, prints_of
 from umi_tools.datasets.curation.edits import apply_edits
+from umi_tools.datasets.curation.fingerprints import with_fingerprint
 from umi_tools.datasets.curation.labels import apply_notes, drop_undone, note_decisions, reconcile_reviews, rejected_ids
+from umi_tools.datasets.curation.likeness import find_repeats
 from umi_tools.datasets.curation.safety import cut_infeasible, explain_left_out, why_unsafe
 from umi_tools.datasets.curation.selection import Filter, merge_copies, select
-from umi_tools.datasets.curation.splits import Splitting, assign_splits
+from umi_tools.datasets.curation.splits import Splitting, assign_splits, families
+from umi_tools.datasets.curation.thinning import balance, thin_repeats, trim_idle
 from umi_tools.datasets.curation.words import apply_words, steps_as_episodes
 from umi_tools.datasets.loader import Dataset
 from umi_tools.datasets.plan import Plan, plan
@@ -66,29 +70,54 @@ def finish(sources: Sequence[Dataset], recipe: Recipe, workers: Workers, base: D
     reviews, conflicts = reconcile_reviews(datasets)
 
     episodes, copies = merge_copies([each.episodes for each in datasets[bool(base) :]])
+    episodes, shared = _mark_copies(episodes, datasets, base)
     episodes, unmatched = apply_notes(episodes, recipe.notes)
     episodes = apply_edits(note_decisions(episodes, reviews))
     episodes, examined, unreadable = _check(episodes, recipe, workers.progress)
     episodes = apply_words(episodes, {id: own for each in sources for id, own in each.annotations.items()})
+    episodes = list(trim_idle(episodes)) if recipe.rules.trim_idle else episodes
     episodes, assumed = _fit_robot(episodes, recipe, workers)
     episodes, infeasible = _cut_for_joint_actions(episodes, settings)
     episodes, stepless = steps_as_episodes(episodes) if settings.export.steps_as_episodes else (episodes, [])
     episodes = score(episodes, settings.quality)
 
     kept, dropped = _review_base(datasets[0], reviews, settings) if base else ([], Counter[str]())
-    every, splitting = assign_splits([*kept, *episodes], [base, *sources] if base else sources, settings.export)
+    repeats = list(find_repeats(prints_of([*kept, *episodes]), {each.demonstration for each in episodes}))
+    family = families([*shared, *repeats])
+    every, splitting = assign_splits([*kept, *episodes], [base, *sources] if base else sources, settings.export, family)
     kept, episodes = ([each for each in every if _is_of(each, base) == wanted] for wanted in (True, False))
     chosen, left_out = select(episodes, recipe.rules, settings.export.keep)
+    chosen, thinned = _thin(chosen, repeats, recipe.rules)
     chosen, again = merge_copies([kept, chosen])
     chosen.sort(key=lambda each: each.split == "eval")
 
-    left_out |= dropped
+    left_out |= dropped + thinned
     findings = [finding for each in sources for finding in each.findings]
     findings += [*unmatched, *conflicts, *copies, *again, *assumed, *infeasible, *stepless, *explain_left_out(left_out)]
     most_fps = min(filter(None, (each.most_fps for each in sources)), default=None)
     return Finished(
         recipe, episodes, chosen, left_out, examined, unreadable, findings, splitting, rejected_ids(reviews), most_fps
     )
+
+
+def _mark_copies(
+    episodes: list[Episode], datasets: list[Dataset], base: Dataset | None
+) -> tuple[list[Episode], list[Link]]:
+    """Episodes that a program hands over are left alone, since it may mean them as variants of one another."""
+    given = {each.id for dataset in datasets if dataset.format == "episodes" for each in dataset.episodes}
+    episodes = list(map(with_fingerprint, episodes))
+    again = {each.demonstration for each in episodes}
+    old = [each for each in (base.episodes if base else ()) if each.demonstration not in again]
+    marked, links = mark_copies([each for each in episodes if each.id not in given], old)
+    by_id = {each.id: each for each in marked}
+    return [by_id.get(each.id, each) for each in episodes], links
+
+
+def _thin(episodes: list[Episode], repeats: list[Link], rules: Filter) -> tuple[list[Episode], Counter[str]]:
+    thinned = thin_repeats(episodes, repeats) if rules.thin_repeats else episodes
+    balanced = balance(thinned, rules.balance_by) if rules.balance_by else thinned
+    counts = {"repeating another": len(episodes) - len(thinned), "for balance": len(thinned) - len(balanced)}
+    return balanced, +Counter(counts)
 
 
 def _is_of(episode: Episode, base: Dataset | None) -> bool:

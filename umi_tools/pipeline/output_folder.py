@@ -18,7 +18,7 @@ from umi_tools.datasets.append_options import inherit
 from umi_tools.datasets.companions import files_with
 from umi_tools.datasets.curation.annotations import annotations_digest, read_annotations
 from umi_tools.datasets.curation.decisions import EDITS, read_decisions, read_undone
-from umi_tools.datasets.dataset_writer import write_dataset
+from umi_tools.datasets.dataset_writer import Place, write_dataset
 from umi_tools.datasets.loader import Dataset, open_dataset, original_dataset, output_of, summary_listing
 from umi_tools.datasets.manifest import ListedEpisode, drop_repeats
 from umi_tools.datasets.ownership import remove_dataset, stale_datasets
@@ -35,6 +35,7 @@ from umi_tools.report.pages import report_page
 from umi_tools.runtime.atomic import Staging, replacing
 from umi_tools.runtime.cache import Cache, key_of
 from umi_tools.runtime.locks import locked_folder
+from umi_tools.runtime.storage.addresses import with_urls
 from umi_tools.runtime.versions import version_of
 from umi_tools.runtime.worker import use_one_thread
 from umi_tools.runtime.workers import Progress, Workers, cores
@@ -68,6 +69,7 @@ class Run:
 
 
 def _stage_text(path: Path, text: str, staging: Staging) -> None:
+    text = with_urls(text)
     if not (path.is_file() and path.read_bytes() == text.encode(errors="replace")):
         staging.write_text(path, text)
 
@@ -97,7 +99,10 @@ def _open_measured(output: Path, with_joints: bool, workers: Workers) -> Dataset
     """A run's episodes as its datasets would be now, but at their full rate, and with those that are left out."""
     recipe = load_run(output).recipe
     whole = replace(
-        recipe.settings.export, action=None, keep=["failures", "diverged", "scratched"], steps_as_episodes=False
+        recipe.settings.export,
+        action=None,
+        keep=["failures", "diverged", "scratched", "duplicates"],
+        steps_as_episodes=False,
     )
     recipe = replace(recipe, settings=replace(recipe.settings, export=whole))
     if not (with_joints or recipe.settings.images.draw_robot):
@@ -152,7 +157,7 @@ def write_datasets(
         key = key_of(planned, contents, code, WRITERS.versions())
         remarks |= dict.fromkeys(planned.findings)
         if not workers.cache.has_written(key, *files_with(path)):
-            remarks |= dict.fromkeys(write_dataset(path, episodes, planned, staging, workers.progress)[1])
+            remarks |= dict.fromkeys(write_dataset(Place(path), episodes, planned, staging, workers.progress).findings)
             staging.then(partial(workers.cache.note_written, key, *files_with(path)))
     stale = stale_datasets(output, names)
     for path, kind in stale.items():

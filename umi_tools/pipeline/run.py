@@ -1,6 +1,7 @@
 """One run over a session: what it was asked for, measure, finish, and the output folder."""
 
 import shutil
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -30,6 +31,8 @@ from umi_tools.runtime.atomic import Staging
 from umi_tools.runtime.cache import Cache, key_of
 from umi_tools.runtime.locks import locked_folder
 from umi_tools.runtime.log import logging_in
+from umi_tools.runtime.storage.addresses import with_urls
+from umi_tools.runtime.storage.mirror import local
 from umi_tools.runtime.worker import use_one_thread
 from umi_tools.runtime.workers import Progress, Workers
 
@@ -47,7 +50,7 @@ _KEPT = Finding(
 )
 
 
-def run_session(request: ProcessRequest, progress: Progress) -> Summary:
+def run_session(request: ProcessRequest, progress: Progress, kind: Callable[..., Workers]) -> Summary:
     # A wrong call is found before the long part.
     output = request.output
     footage = find_footage(request.session, list_devices())
@@ -59,14 +62,14 @@ def run_session(request: ProcessRequest, progress: Progress) -> Summary:
     )
     run = _plan_run(request)
     settings = run.recipe.settings
-    priors = Priors.load(settings.default_camera, Path(run.asked.calibration) if run.asked.calibration else None)
+    priors = Priors.load(settings.default_camera, local(run.asked.calibration) if run.asked.calibration else None)
 
     output.mkdir(parents=True, exist_ok=True)
     use_one_thread()
     with (
         locked_folder(output),
         logging_in(output),
-        Workers(Cache(output), request.jobs, progress, settings.run.patience_s) as workers,
+        kind(Cache(output), request.jobs, progress, settings.run.patience_s) as workers,
     ):
         workers.cache.tidy()
         settings, recognised = _choose_tool(request.session, footage, settings, workers)
@@ -114,7 +117,9 @@ def _absolute(changes: Any) -> Any:
 
 def _earlier_run(request: ProcessRequest) -> Run:
     """What the folder remembers. One from before recipe.json has its labels and its robot in its summary."""
-    nothing = Run(1, "", (), Recipe(request.settings), Asked(session=key_of(str(request.session.resolve()))[:12]))
+    nothing = Run(
+        1, "", (), Recipe(request.settings), Asked(session=key_of(with_urls(str(request.session.resolve())))[:12])
+    )
     if request.afresh or not (summary := summary_in(request.output)):
         return nothing
     if (request.output / RECIPE).exists():

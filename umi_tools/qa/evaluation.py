@@ -80,7 +80,7 @@ class Scorer:
         self._manifest = manifest
         self._scale = action_scale
         self._settings = settings
-        asked = manifest.export.action if manifest.format == "zarr" else None
+        asked = manifest.export.action if manifest.format.startswith("zarr") else None
         self._convention = parse(asked) if asked else manifest.convention
 
     def _poses_of(self, episode: Episode, joints: np.ndarray) -> np.ndarray:

@@ -27,6 +27,8 @@ from umi_tools.report.verdict import standing_of
 from umi_tools.runtime.atomic import write_text
 from umi_tools.runtime.cache import key_of
 from umi_tools.runtime.locks import locked_folder
+from umi_tools.runtime.storage.addresses import address_of
+from umi_tools.runtime.storage.mirror import current_mirror
 
 from . import media
 
@@ -62,6 +64,8 @@ class Review:
     def __init__(self, folders: Iterable[Path], sample: float) -> None:
         self._outputs, self.left_out = find_outputs(folders)
         self._sample = sample
+        self.is_in_a_bucket = any(address_of(each.path) for each in self._outputs)
+        self._mirror = current_mirror() if self.is_in_a_bucket else None
         self._encoding = Lock()
         self._deciding = Lock()  # Never held while encoding, so that no decision waits for a video.
         self._tabs = set[str]()
@@ -145,6 +149,8 @@ class Review:
 
     def _answer(self, folder: int, step: Step) -> dict[str, Any]:
         self._tell_folder(folder)
+        if self._mirror:
+            self._mirror.push()
         return {"id": step.id, "folder": folder, "said": step.said()} | standing_of(self._take(folder, step.id))
 
     def decide(self, folder: int, said: Any, tab: str | None) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -88,3 +89,18 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
     with replacing(path) as new:
         new.write_text(text, encoding, "replace", newline="")
+
+
+def link(source: Path | str, path: Path | str) -> None:
+    """Gives a file another name, or else a copy. Neither may be written to afterwards."""
+    try:
+        os.link(source, path)
+    except OSError:
+        shutil.copy2(source, path)
+
+
+def link_tree(source: Path, path: Path) -> None:
+    if source.is_dir():
+        shutil.copytree(source, path, symlinks=True, copy_function=link, dirs_exist_ok=True)
+    elif source.exists():
+        link(source, path)

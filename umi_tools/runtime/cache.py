@@ -14,7 +14,9 @@ import numpy as np
 from umi_tools.core.findings import Finding, UmiError
 
 from . import serialisation
-from .atomic import PARTIAL, replacing
+from .atomic import PARTIAL, Staging, replacing
+from .storage import objects
+from .storage.addresses import address_of
 from .versions import version_of
 
 T = TypeVar("T")
@@ -25,6 +27,8 @@ _RECEIPTS = "written"
 def _content(value: Any) -> Any:
     if isinstance(value, Job):
         return value.key
+    if isinstance(value, Path):
+        return address_of(value) or value  # Each machine mirrors a bucket elsewhere.
     if isinstance(value, np.ndarray):
         return value.shape, hashlib.sha256(value.tobytes()).hexdigest()
     if is_dataclass(value):
@@ -60,6 +64,28 @@ class _Failure:
     finding: Finding
 
 
+def _pulled(path: Path) -> Path:
+    """Fetches an entry of a cache that is in a bucket, if it is there."""
+    if (address := address_of(path)) and not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with Staging() as staging:
+            if not objects.download(address, staging.path_for(path)):
+                staging.abandon()
+    return path
+
+
+def _push(path: Path) -> None:
+    if address := address_of(path):
+        objects.upload(path, address)
+
+
+def _state(file: Path) -> tuple[object, ...]:
+    """An object gets its time only as it is uploaded, so its size stands for it, or its content if it is JSON."""
+    if not address_of(file):
+        return file.name, file.stat().st_size, file.stat().st_mtime_ns
+    return file.name, hashlib.sha256(file.read_bytes()).hexdigest() if file.suffix == ".json" else file.stat().st_size
+
+
 class Cache:
     def __init__(self, output: Path | None = None, borrowed: Iterable[Path] = ()) -> None:
         """The cache of an output folder, or one that lasts as long as this object. It also reads the `borrowed`."""
@@ -70,7 +96,8 @@ class Cache:
             weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
 
     def _find(self, key: str) -> Path | None:
-        return next(filter(serialisation.is_intact, (folder / key for folder in (self.folder, *self._borrowed))), None)
+        paths = (folder / key for folder in (self.folder, *self._borrowed))
+        return next((path for path in paths if serialisation.is_intact(_pulled(path))), None)
 
     def tidy(self) -> None:
         """Forgets the results of code that has changed, and what a killed run left half written."""
@@ -91,6 +118,7 @@ class Cache:
         path.parent.mkdir(exist_ok=True)
         with replacing(path) as new:
             serialisation.save(new, result)
+        _push(path)
 
     def load(self, key: str) -> Any:
         """Raises the UmiError that the stage raised."""
@@ -106,16 +134,16 @@ class Cache:
 
     def _receipt(self, key: str, paths: Iterable[Path]) -> Path:
         files = [file for path in paths for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
-        states = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-        return self.folder / _RECEIPTS / key_of(key, states)
+        return self.folder / _RECEIPTS / key_of(key, list(map(_state, files)))
 
     def has_written(self, key: str, *paths: Path) -> bool:
         """Whether these outputs are there just as they were written for this key."""
-        return self._receipt(key, paths).exists()
+        return _pulled(self._receipt(key, paths)).exists()
 
     def note_written(self, key: str, *paths: Path) -> None:
         (self.folder / _RECEIPTS).mkdir(exist_ok=True)
-        self._receipt(key, paths).touch()
+        (receipt := self._receipt(key, paths)).touch()
+        _push(receipt)
 
     def write_once(self, path: Path, key: str, write: Callable[[], object]) -> None:
         """Has an output written, unless it is there just as it was written for this key."""

@@ -67,7 +67,7 @@ class Workers:
             if isinstance(argument, Job):
                 yield from self._unfinished(argument)
 
-    def _crash(self, job: Job) -> Finding | None:
+    def crash_of(self, job: Job) -> Finding | None:
         return next((self._crashes[each.key] for each in self._unfinished(job) if each.key in self._crashes), None)
 
     def _news(self, worker: Worker, waited_s: float) -> Finding | bool:
@@ -100,7 +100,16 @@ class Workers:
     def run(self, title: str, jobs: Mapping[Job, float] | Iterable[Job]) -> None:
         """Does the jobs that are not cached; given their costs, the costliest first. A lost worker's is tried again."""
         costs = jobs if isinstance(jobs, Mapping) else dict.fromkeys(jobs, 1.0)
-        waiting = sorted((job for job in costs if not (self.cache.has(job) or self._crash(job))), key=costs.__getitem__)
+        waiting = sorted(
+            (job for job in costs if not (self.cache.has(job) or self.crash_of(job))), key=costs.__getitem__
+        )
+        self._do(title, waiting, costs)
+
+    def _note_crash(self, job: Job, crash: Finding) -> None:
+        self._crashes |= {each.key: crash for each in self._unfinished(job)}
+
+    def _do(self, title: str, waiting: list[Job], costs: Mapping[Job, float]) -> None:
+        """Takes the jobs from the end of `waiting`."""
         total = sum(costs[job] for job in waiting)
         done = 0.0
         attempts = Counter[Job]()
@@ -124,14 +133,14 @@ class Workers:
                     self._idle.append(worker)
                 done += costs[job]
                 if isinstance(news, Finding):
-                    self._crashes |= {each.key: news for each in self._unfinished(job)}
+                    self._note_crash(job, news)
             partly = sum(costs[job] * worker.share for worker, job in self._running.items())
             self.progress(title, done + partly if waiting or self._running else total, total)
 
     def outcome(self, job: Job[T]) -> T | Finding:
         """A job's result, or why it has none."""
         try:
-            return self._crash(job) or self.cache.result(job)
+            return self.crash_of(job) or self.cache.result(job)
         except UmiError as error:
             return error.finding
 

@@ -13,6 +13,7 @@ from umi_tools.core.findings import Finding
 from umi_tools.core.maths.spans import runs
 from umi_tools.core.streams import FEASIBLE, JOINTS, Streams
 
+from .copies import COPY_OF
 from .edits import cut_rows
 
 FASTEST_JOINT_RAD_S = 4 * np.pi  # Beyond any shipped arm's wrist. A step that is faster is a jump.
@@ -21,6 +22,7 @@ _MARGIN_ROWS = 2  # The solver is still on its way back in the rows beside a bre
 REASONS = {
     "failures": "labelled as failures",
     "diverged": "with a path that runs away",
+    "duplicates": "that are copies of others",
     SCRATCHED: "that the operator scratched",
 }
 _CURES = "Try --retime, --fit-width or another --base. To have those rows anyway, add --keep infeasible."
@@ -39,6 +41,8 @@ def why_unsafe(episode: Episode, keep: Container[str] = ()) -> str | None:
         return REASONS["failures"]
     if divergence.CODE in episode.codes and "decision" not in episode.review and "diverged" not in keep:
         return REASONS["diverged"]
+    if COPY_OF in episode.notes and "decision" not in episode.review and "duplicates" not in keep:
+        return REASONS["duplicates"]
     if SCRATCHED not in keep and any(
         _is_scratched(episode, each) for each in episode.findings if each.code == SCRATCHED
     ):

@@ -18,6 +18,9 @@ class Filter:
     min_score: float | None = None
     where: tuple[str, ...] = ()
     drop_worst: float = 0.0  # A share.
+    thin_repeats: bool = False
+    balance_by: str | None = None
+    trim_idle: bool = False
 
 
 def merge_copies(groups: Sequence[Sequence[Episode]]) -> tuple[list[Episode], list[Finding]]:

@@ -82,12 +82,13 @@ class Padding:
     index: int
     layout: Layout  # With the mix's robots and cameras, and the source's own rate and images.
     samples: dict[str, Stream]  # With no rows: the mix's streams that some embodiment lacks, or has renamed.
+    lacks: tuple[str, ...] = ()  # Of its embodiment's.
 
     def _streams(self, load: Callable[[], Streams]) -> Streams:
         own = self.embodiment
         streams = load()
         rows = len(streams)
-        renamed = {stored: streams[name] for name, stored in own.streams.items()}
+        renamed = {stored: streams[name] for name, stored in own.streams.items() if name not in self.lacks}
         streams = with_robots_padded(streams.without(*own.streams), own.robot_slots, self.layout.robots)
         added = {INDEX: Stream(np.full(rows, self.index))}
         for name, sample in self.samples.items():
@@ -115,7 +116,9 @@ class Padding:
         return replace(
             episode,
             layout=self.layout,
-            provenance=replace(episode.provenance, lenses=lenses, image_lenses=image_lenses, end_poses=()),
+            provenance=replace(
+                episode.provenance, lenses=lenses, image_lenses=image_lenses, end_poses=(), lacks=self.lacks
+            ),
             load_streams=partial(self._streams, episode.streams),
             images=partial(self._images, episode),
             packets=None,
@@ -124,11 +127,11 @@ class Padding:
         )
 
 
-def _own_streams(own: Embodiment, load: Callable[[], Streams]) -> Streams:
+def _own_streams(own: Embodiment, lacks: tuple[str, ...], load: Callable[[], Streams]) -> Streams:
     streams = load().without(ROBOT_IS_PAD)
     values = {name: streams[name][:, own.robot_slots] for name in _of_robots(streams)}
     values |= {name: streams[name][:, own.camera_slots or [0]] for name in (FRAME, SOURCE_FRAME)}
-    restored = {name: streams.named[stored] for name, stored in own.streams.items()}
+    restored = {name: streams.named[stored] for name, stored in own.streams.items() if name not in lacks}
     masked = streams.named[STREAM_IS_PAD].feature["names"] if STREAM_IS_PAD in streams else []
     streams = streams.without(INDEX, CAMERA_IS_PAD, STREAM_IS_PAD, *masked).with_values(values)
     return streams.with_streams(restored)
@@ -146,7 +149,7 @@ def unpadded(episode: Episode, own: Embodiment, layout: Layout) -> Episode:
         episode,
         layout=layout,
         provenance=replace(episode.provenance, lenses=lenses, image_lenses=image_lenses, from_mix=True),
-        load_streams=partial(_own_streams, own, episode.streams),
+        load_streams=partial(_own_streams, own, episode.provenance.lacks, episode.streams),
         images=images,
         packets=None,
         bases=_from_slots(episode.bases, own.robot_slots),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count
+from statistics import median_low
 
 from umi_tools.config import Settings
 from umi_tools.core.episode import DESCRIBE, Episode, Layout
@@ -17,6 +18,7 @@ from umi_tools.core.streams import (
     ROW_TASK,
     SIGMA,
     SOURCE_FRAME,
+    VISIBLE,
     WIDTH,
     WIDTH_BRIDGED,
     Stream,
@@ -76,10 +78,17 @@ class _Source:
 
     @property
     def identity(self) -> str:
-        """Sources that agree in this are one embodiment."""
-        forms = [(name, self.form(name)) for name in sorted(self.samples)]
+        """Sources that agree in this are one embodiment, unless they have one stream in two forms."""
         images = [(name, view.gripper is None) for name, view in self.layout.views.items()]
-        return repr((self.body, self.robot_slots, self.camera_slots, images, forms))
+        return repr((self.body, self.robot_slots, self.camera_slots, images, VISIBLE in self.samples))
+
+    def clashes_with(self, other: "_Source") -> bool:
+        return any(self.form(name) != other.form(name) for name in self.samples.keys() & other.samples.keys())
+
+    def joined(self, other: "_Source") -> "_Source":
+        """With the streams of both, and the arm of either."""
+        layout = self.layout if JOINTS in self.samples or JOINTS not in other.samples else other.layout
+        return replace(self, layout=layout, samples=other.samples | self.samples)
 
 
 def is_mix(kinds: Sequence[Episode], settings: Settings) -> bool:
@@ -106,13 +115,13 @@ def _unused(name: str, used: Iterable[str]) -> str:
     return next(each for each in chain([name], (f"{name}_{number}" for number in count(2))) if each not in taken)
 
 
-def _masked_streams(sources: Mapping[str, _Source]) -> dict[str, dict[str, str]]:
+def _masked_streams(sources: Mapping[str, _Source], every: Sequence[_Source]) -> dict[str, dict[str, str]]:
     """For each embodiment: the column of each stream that is not shared by all."""
     columns: dict[str, str] = {}
     found: dict[str, dict[str, str]] = {body: {} for body in sources}
     for body, source in sources.items():
         for name, sample in source.samples.items():
-            if name not in _OF_THE_MIX and all(each.form(name) == source.form(name) for each in sources.values()):
+            if name not in _OF_THE_MIX and all(each.form(name) == source.form(name) for each in every):
                 continue
             # No trainer may take what is mostly padding for one of its inputs.
             plain = name.removeprefix("umi.").removeprefix("observation.").replace("/", "_").replace(".", "_")
@@ -138,7 +147,7 @@ def _padded_layout(source: _Source, robots: int, slots: list[Slot], shape: tuple
         cameras[name] = source.layout.cameras[own[slot]] if slot in own else shape
         views[name] = source.layout.view(own[slot]) if slot in own else View(shape[::-1], slot[0])
     layout = replace(source.layout, cameras=cameras, views=views, robots=robots)
-    return layout if armed else replace(layout, robot="none", joint_names=(), robot_model={})
+    return layout if armed else layout.without_arm()
 
 
 def _check_known(setting: str, given: Iterable[str], known: Sequence[str]) -> None:
@@ -151,27 +160,38 @@ def mix_of(kinds: Sequence[Episode], settings: Settings, size: tuple[int, int] |
     robots = max(each.layout.robots for each in kinds)
     sources, remarks = zip(*(_source(each, robots, settings) for each in kinds), strict=True)
     size, resized = (size, []) if size else _image_size(sources, settings)
-    names: dict[str, str] = {}
+    names = []
     firsts: dict[str, _Source] = {}
     for source in sources:
-        firsts.setdefault(names.setdefault(source.identity, _unused(source.body, names.values())), source)
+        alike = (
+            name for name, each in firsts.items() if each.identity == source.identity and not each.clashes_with(source)
+        )
+        names.append(name := next(alike, None) or _unused(source.body, firsts))
+        firsts[name] = firsts[name].joined(source) if name in firsts else source
     _check_known("roles", settings.export.roles, [name for each in kinds for name in each.layout.cameras])
     _check_known("weights", settings.export.weights, list(firsts))
 
-    masked = _masked_streams(firsts)
+    masked = _masked_streams(firsts, sources)
     samples = {column: firsts[body].samples[name] for body in firsts for name, column in masked[body].items()}
     slots = camera_slots.in_order(slot for each in sources for slot in each.camera_slots)
     shape = size[::-1] if size else next((shape for each in kinds for shape in each.layout.cameras.values()), (0, 0))
     paddings = {}
-    for source in sources:
-        name = names[source.identity]
+    for name, source in zip(names, sources, strict=True):
         places = tuple(map(slots.index, source.camera_slots))
-        embodiment = Embodiment(name, source.layout, source.robot_slots, places, masked[name])
+        lacks = tuple(sorted(masked[name].keys() - source.samples.keys()))
+        embodiment = Embodiment(name, firsts[name].layout, source.robot_slots, places, masked[name])
         layout = _padded_layout(source, robots, slots, shape, armed=JOINTS not in masked[name])
-        paddings[kind_of(source.episode)] = Padding(embodiment, list(firsts).index(name), layout, samples)
+        paddings[kind_of(source.episode)] = Padding(embodiment, list(firsts).index(name), layout, samples, lacks)
     return Mix(paddings, size, (*chain(*remarks), *resized))
 
 
 def weighted(embodiments: Sequence[Embodiment], factors: Mapping[str, float]) -> list[Embodiment]:
     shares = [factors.get(each.name, 1) * each.rows**_WEIGHT_POWER for each in embodiments]
     return [replace(each, weight=share / (sum(shares) or 1)) for each, share in zip(embodiments, shares, strict=True)]
+
+
+def factors_of(embodiments: Sequence[Embodiment]) -> dict[str, float]:
+    """Those that `weighted` was given, with the usual one as 1."""
+    factors = {each.name: each.weight / each.rows**_WEIGHT_POWER for each in embodiments if each.rows}
+    usual = median_low([each for each in factors.values() if each] or [1])
+    return {name: round(each / usual, 6) for name, each in factors.items()}

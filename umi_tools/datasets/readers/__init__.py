@@ -11,6 +11,7 @@ from umi_tools.core.findings import UmiError, naming
 from umi_tools.core.registry import Registry
 from umi_tools.datasets.privacy import whole_manifest
 from umi_tools.datasets.reader import Reader
+from umi_tools.runtime.storage.addresses import is_storage_error
 
 READERS = Registry("readers", __name__, "reader", first=("original_umi", "zarr", "lerobot", "rlds", "hdf5", "bags"))
 _KINDS = "an output folder, Zarr, LeRobot, HDF5, RLDS, a ROS bag, MCAP, or a CSV of poses"
@@ -62,6 +63,8 @@ def reading(path: Path) -> Iterator[None]:
         try:
             yield
         except _LIBRARY_ERRORS as error:
+            if is_storage_error(error):
+                raise
             raise _explained(error, path) from error
 
 

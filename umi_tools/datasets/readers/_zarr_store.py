@@ -15,6 +15,7 @@ from zarr.storage import LocalStore, WrapperStore, ZipStore
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.vision.images import Image
 from umi_tools.datasets.writers.zarr import JPEG_XL, SCHEMA
+from umi_tools.runtime.storage.stand_ins import fetch
 
 _MOST_ROWS = 50_000_000
 _LARGEST_CHUNK = 1 << 31
@@ -68,7 +69,7 @@ class Array:
 
 def _open_group(path: Path) -> zarr.Group:
     imagecodecs.numcodecs.register_codecs(verbose=False)
-    if path.is_file() and not zipfile.is_zipfile(path):
+    if path.is_file() and not zipfile.is_zipfile(fetch(path)):
         raise zipfile.BadZipFile("it is not a ZIP file, or is cut short")
     store = LocalStore(path, read_only=True) if path.is_dir() else ZipStore(path, mode="r")
     try:

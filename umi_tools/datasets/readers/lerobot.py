@@ -28,6 +28,7 @@ from umi_tools.datasets.writers import _language
 from umi_tools.datasets.writers._language import INDEXES, SUBTASKS, TASKS
 from umi_tools.datasets.writers._lerobot import IMAGES
 from umi_tools.datasets.writers._videos import DEPTH_CODE, DEPTH_PIXELS
+from umi_tools.runtime.storage.stand_ins import fetch
 
 from . import _videos
 
@@ -86,8 +87,9 @@ class LeRobotReader(Reader):
             return
         self._episodes = []
         for file in sorted(self.path.glob("meta/episodes/*/*.parquet")):
-            names = [name for name in pq.read_schema(file).names if not name.startswith("stats/")]
-            self._episodes += pq.read_table(file, columns=names).to_pylist()
+            with pq.ParquetFile(file) as opened:
+                names = [name for name in opened.schema_arrow.names if not name.startswith("stats/")]
+                self._episodes += opened.read(names, use_threads=False).to_pylist()
         self._tasks = _texts(self.path / "meta/tasks.parquet", "task")
 
     def _is_depth(self, key: str) -> bool:
@@ -191,7 +193,12 @@ class LeRobotReader(Reader):
 
     def _check_videos(self) -> None:
         for key in (key for key, feature in self._features.items() if feature["dtype"] == "video"):
-            files = {self._video(index, key)[0] for index in range(self.count)}
+            places = (
+                [each.get(f"videos/{key}/{name}_index", index) for name in ("chunk", "file")]
+                for index, each in enumerate(self._episodes)
+            )
+            one_of_each = {tuple(place): index for index, place in enumerate(places)}
+            files = {self._video(index, key)[0] for index in one_of_each.values()}
             if missing := sorted(file for file in files if not file.is_file()):
                 message = f"{len(missing)} video(s) of {key} are missing, such as {missing[0].relative_to(self.path)}."
                 remedy = "Download them, or leave the images out with --no-images."
@@ -219,7 +226,7 @@ class LeRobotReader(Reader):
         return self._file("video_path", episode, part, video_key=key), *span, self._period_s
 
     def _table(self, episode: int, names: list[str]) -> pa.Table:
-        file = self._file("data_path", episode, "data")
+        file = fetch(self._file("data_path", episode, "data"))
         with file.open("rb") as opened:  # So that an error names the file.
             present = pq.read_schema(opened).names
         if missing := [name for name in names if name not in present]:

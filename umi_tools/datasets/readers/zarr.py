@@ -1,7 +1,9 @@
 """Zarr replay buffers: UMI's, which hold poses, and Diffusion Policy's, whose arrays may be anything."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache, partial
 from itertools import count, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +12,7 @@ import numpy as np
 
 from umi_tools.config import Settings
 from umi_tools.core.convention import Convention
+from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Layout
 from umi_tools.core.streams import Stream
 from umi_tools.core.vision.images import Image
@@ -17,6 +20,7 @@ from umi_tools.core.vision.views import View
 from umi_tools.datasets.actions.columns import ACTION, STATE, UNKNOWN_SIGMA, Columns, as_column
 from umi_tools.datasets.manifest import read_manifest
 from umi_tools.datasets.reader import Reader, is_or_holds
+from umi_tools.datasets.writers import zarr_shards
 from umi_tools.datasets.writers.zarr import ROBOT_ARRAYS, ZarrWriter, is_own_array
 
 if TYPE_CHECKING:
@@ -147,7 +151,44 @@ class ReplayBufferReader(_StoreReader):
                 raise ValueError(f"in episode {episode}, {name} has pixels that are not whole numbers from 0 to 255")
 
 
+class ShardsReader(Reader):
+    """Opens a shard only when one of its episodes is read."""
+
+    format = "zarr_shards"
+    meaning = Convention()
+
+    def open(self) -> None:
+        self.manifest = read_manifest(parse_json((self.path / zarr_shards.MANIFEST).read_bytes()))
+        if not self.manifest:
+            raise ValueError("its manifest lists no episodes")
+        self.count, self.layout = len(self.manifest.episodes), self.manifest.layout
+        self._files = sorted(self.path.glob(zarr_shards.SHARDS))
+        self._firsts = [int(each.name.partition(".")[0].rpartition("-")[2]) for each in self._files]
+        self._open_shard = lru_cache(2)(partial(reader, settings=self.settings))
+
+    def _shard(self, episode: int) -> tuple[Reader, int]:
+        number = bisect_right(self._firsts, episode) - 1
+        shard = self._open_shard(self._files[number])
+        if number < 0 or not shard or episode - self._firsts[number] >= shard.count:
+            raise ValueError(f"the shard with episode {episode} is missing")
+        return shard, episode - self._firsts[number]
+
+    def columns(self, episode: int) -> Columns:
+        shard, index = self._shard(episode)
+        return shard.columns(index)
+
+    def streams(self, episode: int) -> dict[str, Stream]:
+        shard, index = self._shard(episode)
+        return shard.streams(index)
+
+    def images(self, episode: int, camera: int) -> Iterator[Image]:
+        shard, index = self._shard(episode)
+        return shard.images(index, camera)
+
+
 def reader(path: Path, settings: Settings) -> Reader | None:
+    if (path / zarr_shards.MANIFEST).is_file() and any(path.glob(zarr_shards.SHARDS)):
+        return ShardsReader(path, settings)
     if not (path / "meta/info.json").exists():
         path = next((path / name for name in (ZarrWriter.file_name, _REAL_BUFFER) if (path / name).exists()), path)
     if not is_or_holds(path, (".zip",), (".zgroup", "zarr.json")):

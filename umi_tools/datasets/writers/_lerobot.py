@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +19,11 @@ from umi_tools.datasets.actions.columns import ACTION, Columns
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.statistics import Statistics
 from umi_tools.datasets.writer import Record, Writer
+from umi_tools.runtime.atomic import link_tree
 
 from . import _language, _trainer_files
 from ._language import INDEXES, SUBTASKS, TASKS
-from ._videos import DepthVideoFile, VideoFile, depths_of, encoded, video_feature
+from ._videos import PIXELS_A_ROW, DepthVideoFile, VideoFile, depths_of, encoded, video_feature
 
 IMAGES = "observation.images."
 _MODALITY = "meta/modality.json"
@@ -75,6 +75,11 @@ def text_table(name: str, indices: dict[str, int]) -> pa.Table:
     return pa.table(content, metadata={"pandas": json.dumps(pandas)})
 
 
+def read_text_table(file: Path, name: str) -> dict[str, int]:
+    table = pq.read_table(file).to_pydict()
+    return dict(zip(table[name], table[f"{name}_index"], strict=True))
+
+
 def _feature(values: np.ndarray, names: Any) -> dict[str, Any]:
     dtype = "string" if values.dtype.kind == "U" else values.dtype.name
     return {"dtype": dtype, "shape": values.shape[1:] or [1], "names": names}
@@ -83,6 +88,7 @@ def _feature(values: np.ndarray, names: Any) -> dict[str, Any]:
 class LeRobotWriter(Writer):
     most_fps = 30
     needs_no_state = True
+    can_grow = True
     ignores_splits = True
     own_files = (
         "meta/umi.json",
@@ -123,6 +129,19 @@ print(dataset[0]["action"], dataset[0]["task"])"""
         self._subtasks: dict[str, int] = {}
         self.statistics = Statistics()
         self._features: dict[str, Any] = {}
+
+    def resume(self, dataset: Path, manifest: Manifest) -> None:
+        self.path.mkdir(exist_ok=True)
+        for name in ("data", "videos", "meta/episodes"):
+            link_tree(dataset / name, self.path / name)
+        info, figures = (json.loads((dataset / f"meta/{name}.json").read_bytes()) for name in ("info", "stats"))
+        self.episodes, self.rows, self._features = info["total_episodes"], info["total_frames"], info["features"]
+        self._trained = int(info["splits"].get("train", "0:0").partition(":")[2])
+        for name in figures.keys() & self.cameras.keys():  # Their counts are of rows, and their samples of pixels.
+            figures[name]["count"] = [figures[name]["count"][0] * PIXELS_A_ROW]
+        self.statistics = Statistics(figures)
+        if (subtasks := dataset / "meta/subtasks.parquet").exists():
+            self._subtasks = read_text_table(subtasks, "subtask")
 
     def file(self, name: str) -> Path:
         (self.path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -231,8 +250,9 @@ print(dataset[0]["action"], dataset[0]["task"])"""
             shape = manifest.robots, convention.chunk, -1
             figures = statistics[ACTION].keys() - {"count"}
             statistics[ACTION] |= {name: np.reshape(statistics[ACTION][name], shape).tolist() for name in figures}
-        for name, content in {"info": info, "stats": statistics, "umi": asdict(manifest)}.items():
+        for name, content in {"info": info, "stats": statistics}.items():
             self.file(f"meta/{name}.json").write_text(json.dumps(content, indent=1))
+        self.file("meta/umi.json").write_text(manifest.as_json())
         if self._subtasks:
             pq.write_table(text_table("subtask", self._subtasks), self.file("meta/subtasks.parquet"))
         if modality := self.layout.native.modality:

@@ -14,6 +14,8 @@ _X264 = "stitchable=1:cpu-independent=1"  # Without the second, its rate control
 _OPTIONS = {"g": "2", "bf": "0", "crf": "15", "preset": "fast", "sc_threshold": "0", "x264-params": _X264}
 _KEY_EVERY = 2
 _PIXELS_A_FRAME = 32
+_SAMPLED_EVERY = 5 * _KEY_EVERY
+PIXELS_A_ROW = _PIXELS_A_FRAME / _SAMPLED_EVERY
 
 
 DEPTH_PIXELS = "gray12le"
@@ -49,7 +51,7 @@ class VideoFile:
         pixels = []
         for row, data in enumerate(packets):
             packet = av.Packet(data)
-            for frame in self._decoder.decode(packet) if row % (5 * _KEY_EVERY) == 0 else ():
+            for frame in self._decoder.decode(packet) if row % _SAMPLED_EVERY == 0 else ():
                 pixels.append(self._random.choice(frame.to_ndarray(format="rgb24").reshape(-1, 3), _PIXELS_A_FRAME))
             packet.pts = packet.dts = self.frames
             packet.time_base = Fraction(1, self._fps)

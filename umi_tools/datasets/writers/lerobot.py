@@ -3,6 +3,7 @@
 import json
 import shlex
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -13,7 +14,7 @@ from umi_tools.datasets.actions.columns import STATE, flat_names
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.writer import Record
 
-from ._lerobot import IMAGES, LeRobotWriter, text_table
+from ._lerobot import IMAGES, LeRobotWriter, read_text_table, text_table
 
 _FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
 _DATA = f"data/{_FILE}.parquet"
@@ -57,6 +58,11 @@ class Version3Writer(LeRobotWriter):
         self._number = -1
         self._first_row = 0
         self._listed: list[dict[str, Any]] = []
+
+    def resume(self, dataset: Path, manifest: Manifest) -> None:
+        super().resume(dataset, manifest)
+        self.tasks = read_text_table(dataset / "meta/tasks.parquet", "task")
+        self._number = len(list(dataset.glob("meta/episodes/chunk-*/file-*.parquet"))) - 1
 
     @property
     def _place(self) -> dict[str, int]:

@@ -2,7 +2,9 @@
 
 import json
 import shlex
+import shutil
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet as pq
@@ -32,6 +34,14 @@ class Version21Writer(LeRobotWriter):
             f"--modality-config-path {shlex.quote(f'{path}/{GROOT_CONFIG}')}",
         ]
         return " \\\n    ".join(words)
+
+    def resume(self, dataset: Path, manifest: Manifest) -> None:
+        super().resume(dataset, manifest)
+        for name in ("meta/episodes.jsonl", "meta/episodes_stats.jsonl"):
+            shutil.copyfile(dataset / name, self.file(name))
+        tasks = map(json.loads, (dataset / "meta/tasks.jsonl").read_text().splitlines())
+        self.tasks = {each["task"]: each["task_index"] for each in tasks}
+        self._videos_written = json.loads((dataset / "meta/info.json").read_bytes())["total_videos"]
 
     def _list(self, name: str, line: dict[str, Any]) -> None:
         with self.file(f"meta/{name}.jsonl").open("a") as file:

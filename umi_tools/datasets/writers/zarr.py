@@ -143,6 +143,9 @@ print(root["data/robot0_eef_pos"][: ends[0]])"""
         self._ends.append(self._ends[-1] + len(record.times))
 
     def finish(self, manifest: Manifest) -> None:
+        self.finish_with({"task": manifest.episodes[0].tasks[0], "umi_manifest": asdict(manifest)})
+
+    def finish_with(self, attributes: dict[str, Any]) -> None:
         for array in self._arrays.values():
             array.finish()
         # With more keys than these, the original's trainer cannot read it.
@@ -155,8 +158,7 @@ print(root["data/robot0_eef_pos"][: ends[0]])"""
         self._zip.add("meta/episode_ends/0", ends.tobytes())
         for group in ("", "data/", "meta/"):
             self._zip.add(f"{group}.zgroup", b'{"zarr_format": 2}')
-        attributes = {"umi_schema": SCHEMA, "task": manifest.episodes[0].tasks[0], "umi_manifest": asdict(manifest)}
-        self._zip.add(".zattrs", json.dumps(attributes).encode())
+        self._zip.add(".zattrs", json.dumps({"umi_schema": SCHEMA} | attributes).encode())
         self._zip.finish()
 
     def close(self) -> None:
