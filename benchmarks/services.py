@@ -27,7 +27,8 @@ def kill_tree(process: psutil.Process) -> None:
         for each in (process, *process.children(recursive=True)):
             with suppress(psutil.NoSuchProcess):
                 each.kill()
-        process.wait()
+        if process.ppid() == os.getpid():  # Another's child stays a zombie for as long as its parent likes.
+            process.wait()
 
 
 class S3Server:

@@ -48,7 +48,7 @@ def test_an_append_leaves_the_old_files_and_equals_one_export(days, tmp_path, fo
     assert rows(grown) == rows(whole) and told("check", grown)["passed"]
 
     assert told("export", *days, "-o", grown, "--append")["version"] == second["version"]
-    assert files.items() <= data_files(tmp_path).items() and not (tmp_path / "grown.versions").exists()
+    assert files.items() <= data_files(tmp_path).items() and not (tmp_path / "grown.history").exists()
     assert rows(f"{grown}@1") == rows(f"{grown}@{first['version']}") == before
     assert [(each["parent"], each["added"]) for each in told("diff", grown)["versions"]] == [
         (None, 8),
@@ -70,7 +70,7 @@ def test_a_version_that_is_replaced_is_kept_beside_the_dataset(days, tmp_path, f
     changes = told("diff", f"{path}@2", f"{path}@3")
     assert (len(changes["removed"]), len(changes["changed"])) == (8, 4)
     assert "1 (" in umi("diff", f"{path}@7", path, status=2).stderr
-    shutil.rmtree(next(tmp_path.glob("*.versions")))
+    shutil.rmtree(next(tmp_path.glob("*.history")))
     assert "no longer" in umi("export", f"{path}@1", "-o", tmp_path / "again", status=1).stderr
 
 

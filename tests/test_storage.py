@@ -151,19 +151,9 @@ def test_one_session_spreads_over_nodes_that_share_only_the_bucket_and_outlasts_
     s3.put(sample.SESSION, "root/day")
     environment = services.ray_environment(tmp_path / "home") | s3.environment
     with services.ray_cluster(tmp_path, 3, environment) as (address, nodes):
-        options = (
-            "-o",
-            "s3://field/outputs",
-            "--merge",
-            "s3://field/merged",
-            "--ray",
-            address,
-            "--robot",
-            "none",
-            "--json",
-        )
+        options = "-o", "s3://field/outputs", "--merge", "s3://field/merged", "--ray", address, "--robot", "none"
         how = {"env": os.environ | environment, "stdout": subprocess.PIPE}
-        with subprocess.Popen([*COMMAND, "batch", "s3://field/root", *options], **how) as run:
+        with subprocess.Popen([*COMMAND, "batch", "s3://field/root", *options, "--json"], **how) as run:
             used = set()
             while len(used) < 2 or not any("/decode" in key for key in s3.objects("outputs/")):
                 assert run.poll() is None

@@ -1,6 +1,6 @@
 """Each export and each append is a version, named by its content.
 
-A version that was only added to is the start of each split of a later one. Any other is kept in NAME.versions.
+A version that was only added to is the start of each split of a later one. Any other is kept in NAME.history.
 """
 
 import hashlib
@@ -22,7 +22,7 @@ _CONTENT = "id", "digest", "rows", "split", "tasks", "captions", "phrasings", "f
 def archive_of(dataset: Path, outside: bool = False) -> Path:
     """Where its replaced versions are kept. They have private files, so it lies beside its own."""
     private = private_path(dataset, outside)
-    return private.with_name(private.name.removesuffix(ENDING) + ".versions")
+    return private.with_name(private.name.removesuffix(ENDING) + ".history")  # Some S3 servers hide *.versions.
 
 
 def content_of(entry: dict[str, Any]) -> str:
@@ -32,7 +32,7 @@ def content_of(entry: dict[str, Any]) -> str:
 
 def _id_of(manifest: Manifest, contents: Sequence[str]) -> str:
     images = [manifest.export.images.get(key) for key in ("fov", "mirrors", "level")]
-    form = [manifest.format, manifest.action, f"{manifest.fps:.3f}", manifest.cameras, manifest.robot, manifest.stroke]
+    form: list[object] = [manifest.format, manifest.action, f"{manifest.fps:.3f}", manifest.cameras, manifest.robot, manifest.stroke]
     form += [sorted([*manifest.columns, *manifest.streams]), images, manifest.licence]
     return hashlib.sha256("\n".join([json.dumps(form), *contents]).encode()).hexdigest()[:12]
 
