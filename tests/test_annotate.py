@@ -164,7 +164,7 @@ def test_a_server_captions_each_action_through_its_troubles_and_is_asked_once(ou
 
 def test_a_server_that_fails_loses_no_answer_and_one_that_babbles_gives_no_words(output, server):
     options = "annotate", output, "--vision", "m", "--server", server.address
-    server.troubles = [None, None, None, *[401] * 9]
+    server.troubles = [None, *[401] * 11]
     assert "UMI_API_KEY" in umi(*options, status=1).stderr
     server.troubles = []
     server.answers["one short command"] = '{"caption": "put it down"}'

@@ -41,7 +41,7 @@ def _shows(image, position):
 
 @pytest.mark.parametrize("format", list(WRITERS))
 def test_what_is_written_passes_the_check_and_reads_back(source, tmp_path, format):
-    action = [] if format == "zarr" else ["--action", "delta,tool,6d,normalised"]
+    action = [] if format.startswith("zarr") else ["--action", "delta,tool,6d,normalised"]
     path = _export(source, tmp_path, "--format", format, "--task", "stack <b>ä</b>", *action)
     report = told("check", path, "--strict")
     assert (report["episodes"], report["rows"]) == (4, sum(LENGTHS))

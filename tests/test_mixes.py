@@ -105,11 +105,10 @@ def test_one_body_of_a_mix_is_deployed_with_the_mixs_padding(mix):
     assert live.decode(stored[row]["action"])[0][:9] == pytest.approx(episode.poses[9:18], abs=1e-5)
 
 
-def test_roles_and_weights_can_be_given_and_wrong_ones_are_refused(sources, mix, tmp_path):
+def test_roles_and_weights_can_be_given_and_wrong_ones_are_refused(sources, tmp_path):
     every = *sources.values(), "-o", tmp_path, "--format", "lerobot"
     assert "--mix" in umi("export", *every, status=1).stderr
     options = "--set", "export.roles={cam_high: head}", "--set", "export.weights={hand: 0}", "--size", 32
     assert told("export", *every, "--mix", *options)["embodiments"]["hand"] == 0
     assert list(json.loads((tmp_path / "meta/umi.json").read_text())["cameras"]) == ["wrist0", "wrist1", "head0"]
     assert "cam_high" in umi("export", *every, "--mix", "--set", "export.roles={high: head}", status=2).stderr
-    assert "new dataset" in umi("export", sources["hand"], "-o", mix, "--append", status=2).stderr

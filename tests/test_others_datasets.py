@@ -138,7 +138,7 @@ def test_two_bases_are_stated_or_made_one(tmp_path):
         days.append(told("export", filmed, "-o", tmp_path / f"day{day}", "--robot", "ur5e", "--base", base)["dataset"])
     assert "bases_differ" in codes(exported(days[0], tmp_path, days[1], "--action", "joints")[0]["findings"])
     options = "--action", "joints", "--robot", "ur5e", "--base", "0,-0.7,0,1.57"
-    assert not exported(days[0], tmp_path, days[1], *options)[0]["findings"]
+    assert codes(exported(days[0], tmp_path, days[1], *options)[0]["findings"]) == {"version_kept"}
 
 
 def test_no_unit_is_given_to_numbers_of_unknown_meaning(tmp_path):

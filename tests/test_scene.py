@@ -19,6 +19,7 @@ from umi_tools.retarget.kinematics.branches import attempt
 from umi_tools.retarget.kinematics.ik import Solver
 from umi_tools.retarget.models.arm_builder import build_robot
 from umi_tools.retarget.models.loader import read_description
+from umi_tools.retarget.placement import mobile_base
 from umi_tools.retarget.placement.fixed_base import place_arms
 
 from .test_robot_models import urdf
@@ -86,10 +87,13 @@ def test_the_map_lies_on_the_table_and_travels_with_the_dataset(processed, tmp_p
     assert len(on_the_table) > 20 and np.median(np.abs(on_the_table[:, 2])) < 0.003
 
 
-def test_a_chassis_above_its_frame_hits_a_box_on_the_floor():
+def test_a_chassis_above_its_frame_hits_a_box_on_the_floor_and_so_goes_round_it():
     tiago = body("tiago_pro")
     stands = place_arms(tiago, [walk()], 0.0, floor=-0.75)
-    x, y, _ = followed(tiago, walk(), stands).streams[BASE_POSE][0]
-    crate = {"the crate": (x + 0.3, y - 0.05, -0.7, x + 0.4, y + 0.05, -0.6)}
-    findings = followed(tiago, walk(), [replace(stands[0], obstacles=crate)]).findings[0]
+    straight = followed(tiago, walk(), stands).streams[BASE_POSE]
+    x, y, _ = straight[150]
+    beside = replace(stands[0], obstacles={"the crate": (x + 0.2, y - 0.3, -0.7, x + 0.3, y - 0.2, -0.6)})
+    breaches = mobile_base.breaches(tiago.robot.drive, beside, walk().times, straight)
+    findings = [finding for breach in breaches for finding in breach.findings(walk().times)]
+    assert followed(tiago, walk(), [beside]).streams[FEASIBLE].all()
     assert any("base goes" in each.message and "the crate" in each.message for each in findings)

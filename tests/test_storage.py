@@ -90,7 +90,7 @@ def test_an_append_uploads_only_what_is_new_and_old_versions_stay(s3, days, monk
     assert before.items() <= stamps(s3, "growing/").items() and not [each for each in fetched if each.endswith(".mp4")]
     umi_tools.export(days[2], url, "lerobot")
     assert [len(poses(f"{url}@{number}")) for number in (1, 2, 3)] == [3, 6, 3]
-    assert not [key for key in s3.objects("") if "staged" in key or "growing/data/chunk-000/file-001" in key]
+    assert not [key for key in s3.objects("") if "staged" in key or key.startswith("growing/data/chunk-000/file-001")]
 
 
 def test_of_two_writers_only_one_wins(s3, days):

@@ -64,7 +64,7 @@ def card(tmp_path_factory):
     (session / "notes.MP4").write_text("This is not a video.")
     (session / "truncated.MP4").write_bytes(DEMO.read_bytes()[:500_000])
     (session / "._good.mp4").write_bytes(b"\0\5\26\7")
-    return sample.process(session, tmp_path_factory.mktemp("card"))
+    return sample.process(session, tmp_path_factory.mktemp("card"), "--keep", "duplicates")  # All are of one clip.
 
 
 def test_roles_come_from_content_and_a_copy_is_used_once(card):

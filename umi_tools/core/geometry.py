@@ -91,7 +91,7 @@ def position_sigma(covariance: np.ndarray) -> np.ndarray:
     return np.sqrt(np.trace(covariance[:, 3:, 3:], axis1=1, axis2=2))
 
 
-def base_pose(base: Sequence[float]) -> np.ndarray:
+def base_pose(base: Sequence[float] | np.ndarray) -> np.ndarray:
     """From x, y, z and yaw."""
     return pose(exp(np.array([0, 0, base[3]])), np.array(base[:3], float))
 

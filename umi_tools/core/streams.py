@@ -1,12 +1,14 @@
 """An episode's rows: times, and named streams that each have a value for every time."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
 import numpy as np
+
+from .geometry import base_pose, base_poses, cross, inverse, pose, rotation_from_axes
 
 
 class Resampling(StrEnum):
@@ -43,6 +45,7 @@ BODY_JOINTS = "body_joint_pos"
 BASE_POSE = "mobile_base_pose"
 BASE_ACTION = "mobile_base_action"
 BASE_SPEEDS = "ahead", "left", "turn"  # Its parts.
+_OF_A_TOOL = re.compile(r"robot\d_(finger_joint_pos|gripper_state)")
 
 _KNOWN = {
     POSE: ("m", Resampling.POSE),
@@ -68,12 +71,17 @@ def finger_joints_of(tool: int) -> str:
     return f"robot{tool}_finger_joint_pos"
 
 
+def robot_tool_of(tool: int) -> str:
+    """What a robot's gripper does for a bare hand: x, y, z, its x and y axes, and its width."""
+    return f"robot{tool}_gripper_state"
+
+
 def camera_pose_of(camera: int) -> str:
     return f"camera{camera}_pose"
 
 
 def is_of_a_robot(name: str) -> bool:
-    return name in (BODY_JOINTS, BASE_POSE, BASE_ACTION) or bool(re.fullmatch(r"robot\d_finger_joint_pos", name))
+    return name in (BODY_JOINTS, BASE_POSE, BASE_ACTION) or bool(_OF_A_TOOL.fullmatch(name))
 
 
 @dataclass(frozen=True)
@@ -149,6 +157,31 @@ class Streams:
     def visible(self) -> np.ndarray:
         """For each row and tool: whether it was measured there, and not filled in."""
         return self[VISIBLE] if VISIBLE in self else np.ones((len(self), self.robots), bool)
+
+    def _of_the_robots(self, filmed: np.ndarray, read: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        each = [self.get(robot_tool_of(tool)) for tool in range(filmed.shape[1])]
+        # In a mix, zeros stand for a stream that this episode lacks.
+        return np.stack([filmed[:, i] if own is None or not own.any() else read(own) for i, own in enumerate(each)], 1)
+
+    @property
+    def robot_widths(self) -> np.ndarray:
+        """Those that go with the joints: as filmed, unless the robot's gripper does otherwise."""
+        return self._of_the_robots(self[WIDTH], lambda own: own[:, -1])
+
+    @property
+    def robot_poses(self) -> np.ndarray:
+        """Likewise."""
+
+        def read(own: np.ndarray) -> np.ndarray:
+            return pose(rotation_from_axes(own[:, 3:6], cross(own[:, 3:6], own[:, 6:9])), own[:, :3])
+
+        return self._of_the_robots(self[POSE], read)
+
+    def T_base_world(self, bases: Sequence[Sequence[float]]) -> np.ndarray:
+        """For each tool, or for each row of a mobile base. With no bases, poses are taken to be from those."""
+        if BASE_POSE in self and bases:
+            return inverse(base_poses(self[BASE_POSE], bases[0][2]))[:, None]
+        return inverse(np.array([base_pose(base) for base in bases])) if bases else np.eye(4)
 
     @property
     def fps(self) -> float:

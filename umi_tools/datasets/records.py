@@ -9,9 +9,8 @@ import numpy as np
 from umi_tools.align.resampling import at_rate
 from umi_tools.core.episode import Episode, Provenance
 from umi_tools.core.findings import UmiError, naming
-from umi_tools.core.geometry import base_pose, base_poses, inverse, transform
+from umi_tools.core.geometry import transform
 from umi_tools.core.streams import (
-    BASE_POSE,
     FRAME,
     GOAL_JOINTS,
     GOAL_POSE,
@@ -112,10 +111,7 @@ def _with_whereabouts(listed: ListedEpisode, streams: Streams) -> ListedEpisode:
         listed = replace(listed, first_joints=tuple(map(tuple, streams[JOINTS][0].round(6).tolist())))
     if POSE not in streams or len(listed.bases) != streams.robots:
         return listed
-    T_base_world = inverse(np.array([base_pose(base) for base in listed.bases]))
-    if BASE_POSE in streams:
-        T_base_world = inverse(base_poses(streams[BASE_POSE], listed.bases[0][2]))[:, None]
-    positions = transform(T_base_world, streams[POSE][..., :3, 3])
+    positions = transform(streams.T_base_world(listed.bases), streams[POSE][..., :3, 3])
     return replace(listed, extents=tuple(map(tuple, np.c_[positions.min(0), positions.max(0)].round(4).tolist())))
 
 

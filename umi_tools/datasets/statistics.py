@@ -6,7 +6,7 @@ from scipy.special import ndtr, ndtri
 from .actions.columns import Columns
 
 Figures = dict[str, list]
-_MOST_SAMPLES = 20_000  # For quantiles. The other figures are exact.
+MOST_SAMPLES = 20_000  # For quantiles. The other figures are exact.
 _SHARES = 1, 10, 50, 90, 99
 _RAREST = 1e-4  # The share that a least or a greatest value is taken to stand for.
 
@@ -31,9 +31,9 @@ class Running:
         self.count = total
         self._low, self._high = np.minimum(self._low, values.min(0)), np.maximum(self._high, values.max(0))
         keys = self._random.random(len(values))
-        wanted = keys < _MOST_SAMPLES / total
+        wanted = keys < MOST_SAMPLES / total
         if wanted.any():
-            kept = self._keys < _MOST_SAMPLES / total
+            kept = self._keys < MOST_SAMPLES / total
             self._keys, self._samples = (
                 np.r_[self._keys[kept], keys[wanted]],
                 np.r_[self._samples[kept], values[wanted]],

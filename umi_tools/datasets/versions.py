@@ -32,7 +32,14 @@ def content_of(entry: dict[str, Any]) -> str:
 
 def _id_of(manifest: Manifest, contents: Sequence[str]) -> str:
     images = [manifest.export.images.get(key) for key in ("fov", "mirrors", "level")]
-    form: list[object] = [manifest.format, manifest.action, f"{manifest.fps:.3f}", manifest.cameras, manifest.robot, manifest.stroke]
+    form: list[object] = [
+        manifest.format,
+        manifest.action,
+        f"{manifest.fps:.3f}",
+        manifest.cameras,
+        manifest.robot,
+        manifest.stroke,
+    ]
     form += [sorted([*manifest.columns, *manifest.streams]), images, manifest.licence]
     return hashlib.sha256("\n".join([json.dumps(form), *contents]).encode()).hexdigest()[:12]
 

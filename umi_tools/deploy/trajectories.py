@@ -47,7 +47,8 @@ def eased(streams: Streams, speed: float) -> Streams:
     times = np.arange(np.ceil((cruise_s + ramp_s) * streams.fps) + 1) / streams.fps
     pace = np.sin(np.pi / 2 * np.minimum(np.minimum(times, times[-1] - times) / ramp_s, 1)) ** 2
     done = np.r_[0, (pace[1:] + pace[:-1]).cumsum()]
-    path = Streams(streams.times, {name: streams.named[name] for name in (JOINTS, WIDTH, *_fingers_in(streams))})
+    path = Streams(streams.times, {name: streams.named[name] for name in (JOINTS, *_fingers_in(streams))})
+    path = path.with_values({WIDTH: streams.robot_widths})
     return Streams(times, at_times(path, streams.times[0] + streams.seconds * done / done[-1]).named)
 
 

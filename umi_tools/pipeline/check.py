@@ -18,7 +18,7 @@ from umi_tools.runtime.workers import Progress
 
 # These may be meant, so they fail the check only with --strict.
 _WARNINGS = {
-    *("action_is_state", "clock_skew", "duplicate", "repeated_frames"),
+    *("action_is_state", "clock_skew", "duplicate", "repeated_frames", "unusual_joints"),
     *("robot_assumed", "rate_assumed", "order_assumed", "range_assumed", "tool_assumed"),
     *("blank_camera", "no_actions", "no_scale", "no_width"),
     *("eval_missing", "no_task", "private_data", "unsuccessful"),

@@ -9,11 +9,11 @@ from rich.text import Text
 from umi_tools.core.episode import UNSCALED
 from umi_tools.datasets.summary import Summary, TakeSummary
 from umi_tools.retarget.episodes import ARM_CODES
+from umi_tools.retarget.path_follower import OF_PACE
 
 from .terminal import Rows
 
-_CURED_BY_SLOWING = {"joint_speed", "joint_acceleration", "torque"}
-_HARMLESS = {"other_branch"}
+_HARMLESS = {"other_branch", "unnatural_posture", "unusual_joints"}
 
 
 def _obstacles(take: TakeSummary) -> set[str]:
@@ -23,7 +23,7 @@ def _obstacles(take: TakeSummary) -> set[str]:
     if take.arm.feasible_share == 1:
         return set()
     findings = [finding for finding in take.findings if finding.code in ARM_CODES]
-    hard = {finding.code for finding in findings if finding.start_s is not None} - _CURED_BY_SLOWING
+    hard = {finding.code for finding in findings if finding.start_s is not None} - OF_PACE - _HARMLESS
     return hard or (set() if take.arm.slowing else {finding.code for finding in findings} - _HARMLESS)
 
 

@@ -13,6 +13,7 @@ from umi_tools.core.maths.spans import runs, seconds
 
 from .collision.capsules import Capsules
 from .collision.meshes import Meshes
+from .collision.trunk import into_trunk
 from .kinematics.arm import Arm
 from .kinematics.ik import Solved
 from .kinematics.motion import motion
@@ -108,6 +109,7 @@ def _postures(arm: Arm, stand: Stand, solved: Solved, targets: np.ndarray) -> It
     message = "The arm comes too near to a singularity, by a factor of {value:.2f}."
     yield Breach("singularity", reached & (nearness > 1), nearness, message)
     yield from _collisions(stand.links(arm, solved.joints), stand, reached)
+    yield _colliding(into_trunk(arm, solved.joints), reached, "its body")
     for joint, values in zip(arm.robot.joints, (solved.joints / arm.units).T, strict=True):
         if joint.range:
             (low, high) = joint.range

@@ -2,19 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import lru_cache, partial
 
 import numpy as np
 
 from umi_tools.align.resampling import at_times
 from umi_tools.config import ArmSettings
-from umi_tools.core.episode import DESCRIBE, ArmFit, Episode, by_demonstration, load_take
+from umi_tools.core.episode import DESCRIBE, Episode, by_demonstration, load_take
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.geometry import base_numbers, base_pose
+from umi_tools.core.geometry import base_pose
 from umi_tools.core.maths.spans import spread
 from umi_tools.core.streams import (
-    FEASIBLE,
     GOAL_JOINTS,
     GOAL_POSE,
     GOAL_WIDTH,
@@ -24,28 +23,24 @@ from umi_tools.core.streams import (
     Resampling,
     Stream,
     Streams,
+    camera_pose_of,
     is_of_a_robot,
 )
 from umi_tools.core.tracks import World
+from umi_tools.qa.habits import Habits
 from umi_tools.runtime.cache import Cache, Job
 from umi_tools.runtime.workers import Workers
 
-from .body_streams import in_32_bits
 from .checks import Stand
-from .collision.surfaces import surfaces
-from .dexterous.hands import follow_with_hands, hand_for, sides_of, with_fingers
-from .kinematics.arm import Arm
+from .dexterous.hands import hand_for, sides_of
 from .models.robot import Robot
-from .path_follower import follow, stands_along
-from .placement.fixed_base import place_arms, table_to_hit
+from .path_follower import OF_PACE, OF_PLACE
+from .placement.fixed_base import table_to_hit
+from .takes import FILMED_AT, Retargeted, Tools, follow_take, stand_arms
 
-ARM_CODES = {
-    *("out_of_reach", "joint_limit", "singularity", "collision", "orientation", "other_branch"),
-    *("joint_speed", "joint_acceleration", "torque", "gripper_range"),
-}
+ARM_CODES = OF_PLACE | OF_PACE | {"gripper_range", "other_branch", "unnatural_posture", "unusual_joints"}
 _EPISODES_TO_PLACE_BY = 24
 _TAKES_AT_A_TIME = 256  # Only so many are in memory.
-_FILMED_AT = "filmed_at"  # For each row: its time before any slowing.
 _CORRECT = "If that is wrong, set arm.gripper, or give --tip for a URDF."
 _NO_TABLE = Finding(
     "robot_assumed",
@@ -64,79 +59,11 @@ _COMMANDS_DROPPED = Finding(
 )
 
 
-Sides = tuple[str, ...]
+_Stands = Job[list[Stand]] | list[Stand] | None  # None for a body that stands where the person did.
 
 
-@dataclass(frozen=True)
-class Retargeted:
-    pieces: tuple[Streams, ...]
-    findings: tuple[Finding, ...]
-    fit: ArmFit
-    filmed_at: np.ndarray | None  # For each row, where the take was slowed.
-
-    def on_its_clock(self, finding: Finding) -> Finding:
-        """For one that was made before any slowing."""
-        if self.filmed_at is None or finding.start_s is None or finding.end_s is None:
-            return finding
-        late_s = np.concatenate([piece.times for piece in self.pieces]) - self.filmed_at
-        span = np.array([finding.start_s, finding.end_s])
-        start_s, end_s = (span + np.interp(span, self.filmed_at, late_s)).tolist()
-        return replace(finding, start_s=start_s, end_s=end_s)
-
-
-def stand_arms(
-    robot: Robot,
-    table: float | None,
-    floor: float | None,
-    obstacles: dict[str, tuple[float, ...]],
-    mapped: np.ndarray,
-    pieces: list[Streams],
-    sides: list[Sides],
-) -> list[Stand]:
-    seen = surfaces(mapped, pieces, table_to_hit(robot, table))
-    if robot.hands:
-        pieces = [with_fingers(robot, own, piece) for own, piece in zip(sides, pieces, strict=True)]
-    return place_arms(Arm(robot), pieces, table, floor, obstacles, seen)
-
-
-def follow_take(
-    pieces: list[Streams],
-    sources: tuple[str, ...],
-    sides: Sides,
-    robot: Robot,
-    stands: list[Stand],
-    mapped: np.ndarray,
-    settings: ArmSettings,
-) -> Retargeted:
-    seen = surfaces(mapped, pieces, stands[0].table_height)
-    stands = [replace(stand, surfaces=seen) for stand in stands]
-    arm = Arm(robot, settings.payload_kg)
-    followed = []
-    late_s = 0.0  # By the slowing of the pieces before.
-    for piece in pieces:
-        later = replace(piece, times=piece.times + late_s)
-        if robot.hands:
-            followed.append(follow_with_hands(arm, stands, later, sides, settings.retime))
-        else:
-            followed.append(follow(arm, stands, later, settings.retime, settings.fit_width))
-        late_s = followed[-1].streams.times[-1] - piece.times[-1]
-    stands = [stand.rows(0) for stand in stands_along(stands, followed[0].streams)]
-    findings = []
-    for each in followed:
-        for tool, found in enumerate(each.findings):
-            findings += [finding.about(sources[min(tool, len(sources) - 1)]) for finding in found]
-    slowing = np.average([each.slowing or np.nan for each in followed], weights=[piece.seconds for piece in pieces])
-    fit = ArmFit(
-        bases=tuple(base_numbers(stand.T_world_base) for stand in stands),
-        feasible_share=float(np.concatenate([each.streams[FEASIBLE].all(1) for each in followed]).mean()),
-        slowing=None if np.isnan(slowing) else round(float(slowing), 3),
-        replay_mm=round(1e3 * max(each.replay_m for each in followed), 4),
-        replay_deg=round(max(each.replay_deg for each in followed), 4),
-        mobile=bool(robot.drive),
-    )
-    rows = tuple(in_32_bits(each.streams) for each in followed)
-    filmed_at = np.concatenate([piece.times[0] + each[_FILMED_AT] for piece, each in zip(pieces, rows, strict=True)])
-    return Retargeted(rows, tuple(findings), fit, filmed_at if late_s else None)
+def _tools(episode: Episode) -> Tools:
+    return Tools(sides_of(episode), episode.provenance.hands is not None)
 
 
 def _world(episode: Episode) -> World:
@@ -157,17 +84,19 @@ def _mapped(episodes: list[Episode], settings: ArmSettings) -> np.ndarray:
     return np.concatenate([np.zeros((0, 3)), *(each.map_points for each in by_map.values())])
 
 
-def _stands(episodes: list[Episode], robot: Robot, settings: ArmSettings) -> Job[list[Stand]] | list[Stand]:
+def _stands(episodes: list[Episode], robot: Robot, settings: ArmSettings) -> _Stands:
     """For episodes in one world."""
     settings = _in_world(settings, _world(episodes[0]))
     tools = episodes[0].layout.robots
+    if robot.is_a_body and _world(episodes[0]) == World.OWN and _tools(episodes[0]).are_bare_hands:
+        return None
     if not settings.bases:
         by_id = sorted(episodes, key=lambda each: each.id)  # So that their order makes no difference.
         some = [by_id[index] for index in spread(len(by_id), _EPISODES_TO_PLACE_BY)]
-        needed = (POSE, WIDTH, HAND_JOINTS) if robot.hands else (POSE,)
+        needed = POSE, camera_pose_of(0), *((WIDTH, HAND_JOINTS) if robot.hands else ())
         pieces = [rows.without(*rows.named.keys() - needed) for rows in map(Episode.streams, some)]
         scene = settings.table_height, settings.floor_height, settings.obstacles, _mapped(some, settings)
-        return Job(stand_arms, robot, *scene, pieces, list(map(sides_of, some)))
+        return Job(stand_arms, robot, *scene, pieces, list(map(_tools, some)))
     if robot.drive:
         raise UmiError("bad_setting", "A mobile base finds its own way.", "Add --mobile fixed to stand it.", "--base")
     if len(settings.bases) != (1 if robot.left else tools):
@@ -178,15 +107,13 @@ def _stands(episodes: list[Episode], robot: Robot, settings: ArmSettings) -> Job
     return [Stand(base_pose(base), table, settings.obstacles) for base in settings.bases] * (tools if robot.left else 1)
 
 
-def _place(
-    episodes: list[Episode], robot: Robot, settings: ArmSettings, unsafe: Container[str]
-) -> dict[str, Job[list[Stand]] | list[Stand]]:
+def _place(episodes: list[Episode], robot: Robot, settings: ArmSettings, unsafe: Container[str]) -> dict[str, _Stands]:
     """By demonstration. Those of one source, or one body of a mix, in one world share their bases."""
     worlds = defaultdict(list)
     for each in episodes:
         frame = each.demonstration if _world(each) == World.OWN else _world(each)
         worlds[each.provenance.dataset, frame, id(each.layout) if each.provenance.from_mix else None].append(each)
-    stands: dict[str, Job[list[Stand]] | list[Stand]] = {}
+    stands: dict[str, _Stands] = {}
     for members in worlds.values():
         safe = [each for each in members if each.id not in unsafe] or members
         stands |= dict.fromkeys((each.demonstration for each in members), _stands(safe, robot, settings))
@@ -194,9 +121,10 @@ def _place(
 
 
 def _for_the_arm(streams: Streams) -> Streams:
-    """Without what the arm has no use for. Carried streams may be large, and join again by `_FILMED_AT`."""
+    """Without what the arm has no use for. Carried streams may be large, and join again by `FILMED_AT`."""
     filmed_at = Stream(streams.times - streams.times[0], "s", Resampling.LINEAR)
-    return streams.without(GOAL_POSE, GOAL_WIDTH, GOAL_JOINTS, *streams.carried).with_streams({_FILMED_AT: filmed_at})
+    carried = streams.carried.keys() - {camera_pose_of(0)}
+    return streams.without(GOAL_POSE, GOAL_WIDTH, GOAL_JOINTS, *carried).with_streams({FILMED_AT: filmed_at})
 
 
 def _load(cache: Cache, key: str, piece: int, before: Episode) -> Streams:
@@ -204,14 +132,16 @@ def _load(cache: Cache, key: str, piece: int, before: Episode) -> Streams:
     filmed = before.streams()
     carried = Streams(filmed.times, {name: each for name, each in filmed.carried.items() if not is_of_a_robot(name)})
     if len(followed) != len(filmed):
-        carried = at_times(carried, filmed.times[0] + followed[_FILMED_AT])
-    return followed.without(_FILMED_AT).with_streams(carried.named)
+        carried = at_times(carried, filmed.times[0] + followed[FILMED_AT])
+    return followed.without(FILMED_AT).with_streams(carried.named)
 
 
-def _followed(take: list[Episode], job: Job[Retargeted], workers: Workers) -> list[Episode]:
+def _followed(take: list[Episode], job: Job[Retargeted], workers: Workers, habits: Habits) -> list[Episode]:
     outcome = workers.outcome(job)
     if isinstance(outcome, Finding):
         return [take[0].failing(outcome)]
+    for piece, bases in zip(outcome.pieces, outcome.bases, strict=True):
+        habits.add(take[0].demonstration, piece, bases)
     earlier = [outcome.on_its_clock(each) for each in take[0].findings if each.code not in ARM_CODES]
     return [
         replace(
@@ -221,7 +151,7 @@ def _followed(take: list[Episode], job: Job[Retargeted], workers: Workers) -> li
             packets=None,
             provenance=replace(episode.provenance, offset_s=0.0, joints_recorded=False),
             score_parts={name: part for name, part in episode.score_parts.items() if name not in ARM_CODES},
-            bases=outcome.fit.bases,
+            bases=outcome.bases[piece],
             arm=outcome.fit,
         )
         for piece, episode in enumerate(take)
@@ -291,6 +221,7 @@ def retarget(
     takes = by_demonstration(episodes)
     by_map = {each.provenance.map: each for each in scaled}
     points_of = lru_cache(maxsize=1)(lambda key: _mapped([by_map[key]], settings))
+    habits = Habits()
     ids = list(stands)
     for start in range(0, len(ids), _TAKES_AT_A_TIME):
         jobs = {}
@@ -300,14 +231,15 @@ def retarget(
                 follow_take,
                 pieces,
                 takes[id][0].provenance.sources or (id,),
-                sides_of(takes[id][0]),
+                _tools(takes[id][0]),
                 robot,
                 stands[id],
                 points_of(takes[id][0].provenance.map),
                 settings,
             )
         workers.run(f"Retargeting to the {label}", jobs.values())
-        takes |= {id: _followed(takes[id], job, workers) for id, job in jobs.items()}
+        takes |= {id: _followed(takes[id], job, workers, habits) for id, job in jobs.items()}
+    takes |= {id: [each.with_findings([found]) for each in takes[id]] for id, found in habits.findings().items()}
     return _with_layouts([each for take in takes.values() for each in take], robot, label), losses
 
 

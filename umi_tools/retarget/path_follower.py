@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, islice
 
 import numpy as np
 
 from umi_tools.align.resampling import at_times
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import base_poses, norm
-from umi_tools.core.streams import BASE_ACTION, BASE_POSE, BODY_JOINTS, FEASIBLE, JOINTS, POSE, WIDTH, Streams
+from umi_tools.core.streams import BASE_ACTION, BASE_POSE, BODY_JOINTS, FEASIBLE, GRASPING, JOINTS, POSE, WIDTH, Streams
 
-from . import checks, widths
-from .body_streams import with_base_path, with_body_streams
+from . import checks, posture, widths
+from .body_streams import FILMED_POSE, with_base_path, with_body_streams
 from .checks import Stand
 from .kinematics.arm import Arm
 from .kinematics.branches import Attempt, attempt, choose, start_of
@@ -20,6 +20,8 @@ from .kinematics.ik import Solver
 from .kinematics.slowing import slowed_times
 from .placement import mobile_base
 
+OF_PLACE = {"out_of_reach", "joint_limit", "singularity", "collision", "orientation", "balance"}
+OF_PACE = {"joint_speed", "joint_acceleration", "torque"}
 _MARGINS = 0.97, 0.9, 0.8, 0.7, 0.55, 0.4
 _NOTICED_TURN_DEG = 2.0
 _OTHER_BRANCH = Finding(
@@ -36,6 +38,10 @@ class Followed:
     slowing: float | None  # How many times longer it takes within the dynamic limits; None if slowing is no cure.
     replay_m: float  # The worst distance of a reached row from the path.
     replay_deg: float  # The worst turn from it.
+
+    @property
+    def feasible_share(self) -> float:
+        return float(self.streams[FEASIBLE].all(1).mean())
 
 
 def stands_along(stands: list[Stand], streams: Streams) -> list[Stand]:
@@ -57,7 +63,7 @@ def _attempts(arm: Arm, stands: list[Stand], streams: Streams, before: list[Atte
     targets = _targets(stands, streams)
     arms = arm.for_tools(len(stands))
     attempts = []
-    for tools in [slice(0, len(arms))] if arm.robot.left else [slice(tool, tool + 1) for tool in range(len(arms))]:
+    for tools in arm.moved_together(len(arms)):
         solver = Solver(*arms[tools])
         task = solver, stands[tools.start], streams.times, targets[:, tools]
         if before:
@@ -90,9 +96,12 @@ def _too_heavy(arm: Arm, each: Attempt) -> bool:
 
 def _breaches(arm: Arm, stands: list[Stand], streams: Streams, attempts: list[Attempt]) -> list[list[checks.Breach]]:
     """For each arm."""
+    # A bare hand opens wider than it needs to.
+    needed = streams[WIDTH] * streams[GRASPING] if FILMED_POSE in streams and GRASPING in streams else streams[WIDTH]
+    falling = posture.balance(arm, np.stack([each.solved.joints for each in attempts], 1))
     breaches = [
-        [*each.postures, *each.dynamics, *checks.opening(arm, width)]
-        for each, width in zip(attempts, streams[WIDTH].T, strict=True)
+        [*each.postures, *each.dynamics, *checks.opening(arm, width), *falling]
+        for each, width in zip(attempts, needed.T, strict=True)
     ]
     for a, b in () if arm.robot.left else combinations(range(len(stands)), 2):
         first, second = (stands[i].links(arm, attempts[i].solved.joints) for i in (a, b))
@@ -120,6 +129,11 @@ def with_lasting_breaches(followed: Followed, breaches: list[list[checks.Breach]
     return marked if marked.findings == followed.findings else replace(marked, slowing=None)
 
 
+def is_hindered(followed: Followed, codes: set[str]) -> bool:
+    """Whether a row is infeasible for one of those reasons."""
+    return any(finding.code in codes and finding.start_s is not None for own in followed.findings for finding in own)
+
+
 def _remarks(each: Attempt, turn_deg: float) -> Iterator[Finding]:
     if not each.usual:
         yield _OTHER_BRANCH
@@ -137,7 +151,12 @@ def _judged(
     worst_m = worst_deg = 0.0
     for own, each, targets in every:
         turn_deg = float(checks.turn_given_up(own, each.solved, targets).max())
-        remarks.append(list(_remarks(each, turn_deg)))
+        habits = [
+            found
+            for habit in posture.unnatural(own, each.solved, streams.fps)
+            for found in habit.findings(streams.times)
+        ]
+        remarks.append([*_remarks(each, turn_deg), *habits])
         off = norm(own.replay(each.solved.joints)[:, :3, 3] - targets[:, :3, 3])
         worst_m = max(worst_m, float(off[each.solved.miss == 0].max(initial=0)))
         worst_deg = max(worst_deg, turn_deg)
@@ -152,14 +171,7 @@ def _judged(
     return followed
 
 
-def follow(arm: Arm, stands: list[Stand], streams: Streams, retime: bool, fit_width: bool) -> Followed:
-    streams = streams.without(JOINTS, FEASIBLE, BODY_JOINTS, BASE_POSE, BASE_ACTION)
-    if fit_width:
-        narrowed = [widths.fitted(width, arm.robot.gripper.stroke) for width in streams[WIDTH].T]
-        streams = streams.with_values({WIDTH: np.stack(narrowed, 1)})
-    if drive := arm.robot.drive:
-        home = np.concatenate([each.replay(each.home[None]) for each in arm.for_tools(len(stands))])
-        streams = with_base_path(streams, mobile_base.planned(drive, streams.times, streams[POSE], home))
+def _follow_on_its_way(arm: Arm, stands: list[Stand], streams: Streams, retime: bool) -> Followed:
     attempts = _attempts(arm, stands, streams)
     if not any(each.dynamics for each in attempts):
         return _judged(arm, stands, streams, attempts, 1.0)
@@ -171,3 +183,32 @@ def follow(arm: Arm, stands: list[Stand], streams: Streams, retime: bool, fit_wi
     if retime and slowing:
         return _judged(arm, stands, slowed, again, slowing)
     return _judged(arm, stands, streams, attempts, slowing)
+
+
+def follow(arm: Arm, stands: list[Stand], streams: Streams, retime: bool, fit_width: bool) -> Followed:
+    streams = streams.without(JOINTS, FEASIBLE, BODY_JOINTS, BASE_POSE, BASE_ACTION)
+    if fit_width:
+        narrowed = [widths.fitted(width, arm.robot.gripper.stroke) for width in streams[WIDTH].T]
+        streams = streams.with_values({WIDTH: np.stack(narrowed, 1)})
+    if not (drive := arm.robot.drive):
+        return _follow_on_its_way(arm, stands, streams, retime)
+    home = np.concatenate([each.replay(each.home[None]) for each in arm.for_tools(len(stands))])
+    tried = []
+    for path in mobile_base.ways(drive, stands[0], streams, home):
+        tried.append(_follow_on_its_way(arm, stands, with_base_path(streams, path), retime))
+        # It does not set off for speed alone, which slowing cures.
+        if not is_hindered(tried[-1], OF_PLACE | OF_PACE if tried[1:] else OF_PLACE):
+            break
+    best = max(tried, key=lambda each: each.feasible_share)
+    if best is tried[-1]:
+        return best
+    stopped = [
+        each
+        for breach in mobile_base.breaches(drive, stands[0], streams.times, path)
+        for each in islice(breach.findings(streams.times), 1)
+    ]
+    why = [
+        replace(each, message=f"It cannot drive after the tools. {each.message}", start_s=None, end_s=None)
+        for each in stopped
+    ]
+    return replace(best, findings=[[*own, *why] for own in best.findings], slowing=None) if why else best

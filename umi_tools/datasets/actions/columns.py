@@ -104,7 +104,8 @@ def _motion(streams: Streams, robot: int, convention: Convention, goal: bool = F
     angles = streams[joints][:, robot]
     if (fingers := streams.get(finger_joints_of(robot))) is not None:
         angles = np.c_[angles, fingers]
-    return Motion(streams[width][:, robot], joints=angles, base_speeds=streams.get(BASE_ACTION))
+    widths = streams[width] if goal else streams.robot_widths
+    return Motion(widths[:, robot], joints=angles, base_speeds=streams.get(BASE_ACTION))
 
 
 def motions(streams: Streams, robot: int, convention: Convention) -> tuple[Motion, Motion | None]:

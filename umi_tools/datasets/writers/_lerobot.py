@@ -15,11 +15,12 @@ import pyarrow.parquet as pq
 from umi_tools.core.findings import UmiError
 from umi_tools.core.maths.spans import spread
 from umi_tools.core.streams import ROW_TASK, Stream
-from umi_tools.datasets.actions.columns import ACTION, Columns
+from umi_tools.datasets.actions.columns import ACTION, STATE, Columns
 from umi_tools.datasets.manifest import Manifest
-from umi_tools.datasets.statistics import Statistics
+from umi_tools.datasets.statistics import MOST_SAMPLES, Statistics
 from umi_tools.datasets.writer import Record, Writer
 from umi_tools.runtime.atomic import link_tree
+from umi_tools.runtime.storage.stand_ins import fetch
 
 from . import _language, _trainer_files
 from ._language import INDEXES, SUBTASKS, TASKS
@@ -85,6 +86,14 @@ def _feature(values: np.ndarray, names: Any) -> dict[str, Any]:
     return {"dtype": dtype, "shape": values.shape[1:] or [1], "names": names}
 
 
+def _training_rows(dataset: Path, episodes: int) -> Columns:
+    """The states and actions of a small dataset are read again, since merged quantiles are only estimates."""
+    files = [fetch(each) for each in sorted(dataset.glob("data/*/*.parquet"))]
+    names = [name for name in (STATE, ACTION) if name in pq.read_schema(files[0]).names]
+    table = pq.read_table(files, columns=names, filters=[("episode_index", "<", episodes)])
+    return {name: np.array(table[name].to_pylist()) for name in names}
+
+
 class LeRobotWriter(Writer):
     most_fps = 30
     needs_no_state = True
@@ -139,7 +148,8 @@ print(dataset[0]["action"], dataset[0]["task"])"""
         self._trained = int(info["splits"].get("train", "0:0").partition(":")[2])
         for name in figures.keys() & self.cameras.keys():  # Their counts are of rows, and their samples of pixels.
             figures[name]["count"] = [figures[name]["count"][0] * PIXELS_A_ROW]
-        self.statistics = Statistics(figures)
+        again = _training_rows(dataset, self._trained) if self._trained and self.rows <= MOST_SAMPLES else {}
+        self.statistics = Statistics({name: figures[name] for name in figures if name not in again}).add(again)
         if (subtasks := dataset / "meta/subtasks.parquet").exists():
             self._subtasks = read_text_table(subtasks, "subtask")
 

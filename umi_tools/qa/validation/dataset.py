@@ -28,8 +28,10 @@ from umi_tools.datasets.actions.columns import (
 from umi_tools.datasets.actions.states import decoder_for, is_metric
 from umi_tools.datasets.loader import carried_streams
 from umi_tools.datasets.manifest import ListedEpisode
+from umi_tools.datasets.mixes.embodiments import NOTE
 from umi_tools.datasets.reader import Reader, image_skew
 from umi_tools.datasets.statistics import Statistics
+from umi_tools.qa.habits import Habits
 
 from . import images, rows, safety
 from .actions import ActionFit
@@ -64,6 +66,7 @@ class Validator:
         self._cameras = reader.layout.cameras if with_images and has_videos else {}
         self._leaks = leaks
         self._actions = ActionFit()
+        self._habits = Habits()
         self._of_all = Statistics()
         self._of_training = Statistics()
         self._shapes: dict[str, tuple[int, ...]] = {}
@@ -107,7 +110,10 @@ class Validator:
         if not self._decoder.layout.robots:
             yield from rows.implausible_names(columns, self._reader.layout.names)
         if has_poses:
-            streams = self._decoder.streams(columns)
+            of_the_body = carried_streams(self._reader, index, columns) if self._reader.manifest else {}
+            streams = self._decoder.streams(columns).with_streams(of_the_body)
+            take = listed.demonstration or self._reader.name(index)
+            self._habits.add(take, streams, listed.bases or self._decoder.bases, listed.metadata.get(NOTE, ""))
             runaways = list(safety.find_runaways(streams, listed)) if is_metric(columns) else []
             yield from runaways or rows.implausible(streams, is_metric(columns))
             yield from safety.find_infeasible(streams, self._reader.manifest)
@@ -117,8 +123,7 @@ class Validator:
                 message = "Its rows and its manifest disagree on whether its positions are metres."
                 yield Finding("changed", message, _EXPORT_AGAIN)
         if has_poses and ACTION in columns and not self._decoder.commanded:
-            of_the_body = carried_streams(self._reader, index, columns) if self._reader.manifest else {}
-            yield from self._replayed(columns, streams.with_streams(of_the_body), listed)
+            yield from self._replayed(columns, streams, listed)
         elif ACTION in columns and STATE in columns:
             self._actions.add(columns[STATE].reshape(count, -1), columns[ACTION].reshape(count, -1))
 
@@ -154,6 +159,7 @@ class Validator:
         yield from self._decoder.remarks
         yield from image_skew(reader)
         yield from safety.of_the_whole(reader)
+        yield from (finding.about(take) for take, finding in self._habits.findings().items())
         yield from self._actions.findings(*(flat_names(reader.layout.names.get(name)) for name in (STATE, ACTION)))
         summaries = self._of_training.summary(), self._of_all.summary()
         yield from stale_statistics(reader.statistics, *summaries)

@@ -10,7 +10,7 @@ from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import norm, pose, rotation_from_axes, transform, unit
 from umi_tools.core.hand import INDEX_KNUCKLE, KNUCKLES, PAD_M, SIDES, TIPS, WRIST
 from umi_tools.core.streams import HAND_JOINTS, POSE, WIDTH, Streams, finger_joints_of
-from umi_tools.retarget.body_streams import named
+from umi_tools.retarget.body_streams import as_filmed, named, with_robot_poses
 from umi_tools.retarget.checks import Breach, Stand
 from umi_tools.retarget.collision.capsules import TOUCH_M, into_box
 from umi_tools.retarget.kinematics.arm import Arm
@@ -21,7 +21,6 @@ from umi_tools.retarget.path_follower import Followed, follow, with_lasting_brea
 from .finger_fit import Wanted, fit
 from .fingers import Fingers
 
-_FILMED_POSE = "filmed_pose"
 _PINCHING_M = 0.02, 0.05  # The gap between two pads at which a pinch counts fully, and not at all.
 _PINCH_MISSED_M = 0.008
 _OVERLAP_M = 0.004
@@ -95,7 +94,7 @@ def with_fingers(robot: Robot, sides: tuple[str, ...], streams: Streams) -> Stre
         fitted = fit(fingers, _wanted_of(fingers, streams, tool), streams.fps)
         palms.append(fitted.T_world_flange @ pose(np.eye(3), np.array([0, 0, robot.gripper.length])))
         streams = streams.with_streams({finger_joints_of(tool): named(fingers.joints(fitted.postures), fingers.names)})
-    return streams.with_streams({_FILMED_POSE: streams.named[POSE]}).with_values({POSE: np.stack(palms, 1)})
+    return with_robot_poses(streams, np.stack(palms, 1))
 
 
 def _breaches(fingers: Fingers, streams: Streams, tool: int) -> Iterator[Breach]:
@@ -133,8 +132,9 @@ def _in_the_scene(fingers: Fingers, joints: np.ndarray, T_world_flange: np.ndarr
 def follow_with_hands(
     arm: Arm, stands: list[Stand], streams: Streams, sides: tuple[str, ...], retime: bool
 ) -> Followed:
-    followed = follow(arm, stands, with_fingers(arm.robot, sides, streams), retime, fit_width=False)
-    filmed = followed.streams.with_values({POSE: followed.streams[_FILMED_POSE]}).without(_FILMED_POSE)
+    """For streams that come from `with_fingers`."""
+    followed = follow(arm, stands, streams, retime, fit_width=False)
+    filmed = as_filmed(followed.streams)
     flanges = followed.streams[POSE] @ pose(np.eye(3), np.array([0, 0, -arm.robot.gripper.length]))
     breaches = []
     for tool, (side, stand) in enumerate(zip(sides, stands, strict=True)):

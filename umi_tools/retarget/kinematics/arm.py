@@ -25,6 +25,8 @@ class Arm:
         self.units = np.where(self.slides, 1, np.pi / 180)  # Of the file's figures.
         self.home = self.units * [joint.home for joint in joints]
         self.low, self.high = self.units * np.array([joint.range or (-np.inf, np.inf) for joint in joints]).T
+        clear = [joint.clear or joint.range or (-np.inf, np.inf) for joint in joints]
+        self.clear_low, self.clear_high = self.units * np.array(clear).T
         self.speeds = self.units * [joint.speed or np.inf for joint in joints]
         self.accelerations = self.units * [joint.acceleration or np.inf for joint in joints]
         self.torques = np.array([joint.torque or np.inf for joint in joints], float)
@@ -36,7 +38,7 @@ class Arm:
         self.tip = self._flange @ pose(np.eye(3), np.array([0, 0, hand.length]))
         # The flange, the root of the fingers and their tip, on the last link.
         self.hand_points = transform(self._flange, np.outer([0, _HAND_BODY, 1], [0, 0, hand.length]))
-        self.has_meshes = any(joint.hulls for joint in joints)
+        self.has_meshes = any(joint.hulls for joint in joints[robot.shared :])
         # One for each segment of the skeleton.
         self.radii = np.array([joints[0].radius, *(joint.radius for joint in joints), hand.radius, _FINGER_RADIUS])
         self._build_model(payload_kg)
@@ -90,6 +92,10 @@ class Arm:
     def for_tools(self, tools: int) -> list["Arm"]:
         """A body's own two, or else a copy for each."""
         return [self, self._left][:tools] if self.robot.left else [self] * tools
+
+    def moved_together(self, tools: int) -> list[slice]:
+        """The tools that each solver has: a body's both, or else one."""
+        return [slice(0, tools)] if self.robot.left else [slice(tool, tool + 1) for tool in range(tools)]
 
     @cached_property
     def reach(self) -> float:

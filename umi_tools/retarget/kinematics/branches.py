@@ -14,11 +14,13 @@ from umi_tools.retarget import checks
 from umi_tools.retarget.checks import Breach, Stand
 
 from .ik import Solved, Solver
+from .stance import Stance, fit_stance
 
 _SEEDS = 120
 _SCREENED_POSES = 30
 _TRIED_WHOLE = 6
 _ANOTHER_BRANCH = 1.0  # In some joint, from the usual one's start.
+_MOST_DISCOMFORT = 1.5  # As a multiple of the usual branch's.
 
 
 @dataclass(frozen=True)
@@ -96,11 +98,28 @@ def _trouble(attempts: list[Attempt]) -> int:
     return max(2 if each.postures else int(bool(each.dynamics)) for each in attempts)
 
 
+def _is_contorted(solver: Solver, targets: np.ndarray, other: list[Attempt], usual: list[Attempt]) -> bool:
+    """It is better for a body to miss some rows than to be twisted in all."""
+    if not solver.arms[0].robot.is_a_body:
+        return False
+    strained, at_ease = (solver.discomfort(targets, [each.solved for each in own]) for own in (other, usual))
+    return strained > _MOST_DISCOMFORT * at_ease
+
+
+def usual_start(solver: Solver, targets: np.ndarray) -> np.ndarray:
+    """The first row's joints, reached from home. Slow joints are where they suit the whole path."""
+    home = solver.home
+    if solver.slow.any():
+        some = targets[spread(len(targets), _SCREENED_POSES)]
+        home = fit_stance(solver, some, Stance.at_rest(solver, np.zeros(4))).start
+    return solver.settle(targets[0], home)
+
+
 def choose(solver: Solver, stand: Stand, times: np.ndarray, targets: np.ndarray) -> list[Attempt]:
-    best = usual = attempt(solver, stand, times, targets, solver.settle(targets[0], solver.home))
+    best = usual = attempt(solver, stand, times, targets, usual_start(solver, targets))
     for start in _promising(solver, stand, times, targets) if _trouble(usual) else ():
         other = attempt(solver, stand, times, targets, start)
-        if _trouble(other) < _trouble(best):
+        if _trouble(other) < _trouble(best) and not _is_contorted(solver, targets, other, usual):
             near = bool(_apart(start, start_of(solver, usual)) < _ANOTHER_BRANCH)
             best = [replace(each, usual=near) for each in other]
         if not _trouble(best):

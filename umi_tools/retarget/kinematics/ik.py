@@ -7,11 +7,30 @@ import numpy as np
 from umi_tools.core.maths.table import Table
 
 from .arm import TURN_M, Arm
-from .ik_kernels import Linkage, follow_rows
+from .ik_kernels import Linkage, follow_rows, linearise_rows
 
 _POSITION_FIRST_M = 0.002  # What a radian counts as on an arm with too few joints.
-_BODY_MOBILITY = 0.6
+_TORSO_MOBILITY = 0.6
+_SLOW = 0.15  # Metres or radians a second. A slower joint is set for a whole episode, and then hardly moves.
+_EASY_WAIST_RAD = np.radians(12)
+_ELBOW_ROOM_M = 0.02  # An arm likes to be further from the spine than its shoulder is, by its thickness and this.
+_RETRY_ROWS = 3
 _SETTLING_TIMES = np.arange(26) / 2
+
+
+@dataclass(frozen=True)
+class _Temper:
+    """How much the posture matters. A body's figures were tuned on people who work at tables."""
+
+    waist: float  # Stiffnesses, in 1/s.
+    shoulder: float  # Of an arm's first three joints.
+    beyond: float
+    barrier: float
+    self_motion: float  # The share of a joint's speed that it may use for the posture.
+
+
+_OF_AN_ARM = _Temper(waist=0.1, shoulder=0.1, beyond=0.1, barrier=6, self_motion=0.12)
+_OF_A_BODY = _Temper(waist=200, shoulder=8, beyond=2, barrier=40, self_motion=0.25)
 
 
 @dataclass(frozen=True)
@@ -30,17 +49,25 @@ class Solver:
         shared = arms[0].robot.shared
         self._chains = [np.arange(count), np.r_[:shared, count : 2 * count - shared]][: len(arms)]
         self.home = self.merged([arm.home for arm in arms])
-        self.low = self.merged([arm.low for arm in arms])
-        self.high = self.merged([arm.high for arm in arms])
+        self.low = self.merged([arm.clear_low for arm in arms])
+        self.high = self.merged([arm.clear_high for arm in arms])
         limited = np.isfinite(self.low)
         # A lone arm is let past its limits, so that its finding can say by how much. A body has other ways round.
-        margin = 0 if arms[0].robot.is_a_body else np.inf
+        is_a_body = arms[0].robot.is_a_body
+        margin = 0 if is_a_body else np.inf
+        temper = _OF_A_BODY if is_a_body else _OF_AN_ARM
         speeds = np.minimum(self.merged([arm.speeds for arm in arms]), 3.0)
+        slides = self.merged([arm.slides for arm in arms])
+        depth = self.merged([np.arange(count) - shared] * len(arms))  # From the shoulder.
+        self.slow = (depth < 0) & (speeds < _SLOW)
+        stiffness = np.select([depth < 0, depth < 3], [temper.waist, temper.shoulder], temper.beyond)
+        at_home = arms[0].tree.frames(arms[0].home[None])[0]
+        shoulder_m = float(np.hypot(*at_home[shared, :2, 3] - at_home[shared - 1, :2, 3]))
         self._linkage = Linkage(
             parents=self.merged([np.r_[-1, chain[:-1]] for chain in self._chains]),
             placements=self.merged([arm.tree.placements for arm in arms]),
             axes=self.merged([arm.tree.axes for arm in arms]),
-            slides=self.merged([arm.slides for arm in arms]),
+            slides=slides,
             last_joints=np.array([chain[-1] for chain in self._chains]),
             tips=np.array([arm.tip for arm in arms]),
             turn_m=TURN_M if count >= 6 else _POSITION_FIRST_M,
@@ -50,9 +77,18 @@ class Solver:
             middle=np.where(limited, np.nan_to_num(self.low) / 2 + np.nan_to_num(self.high) / 2, 0),
             half=np.where(limited, np.nan_to_num(self.high) / 2 - np.nan_to_num(self.low) / 2, np.inf),
             home=self.home,
-            speeds=speeds,
+            easing_speeds=temper.self_motion * speeds,
             # A torso is heavy or slow, so the arms do what they can first.
-            mobility=np.where(np.arange(len(speeds)) < shared, np.minimum(speeds, _BODY_MOBILITY), 1.0),
+            mobility=np.where(depth < 0, np.minimum(speeds, _TORSO_MOBILITY), 1.0),
+            stiffness=stiffness.astype(float),
+            easy=np.where((depth < 0) & ~slides, _EASY_WAIST_RAD, np.inf),
+            barrier=float(temper.barrier),
+            torso=shared - 1,
+            spine=at_home[shared - 1, 2, :3].copy(),
+            clearance=(depth >= 3)
+            * (shoulder_m + 2 * arms[0].radii[shared + 1] + _ELBOW_ROOM_M)
+            * (is_a_body and shared > 0),
+            bounded=is_a_body,
         )
 
     def merged(self, each: list[np.ndarray]) -> np.ndarray:
@@ -75,6 +111,16 @@ class Solver:
             for tool, chain in enumerate(self._chains)
         ]
 
+    def linearise(self, targets: np.ndarray, joints: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each row, the tools' errors and Jacobians, with turns as metres. And the joints' discomfort: its cost,
+        slope and curvature, each by row and joint.
+        """
+        errors = np.empty((len(joints), 6 * len(self.arms)))
+        J = np.zeros((*errors.shape, joints.shape[1]))
+        discomfort = np.empty((len(joints), 3, joints.shape[1]))
+        linearise_rows(self._linkage, np.ascontiguousarray(targets), joints, errors, J, discomfort)
+        return errors, J, discomfort.swapaxes(0, 1)
+
     def reach(self, target: np.ndarray, joints: np.ndarray) -> np.ndarray | None:
         """The joints that reach a pose on the branch of `joints`, if any do."""
         solved = self._follow(np.zeros(1), target, joints)
@@ -87,9 +133,30 @@ class Solver:
         solved = self._follow(times, np.broadcast_to(target, (len(times), *target.shape)), joints)
         return self.merged([each.joints[-1] for each in solved])
 
+    def _unwind(self, times: np.ndarray, targets: np.ndarray, solved: list[Solved]) -> None:
+        """A body that has wound itself against its stops starts afresh from home, as soon as that reaches the path."""
+        row = 1
+        while len(missed := np.flatnonzero(sum(each.miss[row - 1 :] for each in solved)) + row - 1) > 1:
+            rest = np.where(self.slow, self.merged([each.joints[row - 1] for each in solved]), self.home)
+            later = missed[1:][np.diff(missed) == 1][::_RETRY_ROWS]  # A missed row stays, to mark the jump.
+            row = next((each for each in later if self.reach(targets[each], rest) is not None), 0)
+            if not row:
+                return
+            again = self._follow(times[row:], targets[row:], self.settle(targets[row], rest))
+            for old, new in zip(solved, again, strict=True):
+                old.joints[row:], old.miss[row:], old.jacobians[row:] = new.joints, new.miss, new.jacobians
+            row += 1
+
+    def discomfort(self, targets: np.ndarray, solved: list[Solved]) -> float:
+        joints = self.merged([each.joints.T for each in solved]).T.copy()
+        return float(self.linearise(targets, joints)[2][0].sum(1).mean())
+
     def follow_each(self, times: np.ndarray, targets: np.ndarray, start: np.ndarray) -> list[Solved]:
         """For arms that can be brought to wherever the path begins. `targets` have rows, and then tools."""
-        every = zip(self.arms, self._follow(times, targets, start), strict=True)
+        solved = self._follow(times, targets, start)
+        if self._linkage.bounded:
+            self._unwind(times, targets, solved)
+        every = zip(self.arms, solved, strict=True)
         return [replace(solved, joints=_within_range(arm, solved.joints)) for arm, solved in every]
 
     def follow(self, times: np.ndarray, targets: np.ndarray, start: np.ndarray) -> Solved:

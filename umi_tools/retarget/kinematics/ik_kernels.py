@@ -9,7 +9,9 @@ from umi_tools.core.maths.compiled import inline, kernel
 _REACHED = 2e-6  # Metres.
 _POSITION_REACHED = 5e-5
 _LONGEST_STEP = 0.4
-_SELF_MOTION = 0.12  # The share of a joint's speed that a spare joint may use to get clear of limits.
+_EASING_S = 0.5  # The least time in which spare joints come to their ease.
+_STIFFER = 30  # How much, beyond the range that is easy.
+_CROWDING = 3e4  # The stiffness with which the torso keeps an elbow away, for a metre squared.
 _ITERATIONS = 60
 
 
@@ -27,8 +29,15 @@ class Linkage(NamedTuple):
     middle: np.ndarray  # Of the ranges.
     half: np.ndarray
     home: np.ndarray
-    speeds: np.ndarray
-    mobility: np.ndarray  # How readily each joint is moved, once the path has begun.
+    easing_speeds: np.ndarray  # How fast each joint may move for the posture's sake alone.
+    mobility: np.ndarray  # How readily each joint is moved.
+    stiffness: np.ndarray  # Of the spring that draws it home, in 1/s.
+    easy: np.ndarray  # How far from home that spring stays soft.
+    barrier: float  # The push away from a stop, when at it, in rad/s.
+    torso: int  # The last joint that carries both arms, or -1.
+    spine: np.ndarray  # Its up, in its own axes.
+    clearance: np.ndarray  # How far each joint likes to be from that line.
+    bounded: bool  # Whether `low` and `high` are the joints' ranges.
 
 
 @inline
@@ -169,10 +178,15 @@ def _step_within_bounds(
 
 @inline
 def _solve(
-    linkage: Linkage, targets: np.ndarray, mobility: np.ndarray, joints: np.ndarray, error: np.ndarray, J: np.ndarray
+    linkage: Linkage,
+    targets: np.ndarray,
+    mobility: np.ndarray,
+    joints: np.ndarray,
+    frames: np.ndarray,
+    error: np.ndarray,
+    J: np.ndarray,
 ) -> None:
     """Takes the joints to the nearest to the targets on their branch."""
-    frames = np.empty((len(joints) + 2, 3, 4))
     short = linkage.position_first
     before = longest = np.inf
     for iteration in range(_ITERATIONS):
@@ -190,25 +204,77 @@ def _solve(
 
 
 @inline
-def _ease(linkage: Linkage, J: np.ndarray, seconds: float, joints: np.ndarray) -> None:
-    """Moves the joints so that the tools stay: away from limits, and gently towards home."""
+def _add_crowding(linkage: Linkage, frames: np.ndarray, joint: int, out: np.ndarray) -> None:
+    """Of a joint that is too near the torso."""
+    torso = frames[linkage.torso]
+    up = np.empty(3)
+    away = np.empty(3)
+    along = 0.0
+    for i in range(3):
+        up[i] = torso[i, 0] * linkage.spine[0] + torso[i, 1] * linkage.spine[1] + torso[i, 2] * linkage.spine[2]
+        away[i] = frames[joint, i, 3] - torso[i, 3]
+        along += up[i] * away[i]
+    for i in range(3):
+        away[i] -= along * up[i]
+    distance = max(_length(away), 1e-6)
+    depth = linkage.clearance[joint] - distance
+    mover = linkage.parents[joint]
+    while depth > 0 and mover > linkage.torso:
+        T = frames[mover]
+        own = linkage.axes[mover]
+        rate = 0.0
+        for i in range(3):
+            j = (i + 1) % 3
+            k = (i + 2) % 3
+            swept = (frames[joint, j, 3] - T[j, 3]) * away[k] - (frames[joint, k, 3] - T[k, 3]) * away[j]
+            axis = T[i, 0] * own[0] + T[i, 1] * own[1] + T[i, 2] * own[2]
+            rate += axis * (away[i] if linkage.slides[mover] else swept) / distance
+        out[1, mover] -= _CROWDING * depth * rate
+        out[2, mover] += 2 * _CROWDING * rate**2  # Twice, for the terms between joints that are left out.
+        mover = linkage.parents[mover]
+    out[0, joint] += _CROWDING * max(depth, 0.0) ** 2 / 2
+
+
+@inline
+def _discomfort(linkage: Linkage, joints: np.ndarray, frames: np.ndarray, out: np.ndarray) -> None:
+    """What the posture costs: three rows, of each joint's part, slope and curvature."""
+    for i in range(len(joints)):
+        off = (joints[i] - linkage.home[i] + np.pi) % (2 * np.pi) - np.pi
+        beyond = np.sign(off) * max(abs(off) - linkage.easy[i], 0.0)
+        spring = linkage.stiffness[i]
+        share = (joints[i] - linkage.middle[i]) / linkage.half[i]
+        push = linkage.barrier * share**7
+        out[0, i] = spring * (off**2 + _STIFFER * beyond**2) / 2 + push * (joints[i] - linkage.middle[i]) / 8
+        out[1, i] = spring * (off + _STIFFER * beyond) + push
+        out[2, i] = spring * (1 + _STIFFER * (beyond != 0)) + 7 * linkage.barrier * share**6 / linkage.half[i]
+        if linkage.clearance[i] > 0:
+            _add_crowding(linkage, frames, i, out)
+
+
+@inline
+def _ease(
+    linkage: Linkage, J: np.ndarray, frames: np.ndarray, seconds: float, joints: np.ndarray, mobility: np.ndarray
+) -> None:
+    """Moves the joints towards comfort so that the tools stay. A joint that is less at ease gets less mobility."""
     count = len(joints)
+    discomfort = np.empty((3, count))
+    _discomfort(linkage, joints, frames, discomfort)
     wish = np.empty(count)
     twist = np.zeros(len(J))
     for i in range(count):
-        wish[i] = -6 * ((joints[i] - linkage.middle[i]) / linkage.half[i]) ** 7
-        wish[i] -= 0.1 * np.sin(joints[i] - linkage.home[i])
-        wish[i] *= linkage.mobility[i]
+        mobility[i] = 1 / np.sqrt(linkage.mobility[i] ** -2 + _EASING_S * discomfort[2, i])
+        wish[i] = -discomfort[1, i] * mobility[i] ** 2
         for row in range(len(J)):
             twist[row] += J[row, i] * wish[i]
     undoing = np.empty(count)
-    _least_squares(J, twist, 1e-7, linkage.mobility, undoing)
+    _least_squares(J, twist, 1e-8, mobility, undoing)
     fastest = 0.0
     for i in range(count):
-        fastest = max(fastest, abs(wish[i] - undoing[i]) / linkage.speeds[i])
+        fastest = max(fastest, abs(wish[i] - undoing[i]) / linkage.easing_speeds[i])
     for i in range(count):
-        moved = joints[i] + seconds * (wish[i] - undoing[i]) / (1 + fastest / _SELF_MOTION)
+        moved = joints[i] + min(seconds, _EASING_S) * (wish[i] - undoing[i]) / (1 + fastest)
         joints[i] = min(max(moved, linkage.low[i]), linkage.high[i])
+    mobility /= mobility.max()  # The solver's damping is for mobilities of about 1.
 
 
 @kernel
@@ -218,21 +284,33 @@ def follow_rows(
     """Fills in the last three. The first row of `joints` comes with the start, and J with zeros."""
     count = joints.shape[1]
     error = np.empty(J.shape[1])
+    frames = np.empty((count + 2, 3, 4))
+    mobility = linkage.mobility.copy()
     short = linkage.position_first
-    # Beyond its reach an arm is straight, and from there its elbow could bend either way.
-    last_reached = -1
+    # Beyond its reach an arm is straight, and from there its elbow could bend either way, unless it is eased.
+    before = -1
     start = joints[0].copy()
     for row in range(len(targets)):
         for i in range(count):
-            joints[row, i] = start[i] if last_reached < 0 else joints[last_reached, i]
-        if last_reached >= 0 and count > len(error):
-            _ease(linkage, J[last_reached], min(steps_s[row], 0.5), joints[row])
-        mobility = np.ones(count) if last_reached < 0 else linkage.mobility
-        _solve(linkage, targets[row], mobility, joints[row], error, J[row])
+            joints[row, i] = start[i] if before < 0 else joints[before, i]
+        if before >= 0 and count > len(error):
+            _ease(linkage, J[before], frames, steps_s[row], joints[row], mobility)
+        _solve(linkage, targets[row], mobility, joints[row], frames, error, J[row])
         is_reached = True
         for tool in range(targets.shape[1]):
             off = _length(error[6 * tool : 6 * tool + (3 if short else 6)])
             miss[row, tool] = off if off > (_POSITION_REACHED if short else 10 * _REACHED) else 0.0
             is_reached = is_reached and miss[row, tool] == 0
-        if is_reached:
-            last_reached = row
+        if is_reached or (linkage.bounded and count > len(error)):
+            before = row
+
+
+@kernel
+def linearise_rows(
+    linkage: Linkage, targets: np.ndarray, joints: np.ndarray, errors: np.ndarray, J: np.ndarray, discomfort: np.ndarray
+) -> None:
+    """Fills in the last three, for rows that have nothing to do with each other. J comes with zeros."""
+    frames = np.empty((joints.shape[1] + 2, 3, 4))
+    for row in range(len(targets)):
+        _linearise(linkage, joints[row], targets[row], frames, errors[row], J[row])
+        _discomfort(linkage, joints[row], frames, discomfort[row])

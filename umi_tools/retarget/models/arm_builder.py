@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import product
+from operator import add
 
 import numpy as np
 import pinocchio as pin
@@ -19,7 +20,7 @@ from umi_tools.retarget.kinematics.ik import Solver
 from .description import Description
 from .fingertips import Tips, find_tips, motion_of, placements
 from .limbs import Limb, find_limb
-from .robot import Hand, Hull, Joint, LeftArm, Robot, Vector
+from .robot import Hand, Hull, Joint, LeftArm, Legs, Robot, Vector
 
 _SOURCE = "Its maker's description."
 _NO_MESHES = "Not all of its meshes are there, so its links are taken to be capsules."
@@ -29,6 +30,8 @@ _RADIUS = 0.04  # As a share of the arm's length.
 _ON_A_TABLE = [(140, (0.5, 0.0, 0.2))]
 _ON_A_BODY = [(105, (0.65, 0.0, -0.35)), (100, (0.65, 0.2, -0.3)), (110, (0.7, 0.2, -0.45))]
 _LATER_CHOICE = 0.1
+_SOLE_M = 0.01
+_A_LEG = 4  # Joints, at the least.
 _UPRIGHT = np.cos(np.radians(5))
 
 
@@ -176,6 +179,23 @@ def _chain(description: Description, limb: Limb, tip: str | None, shared: int, h
     return replace(robot, reading=_reading(joints, tips, robot.gripper))
 
 
+def _legs(description: Description, limbs: list[Limb]) -> Legs | None:
+    """Of a humanoid whose file has its soles' shapes. They are straight, and the feet are its lowest parts."""
+    model = description.model
+    moved = {joint for limb in limbs for joint in model.subtrees[limb.joints[0]]}
+    still = [joint for joint in range(model.njoints) if joint not in moved]
+    T = placements(model, pin.neutral(model), 0)
+    shapes = [(joint, transform(T[joint], points)) for joint, points in description.shapes if joint in still]
+    floor = min((points[:, 2].min() for _, points in shapes), default=0)
+    soles = [(joint, low) for joint, points in shapes if len(low := points[points[:, 2] < floor + _SOLE_M, :2])]
+    if len({joint for joint, _ in soles}) != 2 or any(len(model.supports[joint]) <= _A_LEG for joint, _ in soles):
+        return None
+    body = reduce(add, (pin.SE3(T[joint]).act(model.inertias[joint]) for joint in still))
+    points = np.concatenate([low for _, low in soles])
+    x0, y0, x1, y1 = np.r_[points.min(0), points.max(0)].tolist()
+    return Legs(body.mass, vector(body.lever), (x0, y0, x1, y1)) if body.mass else None
+
+
 def build_robot(description: Description, tips: Sequence[str] = (), root: str | None = None) -> Robot:
     """Its base's frame is the file's. Joints that are of no arm stay at zero."""
     remark = "" if description.has_its_meshes else f" {_NO_MESHES}"
@@ -183,7 +203,7 @@ def build_robot(description: Description, tips: Sequence[str] = (), root: str | 
         tip = next(iter(tips), None)
         limb = find_limb(description, tip, root)
         robot = _chain(description, limb, tip, limb.shared, _hulls(description, [limb]))
-        return replace(robot, reading=robot.reading + remark)
+        return replace(robot, reading=robot.reading + remark, legs=_legs(description, [limb]))
     limbs = [find_limb(description, tip, root) for tip in tips]
     shared = len(set(limbs[0].joints) & set(limbs[1].joints))
     if len(tips) > 2 or len(limbs[0].joints) != len(limbs[1].joints) or len(limbs[0].joints) - shared < 3:
@@ -192,4 +212,5 @@ def build_robot(description: Description, tips: Sequence[str] = (), root: str | 
     hulls = _hulls(description, limbs)
     right, left = (_chain(description, limb, tip, shared, hulls) for limb, tip in zip(limbs, tips, strict=True))
     left_arm = LeftArm(left.joints[shared:], left.gripper)
-    return replace(right, left=left_arm, reading=f"{right.reading} {left.reading}{remark}", is_a_limb=False)
+    reading = f"{right.reading} {left.reading}{remark}"
+    return replace(right, left=left_arm, reading=reading, is_a_limb=False, legs=_legs(description, limbs))

@@ -31,6 +31,7 @@ class Joint:
     acceleration: Positive | None = None
     torque: Positive | None = None
     hulls: list[Hull] = field(default_factory=list)  # Around the link's meshes. They take the capsule's place.
+    clear: tuple[FiniteFloat, FiniteFloat] | None = None  # Of a body: the part of its range in which no links meet.
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,17 @@ class Drive:
     turning: Positive = 90.0  # Degrees a second.
     radius: Positive = 0.3
     top: NotNegative = 0.0  # How far its chassis rises above the robot's base frame.
+
+
+@dataclass(frozen=True)
+class Legs:
+    """All of a standing robot that no joint of an arm moves, in its base's frame."""
+
+    mass: Positive
+    centre: Vector
+    feet: tuple[
+        FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat
+    ]  # The least x and y of the soles, then the greatest.
 
 
 @dataclass(frozen=True)
@@ -105,6 +117,7 @@ class Robot:
     base_hulls: list[Hull] = field(default_factory=list)  # Around whatever no joint of an arm moves.
     reading: str = ""  # What was made of a description, for the user to check.
     is_a_limb: bool = False  # Of a robot whose other limbs were not asked for.
+    legs: Legs | None = None  # With none, its balance is not checked.
 
     @property
     def is_a_body(self) -> bool:

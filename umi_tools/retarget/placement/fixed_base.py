@@ -1,26 +1,28 @@
-"""Where each arm should stand: a coarse search all round the work, then a finer one about the best places."""
+"""Where each arm should stand: a coarse search all round the work, then a finer one about the best places.
+
+A body is stood by a fit, and searched for only if it cannot do some poses there.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from umi_tools.core.geometry import base_pose, inverse, log, rotate, transform
-from umi_tools.core.maths.spans import spread
 from umi_tools.core.streams import POSE, Streams
 from umi_tools.retarget import checks
 from umi_tools.retarget.checks import Stand
 from umi_tools.retarget.collision.capsules import Capsules
-from umi_tools.retarget.kinematics.arm import TURN_M, Arm
-from umi_tools.retarget.kinematics.branches import postures_of
+from umi_tools.retarget.kinematics.arm import Arm
+from umi_tools.retarget.kinematics.branches import postures_of, usual_start
 from umi_tools.retarget.kinematics.ik import Solved, Solver
 from umi_tools.retarget.models.robot import Robot
 
-from .mobile_base import heading
+from .body import stand_body
+from .outline import outline
+from .person import heading
 
-_POSES = 20
 _SPAN_S = 0.1
 _DISTANCES = 1, 0.85, 1.15, 0.7, 1.3, 1.5  # As shares of the home pose's.
 _BEHIND = np.radians([0, -20, 20, -45, 45, -80, 80])  # Bearings from where the operator stood.
@@ -30,17 +32,6 @@ _CANNOT = 4.0
 _BRISK = 0.85  # Of a joint's speed. Between the poses that are sampled it may be faster.
 _COMFORTABLE_DEXTERITY = 0.03
 _Place = tuple[float, float]
-
-
-def _outline(streams: Streams) -> np.ndarray:
-    """A few rows, in order: some evenly spaced, and then those least like any so far, where an arm is tried most."""
-    poses = streams[POSE][:, :, :3]
-    places = poses[..., 3].reshape(len(poses), -1)
-    shapes = (poses * [TURN_M / 2, 0, TURN_M, 1]).reshape(len(poses), -1)
-    rows = [*spread(len(poses), _POSES // 3), *places.argmin(0), *places.argmax(0)]
-    while len(rows) < _POSES:
-        rows.append(cdist(shapes, shapes[rows]).min(1).argmax())
-    return np.unique(rows)
 
 
 @dataclass(frozen=True)
@@ -57,6 +48,12 @@ class _Sample:
         steps = inverse(poses[before]) @ poses[after]
         twists = np.c_[steps[:, :3, 3], log(steps[:, :3, :3])] / (times[after] - times[before])[:, None]
         return cls(times[rows], poses[rows], twists)
+
+
+def _samples(times: np.ndarray, T_world_tool: np.ndarray) -> list[_Sample]:
+    """For each tool."""
+    rows = outline(T_world_tool)
+    return [_Sample.of(times, poses, rows) for poses in T_world_tool.swapaxes(0, 1)]
 
 
 def _arm_strain(arm: Arm, solved: Solved, sample: _Sample, targets: np.ndarray, ease: float) -> float:
@@ -76,7 +73,7 @@ def _strain(
 ) -> tuple[float, Capsules]:
     """How hard an episode's hardest pose is, and the first arm's links. There is a sample for each arm."""
     targets = np.stack([stand.local(sample.poses) for sample in samples], 1)
-    solved = solver.follow_each(samples[0].times, targets, solver.settle(targets[0], solver.home))
+    solved = solver.follow_each(samples[0].times, targets, usual_start(solver, targets))
     links = stand.links(solver.arms[0], solved[0].joints)
     breaches = [breach for own in postures_of(solver, stand, solved, targets) for breach in own]
     breaches += [checks.between(links, other, solved[0].miss == 0) for other in others]
@@ -135,6 +132,14 @@ class _Search:
     def _fails(self, place: _Place) -> bool:
         return any(self._strain(place, index) >= _CANNOT for index in range(len(self._samples)))
 
+    def improved(self, stand: Stand) -> Stand:
+        """That stand, unless it cannot do some poses and another does better."""
+
+        def strain(each: Stand) -> float:
+            return sum(max(_strain(self._solver, each, own, [], 0)[0] - _CANNOT, 0) for own in self._samples)
+
+        return min(stand, self.run(), key=strain) if strain(stand) else stand
+
     def run(self) -> Stand:
         place = self._refined(self._best(self._grid(_BEHIND), 0), 0)
         # Where every episode just fits, the way there leads through places where none quite does.
@@ -176,20 +181,21 @@ def place_arms(
     floor: float | None = None,
     obstacles: dict[str, tuple[float, ...]] | None = None,
     surfaces: np.ndarray | None = None,
+    may_turn: bool = False,
 ) -> list[Stand]:
-    """Upright, and clear of each other and of the obstacles. A mobile base gets only its height."""
-    scene = Stand(
-        _at_its_height(arm, episodes, table, floor), table_to_hit(arm.robot, table), obstacles or {}, surfaces
-    )
+    """Upright, and clear of each other and of the obstacles. A mobile base is parked where a fixed one would stand."""
+    robot = arm.robot
+    standing = replace(robot, drive=None)
+    scene = Stand(_at_its_height(arm, episodes, table, floor), table_to_hit(standing, table), obstacles or {}, surfaces)
     tools = episodes[0].robots
-    if arm.robot.drive:
-        return [scene] * tools
-    samples = [
-        [_Sample.of(each.times, each[POSE][:, tool], rows) for tool in range(tools)]
-        for each, rows in zip(episodes, map(_outline, episodes), strict=True)
-    ]
-    if arm.robot.left:
-        return [_Search(Solver(*arm.for_tools(tools)), samples, [[] for _ in samples], scene).run()] * tools
+    if robot.is_a_body:
+        solver = Solver(*arm.for_tools(tools))
+        height = None if robot.above_floor is None or floor is None else scene.T_world_base[2, 3]
+        stance = stand_body(solver, episodes, height, may_turn)
+        scene = replace(scene, T_world_base=base_pose(stance.base))
+        samples = [_samples(each.times, each[POSE] @ stance.T_filmed_tool) for each in episodes]
+        return [_Search(solver, samples, [[] for _ in samples], scene).improved(scene)] * tools
+    samples = [_samples(each.times, each[POSE]) for each in episodes]
     solver = Solver(arm)
     rooms = [[_room_behind(arm, sample) for sample in own] for own in samples]
     stands = []
@@ -198,4 +204,4 @@ def place_arms(
         stands.append(_Search(solver, [[each[tool]] for each in samples], others, scene).run())
         for own, sampled in zip(rooms, samples, strict=True):
             own[tool] = _strain(solver, stands[-1], [sampled[tool]], [], 0)[1]
-    return stands
+    return [replace(stand, table_height=table_to_hit(robot, table)) for stand in stands]
