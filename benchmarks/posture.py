@@ -3,7 +3,7 @@
 python -m benchmarks.posture SOURCE ... [--robot g1] [--set arm.mobile=fixed] [--picture FILE]
 
 Each SOURCE is an output folder or a dataset. The time is of one core, as a share of the footage's length.
-Upright is a waist within 20°. Hemmed in is a joint at a stop, or where it would put one link into another.
+Upright is a waist within 20°. Hemmed in is a joint as near to a stop, or to another link, as the solver lets it go.
 """
 
 import argparse

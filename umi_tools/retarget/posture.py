@@ -28,9 +28,8 @@ def _habits(arm: Arm, joints: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarr
         if index < arm.robot.shared:
             bend = np.abs(angles - joint.home)
             yield bend > _MOST_BEND_DEG, bend, "{part} is {value:.0f}° from upright.", joint.name
-        if stops := joint.clear or joint.range:
-            room = np.minimum(angles - stops[0], stops[1] - angles)
-            yield room < _AT_A_STOP_DEG, room, "{part} is as far as it can go.", joint.name
+        room = np.degrees(np.minimum(joints[:, index] - arm.clear_low[index], arm.clear_high[index] - joints[:, index]))
+        yield room < _AT_A_STOP_DEG, room, "{part} is as far as it can go.", joint.name
     heights = arm.skeleton(joints)[:, arm.robot.shared + 1 :, 2]
     raised = heights.max(1) - np.maximum(heights[:, :2].max(1), heights[:, -4:].max(1))
     yield raised > _RAISED_M, 1e3 * raised, "The elbow is {value:.0f} mm above both the shoulder and the hand.", ""

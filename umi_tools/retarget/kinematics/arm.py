@@ -14,6 +14,7 @@ from .forward import Tree, blocks, placed
 TURN_M = 0.3  # Metres that a radian of the tool's counts as.
 _HAND_BODY = 0.45  # The share of a gripper's length that is not fingers.
 _FINGER_RADIUS = 0.005
+_SHORT_OF_A_STOP_RAD = np.radians(3)  # A body's joints keep so far off, or a servo's overshoot would hit it.
 
 
 class Arm:
@@ -26,7 +27,9 @@ class Arm:
         self.home = self.units * [joint.home for joint in joints]
         self.low, self.high = self.units * np.array([joint.range or (-np.inf, np.inf) for joint in joints]).T
         clear = [joint.clear or joint.range or (-np.inf, np.inf) for joint in joints]
-        self.clear_low, self.clear_high = self.units * np.array(clear).T
+        low, high = self.units * np.array(clear).T
+        short = _SHORT_OF_A_STOP_RAD * (robot.is_a_body & ~self.slides)
+        self.clear_low, self.clear_high = np.maximum(low, self.low + short), np.minimum(high, self.high - short)
         self.speeds = self.units * [joint.speed or np.inf for joint in joints]
         self.accelerations = self.units * [joint.acceleration or np.inf for joint in joints]
         self.torques = np.array([joint.torque or np.inf for joint in joints], float)
