@@ -163,6 +163,6 @@ def test_after_a_run_that_was_stopped_each_take_plays_its_own_video(processed, o
     with pytest.raises(ZeroDivisionError):
         umi_tools.process(SESSION, output, formats=["zarr", "lerobot"])
     for take in (first, second):
-        shown = json.loads(Review([output], 0).media(0, take["id"], ".json").read_text())
+        shown = json.loads(Review([output], 0).folders[0].media(take["id"], ".json").read_text())
         name = Path(take["sources"][0]).name
         assert np.array(shown["places"][0]).T[0] == pytest.approx(processed.column(name, "robot0_eef_pos")[0], abs=0.01)

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import shutil
 import unicodedata
 from datetime import datetime, timedelta
 
@@ -14,6 +15,7 @@ from umi_tools.core.findings import Finding
 from umi_tools.qa.yields import Attempt, Terms, by_group
 from umi_tools.report.closing import explain_findings
 
+from . import sample
 from .sample import told, umi
 
 NOON = datetime(2026, 3, 14, 12)
@@ -45,8 +47,8 @@ def output(folder, entries, steps=(), focal=300):
 
 
 def shift(rng, operators, rigs, breaks=True):
-    """Takes by any of these on any of those, which may overlap, with a break now and then."""
-    gaps = np.where(breaks & (rng.random(60) < 0.05), 2000, rng.uniform(5, 120, 60))
+    """Takes by any of these on any of those, with a break now and then. Those of several people may overlap."""
+    gaps = np.where(breaks & (rng.random(60) < 0.05), 2000, rng.uniform(5 if operators[1:] else 40, 120, 60))
     return [
         Attempt("one", rng.choice(operators), rng.choice(rigs), "day", start, rng.uniform(5, 40), loss, False)
         for start, loss in zip(gaps.cumsum(), rng.choice([None, None, "pause"], 60), strict=True)
@@ -129,6 +131,49 @@ def test_takes_with_no_clock_do_not_raise_the_rate_and_an_unreadable_clip_keeps_
     report = told("report", tmp_path)
     assert report["total"]["usable_an_hour"] == 50 and report["by"]["day"]["2026-03-14"]["losses"] == {"unreadable": 1}
     assert "21 take(s)" in report["findings"][0]["message"]
+
+
+@pytest.mark.parametrize(("ahead_s", "verdict", "rate"), [(3, "no", 15), (100, "check clocks", 29.9), (7200, "no", 15)])
+def test_two_shifts_whose_clocks_overlap_certify_nobody(tmp_path, ahead_s, verdict, rate):
+    later = takes(["accepted"] * 15, 240, rig="B", name="later", day=ahead_s / 86400)
+    ana = told("report", output(tmp_path / "out", takes(["accepted"] * 15, 240) + later))["by"]["operator"]["Ana"]
+    assert (ana["certification"], ana["usable_an_hour"]) == (verdict, pytest.approx(rate, abs=0.3))
+
+
+def test_a_camera_whose_clock_was_reset_certifies_nobody(tmp_path):
+    twice = takes(["accepted"] * 15, 240) + takes(["accepted"] * 15, 240, name="again")
+    assert told("report", output(tmp_path / "out", twice))["total"]["certification"] == "check clocks"
+
+
+def test_a_copied_folder_never_displaces_the_original_or_a_later_run(tmp_path):
+    for name, status, logged in (("first", "flagged", "10:00:00"), ("second", "accepted", "11:00:00")):
+        (output(tmp_path / name, takes([status] * 3)) / "umi.log").write_text(f"2026-03-15 {logged},000 INFO done\n")
+    for name in ("first", "second"):
+        shutil.copytree(tmp_path / name, tmp_path / f"a copy of {name}", copy_function=shutil.copy)
+    report = told("report", tmp_path)
+    assert list(report["by"]["session"]) == ["second"] and report["total"]["usable"] == 3
+
+
+def test_the_cause_of_a_failure_is_what_cut_the_most_and_leads_by_its_footage(tmp_path):
+    spans = [("frozen_frames", 0, 1), ("tracking_lost", 1.4, 29), ("too_short", 1, 1.4), ("pose_bridged", 29, 30)]
+    entries = takes(["failed"] * 4)
+    entries[0] |= {"filmed_s": 60, "findings": [{"code": code, "start_s": a, "end_s": b} for code, a, b in spans]}
+    for entry in entries[1:]:
+        entry["findings"] = [{"code": "tags_hidden"}, {"code": "pose_bridged", "start_s": 1, "end_s": 2}]
+    report = told("report", output(tmp_path / "out", entries))
+    assert list(report["total"]["losses"].items()) == [("tracking_lost", 1), ("tags_hidden", 3)]
+    assert report["corpus"]["lost"] == pytest.approx({"tracking_lost": 60 / 3600, "tags_hidden": 30 / 3600}, abs=1e-5)
+
+
+def test_a_stabilised_take_costs_its_time(processed, tmp_path):
+    session = shutil.copytree(sample.SESSION, tmp_path / "session")
+    steady = sample.DEMO.read_bytes().replace(b"EISEc\1\0\1N", b"EISEc\1\0\1Y")
+    (session / "raw_videos/GX010060.MP4").write_bytes(steady)
+    entry = sample.process(session, shutil.copytree(processed.folder, tmp_path / "out")).entry("GX010060.MP4")
+    like = processed.entry(sample.DEMO.name)
+    assert entry["findings"][0]["code"] == "stabilised" and entry["filmed_s"] == pytest.approx(like["filmed_s"], abs=0.04)
+    assert all(entry["metadata"][key] == like["metadata"][key] for key in ("rig", "started"))
+    assert told("report", tmp_path / "out")["corpus"]["lost"]["stabilised"] == pytest.approx(like["filmed_s"] / 3600, 0.05)
 
 
 def test_every_folder_counts_once_with_every_review_and_every_spelling(tmp_path):

@@ -42,14 +42,15 @@ class CameraOfTake:
     senses: dict[str, Sense]
 
 
+def _when_and_by(serials: Iterable[str], start_s: float | None) -> dict[str, str]:
+    notes = {"rig": "+".join(sorted({*serials} - {""})), "started": clock_text(start_s) if start_s else ""}
+    return {key: value for key, value in notes.items() if value}
+
+
 def _notes(cameras: Sequence[CameraOfTake]) -> dict[str, str]:
-    capture = cameras[0].recording.probe.capture
-    notes = dict(capture.notes) if capture else {}
-    if serials := sorted({camera.recording.clip.serial for camera in cameras} - {""}):
-        notes["rig"] = "+".join(serials)
-    if start_s := cameras[0].recording.start_s:
-        notes["started"] = clock_text(start_s)
-    return notes
+    first = cameras[0].recording
+    notes = dict(first.probe.capture.notes) if first.probe.capture else {}
+    return notes | _when_and_by((camera.recording.clip.serial for camera in cameras), first.start_s)
 
 
 def _end_poses(first: Streams, last: Streams) -> tuple[tuple[float, ...], ...]:
@@ -93,7 +94,10 @@ def fail_unusable(files: list[Unusable]) -> tuple[list[Episode], list[Finding]]:
     findings = []
     for file in files:
         if file.role in (None, Role.DEMONSTRATION):
-            episode = Episode(file.id, file.id, _NO_ROWS, Provenance(sources=(file.name,)), None)
+            clip = file.clip
+            provenance = Provenance(sources=(file.name,), filmed_s=clip.seconds if clip else 0.0)
+            notes = _when_and_by([clip.serial], clip.start_s) if clip else {}
+            episode = Episode(file.id, file.id, _NO_ROWS, provenance, None, notes=notes)
             failed.append(episode.failing(file.finding.about(file.name)))
         else:
             findings.append(file.finding.about(file.name))

@@ -8,7 +8,7 @@ from umi_tools.runtime.atomic import write_text
 from .companions import files_with
 from .curation.annotations import annotations_digest
 from .curation.decisions import read_decisions
-from .summary import read_summary
+from .summary import latest_summary
 
 FOLDER = "outdated"
 REMEDY = "Run `umi review --apply` on the output folder, to make its datasets again."
@@ -22,7 +22,7 @@ def place_of(output: Path, name: str) -> Path:
 
 def is_behind(output: Path) -> bool:
     """Whether the review or the annotations have changed since the datasets were made."""
-    summary = read_summary(output)
+    summary = latest_summary(output)
     if summary.annotations != annotations_digest(output):
         return True
     now = summary.reviewed(read_decisions(output))
@@ -33,7 +33,7 @@ def settle(output: Path) -> None:
     """Moves the datasets aside if they are behind the review, and back if they are not. Hold the folder's lock."""
     aside = output / FOLDER
     source, target = (output, aside) if is_behind(output) else (aside, output)
-    for name in read_summary(output).datasets:
+    for name in latest_summary(output).datasets:
         for path in filter(Path.exists, files_with(source / name)):
             target.mkdir(exist_ok=True)
             path.rename(target / path.name)

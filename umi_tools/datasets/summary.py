@@ -1,11 +1,12 @@
 """summary.json: what became of each demonstration of a run."""
 
 import json
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -19,11 +20,16 @@ from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.maths.spans import runs, seconds
 from umi_tools.core.streams import GRASPING, SIGMA, VISIBLE, Streams
 from umi_tools.core.tracks import World
+from umi_tools.runtime.atomic import stamp_of
 
 from .curation.decisions import KEYS
+from .curation.edits import edit, is_cut
+from .curation.safety import held_back_by
+from .losses import cause_of_failure, cut_seconds
 
 FILE = "summary.json"
 _UNSUCCESSFUL = "unsuccessful"
+_NEGLIGIBLE_S = 0.11  # For each episode: a row at the lowest rates, which lies between it and the next.
 _LabelledFinding = Annotated[Finding, BeforeValidator(lambda found: {"message": "", "remedy": ""} | found)]
 
 
@@ -64,6 +70,8 @@ class TakeSummary:
     segments: tuple[Segment, ...] = ()  # None where it is not in the dataset.
     findings: tuple[_LabelledFinding, ...] = ()
     zones: dict[str, tuple[tuple[int, int], ...]] = field(default_factory=dict)  # Of its grasps, and its releases.
+    parts: int = 1  # How many demonstrations it was split into. Every count takes it so many times.
+    held_back: str | None = None  # The finding that keeps it out until a review accepts it.
 
     @property
     def kept_s(self) -> float:
@@ -81,10 +89,29 @@ class TakeSummary:
     def loss(self) -> str | None:
         """Why it is lost, if it is."""
         if self.standing == Standing.FAILED:
-            return self.findings[-1].code if self.findings else "failed"
+            return cause_of_failure(self.findings)
         if self.standing == Standing.REJECTED:
             return "rejected_in_review"
-        return _UNSUCCESSFUL if self.metadata.get("success") == "false" else None
+        if self.metadata.get("success") == "false":
+            return _UNSUCCESSFUL
+        is_for_good = any(
+            each.code == self.held_back == SCRATCHED and each.start_s is not None for each in self.findings
+        )
+        return self.held_back if is_for_good or "decision" not in self.metadata else None
+
+    @property
+    def lost_s(self) -> dict[str, float]:
+        """The seconds of its footage that are in no dataset, by their cause."""
+        if self.loss:
+            return {self.loss: self.filmed_s}
+        if not self.segments:
+            return {"filtered": self.filmed_s}
+        missing_s = max(self.filmed_s - self.kept_s, 0)
+        cuts = cut_seconds(self.findings)
+        share = min(missing_s / cuts.total(), 1) if cuts.total() else 0
+        rest = "trimmed" if is_cut(self.metadata) else "other"
+        found = {code: share * each for code, each in cuts.items()} | {rest: missing_s - share * cuts.total()}
+        return {code: each for code, each in found.items() if each > _NEGLIGIBLE_S * len(self.segments)}
 
     @property
     def outcome(self) -> Outcome:
@@ -96,12 +123,15 @@ class TakeSummary:
         return Outcome.TO_REVIEW if is_flagged else Outcome.USABLE
 
     def reviewed(self, said: Mapping[str, str]) -> "TakeSummary":
-        return replace(self, metadata=self.notes | self.earlier_review | dict(said))
+        metadata = self.notes | self.earlier_review | dict(said)
+        return self if metadata == self.metadata else replace(self, metadata=metadata)
 
     def as_remade(self, new: "TakeSummary") -> "TakeSummary":
         """With the rows and the words of an entry that was made from its dataset, and so knows less of the rest."""
         remarks = tuple(each for each in new.findings if each.code in (SCRATCHED, LOOKS_UNFINISHED))
-        own = replace(self, segments=new.segments, tasks=new.tasks, task_by=new.task_by, steps=new.steps)
+        own = replace(
+            self, segments=new.segments, parts=new.parts, tasks=new.tasks, task_by=new.task_by, steps=new.steps
+        )
         return replace(own, findings=(*self.findings, *remarks), status=new.status) if remarks else own
 
     @property
@@ -162,6 +192,16 @@ def read_summary(folder: Path) -> Summary:
     return replace(summary, command="retarget") if numbered else summary
 
 
+@lru_cache(maxsize=64)
+def _summary_as_of(folder: Path, stamp: object) -> Summary:
+    return read_summary(folder)
+
+
+def latest_summary(folder: Path) -> Summary:
+    """It is read again only once the file has changed. Callers share it, and must leave it as it is."""
+    return _summary_as_of(folder.absolute(), stamp_of(folder / FILE))
+
+
 def summary_in(folder: Path) -> Summary | None:
     """None unless the folder is the output of one of umi's runs."""
     try:
@@ -187,7 +227,19 @@ def _grasps(pieces: list[Streams], sides: tuple[str, ...]) -> Iterator[dict[str,
                 yield {"hand": side, "grasp_s": grasp_s, "release_s": end_s if seen[hold.stop + 1] else None}
 
 
-def _take_summary(episodes: list[Episode], indices: Mapping[str, int]) -> TakeSummary:
+def count_parts(take: list[Episode]) -> int:
+    """One, unless it was split at marks, between actions or in a review.
+
+    An episode that a later cut begins has a dot in its id.
+    """
+    first = take[0]
+    if not first.has_rows:
+        return 1
+    marked = {re.sub(r"(\.\d+)+$", "", each.id) for each in take} if first.provenance.split_on_purpose else {first.id}
+    return min(len(marked) + len(edit(first.review, "split_frames")), len(take))
+
+
+def _take_summary(episodes: list[Episode], indices: Mapping[str, int], keep: Container[str]) -> TakeSummary:
     first = episodes[0]
     provenance = first.provenance
     sources = provenance.sources or (first.id,)
@@ -221,10 +273,14 @@ def _take_summary(episodes: list[Episode], indices: Mapping[str, int]) -> TakeSu
         hands=asdict(hands) | {"grasps": list(_grasps(pieces, hands.sides))} if hands else None,
         segments=tuple(segments),
         findings=tuple(finding.about(finding.source or sources[0]) for finding in first.findings),
+        parts=count_parts(episodes),
+        held_back=held_back_by(episodes, keep) if first.has_rows else None,
     )
 
 
-def summarise(episodes: Iterable[Episode], in_dataset: Iterable[Episode]) -> tuple[TakeSummary, ...]:
+def summarise(
+    episodes: Iterable[Episode], in_dataset: Iterable[Episode], keep: Container[str] = ()
+) -> tuple[TakeSummary, ...]:
     """An entry for each demonstration. `in_dataset` are the episodes that were written, in their order."""
     indices = {episode.id: index for index, episode in enumerate(in_dataset)}
-    return tuple(_take_summary(take, indices) for take in by_demonstration(episodes).values())
+    return tuple(_take_summary(take, indices, keep) for take in by_demonstration(episodes).values())

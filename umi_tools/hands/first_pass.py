@@ -69,7 +69,7 @@ def _split(recordings: list[Recording], settings: Settings, workers: Workers) ->
         lacks_images = each.probe.capture and not each.probe.capture.lens and finds_hands(each, settings)
         outcome = timed[each.id] if each.id in calls else _NO_IMAGES if lacks_images else (each.clip, ())
         if isinstance(outcome, Finding):
-            unusable.append(Unusable(each.id, each.name, outcome, each.role))
+            unusable.append(Unusable(each.id, each.name, outcome, each.role, each.clip))
         else:
             usable.append(replace(each, probe=replace(each.probe, clip=outcome[0]), sections=outcome[1]))
     return usable, unusable

@@ -20,6 +20,7 @@ from .capture_probe import probe_captures
 from .footage import Footage
 from .probe import File, Probe, digest_of_files, file_state, probe_clip
 from .recorders import RECORDERS
+from .recorders.gopro import read_header
 from .sections import Section
 from .sound import has_sound
 from .telemetry.imu_files import imu_file_of
@@ -103,6 +104,7 @@ class Unusable:
     name: str
     finding: Finding
     role: Role | None = None
+    clip: Clip | None = None  # As far as it is known. The time that it took to film counts in a team's figures.
 
 
 def copy_of(name: str) -> Finding:
@@ -125,6 +127,10 @@ def identify(path: Path, device: str | None, gripper: Gripper | None, state: obj
     return probes, digest_of_files(RECORDERS[device].files(path) if device else [path])
 
 
+def header_of(path: Path, state: object) -> Clip | None:
+    return read_header(path) if path.suffix.lower() in (".mp4", ".mov") else None
+
+
 def _state(footage: Footage) -> object:
     imu_file = None if footage.device else imu_file_of(footage.path)
     return [file_state(path) for path in (*footage.files, imu_file) if path], RECORDERS.versions()
@@ -139,9 +145,13 @@ def read_recordings(
     recordings: dict[str, Recording] = {}
     unusable = []
     findings = []
-    for file, outcome in workers.map("Reading clips", identify, calls).items():
+    outcomes = workers.map("Reading clips", identify, calls)
+    refused = {file: (calls[file][0], calls[file][-1]) for file in calls if isinstance(outcomes[file], Finding)}
+    headers = workers.map("Timing the others", header_of, refused)
+    for file, outcome in outcomes.items():
         if isinstance(outcome, Finding):
-            unusable.append(Unusable(key_of(file.name)[:12], file.name, outcome, file.named_role))
+            clip = header if isinstance(header := headers[file], Clip) else None
+            unusable.append(Unusable(key_of(file.name)[:12], file.name, outcome, file.named_role, clip))
             continue
         probes, digest = outcome
         for number, probe in enumerate(probes):
@@ -150,7 +160,7 @@ def read_recordings(
             if recording.clip.serial in settings.cameras.ignore:
                 findings.append(_IGNORED.about(file.name))
             elif file.rejected:
-                unusable.append(Unusable(recording.id, file.name, _REJECTED, file.named_role))
+                unusable.append(Unusable(recording.id, file.name, _REJECTED, file.named_role, recording.clip))
             elif first := recordings.get(recording.id):
                 recordings[recording.id] = replace(first, role=first.role or file.named_role)
                 findings.append(copy_of(first.name).about(file.name))

@@ -167,7 +167,7 @@ def write_datasets(
         removed=tuple(path.name for path in stale),
         robot=finished.recipe.robot_label,
         findings=(*finished.findings, *remarks),
-        episodes=summarise(finished.episodes, episodes),
+        episodes=summarise(finished.episodes, episodes, finished.recipe.settings.export.keep),
     )
 
 

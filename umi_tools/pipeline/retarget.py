@@ -47,7 +47,7 @@ def retarget_dataset(request: RetargetRequest, progress: Progress) -> dict[str, 
         for label, robot in robots.items():
             recipe = Recipe(settings, robot=robot, robot_label=label, image_size=settings.asked_image_size)
             finished = _without_rejected(finish([dataset], recipe, workers), request.source)
-            entries = summarise(finished.episodes, finished.chosen)
+            entries = summarise(finished.episodes, finished.chosen, finished.recipe.settings.export.keep)
             summaries[label] = Summary(
                 command="retarget", robot=label, findings=tuple(finished.findings), episodes=entries
             )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from umi_tools.core.episode import Episode, Status, by_demonstration, read_take
+from umi_tools.core.episode import Episode, by_demonstration, read_take
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.maths.spans import spread
 from umi_tools.core.streams import FRAME
@@ -53,10 +53,6 @@ class Examined:
     @property
     def shared_world(self) -> bool:
         return self.first.world != World.OWN
-
-    @property
-    def passed(self) -> bool:
-        return self.first.status == Status.ACCEPTED
 
     @property
     def score(self) -> float:

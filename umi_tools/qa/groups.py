@@ -29,12 +29,3 @@ def zones_of(member: Examined, kind: str, size: float) -> set[tuple[int, int]]:
 
 def zone_name(zone: tuple[int, int], size: float) -> str:
     return f"x {100 * (zone[0] + 0.5) * size:.0f} cm, y {100 * (zone[1] + 0.5) * size:.0f} cm"
-
-
-def group_figures(members: list[Examined]) -> dict[str, Any]:
-    return {
-        "episodes": len(members),
-        "pass_rate": round(float(np.mean([member.passed for member in members])), 3),
-        "median_score": round(float(np.median([member.score for member in members])), 3),
-        "median_seconds": round(float(np.median([member.length_s for member in members])), 2),
-    }

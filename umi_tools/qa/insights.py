@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
+from umi_tools.core.episode import Status
 from umi_tools.core.geometry import norm
-from umi_tools.datasets.summary import Outcome, Summary, TakeSummary
+from umi_tools.datasets.summary import Summary, TakeSummary
 
 from .examination import Examined
-from .groups import group_figures, grouped, zone_name, zones_of
-from .names import usual_spellings
-from .operators import by_operator, fatigue, operator_differences
-from .yields import pass_rate
+from .groups import grouped, zone_name, zones_of
+from .operators import by_operator, fatigue, group_figures, operator_differences
 
 _KINDS = "grasps", "releases"
 _NEXT_ZONES = 3
@@ -33,11 +32,10 @@ def _coverage(takes: Sequence[TakeSummary], kind: str, size: float) -> dict[str,
     if np.prod(high - low + 1) > _MOST_ZONES:
         return None
     xs, ys = (range(start, end + 1) for start, end in zip(low, high, strict=True))
-    usual = np.median(list(counts.values()))
-    thin = [zone for zone in product(xs, ys) if counts[zone] < usual / 2]
     wider = product(range(low[0] - 1, high[0] + 2), range(low[1] - 1, high[1] + 2))
-    around = [zone for zone in wider if not counts[zone]]
-    wanted = sorted(thin or around, key=lambda zone: (counts[zone], norm(zone - (low + high) / 2)))[:_NEXT_ZONES]
+    empty = [zone for zone in wider if not counts[zone]]
+    wanted = sorted(empty, key=lambda zone: (zone[0] not in xs or zone[1] not in ys, norm(zone - (low + high) / 2)))
+    wanted = wanted[:_NEXT_ZONES]
     return {
         "zone": size,
         "x": [round((x + 0.5) * size, 4) for x in xs],
@@ -65,25 +63,13 @@ def _near_duplicates(members: list[Examined]) -> list[list[str]]:
 def _of_the_footage(members: list[Examined]) -> dict[str, Any]:
     if not members:
         return {}
-    ranked = sorted(members, key=lambda member: member.score)
-    tenth = max(len(members) // 10, 1)
     starts = [member.measures.ends[0, 0] for member in members if member.shared_world and member.measures.ends.size]
     light = [member.measures.brightness for member in members if np.isfinite(member.measures.brightness)]
     return {
         "start_spread_m": round(float(norm(np.std(starts, axis=0))), 4) if starts else None,
         "brightness_range": np.percentile(light, [10, 90]).round(3).tolist() if light else None,
         "near_duplicates": _near_duplicates(members),
-        "worst_tenth": group_figures(ranked[:tenth]),
-        "best_tenth": group_figures(ranked[-tenth:]),
-        "operators": {name: group_figures(own) for name, own in by_operator(members).items()},
-        "operator_differences": list(operator_differences(members)),
-        "fatigue": list(fatigue(members)),
     }
-
-
-def _passing(takes: Sequence[TakeSummary]) -> dict[str, Any]:
-    outcomes = Counter(take.outcome for take in takes)
-    return {"episodes": len(takes), "pass_rate": pass_rate(outcomes[Outcome.USABLE], outcomes[Outcome.LOST])}
 
 
 def as_reviewed(summary: Summary) -> Summary:
@@ -91,15 +77,14 @@ def as_reviewed(summary: Summary) -> Summary:
     found = summary.insights
     if "zone" not in found:
         return summary
-    named = [take for take in summary.episodes if "operator" in take.metadata]
-    spelling = usual_spellings(take.metadata["operator"] for take in named)
-    operators = {
-        name: found.get("operators", {}).get(name, {})
-        | _passing([take for take in named if spelling[take.metadata["operator"]] == name])
-        for name in dict.fromkeys(spelling.values())
-    }
-    coverage = {kind: _coverage(summary.episodes, kind, found["zone"]) for kind in _KINDS}
-    return replace(summary, insights=found | {"coverage": coverage, "operators": operators})
+    found = found | {"coverage": {kind: _coverage(summary.episodes, kind, found["zone"]) for kind in _KINDS}}
+    found["operators"] = {name: group_figures(own) for name, own in by_operator(list(summary.episodes)).items()}
+    measured = [take for take in summary.episodes if take.status != Status.FAILED and take.filmed_s]
+    if ranked := sorted(measured, key=lambda take: take.score):
+        tenth = max(len(ranked) // 10, 1)
+        found |= {"worst_tenth": group_figures(ranked[:tenth]), "best_tenth": group_figures(ranked[-tenth:])}
+        found |= {"operator_differences": list(operator_differences(measured)), "fatigue": list(fatigue(measured))}
+    return replace(summary, insights=found)
 
 
 def add_insights(summary: Summary, members: list[Examined], zone: float) -> Summary:

@@ -21,7 +21,7 @@ from umi_tools.datasets.summary import Summary
 from umi_tools.qa.examination import Examined
 from umi_tools.qa.previews import film_strip
 
-from .team_tables import HEADINGS, cells, terms_in_words
+from .team_tables import HEADINGS, MEANINGS, cells, duration, funnel, terms_in_words
 from .verdict import in_words, verdict
 from .workspace import workspace_of
 
@@ -102,7 +102,10 @@ def team_page(report: dict[str, Any]) -> str:
             title="Collection report",
             data=report,
             headings=HEADINGS,
+            meanings=MEANINGS,
             cells=cells,
+            duration=duration,
+            funnel=funnel(report["corpus"]),
             in_words=in_words,
             terms=terms_in_words(report["terms"]),
         )

@@ -1,5 +1,7 @@
 """Many sessions together: yield, cost and drift."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
@@ -11,13 +13,18 @@ import numpy as np
 
 from umi_tools.calibration.lenses import difference_rad
 from umi_tools.core.documents import parse_json
+from umi_tools.core.episode import Status
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.vision.lens import Lens
 from umi_tools.datasets.curation import decisions
+from umi_tools.datasets.reviewed import as_it_will_be
 from umi_tools.datasets.summary import Outcome, TakeSummary
 from umi_tools.qa.names import usual_spellings
-from umi_tools.qa.yields import UNKNOWN, Attempt, Terms, by_group
+from umi_tools.qa.yields import DUPLICATE, UNKNOWN, Attempt, Terms, by_group
+from umi_tools.runtime.log import FILE as LOG
+from umi_tools.runtime.storage.stand_ins import fetch
 
+from .corpus import copies_among, corpus
 from .folders import Output, find_outputs
 
 _DRIFT_DEG = 0.4
@@ -35,8 +42,8 @@ def _attempt(take: TakeSummary, session: str) -> Attempt:
         started = None
     day = noted.get("day") or (started.date().isoformat() if started else UNKNOWN)
     who = noted.get("operator", UNKNOWN), noted.get("rig", UNKNOWN)
-    start_s = started.timestamp() if started else None
-    return Attempt(session, *who, day, start_s, take.filmed_s, take.loss, take.outcome == Outcome.TO_REVIEW)
+    start_s = started.timestamp() if started and take.loss != DUPLICATE else None
+    return Attempt(session, *who, day, start_s, take.filmed_s, take.loss, take.outcome == Outcome.TO_REVIEW, take.parts)
 
 
 def _attempts(takes: list[TakeSummary], session: str) -> list[Attempt]:
@@ -65,16 +72,24 @@ def _as_one_name(attempts: list[Attempt]) -> list[Attempt]:
 def _every_review(outputs: list[Output]) -> dict[str, dict[str, str]]:
     """By demonstration, from every folder. The newer word counts, but a rejection holds, as in an export."""
 
-    def changed(output: Output) -> float:
-        path = output.path / decisions.FILE
-        return path.stat().st_mtime if path.exists() else 0
+    rejected = set()
+    steps = []
+    for output in outputs:
+        rejected |= {
+            id for id, said in decisions.read_decisions(output.path).items() if said.get("decision") == "reject"
+        }
+        steps += decisions.read_steps(output.path)
+    reviews = defaultdict[str, dict[str, str]](dict)
+    for step in sorted(steps, key=lambda step: step.at or 0):
+        reviews[step.id] |= step.said()
+    return {id: said | ({"decision": "reject"} if id in rejected else {}) for id, said in reviews.items()}
 
-    reviews: dict[str, dict[str, str]] = {}
-    for output in sorted(outputs, key=changed):
-        for id, said in decisions.read_decisions(output.path).items():
-            before = reviews.get(id, {})
-            reviews[id] = before | said | ({"decision": "reject"} if before.get("decision") == "reject" else {})
-    return reviews
+
+def _precedence(output: Output) -> tuple[object, ...]:
+    """The later run is first, by its log. A copy has the same log, and was written later or has a longer name."""
+    log = output.path / LOG
+    times = re.findall(rb"^\d{4}-\d\d-\d\d [\d:,]+", fetch(log).read_bytes(), re.MULTILINE) if log.is_file() else []
+    return max(times, default=b""), -(output.path / "summary.json").stat().st_mtime_ns, -len(output.name)
 
 
 def _calibrated_parts(output: Path) -> dict[str, Lens | float]:
@@ -110,11 +125,16 @@ def _drift(sessions: list[tuple[str, str, dict[str, Lens | float]]]) -> Iterator
             yield where | {"change": round(change, 3), "unit": unit, "drifted": abs(change) > most}
 
 
-def _not_yet_counted(output: Output, seen: set[str]) -> list[TakeSummary]:
-    """Those of `umi retarget` are another session's. An unreadable clip's id is only its name, which cards reuse."""
+def _identity(take: TakeSummary) -> tuple[str, str | None]:
+    """The id of a clip that could not be used is only its name, which cards reuse."""
+    return take.id, take.metadata.get("started") if take.status == Status.FAILED else None
+
+
+def _not_yet_counted(output: Output, seen: set[tuple[str, str | None]]) -> list[TakeSummary]:
+    """Those of `umi retarget` are another session's. An unreadable clip is a repeat only among repeats."""
     own = output.summary.episodes if output.summary.command == "process" else ()
-    is_a_repeat = any(take.filmed_s and take.id in seen for take in own)
-    return [take for take in own if take.id not in seen or not (take.filmed_s or is_a_repeat)]
+    is_a_repeat = any(take.filmed_s and _identity(take) in seen for take in own)
+    return [take for take in own if _identity(take) not in seen or not (take.filmed_s or is_a_repeat)]
 
 
 def team_report(folders: Iterable[Path], terms: Terms) -> dict[str, Any]:
@@ -123,11 +143,14 @@ def team_report(folders: Iterable[Path], terms: Terms) -> dict[str, Any]:
     reviews = _every_review(outputs)
     attempts = []
     sessions = []
-    seen: set[str] = set()
-    # A session that was processed twice counts by its later run.
-    for output in sorted(outputs, key=lambda each: -(each.path / "summary.json").stat().st_mtime):
-        new = [take.reviewed(reviews.get(take.id, {})) for take in _not_yet_counted(output, seen)]
-        seen |= {take.id for take in new}
+    takes = []
+    seen: set[tuple[str, str | None]] = set()
+    copied = copies_among(outputs)
+    for output in sorted(outputs, key=_precedence, reverse=True):
+        new = [as_it_will_be(output.path, take, reviews.get(take.id, {})) for take in _not_yet_counted(output, seen)]
+        new = [replace(take, held_back=DUPLICATE) if take.id in copied else take for take in new]
+        seen |= set(map(_identity, new))
+        takes += new
         if copies := len(output.summary.episodes) - len(new):
             message = f"{copies} of its demonstrations are another folder's."
             findings.append(Finding("duplicate", message, "They count once, with both reviews.", source=output.name))
@@ -146,4 +169,7 @@ def team_report(folders: Iterable[Path], terms: Terms) -> dict[str, Any]:
             f"{untimed} take(s) have no start time, or no other take near them, so rates and costs leave them out."
         )
         findings.append(Finding("no_clock", message, _SET_CLOCKS))
-    return report | {"drift": list(_drift(sessions)), "findings": list(map(asdict, findings))}
+    if "check clocks" in (each["certification"] for each in report["by"]["operator"].values()):
+        message = "An operator passes only if the cameras' clocks are right, and by those some takes overlap or interleave."
+        findings.append(Finding("clock_skew", message, "Compare the cameras' clocks before you certify."))
+    return report | {"corpus": corpus(takes), "drift": list(_drift(sessions)), "findings": list(map(asdict, findings))}

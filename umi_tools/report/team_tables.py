@@ -12,8 +12,21 @@ from umi_tools.core.findings import Finding
 from umi_tools.qa.yields import FEWEST_TAKES
 
 from .terminal import Rows
+from .verdict import in_words
 
-HEADINGS = "Takes", "Usable", "Review", "Hours", "An hour", "Pass", "Cost", "Certified", "Losses"
+MEANINGS = {
+    "Takes": "Demonstrations that were filmed. A recording that was split counts once for each part.",
+    "Usable": "Accepted by umi or in review, and not labelled a failure.",
+    "Review": "Flagged, and in the dataset until somebody decides. They are neither usable nor lost.",
+    "Hours": "The takes and the resets between them, by the cameras' clocks. A gap of over 15 minutes is a break.",
+    "An hour": "Usable takes for each hour, of those takes that have a start time and a neighbour.",
+    "Pass": "Usable takes, as a share of the usable and the lost. Copies do not count.",
+    "Cost": "The hourly rate, divided by the usable takes an hour.",
+    "Certified": "Whether the rate and the pass rate meet the terms, whatever the review still decides.",
+    "Losses": "Takes that are in no dataset, by their cause. That which lost the most footage is first.",
+}
+HEADINGS = tuple(MEANINGS)
+_MOST_NAMES = 12
 _FORMS = {
     "demonstrations": "d",
     "usable": "d",
@@ -45,6 +58,20 @@ def terms_in_words(terms: dict[str, Any]) -> str:
     )
 
 
+def duration(hours: float) -> str:
+    return f"{hours:.2f} h" if hours >= 1 else f"{60 * hours:.1f} min" if hours >= 1 / 60 else f"{3600 * hours:.1f} s"
+
+
+def funnel(corpus: dict[str, Any]) -> list[tuple[str, float]]:
+    """From the hours that were filmed to those that a trainer gets."""
+    losses = [(f"less: {in_words(code)}", hours) for code, hours in corpus["lost"].items()]
+    kept = (
+        ("In the datasets, for training and evaluation", corpus["kept"]),
+        ("of which, awaiting review", corpus["to_review"]),
+    )
+    return [("Filmed", corpus["filmed"]), *losses, *kept]
+
+
 def _as_text(name: str) -> str:
     """A spreadsheet runs a cell that starts like a formula."""
     return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) or name.startswith(("\t", "\r")) else name
@@ -67,6 +94,9 @@ def as_csv(report: dict[str, Any]) -> str:
         }
         for each in report["drift"]
     ]
+    rows += [{"by": "footage", "name": name, "hours": hours} for name, hours in funnel(report["corpus"])]
+    for kind, groups in report["corpus"]["by"].items():
+        rows += [{"by": kind, "name": _as_text(name), "hours": hours} for name, hours in groups.items()]
     rows += [
         {"by": "note", "name": _as_text(each["source"] or ""), "note": _as_text(f"{each['message']} {each['remedy']}")}
         for each in report["findings"]
@@ -82,6 +112,10 @@ def printed(report: dict[str, Any]) -> Iterator[RenderableType]:
     for kind in ("operator", "rig", "day"):
         yield Rows((kind.title(), *HEADINGS), [(name, *cells(each)) for name, each in report["by"][kind].items()])
         yield ""
+    yield from (Rows(("Footage", "Time"), [(name, duration(hours)) for name, hours in funnel(report["corpus"])]), "")
+    for kind, groups in report["corpus"]["by"].items():
+        if rows := [(name, duration(hours)) for name, hours in groups.items()][:_MOST_NAMES]:
+            yield from (Rows((kind.title(), "In the datasets"), rows), "")
     yield Text(terms_in_words(report["terms"]))
     for each in (each for each in report["drift"] if each["drifted"]):
         yield Text(f"- {each['part']} has drifted by {each['change']:.1f} {each['unit']} in {each['session']}.")

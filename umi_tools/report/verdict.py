@@ -1,6 +1,5 @@
 """The first screen of report.html: how many takes are usable, and why the others are not."""
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,6 +13,14 @@ _IN_WORDS = {
     "unreadable": "The file cannot be read",
     "truncated": "The file is cut short",
     "duplicate": "A copy of another clip",
+    "lens_mode": "The camera's lens mode stretches the picture",
+    "tracking_diverged": "The tracker's path runs away",
+    "scratched": "The operator scratched it",
+    "looks_unfinished": "A model doubts that the task was done",
+    "infeasible": "The robot can follow none of it",
+    "trimmed": "Trimmed in review",
+    "filtered": "Left out by the run's filters",
+    "other": "Cut for the robot, or where cameras did not all film",
     "stabilised": "The camera's stabilisation was on",
     "too_short": "Too short to use",
     "frozen_frames": "The picture freezes",
@@ -72,23 +79,49 @@ def reasons(take: TakeSummary) -> dict[str, str]:
 
 
 def _tally(takes: Iterable[TakeSummary]) -> list[dict[str, Any]]:
-    every = [reasons(take) for take in takes]
-    remedies = {words: remedy for each in reversed(every) for words, remedy in each.items()}
-    counts = Counter(words for each in every for words in each)
-    return [{"words": words, "takes": count, "remedy": remedies[words]} for words, count in counts.most_common()]
+    """Each reason, with the takes that have it and their footage. That with the most footage is first."""
+    found: dict[str, dict[str, Any]] = {}
+    for take in takes:
+        for words, remedy in reasons(take).items():
+            each = found.setdefault(words, {"words": words, "takes": 0, "seconds": 0.0, "remedy": remedy})
+            each["takes"] += take.parts
+            each["seconds"] += take.filmed_s
+    return sorted(found.values(), key=lambda each: (-each["seconds"], -each["takes"]))
+
+
+def _cuts(takes: Iterable[TakeSummary]) -> list[dict[str, Any]]:
+    """Likewise, for what is missing from takes that are kept."""
+    found: dict[str, dict[str, Any]] = {}
+    for take in takes:
+        remedies = {finding.code: finding.remedy for finding in take.findings}
+        for code, seconds in take.lost_s.items():
+            each = found.setdefault(
+                code, {"words": in_words(code), "takes": 0, "seconds": 0.0, "remedy": remedies.get(code, "")}
+            )
+            each["takes"] += take.parts
+            each["seconds"] += seconds
+    return sorted(found.values(), key=lambda each: -each["seconds"])
 
 
 def standing_of(take: TakeSummary) -> dict[str, Any]:
-    return {"outcome": take.outcome, "reasons": list(reasons(take)), "metadata": take.metadata}
+    kept = {"parts": take.parts, "episodes": len(take.segments), "kept_s": round(take.kept_s, 2)}
+    return {
+        "outcome": take.outcome,
+        "loss": take.loss,
+        "reasons": list(reasons(take)),
+        "metadata": take.metadata,
+    } | kept
 
 
 def verdict(summary: Summary) -> dict[str, Any]:
     """Everything on the page that a review can change."""
     groups = {outcome: [take for take in summary.episodes if take.outcome == outcome] for outcome in Outcome}
+    tallies = {outcome.value: _tally(groups[outcome]) for outcome in (Outcome.LOST, Outcome.TO_REVIEW)}
     return {
-        "counts": {outcome: len(takes) for outcome, takes in groups.items()},
+        "counts": {outcome: sum(take.parts for take in takes) for outcome, takes in groups.items()},
         "usable_s": sum(take.kept_s for take in groups[Outcome.USABLE]),
-        "reasons": {outcome: _tally(groups[outcome]) for outcome in (Outcome.LOST, Outcome.TO_REVIEW)},
+        "filmed_s": sum(take.filmed_s for take in summary.episodes),
+        "reasons": tallies | {"cut": _cuts([*groups[Outcome.USABLE], *groups[Outcome.TO_REVIEW]])},
         "takes": {take.id: standing_of(take) for take in summary.episodes},
         "insights": summary.insights,
     }

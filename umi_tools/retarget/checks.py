@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 from scipy.spatial import KDTree
 
 from umi_tools.core.findings import Finding
@@ -20,6 +21,9 @@ from .kinematics.motion import motion
 
 LEAST_DEXTERITY = 0.006
 _MOST_TURN_DEG = 20
+_JOLT_S = 1 / 30
+_JOLT_RAD_S2 = 100.0  # Beyond this, a G1 in MuJoCo falls over 10 mm behind.
+_RECOVERY_S = 0.1
 _SLOWER = "Move more slowly here, or slow the episode with --retime."
 _ABOVE = "Keep the gripper higher or steeper. If the table is not at z = 0, set arm.table_height."
 _AROUND = "Move it, keep the task further from it, or stand the arm elsewhere with --base X,Y,Z,YAW."
@@ -149,6 +153,19 @@ def dynamics(arm: Arm, times: np.ndarray, solved: Solved) -> list[Breach]:
                 )
                 breaches.append(Breach(code, rows, size, message, _SLOWER, joint.name))
     return breaches
+
+
+def jolts(arm: Arm, fps: float, solved: Solved) -> list[Breach]:
+    """Of a body, whose light arms have no limit on acceleration. Smoothing hides a jolt from the check of torque."""
+    step = max(round(_JOLT_S * fps), 1)
+    if not arm.robot.is_a_body or len(solved) <= 2 * step:
+        return []
+    joints = solved.joints
+    sizes = np.abs(joints[2 * step :] - 2 * joints[step:-step] + joints[: -2 * step]).max(1) * (fps / step) ** 2
+    sizes = maximum_filter1d(np.pad(sizes, step), 2 * round(_RECOVERY_S * fps) + 1)
+    rows = (solved.miss == 0) & (sizes > _JOLT_RAD_S2)
+    message = "A joint is jolted at {value:.0f}°/s², which no servo follows."
+    return [Breach("joint_acceleration", rows, np.degrees(sizes), message, "Watch that moment: the path may jump.")]
 
 
 def opening(arm: Arm, width: np.ndarray) -> list[Breach]:

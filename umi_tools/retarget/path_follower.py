@@ -100,7 +100,7 @@ def _breaches(arm: Arm, stands: list[Stand], streams: Streams, attempts: list[At
     needed = streams[WIDTH] * streams[GRASPING] if FILMED_POSE in streams and GRASPING in streams else streams[WIDTH]
     falling = posture.balance(arm, np.stack([each.solved.joints for each in attempts], 1))
     breaches = [
-        [*each.postures, *each.dynamics, *checks.opening(arm, width), *falling]
+        [*each.postures, *each.dynamics, *checks.jolts(arm, streams.fps, each.solved), *checks.opening(arm, width), *falling]
         for each, width in zip(attempts, needed.T, strict=True)
     ]
     for a, b in () if arm.robot.left else combinations(range(len(stands)), 2):
@@ -130,7 +130,7 @@ def with_lasting_breaches(followed: Followed, breaches: list[list[checks.Breach]
 
 
 def is_hindered(followed: Followed, codes: set[str]) -> bool:
-    """Whether a row is infeasible for one of those reasons."""
+    """Whether some rows have one of those findings."""
     return any(finding.code in codes and finding.start_s is not None for own in followed.findings for finding in own)
 
 
@@ -197,9 +197,9 @@ def follow(arm: Arm, stands: list[Stand], streams: Streams, retime: bool, fit_wi
     for path in mobile_base.ways(drive, stands[0], streams, home):
         tried.append(_follow_on_its_way(arm, stands, with_base_path(streams, path), retime))
         # It does not set off for speed alone, which slowing cures.
-        if not is_hindered(tried[-1], OF_PLACE | OF_PACE if tried[1:] else OF_PLACE):
+        if not is_hindered(tried[-1], {*OF_PLACE, posture.UNNATURAL, *(OF_PACE if tried[1:] else ())}):
             break
-    best = max(tried, key=lambda each: each.feasible_share)
+    best = max(tried, key=lambda each: (each.feasible_share, not is_hindered(each, {posture.UNNATURAL})))
     if best is tried[-1]:
         return best
     stopped = [

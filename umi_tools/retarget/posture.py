@@ -12,6 +12,7 @@ from .collision.capsules import into_box
 from .kinematics.arm import Arm
 from .kinematics.ik import Solved
 
+UNNATURAL = "unnatural_posture"
 _MOST_BEND_DEG = 20
 _AT_A_STOP_DEG = 2
 _RAISED_M = 0.1
@@ -40,7 +41,7 @@ def unnatural(arm: Arm, solved: Solved, fps: float) -> Iterator[Breach]:
     for rows, sizes, message, part in _habits(arm, solved.joints) if arm.robot.is_a_body else ():
         if (rows := rows & (solved.miss == 0)).any():
             lasting = binary_opening(rows, np.ones(max(round(_NOTICED_S * fps), 1)))
-            yield Breach("unnatural_posture", lasting, sizes, message, _NEARER, part)
+            yield Breach(UNNATURAL, lasting, sizes, message, _NEARER, part)
 
 
 def centre_of_mass(arm: Arm, joints: np.ndarray) -> np.ndarray:

@@ -2,83 +2,61 @@
 
 import math
 import time
+from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import asdict, replace
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from umi_tools.config import load_settings
 from umi_tools.core import shipped
-from umi_tools.core.episode import Episode, Status, by_demonstration
+from umi_tools.core.episode import Status
 from umi_tools.core.findings import UmiError
-from umi_tools.datasets import outdated, store
-from umi_tools.datasets.curation import decisions
-from umi_tools.datasets.curation.decisions import Step, add_step, read_decisions, read_steps, undo_step
-from umi_tools.datasets.curation.edits import is_cut
-from umi_tools.datasets.loader import dataset_in, open_dataset, original_dataset
-from umi_tools.datasets.summary import FILE, Summary, TakeSummary, read_summary
-from umi_tools.qa.insights import as_reviewed
+from umi_tools.datasets import outdated
+from umi_tools.datasets.curation.decisions import Step, changing, read_steps
 from umi_tools.report.folders import find_outputs
-from umi_tools.report.pages import update_verdict
-from umi_tools.report.verdict import standing_of
-from umi_tools.runtime.atomic import write_text
 from umi_tools.runtime.cache import key_of
-from umi_tools.runtime.locks import locked_folder
 from umi_tools.runtime.storage.addresses import address_of
 from umi_tools.runtime.storage.mirror import current_mirror
 
-from . import media
+from .changes import Edit, step_for, take_back, values_in
+from .folder import READING, Folder
+
+_MOST_TAKES_FOR_A_LIVE_REPORT = 500  # A larger report takes too long to write, and follows with the datasets.
 
 
-def _changed(path: Path) -> int:
-    return path.stat().st_mtime_ns if path.exists() else 0
+@dataclass(frozen=True)
+class Change:
+    """One thing that a reviewer did, to one take or to many. One Undo takes it back."""
+
+    edits: list[Edit]
+    name: str | None = None  # So that one which is sent twice is made once.
+    amends: str | None = None  # The change that this one completes, as more letters do a step's name.
 
 
-@lru_cache(maxsize=256)
-def _summary_as_of(output: Path, changed: int) -> Summary:
-    return read_summary(output)
-
-
-@lru_cache(maxsize=4)
-def _takes_as_of(source: Path, changed: int) -> dict[str, list[Episode]]:
-    """Those of a folder's measured episodes, or of a dataset."""
-    if source.name == store.INDEX.name:
-        return by_demonstration(store.load_measured(source.parents[1]).episodes)
-    return by_demonstration(open_dataset(source, load_settings()).episodes)
-
-
-def _source_of(output: Path, take: TakeSummary) -> Path:
-    """Where a take is whole. One that was slowed is shown as it was written, since its findings have those times."""
-    if not store.has_store(output):
-        return original_dataset(output)
-    is_slowed = take.arm and take.arm.slowing not in (1, None) and take.segments and not is_cut(take.metadata)
-    return dataset_in(output, even_outdated=True) if is_slowed else output / store.INDEX
+@cache
+def _lot(id: str) -> str:
+    return key_of("review", id)
 
 
 class Review:
     """A folder is known by its place among the outputs."""
 
     def __init__(self, folders: Iterable[Path], sample: float) -> None:
-        self._outputs, self.left_out = find_outputs(folders)
+        outputs, self.left_out = find_outputs(folders)
+        self.folders = [Folder(each.path, each.name, number) for number, each in enumerate(outputs)]
         self._sample = sample
-        self.is_in_a_bucket = any(address_of(each.path) for each in self._outputs)
+        self.is_in_a_bucket = any(address_of(each.path) for each in outputs)
         self._mirror = current_mirror() if self.is_in_a_bucket else None
-        self._encoding = Lock()
-        self._deciding = Lock()  # Never held while encoding, so that no decision waits for a video.
+        self._deciding = Lock()
         self._tabs = set[str]()
-        for folder in range(len(self._outputs)):
-            self._tell_folder(folder)
-
-    def _summary(self, folder: int) -> Summary:
-        path = self._outputs[folder].path
-        return _summary_as_of(path, _changed(path / FILE)).reviewed(read_decisions(path))
-
-    def _take(self, folder: int, id: str) -> TakeSummary:
-        """Raises LookupError for what is not there, so a request never names a file."""
-        return {take.id: take for take in self._summary(folder).episodes}[id]
+        self._made: dict[str, list[dict[str, Any]]] = {}  # What was refused of each change, by its name.
+        self._latest: dict[str | None, tuple[str | None, float]] = {}  # The name and time of each tab's last change.
+        self.changed_s = time.monotonic()
+        for folder in self.folders:
+            folder.set_datasets_aside()
+            folder.update_report()
 
     def meet(self, tab: str | None) -> None:
         if tab:
@@ -86,17 +64,13 @@ class Review:
 
     def takes(self) -> list[dict[str, Any]]:
         """First the queue: the flagged, worst first, and a sample of the accepted that is the same each time."""
-        entries: list[dict[str, Any]] = [
-            asdict(take) | standing_of(take) | {"folder": folder, "session": output.name}
-            for folder, output in enumerate(self._outputs)
-            for take in self._summary(folder).episodes
-        ]
+        entries = self.news(0)
         flagged, accepted, failed = (
             [entry for entry in entries if entry["status"] == status]
             for status in (Status.FLAGGED, Status.ACCEPTED, Status.FAILED)
         )
         flagged.sort(key=lambda entry: entry["score"])
-        accepted.sort(key=lambda entry: key_of("review", entry["id"]))
+        accepted.sort(key=lambda entry: _lot(entry["id"]))
         count = math.ceil(self._sample * len(accepted))
         rest = sorted(accepted[count:], key=lambda entry: (entry["folder"], entry["sources"]))
         groups = {"flagged": flagged, "sampled": accepted[:count], "accepted": rest, "failed": failed}
@@ -111,71 +85,95 @@ class Review:
     def state(self) -> dict[str, Any]:
         return {"takes": self.takes(), "left_out": list(map(str, self.left_out))}
 
-    def media(self, folder: int, id: str, suffix: str) -> Path:
-        """Its curves, as .json, or its video, as .mp4 or .webm."""
-        take = self._take(folder, id)
-        output = self._outputs[folder].path
-        stem = media.stem_of(output, id)
-        if stem.name.startswith("take"):
-            source = _source_of(output, take)
-            with self._encoding:
-                if _changed(stem.with_suffix(".json")) <= _changed(source):
-                    episodes = _takes_as_of(source, _changed(source))[id]
-                    if episodes[0].has_rows or episodes[0].footage:
-                        media.write_media(episodes, stem)
-        path = stem.with_suffix(suffix)
-        if suffix == ".webm" and _changed(path) < _changed(stem.with_suffix(".mp4")):
-            media.write_webm(stem)
-        if not path.is_file() or not path.resolve().is_relative_to(output / media.FOLDER):
-            raise LookupError(id)
-        return path
+    def news(self, since: int) -> list[dict[str, Any]]:
+        """The takes that have changed after that version."""
+        with READING:
+            return [each for own in self.folders for each in own.refresh().entries.values() if each["version"] > since]
 
     @property
     def behind(self) -> list[Path]:
         """The folders whose datasets have yet to be made again."""
-        return [each.path for each in self._outputs if outdated.is_behind(each.path)]
+        return [each.path for each in self.folders if outdated.is_behind(each.path)]
 
-    def _tell_folder(self, folder: int) -> None:
-        """Sets its datasets aside if they are now behind, and brings its report up to date."""
+    def _follow_up(self, folders: Iterable[Folder]) -> None:
         self.changed_s = time.monotonic()
-        output = self._outputs[folder].path
-        with suppress(UmiError, OSError), locked_folder(output):  # A run that has the lock does this as it ends.
-            outdated.settle(output)
-        path = output / "report.html"
-        with suppress(OSError):  # The decision is saved, and the next run writes the page anyway.
-            old = path.read_text("utf-8", "replace")
-            if (new := update_verdict(old, as_reviewed(self._summary(folder)))) != old:
-                write_text(path, new)
-
-    def _answer(self, folder: int, step: Step) -> dict[str, Any]:
-        self._tell_folder(folder)
+        for folder in folders:
+            folder.set_datasets_aside()
+            if len(folder.takes) <= _MOST_TAKES_FOR_A_LIVE_REPORT:
+                folder.update_report()
         if self._mirror:
             self._mirror.push()
-        return {"id": step.id, "folder": folder, "said": step.said()} | standing_of(self._take(folder, step.id))
+
+    def _store(self, folder: Folder, edits: list[Edit], tab: str | None, at: float) -> list[dict[str, Any]]:
+        """Gives those that are refused. A step with the same tab and time as the take's last takes its place."""
+        refused = []
+        with changing(folder.path) as log:
+            values = values_in(log.steps)
+            lasts = {step.id: index for index, step in enumerate(log.steps)}
+            for edit in edits:
+                id = edit.step.id
+                try:
+                    step = step_for(folder, edit, values[id])
+                except UmiError as error:
+                    refused.append({"folder": folder.number, "id": id, "why": str(error).strip()})
+                    continue
+                if step is None:
+                    continue
+                last = log.steps[lasts[id]] if id in lasts else None
+                if last and (last.by, last.at) == (tab, at):
+                    log.steps[lasts[id]] = replace(last, **step.values)
+                else:
+                    log.steps.append(replace(step, by=tab, at=at))
+        return refused
+
+    def change(self, change: Change, tab: str | None) -> list[dict[str, Any]]:
+        """Gives the edits that are refused, each with why. The others are on the disk when it returns."""
+        by_folder = defaultdict(list)
+        for edit in change.edits:
+            by_folder[folder := self.folders[edit.folder].refresh()].append(edit)
+            if edit.step.id not in folder.takes:
+                raise LookupError(edit.step.id)
+        with self._deciding:
+            if change.name in self._made:
+                return self._made[change.name]
+            name, at = self._latest.get(tab, (None, 0.0))
+            at = at if change.amends and change.amends == name else max(time.time(), math.nextafter(at, math.inf))
+            refused = [each for folder, edits in by_folder.items() for each in self._store(folder, edits, tab, at)]
+            self._follow_up(by_folder)
+            self._latest[tab] = change.name, at
+            if change.name:
+                self._made[change.name] = refused
+            return refused
 
     def decide(self, folder: int, said: Any, tab: str | None) -> dict[str, Any]:
-        """Saying the same again, as a double click does, is no further step."""
-        step = replace(shipped.validated(Step, said, "the decision"), by=tab, at=time.time())
-        output = self._outputs[folder].path
-        with self._deciding:
-            self._take(folder, step.id)
-            if not step.said().items() <= read_decisions(output).get(step.id, {}).items():
-                add_step(output, step)
-            return self._answer(folder, step)
+        """One step, whatever stood before. Raises UmiError where it is refused."""
+        step = shipped.validated(Step, said, "the decision")
+        for refusal in self.change(Change([Edit(folder, step)]), tab):
+            raise UmiError("bad_edit", refusal["why"], "")
+        return self.folders[folder].refresh().entries[step.id]
 
-    def undo(self, folder: int | None, tab: str | None) -> dict[str, Any]:
-        """The last step in that folder, or in any. A tab takes back its own, and those from before a restart."""
+    def undo(self, folder: int | None, tab: str | None) -> list[dict[str, Any]]:
+        """The last change in that folder, or in any. A tab takes back its own, and those from before a restart."""
         others = self._tabs - {tab} if tab else set()
         with self._deciding:
-            lasts = []
-            for number in range(len(self._outputs)) if folder is None else [folder]:
-                output = self._outputs[number].path
-                known = {take.id for take in self._summary(number).episodes}
-                if own := [step for step in read_steps(output) if step.by not in others and step.id in known]:
-                    # A step with no time is older than any that has one.
-                    lasts.append((own[-1].at or 0, _changed(output / decisions.FILE), number, own[-1]))
-            if not lasts:
-                return {}
-            *_, number, step = max(lasts, key=lambda last: last[:3])
-            undo_step(self._outputs[number].path, step)
-            return self._answer(number, step)
+            folders = [each.refresh() for each in (self.folders if folder is None else [self.folders[folder]])]
+            own = [(each, step) for each in folders for step in read_steps(each.path) if step.by not in others]
+            own = [(each, step) for each, step in own if step.id in each.takes]
+            if not own:
+                return []
+            last = max(reversed(own), key=lambda pair: pair[1].at or 0)  # A step with no time is older than any other.
+            together = [pair for pair in own if (pair[1].by, pair[1].at) == (last[1].by, last[1].at)]
+            together = together if last[1].at else [last]
+            touched = dict.fromkeys(each for each, _ in together)
+            for each in touched:
+                with changing(each.path) as log:
+                    places = [
+                        index
+                        for index, step in enumerate(log.steps)
+                        if (step.by, step.at) == (last[1].by, last[1].at) and step.id in each.takes
+                    ]
+                    for index in places[::-1] if last[1].at else places[-1:]:
+                        take_back(each, log, index)
+            self._latest.pop(tab, None)
+            self._follow_up(touched)
+            return [{"folder": each.number, "id": step.id, "said": step.values} for each, step in together]

@@ -104,3 +104,12 @@ def link_tree(source: Path, path: Path) -> None:
         shutil.copytree(source, path, symlinks=True, copy_function=link, dirs_exist_ok=True)
     elif source.exists():
         link(source, path)
+
+
+def stamp_of(path: Path) -> tuple[int, ...]:
+    """Changes whenever the file is written or replaced. Empty where there is none."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return ()
+    return status.st_mtime_ns, status.st_ino, status.st_size

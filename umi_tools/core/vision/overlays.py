@@ -40,9 +40,9 @@ def draw_tags(images: Iterable[np.ndarray], corners: np.ndarray, widths: WidthTr
         yield rgb
 
 
-def draw_hand(rgb: np.ndarray, pixels: np.ndarray, label: str, bridged: bool) -> None:
+def draw_hand(rgb: np.ndarray, pixels: np.ndarray, label: str, highlighted: bool) -> None:
     points = np.clip(pixels, -1e4, 1e4).round().astype(np.int32)
-    colour = _COLOURS[1 if bridged else 2]
+    colour = _COLOURS[1 if highlighted else 2]
     scale = max(rgb.shape) / 1280
     thickness = max(round(2 * scale), 1)
     cv2.polylines(rgb, list(points[BONES]), False, colour, thickness, cv2.LINE_AA)

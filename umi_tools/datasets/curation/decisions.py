@@ -2,10 +2,11 @@
 
 import json
 import os
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from filelock import FileLock
 from pydantic import Field, FiniteFloat, StringConstraints
@@ -43,24 +44,27 @@ class Step:
         if self.kept_frames and self.kept_frames[0] >= self.kept_frames[-1]:
             raise ValueError("a take must end after it starts")
 
+    @property
+    def values(self) -> dict[str, Any]:
+        return {key: value for key in KEYS if (value := getattr(self, key)) is not None}
+
     def said(self) -> dict[str, str]:
         """As metadata."""
-        given = {key: value for key in KEYS if (value := getattr(self, key)) is not None}
-        return {key: each if isinstance(each, str) else json.dumps(each) for key, each in given.items()}
+        return {key: each if isinstance(each, str) else json.dumps(each) for key, each in self.values.items()}
 
 
 @dataclass(frozen=True)
-class _Stored:
+class Log:
     schema: Literal[1, 2, 3, 4] = 1  # 2 has edits, 3 has steps that were undone, and 4 accepts a model's steps.
     steps: list[Step] = field(default_factory=list)  # In order.
     undone: list[Step] = field(default_factory=list)  # So that a dataset which remembers them can be put right.
 
 
-def _read(output: Path) -> _Stored:
+def _read(output: Path) -> Log:
     if not (path := output / FILE).exists():
-        return _Stored()
+        return Log()
     try:
-        return shipped.validated(_Stored, parse_json(path.read_bytes()), path)
+        return shipped.validated(Log, parse_json(path.read_bytes()), path)
     except (ValueError, UmiError) as error:
         message = "The review's decisions cannot be read: the file is damaged, or from a later umi."
         raise UmiError(
@@ -86,35 +90,30 @@ def read_decisions(output: Path) -> dict[str, dict[str, str]]:
 
 
 def _as_stored(step: Step) -> dict[str, object]:
-    return {key: value for key, value in asdict(step).items() if value is not None or key in ("decision", "success")}
+    return {key: value for key, value in vars(step).items() if value is not None or key in ("decision", "success")}
 
 
-def _change(output: Path, change: Callable[[_Stored], None]) -> None:
-    """It is on the disk when this returns."""
+@contextmanager
+def changing(output: Path) -> Iterator[Log]:
+    """Gives the review to change, and keeps other writers out. It is on the disk when the block ends."""
     with FileLock(output / f".{FILE}.lock"):
-        stored = _read(output)
-        change(stored)
-        has_edits = any(key in EDITS for step in stored.steps for key in step.said())
-        content = {"schema": 2 if has_edits else 1, "steps": list(map(_as_stored, stored.steps))}
-        if stored.undone:
-            content |= {"schema": 3, "undone": list(map(_as_stored, stored.undone))}
-        if any(step.accepted_frames is not None for step in (*stored.steps, *stored.undone)):
+        log = _read(output)
+        before = list(log.steps)
+        yield log
+        if log.steps == before:
+            return
+        has_edits = any(getattr(step, key) is not None for step in log.steps for key in EDITS)
+        content = {"schema": 2 if has_edits else 1, "steps": list(map(_as_stored, log.steps))}
+        if log.undone:
+            content |= {"schema": 3, "undone": list(map(_as_stored, log.undone))}
+        if any(step.accepted_frames is not None for step in (*log.steps, *log.undone)):
             content["schema"] = 4
         with replacing(output / FILE) as new, new.open("w") as file:
-            json.dump(content, file, indent=1)
+            file.write(json.dumps(content).replace('{"id": ', '\n {"id": '))
             file.flush()
             os.fsync(file.fileno())
 
 
 def add_step(output: Path, step: Step) -> None:
-    _change(output, lambda stored: stored.steps.append(step))
-
-
-def undo_step(output: Path, step: Step) -> None:
-    """Takes back the last step that is equal to this one."""
-
-    def undo(stored: _Stored) -> None:
-        if places := [index for index, each in enumerate(stored.steps) if each == step]:
-            stored.undone.append(stored.steps.pop(places[-1]))
-
-    _change(output, undo)
+    with changing(output) as log:
+        log.steps.append(step)

@@ -1,7 +1,8 @@
 """What a policy must not imitate: failures, paths that ran away, and joint targets that the robot cannot follow."""
 
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import binary_erosion
@@ -13,7 +14,7 @@ from umi_tools.core.findings import Finding
 from umi_tools.core.maths.spans import runs
 from umi_tools.core.streams import FEASIBLE, JOINTS, Streams
 
-from .copies import COPY_OF
+from .copies import COPY_OF, DUPLICATE
 from .edits import cut_rows
 
 FASTEST_JOINT_RAD_S = 4 * np.pi  # Beyond any shipped arm's wrist. A step that is faster is a jump.
@@ -48,6 +49,14 @@ def why_unsafe(episode: Episode, keep: Container[str] = ()) -> str | None:
     ):
         return REASONS[SCRATCHED]
     return None
+
+
+def held_back_by(take: Sequence[Episode], keep: Container[str]) -> str | None:
+    """The code of the finding that keeps all of a take out, if no review has spoken."""
+    codes = {REASONS["diverged"]: divergence.CODE, REASONS["duplicates"]: DUPLICATE, REASONS[SCRATCHED]: SCRATCHED}
+    unreviewed = (replace(each, review={}, notes=each.notes | {"success": "true"}) for each in take)
+    reasons = [why_unsafe(each, keep) for each in unreviewed]
+    return codes[reasons[0]] if reasons[0] and all(reasons) else None
 
 
 def explain_left_out(left_out: Counter[str]) -> Iterator[Finding]:

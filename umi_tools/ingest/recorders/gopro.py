@@ -112,6 +112,17 @@ def read_clip(path: Path) -> Clip:
     return replace(clip, imu=None if stabilised else imu, lens_hint=_lens_hint(text, metadata), stabilised=stabilised)
 
 
+def read_header(path: Path) -> Clip:
+    """When a clip was filmed, for how long and by which camera, whether or not it can be used."""
+    with open_video(path) as container:
+        video = container.streams.video[0]
+        rate = float(video.guessed_rate or video.average_rate or 1)
+        start_s = start_time(container.metadata | video.metadata, rate)
+        size, frames = frame_size(video), video.frames
+    serial = _settings(path).get("CASN")
+    return Clip(size, rate, frames, None, "", serial.text() if serial else "", None, (), start_s)
+
+
 def read_dump(path: Path) -> tuple[str, Imu]:
     """The camera's model and the IMU samples of a telemetry track that was saved by itself."""
     remedy = "Give the MP4 that it came from."

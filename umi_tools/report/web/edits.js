@@ -1,82 +1,65 @@
-// Trims, splits and steps. Each is stored as numbers of the footage's frames.
-const edit = (entry, key) => JSON.parse(entry.metadata[key] ?? "[]");
-const inOrder = (steps) => [...new Map(steps)].sort((a, b) => a[0] - b[0]);
+// Trims and splits. Each is stored as numbers of the footage's frames.
+const listOf = (key) => valueOf(current, key) ?? [];
 const at = (frame) => `${secondsOf(frame).toFixed(1)} s`;
+const keptFrames = () => (listOf("kept_frames").length ? listOf("kept_frames") : [media.frames[0], media.frames.at(-1)]);
+const ascending = (frames) => [...new Set(frames)].sort((a, b) => a - b);
 
-// The change is worked out when its turn comes, so that quick edits build on each other.
-function changeEdit(key, change) {
-  const entry = current;
-  say(entry, () => ({ [key]: change(edit(entry, key)) }));
+function changeTake(said, words, field) {
+  say([current], said, `${words} for ${nameOf(current)}`, field);
+  showEdits();
 }
 
-// Until steps have been saved, the proposed ones are there to adjust.
-function changeSteps(change) {
-  const { proposed } = media;
-  changeEdit("subtask_frames", (steps) => inOrder(change(steps.length ? steps : proposed)));
+// The first and last frames of each episode, as they will be exported.
+function episodesNow() {
+  const [first, last] = keptFrames();
+  return (media.pieces ?? []).flatMap(([start, end]) => {
+    const [from, to] = [Math.max(start, first), Math.min(end, last)];
+    const starts = [from, ...listOf("split_frames").filter((frame) => from < frame && frame <= to)];
+    const before = (frame) => media.frames[firstAtLeast(media.frames, frame) - 1];
+    return starts.map((frame, index) => [frame, index + 1 < starts.length ? before(starts[index + 1]) : to]);
+  }).filter(([from, to]) => from < to);
 }
 
-// Each is given the frame on the screen, and the first and the last.
-const EDIT_KEYS = {
-  "[": (frame, ends) => changeEdit("kept_frames", (kept) => [frame, kept[1] > frame ? kept[1] : ends[1]]),
-  "]": (frame, ends) => changeEdit("kept_frames", (kept) => [kept[0] < frame ? kept[0] : ends[0], frame]),
-  x: (frame) => changeEdit("split_frames", (splits) => [...new Set([...splits, frame])].sort((a, b) => a - b)),
-  t: (frame) => changeSteps((steps) => [[frame, "step"], ...steps]),
+function trim(first, last) {
+  if (first < last) changeTake({ kept_frames: [first, last] }, "the trim");
+  else tell("Not saved: the trim would leave nothing.");
+}
+
+// Each is given the frame on the screen.
+const CUT_KEYS = {
+  "[": (frame) => trim(frame, keptFrames()[1] > frame ? keptFrames()[1] : media.frames.at(-1)),
+  "]": (frame) => trim(keptFrames()[0] < frame ? keptFrames()[0] : media.frames[0], frame),
+  x: (frame) => changeTake({ split_frames: ascending([...listOf("split_frames"), frame]) }, "the split"),
 };
 
-function pressEditKey(key) {
-  if (media && current.status !== "failed") EDIT_KEYS[key](media.frames[rowNow()], [media.frames[0], media.frames.at(-1)]);
-}
-
-function drawEdits({ svg, x, bottom, width }) {
+function drawCuts({ svg, x, bottom, width }) {
   const place = (frame) => x(secondsOf(frame));
-  const [first, last] = edit(current, "kept_frames");
+  const [first, last] = listOf("kept_frames");
   if (last) svg.append(band(MARGIN.left, place(first), bottom, "trimmed"), band(place(last), width - MARGIN.right, bottom, "trimmed"));
-  for (const [frame] of edit(current, "subtask_frames")) svg.append(band(place(frame), 0, bottom, "step"));
-  for (const frame of edit(current, "split_frames")) svg.append(band(place(frame), 0, bottom, "split"));
+  for (const frame of listOf("split_frames")) svg.append(band(place(frame), 0, bottom, "split"));
 }
 
-function stepRow([frame, name]) {
-  const others = (steps) => steps.filter(([start]) => start !== frame);
-  const input = Object.assign(element("input", ""), { value: name, maxLength: 500, ariaLabel: "The step's name" });
-  input.onchange = () => changeSteps((steps) => [...others(steps), [frame, input.value]]);
-  const move = () => {
-    const now = media.frames[rowNow()];
-    changeSteps((steps) => [...others(steps), [now, input.value]]);
-  };
-  return element("div", "step-row", button(at(frame), () => jump(secondsOf(frame)), "moment"), input, button("Move here", move), button("Remove", () => changeSteps(others)));
+function showCuts() {
+  const [first, last] = listOf("kept_frames");
+  if (last) byId("cuts").append(button(`Kept from ${at(first)} to ${at(last)} ×`, () => changeTake({ kept_frames: [] }, "the trim")));
+  for (const frame of listOf("split_frames")) {
+    const remove = () => changeTake({ split_frames: listOf("split_frames").filter((each) => each !== frame) }, "the split");
+    byId("cuts").append(button(`Split at ${at(frame)} ×`, remove));
+  }
 }
 
-function showSteps() {
-  const saved = edit(current, "subtask_frames");
-  const steps = saved.length ? saved : media.proposed ?? [];
-  const list = byId("steps");
-  const heading = saved.length ? ["Steps"] : ["Proposed steps, not saved yet ", button("Use these", () => changeSteps((each) => each))];
-  // Where only names have changed the rows stay, so that typing goes on undisturbed.
-  const layout = `${address(current)} ${steps.map(([frame]) => frame)}`;
-  if (list.dataset.layout !== layout) list.replaceChildren(element("div", ""), ...steps.map(stepRow));
-  list.dataset.layout = layout;
-  list.firstChild.replaceChildren(...steps.length ? heading : []);
-  list.querySelectorAll("input").forEach((input, index) => {
-    if (input !== document.activeElement) input.value = steps[index][1];
-  });
+// A finding about a stretch that is trimmed away goes with it.
+function findingsNow() {
+  const [first, last] = media && listOf("kept_frames").length ? keptFrames().map(secondsOf) : [-Infinity, Infinity];
+  return current.findings.filter((each) => each.start_s === null || (each.end_s >= first && each.start_s <= last));
 }
 
 function showEdits() {
   byId("edits").disabled = !media || current.status === "failed";
-  if (document.activeElement !== byId("task")) byId("task").value = current.metadata.corrected_task || current.tasks[0] || "";
+  byId("words").replaceChildren(findingList(findingsNow(), jump), scoreLine(current));
   byId("cuts").replaceChildren();
-  byId("steps").hidden = !media;
+  showWords();
   if (!media) return;
-  const [first, last] = edit(current, "kept_frames");
-  if (last) byId("cuts").append(button(`Kept from ${at(first)} to ${at(last)} ×`, () => changeEdit("kept_frames", () => [])));
-  for (const frame of edit(current, "split_frames")) {
-    byId("cuts").append(button(`Split at ${at(frame)} ×`, () => changeEdit("split_frames", (splits) => splits.filter((each) => each !== frame))));
-  }
-  showSteps();
+  showCuts();
   drawPlot();
 }
-
-byId("task").onchange = () => {
-  const task = byId("task").value;
-  say(current, () => ({ corrected_task: task }));
-};

@@ -10,10 +10,18 @@ let loading = false;
 
 const address = (entry) => `/${entry.folder}/${encodeURIComponent(entry.id)}`;
 const rowNow = () => Math.min(Math.floor(video.currentTime * media.fps + 1e-3), media.frames.length - 1);
-const firstAtLeast = (values, least) => {
-  const row = values.findIndex((value) => value >= least);
-  return row < 0 ? values.length - 1 : row;
-};
+
+// The values increase. Gives the last where all are less.
+function firstAtLeast(values, least) {
+  let [low, high] = [0, values.length - 1];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (values[middle] < least) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 const secondsOf = (frame) => media.frame_times[firstAtLeast(media.frames, frame)];
 
 function goToRow(row) {
@@ -30,8 +38,9 @@ function wait(words) {
 }
 
 function drawPlot() {
-  plot = drawCurves(byId("curves"), media, current, extent(media.frame_times));
-  drawEdits(plot);
+  plot = drawCurves(byId("curves"), media, { ...current, findings: findingsNow() }, extent(media.frame_times));
+  drawCuts(plot);
+  drawTimeline(byId("timeline"), plot.x);
   plot.svg.append(shape("rect", { id: "cursor", width: 2, height: plot.bottom }));
 }
 
@@ -39,7 +48,7 @@ function play(entry) {
   const found = loaded.get(address(entry));
   if (found instanceof Error) {
     const why = entry.status === "failed" ? "None of its frames could be kept. Its findings say why." : "An earlier umi left it out of the dataset. Run umi process again to watch it.";
-    return wait(entry.segments.length ? found.message : why);
+    return wait(entry.episodes ? found.message : why);
   }
   media = found;
   showEdits();
@@ -61,19 +70,43 @@ async function loadWanted() {
   loading = false;
 }
 
+// A copy is shown beside the take that is used in its place.
+function showOriginal() {
+  const original = current.metadata.copy_of && takes.find(({ id }) => id === current.metadata.copy_of);
+  byId("original").hidden = !original;
+  byId("original").lastChild.textContent = original ? `It is taken for a copy of this: ${nameOf(original)}` : "";
+  if (original) byId("original").firstChild.src = `${address(original)}.${VIDEO_KIND}`;
+  else byId("original").firstChild.pause();
+}
+
 function startPlayer() {
   media = plot = null;
   video.removeAttribute("src");
   video.load();
-  byId("curves").replaceChildren();
+  for (const id of ["curves", "timeline"]) byId(id).replaceChildren();
+  showEdits();
+  showOriginal();
   wait("Loading the video…");
   if (loaded.get(address(current)) instanceof Error) loaded.delete(address(current));
   if (loaded.has(address(current))) play(current);
   loadWanted();
 }
 
+function markStep(row, before) {
+  before?.classList.remove("current");
+  row?.classList.add("current");
+  if (row && !byId("steps").matches(":hover, :focus-within")) byId("steps").scrollTop = row.offsetTop - row.offsetHeight;
+}
+
 function followVideo() {
   if (plot) {
+    const [frame, [first, last]] = [media.frames[rowNow()], keptFrames()];
+    const isTrimmed = frame < first || frame > last;
+    // It plays as it will be exported. When it is paused, any frame can be seen.
+    if (isTrimmed && !video.paused && !video.seeking) video.currentTime = (firstAtLeast(media.frames, first) + 0.5) / media.fps;
+    video.classList.toggle("cut", isTrimmed);
+    const [row, before] = [stepRows.get(stepAt(frame)?.[0]), byId("steps").querySelector(".current")];
+    if (row !== (before ?? undefined)) markStep(row, before);
     const seconds = media.frame_times[rowNow()];
     byId("cursor").setAttribute("x", plot.x(seconds) - 1);
     byId("cursor").dataset.seconds = seconds;
@@ -84,7 +117,7 @@ function followVideo() {
 video.onloadeddata = () => wait("");
 video.onerror = () => wait("This browser cannot play the video, or the server has stopped.");
 addEventListener("resize", () => media && drawPlot());
-byId("curves").onclick = (event) => {
+byId("curves").onclick = byId("timeline").onclick = (event) => {
   if (!plot) return;
   const across = event.clientX - byId("curves").getBoundingClientRect().left;
   jump(scale([MARGIN.left, plot.width - MARGIN.right], extent(media.frame_times))(across));

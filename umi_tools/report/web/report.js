@@ -5,25 +5,24 @@ const entries = summary.episodes.map((entry) => ({ ...entry, ...verdict.takes[en
 const { insights } = verdict;
 const PAGE = 50;
 const MOST_PATHS = 200;
-const MOST_REASONS = 4;
-const keptSeconds = (entry) => entry.segments.reduce((sum, segment) => sum + segment.end_s - segment.start_s, 0);
-const duration = (seconds) => (seconds < 600 ? `${seconds.toFixed(0)} s` : `${(seconds / 60).toFixed(0)} min`);
+const duration = (seconds) => (seconds < 600 ? `${seconds.toFixed(seconds < 10 ? 1 : 0)} s` : `${(seconds / 60).toFixed(0)} min`);
 
 function reasonList(reasons) {
-  const item = ({ words, takes, remedy }) => element("li", "", element("b", "", `${words}: ${counted(takes, "take")}. `), element("span", "faint remedy", remedy));
-  const list = element("ul", "", ...reasons.slice(0, MOST_REASONS).map(item));
-  const rest = reasons.slice(MOST_REASONS);
-  const more = element("li", "", button(`${rest.length} more`, () => more.replaceWith(...rest.map(item)), "moment"));
-  if (rest.length) list.append(more);
-  return list;
+  const item = ({ words, takes, seconds, remedy }) => element("li", "", element("b", "", `${words}: ${counted(takes, "take")}${seconds ? `, ${duration(seconds)}` : ""}. `), element("span", "faint remedy", remedy));
+  return element("ul", "", ...reasons.map(item));
 }
 
 function showVerdict() {
   const { counts, reasons } = verdict;
-  byId("verdict").textContent = `${counts.usable} of ${counted(entries.length, "take")} ${counts.usable === 1 ? "is" : "are"} usable`;
-  byId("outline").append(element("b", "usable", `${duration(verdict.usable_s)} usable`), " · ",
+  const total = counts.usable + counts.to_review + counts.lost;
+  byId("verdict").textContent = `${counts.usable} of ${counted(total, "take")} ${counts.usable === 1 ? "is" : "are"} usable`;
+  byId("outline").append(element("b", "usable", `${duration(verdict.usable_s)} usable`), ` of ${duration(verdict.filmed_s)} filmed · `,
     element("b", "to_review", `${counts.to_review} to review`), " · ", element("b", "lost", `${counts.lost} lost`));
-  if (counts.lost) byId("reasons").append(element("h2", "lost", "Why takes were lost"), reasonList(reasons.lost));
+  const footage = ([, own]) => own.reduce((sum, { seconds }) => sum + seconds, 0);
+  const losses = [["Why takes were lost", reasons.lost], ["What was cut from the others", reasons.cut ?? []]];
+  for (const [title, own] of losses.sort((a, b) => footage(b) - footage(a))) {
+    if (own.length) byId("reasons").append(element("h2", "lost", title), reasonList(own));
+  }
   if (counts.to_review) {
     byId("reasons").append(element("h2", "to_review", "Why takes await review"), reasonList(reasons.to_review),
       element("div", "faint", "Run ", element("code", "", "umi review"), " to accept or reject them."));
@@ -36,7 +35,7 @@ function drawCoverage() {
   const grid = insights.coverage?.grasps;
   if (!grid) return byId("advice").append("No take that is kept has a grasp in a frame that the takes share. Film a mapping clip that shows the table tag.");
   const letters = grid.next_places.map((_, index) => "ABC"[index]);
-  byId("advice").append(`Put the object at ${letters.join(", ")}, where grasps are fewest. Numbers count the takes that grasp there.`);
+  byId("advice").append(`Put the object at ${letters.join(", ")}, where no take grasps yet. Numbers count the takes that grasp there.`);
   const ranges = [grid.x, grid.y].map((centres, axis) => {
     const reach = extent([...centres, ...grid.next_places.map((place) => place[axis])]);
     const pictured = workspace ? [workspace.low[axis], workspace.high[axis]] : [];
@@ -79,16 +78,16 @@ function showInsights() {
   const lines = [];
   const tenth = (figures) => `scores ${figures.median_score.toFixed(2)} and takes ${figures.median_seconds.toFixed(1)} s`;
   for (const [kind, grid] of Object.entries(insights.coverage ?? {})) {
-    if (grid) lines.push(`The ${kind} reach ${percent(grid.covered)} of their area's zones.`);
+    if (grid) lines.push(`The ${kind} reach ${percent(grid.covered)} of the ${Math.round(100 * grid.zone)} cm squares in the rectangle around them.`);
   }
-  if (insights.start_spread_m != null) lines.push(`Starts are spread by ${(100 * insights.start_spread_m).toFixed(1)} cm.${insights.start_spread_m < 0.03 ? " Start from more places." : ""}`);
+  if (insights.start_spread_m != null) lines.push(`Starts are spread by ${(100 * insights.start_spread_m).toFixed(1)} cm about their middle.${insights.start_spread_m < 0.03 ? " Start from more places." : ""}`);
   if (insights.brightness_range) {
     const [low, high] = insights.brightness_range;
-    lines.push(`Brightness runs from ${percent(low)} to ${percent(high)}.${high - low < 0.05 ? " Film in other light too." : ""}`);
+    lines.push(`Leaving out the darkest and the brightest tenth, the takes' brightness runs from ${percent(low)} to ${percent(high)}.${high - low < 0.05 ? " Film in other light too." : ""}`);
   }
   if (insights.best_tenth) lines.push(`The best tenth ${tenth(insights.best_tenth)}; the worst tenth ${tenth(insights.worst_tenth)}.`);
   const pairs = insights.near_duplicates ?? [];
-  if (pairs.length) lines.push(`Nearly the same, in ${counted(pairs.length, "pair")}: ${pairs.slice(0, 5).map((pair) => pair.join(" and ")).join("; ")}.`);
+  if (pairs.length) lines.push(`Paths within 8 mm of each other, in ${counted(pairs.length, "pair")}: ${pairs.slice(0, 5).map((pair) => pair.join(" and ")).join("; ")}.`);
   for (const [name, figures] of Object.entries(insights.operators ?? {})) {
     const passing = figures.pass_rate === null ? "all await review" : `${percent(figures.pass_rate)} of those decided are usable`;
     lines.push(`${name}: ${counted(figures.episodes, "take")}, and ${passing}.`);
@@ -112,7 +111,7 @@ function drawTake(entry, details) {
 
 // A take is drawn when it is opened, which keeps a page of a thousand quick.
 function takeRow(entry) {
-  const cells = [fileName(entry.sources.join(", ")), element("b", entry.outcome, OUTCOMES[entry.outcome]), entry.score.toFixed(2), `${keptSeconds(entry).toFixed(1)} s`, entry.reasons.join(". ")];
+  const cells = [fileName(entry.sources.join(", ")), element("b", entry.outcome, OUTCOMES[entry.outcome]), entry.score.toFixed(2), `${entry.kept_s.toFixed(1)} s`, entry.reasons.join(". ")];
   const details = element("details", "", element("summary", "", ...cells.map((cell) => element("span", "", cell))));
   details.addEventListener("toggle", () => drawTake(entry, details), { once: true });
   return details;

@@ -1,149 +1,137 @@
 // A decision never moves on to another take, so a second key or click cannot land on one that nobody has watched.
-const GROUPS = { flagged: "Flagged, the worst first", sampled: "Spot checks", accepted: "Accepted, with no need to watch", failed: "Failed" };
-const SAID = { kept_frames: "the trim", split_frames: "the split", subtask_frames: "the steps", corrected_task: "the task" };
 const KEY_SAYS = { a: { decision: "accept" }, r: { decision: "reject" }, c: { decision: "recovery" }, s: { success: true }, f: { success: false } };
-const REFRESH_MS = 10_000;
+const SAID = { kept_frames: "the trim", split_frames: "the split", subtask_frames: "the steps", accepted_frames: "accepting the model's steps", corrected_task: "the task" };
+const REFRESH_MS = 5000;
+const byAddress = new Map();
 let takes = [];
 let current = null;
-const rows = new Map();
 
 const isQueued = (entry) => ["flagged", "sampled"].includes(entry.group);
-const awaits = (entry) => isQueued(entry) && !entry.metadata.decision && entry.outcome !== "lost";
-const nameOf = (entry) => entry.sources[0].split("/").slice(-2).join("/");
-const takeOf = ({ folder, id }) => takes.find((each) => each.folder === folder && each.id === id);
+// One that umi holds back, such as a copy, comes into the dataset if it is accepted.
+const awaits = (entry) => isQueued(entry) && !entry.metadata.decision && entry.loss !== "unsuccessful";
+const nameOf = (entry) => (entry.sources[0] ?? entry.id).split("/").slice(-2).join("/");
 const inWords = (said) => Object.entries(said).map(([key, value]) => SAID[key] ?? { true: "success", false: "failure" }[value] ?? value).join(", ");
-const labels = ({ metadata: { decision, success } }) => inWords({ ...decision && { decision }, ...success && { success } });
 
-// Those that await a decision, from here to the end and then any that were skipped.
+// Those in the list that await a decision, from here to the end and then any that were skipped.
 function upcoming() {
-  const place = takes.indexOf(current);
-  return [...takes.slice(place + 1), ...takes.slice(0, place)].filter(awaits);
-}
-
-function showRow(entry) {
-  const why = entry.reasons.join(". ") || OUTCOMES[entry.outcome];
-  rows.get(entry).replaceChildren(fileName(`${entry.session}/${nameOf(entry)}`), element("br", ""), element("b", entry.outcome, labels(entry)), element("span", "faint", ` ${why}`));
-}
-
-function showList() {
-  for (const [group, title] of Object.entries(GROUPS)) {
-    const members = takes.filter((entry) => entry.group === group);
-    if (members.length) byId("queue").append(element("h2", "", `${title}: ${members.length}`));
-    for (const entry of members) {
-      rows.set(entry, byId("queue").appendChild(button("", () => show(entry))));
-      showRow(entry);
-    }
-  }
+  const place = listed.indexOf(current);
+  return [...listed.slice(place + 1), ...listed.slice(0, Math.max(place, 0))].filter(awaits);
 }
 
 function showStanding() {
   const queued = takes.filter(isQueued);
   const left = queued.filter(awaits).length;
-  const count = (outcome) => takes.filter((entry) => entry.outcome === outcome).length;
-  byId("progress").textContent = `${queued.length - left} of ${queued.length} decided. Of all ${counted(takes.length, "take")}, ${count("usable")} usable, ${count("to_review")} to review, ${count("lost")} lost.`;
+  const count = (outcome) => takes.reduce((sum, entry) => sum + entry.parts * (!outcome || entry.outcome === outcome), 0);
+  byId("progress").textContent = `${queued.length - left} of ${queued.length} decided. Of all ${counted(count(), "take")}, ${count("usable")} usable, ${count("to_review")} to review, ${count("lost")} lost.`;
   byId("done").hidden = left > 0;
-  byId("done").textContent = "The review is finished. The datasets are made again in a moment, or when you stop umi review. Any take in the list can still be watched and changed.";
   for (const [key, said] of Object.entries(KEY_SAYS)) {
     const control = document.querySelector(`[data-key="${key}"]`);
     control.disabled = current.status === "failed";
-    control.ariaPressed = Object.entries(said).every(([name, value]) => current.metadata[name] === String(value));
+    control.ariaPressed = Object.entries(said).every(([name, value]) => valueOf(current, name) === value);
   }
   document.querySelector('[data-key="n"]').disabled = !upcoming().length;
 }
 
 function show(entry) {
   if (!entry || entry === current) return;
-  document.activeElement?.blur();  // Text that is being typed is saved to the take that it was typed for.
-  rows.get(current)?.classList.remove("current");
+  document.activeElement?.blur();
   current = entry;
-  const row = rows.get(entry);
-  row.classList.add("current");
-  byId("queue").scrollTop = row.offsetTop - byId("queue").clientHeight / 2;
+  sessionStorage.current = address(entry);
+  markCurrent();
   scrollTo(0, 0);
   byId("name").replaceChildren(fileName(`${entry.session}: ${entry.sources.join(", ")}`));
-  byId("words").replaceChildren(findingList(entry.findings, jump), scoreLine(entry));
   startPlayer();
   showStanding();
-  showEdits();
 }
 
-function note({ outcome, reasons, metadata, ...which }) {
-  const entry = Object.assign(takeOf(which), { outcome, reasons, metadata });
-  showRow(entry);
-  showStanding();
-  if (entry === current) {
-    byId("words").lastChild.replaceWith(scoreLine(entry));
-    showEdits();
+// Takes in what the server says has changed, whoever changed it.
+function takeNews(news, redraw = false) {
+  for (const fresh of news) {
+    const entry = byAddress.get(address(fresh));
+    version = Math.max(version, fresh.version);
+    if (!entry || entry.version >= fresh.version) continue;
+    showRow(Object.assign(entry, fresh, { text: null }));
+    redraw ||= entry === current;
   }
-  return entry;
+  if (redraw) showEdits();
+  showStanding();
 }
 
-// The page shows a decision only once the server has stored it.
-function say(entry, what) {
-  inTurn(async () => {
-    const answer = await ask(`/${entry.folder}/decide`, { id: entry.id, ...what() });
-    return `Saved ${inWords(answer.said)} for ${nameOf(note(answer))}.`;
-  }, nameOf(entry));
-}
-
-async function undo() {
-  const answer = await ask("/undo", {});
-  if (!answer.id) return "There is nothing of yours to undo.";
-  show(note(answer));
-  return `Undid ${inWords(answer.said)} for ${nameOf(current)}.`;
+function undo() {
+  finishTyping();
+  saving = saving.then(async () => {
+    if (outbox.length) return tell("Nothing is undone while a change is not saved.");
+    byId("saved").textContent = "Undoing…";
+    const { undone, takes: news } = await ask("/undo", {});
+    takeNews(news);
+    if (undone.length === 1) show(byAddress.get(address(undone[0])));
+    const whose = undone.length === 1 ? nameOf(current) : counted(undone.length, "take");
+    lastSaved = undone.length ? `Undid ${inWords(undone[0].said)} for ${whose}.` : "There is nothing of yours to undo.";
+  }).catch((error) => tell(`Not undone: ${error.message}`)).then(showSaving);
 }
 
 const step = (count) => media && goToRow(rowNow() + count);
 const OTHER_KEYS = {
-  u: () => inTurn(undo, "Undo"),
+  u: undo,
   n: () => show(upcoming()[0]),
-  arrowup: () => show(takes[takes.indexOf(current) - 1]),
-  arrowdown: () => show(takes[takes.indexOf(current) + 1]),
+  "/": () => byId("search").focus(),
+  arrowup: () => show(listed[listed.indexOf(current) - 1]),
+  arrowdown: () => show(listed[listed.indexOf(current) + 1]),
   arrowleft: () => step(-Math.round(media?.fps / 2)),
   arrowright: () => step(Math.round(media?.fps / 2)),
   ",": () => step(-1),
   ".": () => step(1),
   " ": () => (video.paused ? video.play().catch(() => {}) : video.pause()),
 };
+const EDIT_KEYS = { ...CUT_KEYS, ...WORD_KEYS };
 
 function press(key) {
-  if (key in OTHER_KEYS) OTHER_KEYS[key]();
-  else if (key in EDIT_KEYS) pressEditKey(key);
-  else if (current.status !== "failed") say(current, () => KEY_SAYS[key]);
+  const isOpen = current.status !== "failed";
+  if (key in OTHER_KEYS) return OTHER_KEYS[key]();
+  if (key in KEY_SAYS && isOpen) {
+    say([current], KEY_SAYS[key], `${inWords(KEY_SAYS[key])} for ${nameOf(current)}`);
+    return showStanding();
+  }
+  if (media && isOpen) return EDIT_KEYS[key](media.frames[rowNow()]);
+  if ("te".includes(key)) byId("no-field").focus();  // The name that follows must not be taken for shortcuts.
 }
 
 document.addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
-  if (event.target.matches("input")) return key === "enter" && event.target.blur();
-  // Some keyboards need AltGr, which comes as Ctrl and Alt, for a bracket.
-  const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !"[]".includes(key);
+  if (event.target.matches("input, select")) return ["enter", "escape"].includes(key) && !event.isComposing && event.target.blur();
+  // Some keyboards need Option or AltGr, which comes as Ctrl and Alt, for a bracket.
+  const isShortcut = event.metaKey || ("[]".includes(key) ? event.ctrlKey && !event.altKey : event.ctrlKey || event.altKey);
   if (!current || isShortcut || ![KEY_SAYS, EDIT_KEYS, OTHER_KEYS].some((keys) => Object.hasOwn(keys, key))) return;
   event.preventDefault();
   if (!event.repeat || key.startsWith("arrow") || ",.".includes(key)) press(key);
 }, true);
 
-for (const control of document.querySelectorAll("[data-key]")) {
-  control.onclick = (event) => {
-    if (event.detail) control.blur();  // So that Enter does not press it again.
-    if (current && event.detail < 2) press(control.dataset.key);
-  };
+// The second click of a double one would land on the same button, or on whichever has taken its place.
+for (const kind of ["mousedown", "click"]) {
+  document.addEventListener(kind, (event) => {
+    const control = event.target.closest("button");
+    if (control && event.detail > 1) {
+      event.preventDefault();
+      event.stopPropagation();
+    } else if (control && event.detail && kind === "click") control.blur();  // So that Enter does not press it again.
+  }, true);
 }
 
-// What other tabs have decided.
-async function refresh() {
-  const before = saving;
-  const state = await ask("/state").catch(() => null);
-  if (!state || unanswered || saving !== before) return;
-  const known = new Map(takes.map((entry) => [address(entry), JSON.stringify(entry.metadata)]));
-  state.takes.filter((entry) => known.has(address(entry)) && known.get(address(entry)) !== JSON.stringify(entry.metadata)).forEach(note);
-}
+for (const control of document.querySelectorAll("[data-key]")) control.onclick = () => current && press(control.dataset.key);
+
+const refresh = () => ask("/news").then((answer) => takeNews(answer.takes), () => {});
 
 ask("/state").then((state) => {
   takes = state.takes;
   byId("left-out").append(...state.left_out.map((words) => element("p", "", `Left out: ${words}`)));
   if (!takes.length) return byId("name").append("There are no takes.");
-  showList();
-  show(takes.find(awaits) ?? takes[0]);
+  for (const entry of takes) {
+    byAddress.set(address(entry), entry);
+    version = Math.max(version, entry.version);
+  }
+  startList();
+  show(byAddress.get(sessionStorage.current) ?? takes.find(awaits) ?? takes[0]);
+  flush();
   followVideo();
   setInterval(refresh, REFRESH_MS);
   addEventListener("focus", refresh);

@@ -60,7 +60,7 @@ class Solver:
         slides = self.merged([arm.slides for arm in arms])
         depth = self.merged([np.arange(count) - shared] * len(arms))  # From the shoulder.
         self.slow = (depth < 0) & (speeds < _SLOW)
-        stiffness = np.select([depth < 0, depth < 3], [temper.waist, temper.shoulder], temper.beyond)
+        stiffness = np.select([self.slow, depth < 0, depth < 3], [0, temper.waist, temper.shoulder], temper.beyond)
         at_home = arms[0].tree.frames(arms[0].home[None])[0]
         shoulder_m = float(np.hypot(*at_home[shared, :2, 3] - at_home[shared - 1, :2, 3]))
         self._linkage = Linkage(
@@ -79,7 +79,7 @@ class Solver:
             home=self.home,
             easing_speeds=temper.self_motion * speeds,
             # A torso is heavy or slow, so the arms do what they can first.
-            mobility=np.where(depth < 0, np.minimum(speeds, _TORSO_MOBILITY), 1.0),
+            mobility=np.select([self.slow, depth < 0], [speeds / 4, np.minimum(speeds, _TORSO_MOBILITY)], 1.0),
             stiffness=stiffness.astype(float),
             easy=np.where((depth < 0) & ~slides, _EASY_WAIST_RAD, np.inf),
             barrier=float(temper.barrier),

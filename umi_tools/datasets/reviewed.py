@@ -1,0 +1,51 @@
+"""An output folder's takes as they will be exported, while its datasets have yet to catch up with its review."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from umi_tools.config import load_settings
+from umi_tools.core.episode import Episode, by_demonstration, load_take
+from umi_tools.runtime.atomic import stamp_of
+
+from . import store
+from .curation.decisions import CUTS
+from .curation.edits import apply_edits, edit
+from .loader import open_dataset, original_dataset
+from .summary import Segment, TakeSummary, count_parts
+
+
+@lru_cache(maxsize=4)
+def _takes_as_of(source: Path, stamp: object) -> dict[str, list[Episode]]:
+    if source.name == store.INDEX.name:
+        return by_demonstration(store.load_measured(source.parents[1]).episodes)
+    return by_demonstration(open_dataset(source, load_settings()).episodes)
+
+
+def takes_in(source: Path) -> dict[str, list[Episode]]:
+    """Those of a folder's measured episodes, or of a dataset."""
+    return _takes_as_of(source, stamp_of(source))
+
+
+def whole_source(output: Path) -> Path:
+    """Where a folder has its takes with no edit."""
+    return output / store.INDEX if store.has_store(output) else original_dataset(output)
+
+
+def edited(output: Path, id: str, said: Mapping[str, str]) -> list[Episode]:
+    """A take's episodes, as a review would leave them. None where the folder no longer has its rows."""
+    whole = takes_in(whole_source(output)).get(id, [])
+    return apply_edits([replace(each, review=each.review | dict(said)) for each in whole if each.has_rows])
+
+
+def as_it_will_be(output: Path, take: TakeSummary, said: Mapping[str, str]) -> TakeSummary:
+    """Its checks are not run again, and its segments have no place in a dataset yet."""
+    now = take.reviewed(said)
+    if now.loss:
+        return replace(now, segments=()) if now.segments else now
+    if not take.loss and all(edit(take.metadata, key) == edit(now.metadata, key) for key in CUTS):
+        return now
+    episodes = [each for each in edited(output, take.id, said) if each.has_rows]
+    segments = tuple(Segment(-1, float(each.times[0]), float(each.times[-1])) for each in load_take(episodes))
+    return replace(now, segments=segments, parts=count_parts(episodes)) if episodes else now
