@@ -3,8 +3,10 @@
 python -m benchmarks.pages FOLDER
 
 It makes 1,000 synthetic takes there, once. Opening their report is compared with opening that of ten.
+Last, a review of 10,000 takes is opened, searched and decided.
 """
 
+import json
 import shutil
 import subprocess
 import sys
@@ -54,6 +56,34 @@ def _review(page: Page, output: Path) -> None:
     print(f"review: the next video takes {later:.2f} s, {later / first:.2f} times the first; saving {saving:.2f} s")
 
 
+def _many(page: Page, folder: Path) -> None:
+    """Ten folders' worth of takes in one, most of them with no video."""
+    many = folder / "many"
+    shutil.rmtree(many, ignore_errors=True)
+    shutil.copytree(folder / "out", many, ignore=shutil.ignore_patterns("review.json"))
+    summary = json.loads((many / "summary.json").read_text())
+    summary["episodes"] += [each | {"id": f"{each['id']}_{n}"} for n in range(9) for each in summary["episodes"]]
+    (many / "summary.json").write_text(json.dumps(summary))
+    with subprocess.Popen(["umi", "review", many], stdout=subprocess.PIPE, text=True) as server:
+        address = server.stdout.readline().split()[2]
+        actions = {
+            "opening": lambda: (page.goto(address), page.wait_for_function("current")),
+            "deciding": lambda: page.evaluate("press('a'), saving"),
+            "the next take": lambda: page.keyboard.press("ArrowDown"),
+            "searching": lambda: page.fill("#search", "block"),
+            "deciding all": lambda: page.evaluate("byId('accept-all').click(), saving"),
+            "deciding again": lambda: page.evaluate("press('r'), saving"),
+        }
+        seconds = {}
+        for name, action in actions.items():
+            start = time.perf_counter()
+            action()
+            page.evaluate(_PAINTED)
+            seconds[name] = time.perf_counter() - start
+        server.kill()
+    print("review of 10,000:", ", ".join(f"{name} {each:.2f} s" for name, each in seconds.items()))
+
+
 def main(folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     with sync_playwright() as playwright:
@@ -64,6 +94,7 @@ def main(folder: Path) -> None:
             _umi("retarget", folder / "1000.zarr.zip", "-o", folder / "out")
         (folder / "out/review.json").unlink(missing_ok=True)
         _review(page, folder / "out")
+        _many(page, folder)
 
 
 if __name__ == "__main__":

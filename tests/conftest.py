@@ -8,6 +8,8 @@ from umi_tools.runtime.worker import use_one_thread
 from . import sample
 from .browsing import browser as browser
 from .browsing import page as page
+from .tabs import firefox as firefox
+from .tabs import open_tab as open_tab
 
 
 @pytest.fixture(scope="session", autouse=True)

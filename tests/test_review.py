@@ -10,8 +10,6 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from playwright.sync_api import expect
-from selenium import webdriver
-from selenium.webdriver.support.wait import WebDriverWait
 
 import umi_tools
 from benchmarks import synthetic
@@ -185,24 +183,6 @@ def test_a_new_run_carries_out_the_edits_and_keeps_every_take_whole_to_watch(pro
             )
     add_step(folder, Step(trimmed, kept_frames=[]))
     assert told("export", folder, "-o", tmp_path / "set")["rows"] == len(processed.column(DEMO.name, "camera0_frame"))
-
-
-def test_the_review_works_in_firefox(week):
-    firefox, driver = map(shutil.which, ("firefox", "geckodriver"))
-    if not (firefox and driver):
-        pytest.skip("firefox and geckodriver are not both on the path")
-    options = webdriver.FirefoxOptions()
-    options.add_argument("--headless")
-    # Whatever Firefox would send home goes to a closed port on loopback.
-    options.proxy = webdriver.Proxy({"httpProxy": "127.0.0.1:9", "sslProxy": "127.0.0.1:9"})
-    with reviewing(week) as address, webdriver.Firefox(options, webdriver.FirefoxService(driver)) as browser:
-        browser.get(address)
-        wait = WebDriverWait(browser, 60, 0.1)
-        wait.until(lambda _: browser.execute_script(f"return {PLAYING}"))
-        browser.find_element("tag name", "body").send_keys("asx")
-        wait.until(lambda _: browser.find_elements("css selector", "#cuts button"))
-        assert [set(said) for said in decided(week).values()] == [{"decision", "success", "split_frames"}]
-        assert len(browser.find_elements("css selector", "#curves .curve")) == 3
 
 
 def test_the_server_gives_nothing_else_and_takes_nothing_from_another_site(week):

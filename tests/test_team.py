@@ -171,9 +171,13 @@ def test_a_stabilised_take_costs_its_time(processed, tmp_path):
     (session / "raw_videos/GX010060.MP4").write_bytes(steady)
     entry = sample.process(session, shutil.copytree(processed.folder, tmp_path / "out")).entry("GX010060.MP4")
     like = processed.entry(sample.DEMO.name)
-    assert entry["findings"][0]["code"] == "stabilised" and entry["filmed_s"] == pytest.approx(like["filmed_s"], abs=0.04)
+    assert entry["findings"][0]["code"] == "stabilised" and entry["filmed_s"] == pytest.approx(
+        like["filmed_s"], abs=0.04
+    )
     assert all(entry["metadata"][key] == like["metadata"][key] for key in ("rig", "started"))
-    assert told("report", tmp_path / "out")["corpus"]["lost"]["stabilised"] == pytest.approx(like["filmed_s"] / 3600, 0.05)
+    assert told("report", tmp_path / "out")["corpus"]["lost"]["stabilised"] == pytest.approx(
+        like["filmed_s"] / 3600, 0.05
+    )
 
 
 def test_every_folder_counts_once_with_every_review_and_every_spelling(tmp_path):

@@ -42,10 +42,11 @@ def edited(output: Path, id: str, said: Mapping[str, str]) -> list[Episode]:
 def as_it_will_be(output: Path, take: TakeSummary, said: Mapping[str, str]) -> TakeSummary:
     """Its checks are not run again, and its segments have no place in a dataset yet."""
     now = take.reviewed(said)
-    if now.loss:
-        return replace(now, segments=()) if now.segments else now
-    if not take.loss and all(edit(take.metadata, key) == edit(now.metadata, key) for key in CUTS):
-        return now
-    episodes = [each for each in edited(output, take.id, said) if each.has_rows]
-    segments = tuple(Segment(-1, float(each.times[0]), float(each.times[-1])) for each in load_take(episodes))
-    return replace(now, segments=segments, parts=count_parts(episodes)) if episodes else now
+    is_cut_alike = all(edit(take.metadata, key) == edit(now.metadata, key) for key in CUTS)
+    is_back = take.loss and not now.loss
+    if is_back or not is_cut_alike:
+        episodes = [each for each in edited(output, take.id, said) if each.has_rows]
+        segments = tuple(Segment(-1, float(each.times[0]), float(each.times[-1])) for each in load_take(episodes))
+        now = replace(now, segments=segments, parts=count_parts(episodes)) if episodes else now
+    is_newly_lost = now.loss and (now.loss != take.loss or not take.segments)  # --keep may have kept it.
+    return replace(now, segments=()) if is_newly_lost and now.segments else now

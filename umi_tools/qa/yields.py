@@ -77,7 +77,11 @@ def charges(attempts: list[Attempt], trust_clocks: bool = True) -> list[Charge]:
     clashes = _clashes(clocked)
 
     def timelines(each: Attempt) -> list[tuple[str, ...]]:
-        apart = {line for line in each.timelines if line[0] == "operator" and (not trust_clocks or (line, each.day) in clashes)}
+        apart = {
+            line
+            for line in each.timelines
+            if line[0] == "operator" and (not trust_clocks or (line, each.day) in clashes)
+        }
         return [(*line, each.rig) if line in apart else line for line in each.timelines]
 
     latest: dict[tuple[str, ...], tuple[float, int]] = {}  # When each timeline's work ends, and with which take.

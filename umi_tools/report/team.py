@@ -170,6 +170,8 @@ def team_report(folders: Iterable[Path], terms: Terms) -> dict[str, Any]:
         )
         findings.append(Finding("no_clock", message, _SET_CLOCKS))
     if "check clocks" in (each["certification"] for each in report["by"]["operator"].values()):
-        message = "An operator passes only if the cameras' clocks are right, and by those some takes overlap or interleave."
+        message = (
+            "An operator passes only if the cameras' clocks are right, and by those some takes overlap or interleave."
+        )
         findings.append(Finding("clock_skew", message, "Compare the cameras' clocks before you certify."))
     return report | {"corpus": corpus(takes), "drift": list(_drift(sessions)), "findings": list(map(asdict, findings))}

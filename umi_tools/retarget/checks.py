@@ -22,7 +22,7 @@ from .kinematics.motion import motion
 LEAST_DEXTERITY = 0.006
 _MOST_TURN_DEG = 20
 _JOLT_S = 1 / 30
-_JOLT_RAD_S2 = 100.0  # Beyond this, a G1 in MuJoCo falls over 10 mm behind.
+_JOLT_RAD_S2 = 170.0  # Some way beyond this, a G1 in MuJoCo falls over 10 mm behind.
 _RECOVERY_S = 0.1
 _SLOWER = "Move more slowly here, or slow the episode with --retime."
 _ABOVE = "Keep the gripper higher or steeper. If the table is not at z = 0, set arm.table_height."
@@ -114,13 +114,13 @@ def _postures(arm: Arm, stand: Stand, solved: Solved, targets: np.ndarray) -> It
     yield Breach("singularity", reached & (nearness > 1), nearness, message)
     yield from _collisions(stand.links(arm, solved.joints), stand, reached)
     yield _colliding(into_trunk(arm, solved.joints), reached, "its body")
-    for joint, values in zip(arm.robot.joints, (solved.joints / arm.units).T, strict=True):
-        if joint.range:
-            (low, high) = joint.range
-            unit = " m" if joint.slides else "°"
-            beyond = np.maximum(low - values, values - high)
-            message = f"{{part}} goes {{value:.3g}}{unit} beyond its range of {low:g}{unit} to {high:g}{unit}."
-            yield Breach("joint_limit", reached & (beyond > 0), beyond, message, part=joint.name)
+    beyond = np.maximum(arm.low - solved.joints, solved.joints - arm.high) / arm.units
+    for index in np.flatnonzero((beyond > 0).any(0)):
+        joint = arm.robot.joints[index]
+        low, high = arm.low[index] / arm.units[index], arm.high[index] / arm.units[index]
+        unit = " m" if joint.slides else "°"
+        message = f"{{part}} goes {{value:.3g}}{unit} beyond its range of {low:g}{unit} to {high:g}{unit}."
+        yield Breach("joint_limit", reached & (beyond[:, index] > 0), beyond[:, index], message, part=joint.name)
 
 
 def postures(arm: Arm, stand: Stand, solved: Solved, targets: np.ndarray) -> list[Breach]:

@@ -100,7 +100,13 @@ def _breaches(arm: Arm, stands: list[Stand], streams: Streams, attempts: list[At
     needed = streams[WIDTH] * streams[GRASPING] if FILMED_POSE in streams and GRASPING in streams else streams[WIDTH]
     falling = posture.balance(arm, np.stack([each.solved.joints for each in attempts], 1))
     breaches = [
-        [*each.postures, *each.dynamics, *checks.jolts(arm, streams.fps, each.solved), *checks.opening(arm, width), *falling]
+        [
+            *each.postures,
+            *each.dynamics,
+            *checks.jolts(arm, streams.fps, each.solved),
+            *checks.opening(arm, width),
+            *falling,
+        ]
         for each, width in zip(attempts, needed.T, strict=True)
     ]
     for a, b in () if arm.robot.left else combinations(range(len(stands)), 2):

@@ -74,7 +74,7 @@ async function loadWanted() {
 function showOriginal() {
   const original = current.metadata.copy_of && takes.find(({ id }) => id === current.metadata.copy_of);
   byId("original").hidden = !original;
-  byId("original").lastChild.textContent = original ? `It is taken for a copy of this: ${nameOf(original)}` : "";
+  byId("original").lastChild.replaceChildren("It is taken for a copy of this: ", fileName(original ? nameOf(original) : ""));
   if (original) byId("original").firstChild.src = `${address(original)}.${VIDEO_KIND}`;
   else byId("original").firstChild.pause();
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -38,18 +39,23 @@ class Tree:
     axes: np.ndarray
     slides: np.ndarray
 
+    @cached_property
+    def _terms(self) -> np.ndarray:
+        """Each joint's motion is a sum of three matrices: by Rodrigues' formula, or for a slide."""
+        generators = np.zeros((len(self.parents), 4, 4))
+        generators[self.slides, :3, 3] = self.axes[self.slides]
+        generators[~self.slides, :3, :3] = skew(self.axes[~self.slides])
+        powers = np.stack([np.broadcast_to(np.eye(4), generators.shape), generators, generators @ generators], 1)
+        return (self.placements[:, None] @ powers).reshape(-1, 3, 16)
+
     def frames(self, joints: np.ndarray) -> np.ndarray:
         """(rows, joints, 4, 4), from the base."""
-        frames = np.empty((len(self.parents), len(joints), 4, 4))
-        for index, (parent, values) in enumerate(zip(self.parents, joints.T, strict=True)):
-            generator = np.zeros((4, 4))
-            if self.slides[index]:
-                generator[:3, 3] = self.axes[index]
-                shares = np.column_stack([np.ones(len(values)), values, values])
-            else:  # Rodrigues' formula.
-                generator[:3, :3] = skew(self.axes[index])
-                shares = np.column_stack([np.ones(len(values)), np.sin(values), 1 - np.cos(values)])
-            terms = self.placements[index] @ np.array([np.eye(4), generator, generator @ generator])
-            moved = (shares @ terms.reshape(3, 16)).reshape(-1, 4, 4)
-            frames[index] = moved if parent < 0 else frames[parent] @ moved
+        values = joints.T
+        first = np.where(self.slides[:, None], values, np.sin(values))
+        frames = (np.stack([np.ones(values.shape), first, 1 - np.cos(values)], 2) @ self._terms).reshape(
+            *values.shape, 4, 4
+        )
+        for index, parent in enumerate(self.parents):
+            if parent >= 0:
+                frames[index] = frames[parent] @ frames[index]
         return frames.swapaxes(0, 1)

@@ -61,7 +61,7 @@ def _arm_strain(arm: Arm, solved: Solved, sample: _Sample, targets: np.ndarray, 
     speed = np.abs(rotate(np.linalg.pinv(solved.jacobians), sample.twists) / arm.speeds).max()
     stiffness = _COMFORTABLE_DEXTERITY / arm.dexterity(solved.jacobians).min()
     cramped = np.exp(-np.minimum(solved.joints - arm.low, arm.high - solved.joints).min() / 0.15)
-    turn = checks.turn_given_up(arm, solved, targets).max() / 20
+    turn = checks.turn_given_up(arm, solved, targets).max() / 20 if len(arm.home) < 6 else 0.0
     discomfort = np.mean(np.tanh([speed**2, stiffness**2, cramped, turn]))
     # An arm that only just manages the sampled poses will miss some between them.
     marginal = np.tanh(max(2 * cramped - 1, 0) + max(stiffness / 2 - 1, 0))
@@ -70,19 +70,20 @@ def _arm_strain(arm: Arm, solved: Solved, sample: _Sample, targets: np.ndarray, 
 
 def _strain(
     solver: Solver, stand: Stand, samples: list[_Sample], others: list[Capsules], ease: float
-) -> tuple[float, Capsules]:
-    """How hard an episode's hardest pose is, and the first arm's links. There is a sample for each arm."""
+) -> tuple[float, np.ndarray]:
+    """How hard an episode's hardest pose is, and the first arm's joints. There is a sample for each arm."""
     targets = np.stack([stand.local(sample.poses) for sample in samples], 1)
     solved = solver.follow_each(samples[0].times, targets, usual_start(solver, targets))
-    links = stand.links(solver.arms[0], solved[0].joints)
     breaches = [breach for own in postures_of(solver, stand, solved, targets) for breach in own]
-    breaches += [checks.between(links, other, solved[0].miss == 0) for other in others]
+    if others:
+        links = stand.links(solver.arms[0], solved[0].joints)
+        breaches += [checks.between(links, other, solved[0].miss == 0) for other in others]
     if breaches := [breach for breach in breaches if breach.rows.any()]:
         # Millimetres and degrees alike: what matters is that it falls as the arm comes nearer to doing it.
         spoilt = sum(breach.rows.mean() + breach.values[breach.rows].max() / 100 for breach in breaches)
-        return _CANNOT + 3 * spoilt / (1 + spoilt), links
+        return _CANNOT + 3 * spoilt / (1 + spoilt), solved[0].joints
     every = zip(solver.arms, solved, samples, targets.swapaxes(0, 1), strict=True)
-    return max(_arm_strain(*each, ease) for each in every), links
+    return max(_arm_strain(*each, ease) for each in every), solved[0].joints
 
 
 class _Search:
@@ -203,5 +204,5 @@ def place_arms(
         others = [each[:tool] + each[tool + 1 :] for each in rooms]
         stands.append(_Search(solver, [[each[tool]] for each in samples], others, scene).run())
         for own, sampled in zip(rooms, samples, strict=True):
-            own[tool] = _strain(solver, stands[-1], [sampled[tool]], [], 0)[1]
+            own[tool] = stands[-1].links(arm, _strain(solver, stands[-1], [sampled[tool]], [], 0)[1])
     return [replace(stand, table_height=table_to_hit(robot, table)) for stand in stands]
