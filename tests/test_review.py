@@ -119,7 +119,7 @@ def test_a_decision_waits_for_no_video_and_a_failure_to_save_is_shown_until_one_
         expect(page.locator("#waiting")).to_have_text("Loading the video…")
         press(page, [*["ArrowDown"] * 4, "r"])
         assert decided(week) == {page.evaluate("current.id"): {"decision": "reject"}} and len(held) == 1
-        page.route("**/decide", lambda route: route.abort(), times=1)
+        page.route("**/changes", lambda route: route.abort(), times=1)
         press(page, "a")
         expect(page.locator("#error")).to_contain_text("Not saved")
         press(page, "a")

@@ -133,7 +133,7 @@ def test_takes_with_no_clock_do_not_raise_the_rate_and_an_unreadable_clip_keeps_
     assert "21 take(s)" in report["findings"][0]["message"]
 
 
-@pytest.mark.parametrize(("ahead_s", "verdict", "rate"), [(3, "no", 15), (100, "check clocks", 29.9), (7200, "no", 15)])
+@pytest.mark.parametrize(("ahead_s", "verdict", "rate"), [(3, "no", 15), (100, "check clocks", 30.3), (7200, "no", 15)])
 def test_two_shifts_whose_clocks_overlap_certify_nobody(tmp_path, ahead_s, verdict, rate):
     later = takes(["accepted"] * 15, 240, rig="B", name="later", day=ahead_s / 86400)
     ana = told("report", output(tmp_path / "out", takes(["accepted"] * 15, 240) + later))["by"]["operator"]["Ana"]

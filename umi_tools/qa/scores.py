@@ -10,7 +10,7 @@ from umi_tools.core.findings import Finding
 
 _FACTORS = "kept", "smoothness", "length", "sharpness"
 # Nearly every plain video has these. They explain its error bars, and a reviewer could do nothing about them.
-_USUAL_FOR_HANDS = {"scale_estimated", "scale_assumed", "lens_assumed", "idle"}
+USUAL_FOR_HANDS = {"scale_estimated", "scale_assumed", "lens_assumed", "idle"}
 _UNSUCCESSFUL = Finding("unsuccessful", "It is noted as a failure.", "To have it in a dataset, add --keep failures.")
 
 
@@ -26,7 +26,7 @@ def _scored(episode: Episode, rules: Quality) -> Episode:
         parts[code] = episode.score_parts.get(code, rules.penalties.get(code, rules.penalty))
     status = (
         Status.FLAGGED
-        if {*episode.codes} - (_USUAL_FOR_HANDS if episode.provenance.hands else set())
+        if {*episode.codes} - (USUAL_FOR_HANDS if episode.provenance.hands else set())
         else Status.ACCEPTED
     )
     return replace(episode, status=status, score=round(prod(parts.values(), start=1.0), 3), score_parts=parts)

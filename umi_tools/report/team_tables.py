@@ -112,10 +112,12 @@ def printed(report: dict[str, Any]) -> Iterator[RenderableType]:
     for kind in ("operator", "rig", "day"):
         yield Rows((kind.title(), *HEADINGS), [(name, *cells(each)) for name, each in report["by"][kind].items()])
         yield ""
-    yield from (Rows(("Footage", "Time"), [(name, duration(hours)) for name, hours in funnel(report["corpus"])]), "")
-    for kind, groups in report["corpus"]["by"].items():
-        if rows := [(name, duration(hours)) for name, hours in groups.items()][:_MOST_NAMES]:
-            yield from (Rows((kind.title(), "In the datasets"), rows), "")
+    groups = {f"In the datasets, by {kind}": list(own.items()) for kind, own in report["corpus"]["by"].items()}
+    for title, rows in ({"From filmed to trained": funnel(report["corpus"])} | groups).items():
+        shown = rows[:_MOST_NAMES] if title in groups else rows
+        lines = [f"{duration(hours):>10}  {name}" for name, hours in shown]
+        more = [f"{'':10}  and {len(rows) - len(shown)} more"] if rows[len(shown) :] else []
+        yield from (Text(title, "bold"), Text("\n".join([*lines, *more, ""]))) if rows else ()
     yield Text(terms_in_words(report["terms"]))
     for each in (each for each in report["drift"] if each["drifted"]):
         yield Text(f"- {each['part']} has drifted by {each['change']:.1f} {each['unit']} in {each['session']}.")

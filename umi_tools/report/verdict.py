@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from umi_tools.datasets.summary import Outcome, Summary, TakeSummary
+from umi_tools.qa.scores import USUAL_FOR_HANDS
 
 # Any other code is told by its finding's own message.
 _IN_WORDS = {
@@ -72,7 +73,8 @@ def reasons(take: TakeSummary) -> dict[str, str]:
     """Why it is lost, or else why it is flagged: plain words, each with a remedy."""
     by_code = {finding.code: finding for finding in reversed(take.findings)}
     found = {}
-    for code in [take.loss] if take.loss else take.codes:
+    flags = [code for code in take.codes if not (take.hands and code in USUAL_FOR_HANDS)]
+    for code in [take.loss] if take.loss else flags:
         finding = by_code.get(code)
         found[_IN_WORDS.get(code) or (finding and finding.message) or code] = finding.remedy if finding else ""
     return found

@@ -14,7 +14,7 @@ const labels = ({ metadata: { decision, success } }) => [decision, { true: "succ
 const searchable = (entry) => (entry.text ??= [entry.session, entry.sources, entry.tasks, entry.words, entry.reasons, OUTCOMES[entry.outcome], FACETS.finding(entry), Object.values(entry.metadata)].join(" ").toLowerCase());
 
 function showRow(entry) {
-  const why = entry.reasons.join(". ") || OUTCOMES[entry.outcome];
+  const why = entry.reasons.map((words) => words.replace(/\.$/, "")).join(". ") || OUTCOMES[entry.outcome];
   const kept = entry.episodes ? `${counted(entry.episodes, "episode")}, ${entry.kept_s.toFixed(1)} s` : "Not exported";
   rows.get(entry)?.replaceChildren(fileName(`${entry.session}/${nameOf(entry)}`), element("br", ""), element("b", entry.outcome, labels(entry)), element("span", "faint", ` ${why}. ${kept}`));
 }
