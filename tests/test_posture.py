@@ -62,7 +62,8 @@ def test_a_humanoid_does_seated_work_upright_and_in_the_persons_place(seed):
     assert abs(yaw - (seed - 2)) < 0.4 and np.hypot(x - 1, y + 2) < 0.3
     for tool, arm in enumerate(G1.for_tools(2)):
         shoulder, elbow = arm.skeleton(streams[JOINTS][:, tool])[:, [5, 7]].swapaxes(0, 1)
-        assert (elbow[:, 2] < shoulder[:, 2] - 0.05).all() and (np.abs(elbow[:, 1]) > 0.15).all()
+        drop = shoulder[:, 2] - elbow[:, 2]
+        assert drop.min() > 0 and np.median(drop) > 0.08 and (np.abs(elbow[:, 1]) > 0.15).all()
         done = base_pose(result.bases[0][0]) @ arm.replay(streams[JOINTS][:, tool])
         assert np.abs(done - streams.robot_poses[:, tool]).max() < 1e-4
 

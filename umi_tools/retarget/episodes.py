@@ -27,12 +27,12 @@ from umi_tools.core.streams import (
     is_of_a_robot,
 )
 from umi_tools.core.tracks import World
-from umi_tools.qa.habits import Habits
 from umi_tools.runtime.cache import Cache, Job
 from umi_tools.runtime.workers import Workers
 
 from .checks import Stand
 from .dexterous.hands import hand_for, sides_of
+from .habits import Habits
 from .models.robot import Robot
 from .path_follower import OF_PACE, OF_PLACE
 from .placement.fixed_base import table_to_hit

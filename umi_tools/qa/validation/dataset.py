@@ -31,7 +31,7 @@ from umi_tools.datasets.manifest import ListedEpisode
 from umi_tools.datasets.mixes.embodiments import NOTE
 from umi_tools.datasets.reader import Reader, image_skew
 from umi_tools.datasets.statistics import Statistics
-from umi_tools.qa.habits import Habits
+from umi_tools.retarget.habits import Habits
 
 from . import images, rows, safety
 from .actions import ActionFit
