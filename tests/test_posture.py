@@ -17,6 +17,8 @@ from umi_tools.core.vision.framing import camera_pose_stream
 from umi_tools.datasets.actions.columns import motions
 from umi_tools.retarget import posture
 from umi_tools.retarget.collision.trunk import into_trunk
+from umi_tools.retarget.dexterous.fingers import Fingers
+from umi_tools.retarget.dexterous.hands import hand_for
 from umi_tools.retarget.kinematics.ik import Solved
 from umi_tools.retarget.takes import FILMED_AT, Tools, follow_take
 
@@ -168,3 +170,26 @@ def test_like_poses_give_like_joints_whatever_came_before():
         poses = [pose(T[:3, :3] @ exp(away * [0.3, 0.6, 0.4]), T[:3, 3] + away * [0.03, 0.1, 0.1]) for T in rest]
         ends.append(followed(G1, Streams.side_by_side(list(map(episode, poses))), [FREE] * 2).streams[JOINTS][-1])
     assert np.degrees(np.abs(ends[0] - ends[1])).max() < 2
+
+
+def test_a_mix_of_one_arms_joints_and_twos_passes_the_check(tmp_path):
+    rest = np.stack([arm.replay(arm.home[None])[0] for arm in G1.for_tools(2)])
+    poses = pose(rest[:, :3, :3], rest[:, :3, 3] + 0.05 * np.sin(SECONDS)[:, None, None])
+    takes = [
+        umi_tools.Episode(id=f"with{n}", times=SECONDS, poses=poses[:, :n], widths=np.full((120, n), 0.04))
+        for n in (1, 2)
+    ]
+    for take in takes:
+        umi_tools.export([take], tmp_path / take.id, format="lerobot")
+    sources = [tmp_path / take.id for take in takes]
+    umi_tools.export(sources, tmp_path / "mix", format="lerobot", robot="g1", action="joints", mix=True)
+    assert told("check", tmp_path / "mix")["passed"]
+
+
+@pytest.mark.parametrize("name", ["g1", "tiago_pro"])
+def test_a_bodys_hands_have_their_thumbs_up_or_inwards(name):
+    robot = body(name, "hands=[inspire]")
+    for inwards, arm, side in zip((1, -1), robot.for_tools(2), ("right", "left"), strict=True):
+        fingers = Fingers(hand_for(robot.robot, side))
+        thumb, _, middle = fingers.points(fingers.flat[None])[0, :3] @ arm.replay(arm.home[None])[0, :3, :3].T
+        assert (thumb - middle) @ [0, inwards, 1] > 0.03

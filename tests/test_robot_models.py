@@ -203,4 +203,8 @@ def test_a_hand_of_many_fingers_is_solved_to_the_frame_that_is_named():
     text = urdf(load("ur5e").robot, f'{grasp}<link name="grasp"/>{_fingers((1, 0, 0), box)}{thumb}')
     with pytest.raises(UmiError, match="one line"):
         from_urdf(text)
-    assert "at grasp" in from_urdf(text, tips=["grasp"]).reading
+    named = from_urdf(text, tips=["grasp"])
+    sideways = from_urdf(
+        text.replace('xyz="0 0 0.1"/></joint>', 'xyz="0 0 0.1" rpy="0 -1.57 0"/></joint>'), tips=["grasp"]
+    )
+    assert "at grasp" in named.reading and Arm(sideways).tip[:3, 2:] == pytest.approx(Arm(named).tip[:3, 2:], abs=1e-6)

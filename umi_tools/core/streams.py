@@ -158,6 +158,13 @@ class Streams:
         """For each row and tool: whether it was measured there, and not filled in."""
         return self[VISIBLE] if VISIBLE in self else np.ones((len(self), self.robots), bool)
 
+    @property
+    def feasible(self) -> np.ndarray:
+        """For each row: whether the robot can do it. Padding has no say, and what was not checked passes."""
+        if FEASIBLE not in self:
+            return np.ones(len(self), bool)
+        return np.all(self[FEASIBLE] | self[ROBOT_IS_PAD] if ROBOT_IS_PAD in self else self[FEASIBLE], axis=1)
+
     def _of_the_robots(self, filmed: np.ndarray, read: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         each = [self.get(robot_tool_of(tool)) for tool in range(filmed.shape[1])]
         # In a mix, zeros stand for a stream that this episode lacks.

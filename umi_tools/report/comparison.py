@@ -7,6 +7,7 @@ import numpy as np
 from rich.text import Text
 
 from umi_tools.core.episode import UNSCALED
+from umi_tools.core.tracks import World
 from umi_tools.datasets.summary import Summary, TakeSummary
 from umi_tools.retarget.episodes import ARM_CODES
 from umi_tools.retarget.path_follower import OF_PACE
@@ -38,7 +39,9 @@ def verdict(summary: Summary) -> dict[str, Any]:
         "median_slowing": round(float(np.median(slowings)), 2) if slowings else None,
         "most_slowing": max(slowings, default=None),
         "stopped_by": dict(Counter(code for take in takes for code in sorted(_obstacles(take))).most_common()),
-        "bases": fits[0].bases if fits and not fits[0].mobile else [],
+        "bases": fits[0].bases
+        if len({fit.bases for fit in fits}) == 1 and not (fits[0].mobile or takes[0].world == World.OWN)
+        else [],
     }
 
 

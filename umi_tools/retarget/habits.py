@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from umi_tools.core.episode import Base
 from umi_tools.core.findings import Finding
 from umi_tools.core.maths.spans import spread
-from umi_tools.core.streams import FEASIBLE, JOINTS, Streams
+from umi_tools.core.streams import JOINTS, Streams
 
 _ROWS = 16  # Of each episode.
 _MOST_PEER_ROWS = 20_000
@@ -49,7 +49,7 @@ class Habits:
         if JOINTS not in streams:
             return
         number = self._takes.setdefault(take, len(self._takes))
-        usable = np.flatnonzero(streams[FEASIBLE].all(1)) if FEASIBLE in streams else np.arange(len(streams))
+        usable = np.flatnonzero(streams.feasible)
         if not len(usable):
             return
         some = streams.rows(usable[spread(len(usable), _ROWS)])

@@ -41,7 +41,7 @@ class Followed:
 
     @property
     def feasible_share(self) -> float:
-        return float(self.streams[FEASIBLE].all(1).mean())
+        return float(self.streams.feasible.mean())
 
 
 def stands_along(stands: list[Stand], streams: Streams) -> list[Stand]:
@@ -98,15 +98,8 @@ def _breaches(arm: Arm, stands: list[Stand], streams: Streams, attempts: list[At
     """For each arm."""
     # A bare hand opens wider than it needs to.
     needed = streams[WIDTH] * streams[GRASPING] if FILMED_POSE in streams and GRASPING in streams else streams[WIDTH]
-    falling = posture.balance(arm, np.stack([each.solved.joints for each in attempts], 1))
     breaches = [
-        [
-            *each.postures,
-            *each.dynamics,
-            *checks.jolts(arm, streams.fps, each.solved),
-            *checks.opening(arm, width),
-            *falling,
-        ]
+        [*each.postures, *each.dynamics, *checks.opening(arm, width)]
         for each, width in zip(attempts, needed.T, strict=True)
     ]
     for a, b in () if arm.robot.left else combinations(range(len(stands)), 2):
@@ -171,10 +164,11 @@ def _judged(
     streams = with_body_streams(arm.robot, streams.with_values({JOINTS: joints, FEASIBLE: feasible}))
     followed = Followed(streams, remarks, slowing, worst_m, worst_deg)
     followed = with_breaches(followed, _breaches(arm, stands, streams, attempts))
+    of_the_body = posture.balance(arm, joints)
     if drive := arm.robot.drive:
-        of_the_base = list(mobile_base.breaches(drive, stands[0], streams.times, streams[BASE_POSE]))
-        return with_lasting_breaches(followed, [of_the_base] * len(stands))
-    return followed
+        of_the_body += mobile_base.breaches(drive, stands[0], streams.times, streams[BASE_POSE])
+    lasting = [[*checks.jolts(arm, streams.fps, each.solved), *of_the_body] for each in attempts]
+    return with_lasting_breaches(followed, lasting)
 
 
 def _follow_on_its_way(arm: Arm, stands: list[Stand], streams: Streams, retime: bool) -> Followed:

@@ -9,7 +9,7 @@ from umi_tools.config import ArmSettings
 from umi_tools.core.episode import ArmFit, Base
 from umi_tools.core.findings import Finding
 from umi_tools.core.geometry import base_numbers, base_pose
-from umi_tools.core.streams import FEASIBLE, POSE, Streams
+from umi_tools.core.streams import POSE, Streams
 
 from .body_streams import in_32_bits, with_gripper_states, with_robot_poses
 from .checks import Stand
@@ -98,7 +98,7 @@ def _follow_piece(
 
 
 def _feasible_share(followed: list[Followed]) -> float:
-    return float(np.concatenate([each.streams[FEASIBLE].all(1) for each in followed]).mean())
+    return float(np.concatenate([each.streams.feasible for each in followed]).mean())
 
 
 def _is_usual(followed: list[Followed]) -> bool:

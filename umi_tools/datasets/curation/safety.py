@@ -68,7 +68,7 @@ def explain_left_out(left_out: Counter[str]) -> Iterator[Finding]:
 def can_follow(streams: Streams) -> np.ndarray:
     """For each row of fitted joints: whether the robot can do it, and reach it from the row before."""
     speeds = np.abs(np.diff(streams[JOINTS], axis=0)).max((1, 2)) / np.diff(streams.times)
-    return streams[FEASIBLE].all(1) & np.r_[True, speeds < FASTEST_JOINT_RAD_S]
+    return streams.feasible & np.r_[True, speeds < FASTEST_JOINT_RAD_S]
 
 
 def cut_infeasible(episodes: list[Episode], shortest_s: float) -> tuple[list[Episode], list[Finding]]:

@@ -14,6 +14,7 @@ from umi_tools.retarget.body_streams import as_filmed, named, with_robot_poses
 from umi_tools.retarget.checks import Breach, Stand
 from umi_tools.retarget.collision.capsules import TOUCH_M, into_box
 from umi_tools.retarget.kinematics.arm import Arm
+from umi_tools.retarget.kinematics.forward import placed, placement
 from umi_tools.retarget.kinematics.motion import motion
 from umi_tools.retarget.models.robot import DexterousHand, Hand, Robot
 from umi_tools.retarget.path_follower import Followed, follow, with_lasting_breaches
@@ -45,6 +46,16 @@ def as_gripper(hand: DexterousHand, replaced: Hand) -> Hand:
     thumb, index = fingers.points(fingers.flat[None])[0, :2]
     length = float(fingers.knuckles()[:, 2].mean())
     return replace(replaced, length=max(length, 0), stroke=float(norm(index - thumb)), mass=hand.mass)
+
+
+def worn_as_by_a_person(hand: DexterousHand, arm: Arm) -> Hand:
+    """A gripper is the same after a half turn, and a hand is not. On a body at home, its thumb is up or inwards."""
+    knuckles = Fingers(hand).knuckles()
+    to_the_thumb = arm.replay(arm.home[None])[0, :3, :3] @ (knuckles[0] - knuckles[-1])
+    own = arm.robot.gripper
+    if to_the_thumb @ [0, 1 if hand.side == "right" else -1, 1] >= 0:
+        return own
+    return replace(own, rpy=placement(placed(own.xyz, own.rpy) @ np.diag([-1, -1, 1, 1]))[1])
 
 
 def _wanted(fingers: Fingers, tips: np.ndarray, weights: np.ndarray, R_world_flange: np.ndarray) -> Wanted:

@@ -13,7 +13,8 @@ from umi_tools.core import shipped
 from umi_tools.core.episode import Layout
 from umi_tools.core.findings import UmiError, naming
 from umi_tools.core.hand import SIDES
-from umi_tools.retarget.dexterous.hands import as_gripper
+from umi_tools.retarget.dexterous.hands import as_gripper, worn_as_by_a_person
+from umi_tools.retarget.kinematics.arm import Arm
 
 from .arm_builder import build_robot
 from .description import Description
@@ -76,6 +77,11 @@ def _with_hands(robot: Robot, names: list[str]) -> Robot:
     first = hands[0]
     reading = _HAND_READING.format(side=first.side, tip=first.joints[first.tips[0].joint].name)
     robot = _with_grippers(robot, partial(as_gripper, first))
+    if robot.left:
+        arms = dict(zip(SIDES, Arm(robot).for_tools(2), strict=True))
+        worn = {hand.side: worn_as_by_a_person(hand, arms[hand.side]) for hand in hands}
+        left = replace(robot.left, gripper=worn.get("left", robot.left.gripper))
+        robot = replace(robot, gripper=worn.get("right", robot.gripper), left=left)
     return replace(robot, hands=hands, reading=f"{robot.reading} {reading}".strip())
 
 
