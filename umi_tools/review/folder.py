@@ -1,6 +1,6 @@
 """One output folder under review: its takes as the page lists them, and their videos."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
@@ -101,17 +101,24 @@ class Folder:
             return dataset_in(self.path, even_outdated=True)
         return whole_source(self.path)
 
+    def _encode(self, take: TakeSummary, stem: Path) -> None:
+        """A video that is ready does not wait for the one that is being made."""
+        source = self._source_of(take)
+
+        def is_stale() -> bool:
+            return _changed(stem.with_suffix(".json")) <= _changed(source)
+
+        with self._encoding if is_stale() else nullcontext():
+            episodes = takes_in(source)[take.id] if is_stale() else []
+            if episodes and (episodes[0].has_rows or episodes[0].footage):
+                media.write_media(episodes, stem)
+
     def media(self, id: str, suffix: str) -> Path:
         """A take's curves, as .json, or its video, as .mp4 or .webm. Raises LookupError for what is not there."""
         take = self.refresh().takes[id]
         stem = media.stem_of(self.path, id)
         if stem.name.startswith("take"):
-            source = self._source_of(take)
-            with self._encoding:
-                if _changed(stem.with_suffix(".json")) <= _changed(source):
-                    episodes = takes_in(source)[id]
-                    if episodes[0].has_rows or episodes[0].footage:
-                        media.write_media(episodes, stem)
+            self._encode(take, stem)
         path = stem.with_suffix(suffix)
         if suffix == ".webm" and _changed(path) < _changed(stem.with_suffix(".mp4")):
             media.write_webm(stem)
