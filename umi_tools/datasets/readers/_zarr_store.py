@@ -67,20 +67,20 @@ class Array:
         return np.concatenate(parts or [self._block(0)[:0]])
 
 
-def _check_zip(path: Path) -> None:
-    if not zipfile.is_zipfile(path):
-        raise zipfile.BadZipFile("it is not a ZIP file, or is cut short")
-    size = path.stat().st_size
-    with zipfile.ZipFile(path) as archive:
-        if any(each.compress_size > size for each in archive.infolist()):
+class _Zip(ZipStore):
+    def _sync_open(self) -> None:
+        """zipfile would ask for as much memory as an entry claims."""
+        super()._sync_open()
+        size = self.path.stat().st_size
+        if any(each.compress_size > size for each in self._zf.infolist()):
             raise zipfile.BadZipFile("an entry claims to be larger than the file")
 
 
 def _open_group(path: Path) -> zarr.Group:
     imagecodecs.numcodecs.register_codecs(verbose=False)
-    if path.is_file():
-        _check_zip(fetch(path))
-    store = LocalStore(path, read_only=True) if path.is_dir() else ZipStore(path, mode="r")
+    if path.is_file() and not zipfile.is_zipfile(fetch(path)):
+        raise zipfile.BadZipFile("it is not a ZIP file, or is cut short")
+    store = LocalStore(path, read_only=True) if path.is_dir() else _Zip(path, mode="r")
     try:
         root = zarr.open_group(store, mode="r", use_consolidated=False)
     except zarr.errors.GroupNotFoundError as error:

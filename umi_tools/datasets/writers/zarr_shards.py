@@ -10,7 +10,7 @@ from .zarr import ZarrWriter, is_own_array
 
 MANIFEST = "umi.json"
 SHARDS = "episodes-*.zarr.zip"
-_MOST_ROWS = 50_000  # About 1.5 GB, with one camera.
+_MOST_ROWS = 10_000  # About 300 MB, with one camera. To read one episode is to list its whole shard.
 
 
 class ShardsWriter(Writer):
