@@ -31,7 +31,7 @@ _ROTOR_INERTIA = 0.01
 _TOUCH_M = 0.001
 
 
-def model_of(urdf: Path, arms: list[Arm]) -> mujoco.MjModel:
+def _spec_of(urdf: Path) -> mujoco.MjSpec:
     root = ElementTree.parse(urdf).getroot()
     for parent in list(root.iter()):
         parent[:] = [each for each in parent if each.tag not in ("mujoco", "gazebo", "visual", "mimic")]
@@ -39,6 +39,13 @@ def model_of(urdf: Path, arms: list[Arm]) -> mujoco.MjModel:
     spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, "unicode").replace("package://", f"{share}/"))
     spec.compiler.fusestatic = spec.strippath = False
     spec.compiler.balanceinertia = True
+    return spec
+
+
+def model_of(urdf: Path, arms: list[Arm]) -> mujoco.MjModel:
+    """With motors for the arms, and no other joint. It has no contacts, which are counted apart."""
+    spec = _spec_of(urdf)
+    spec.option.disableflags = mujoco.mjtDisableBit.mjDSBL_CONTACT
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     ours = {joint.name: joint for arm in arms for joint in arm.robot.joints}
     for body in spec.bodies:
@@ -55,8 +62,50 @@ def model_of(urdf: Path, arms: list[Arm]) -> mujoco.MjModel:
     return spec.compile()
 
 
-def _touching(model: mujoco.MjModel, data: mujoco.MjData) -> dict[tuple[int, int], float]:
-    return {tuple(sorted(model.geom_bodyid[each.geom])): -each.dist for each in data.contact if -each.dist > _TOUCH_M}
+class Shapes:
+    """The whole robot's collision shapes, with its fingers open as far as they are told."""
+
+    def __init__(self, urdf: Path, arms: list[Arm]) -> None:
+        self._model = _spec_of(urdf).compile()
+        self._data = mujoco.MjData(self._model)
+        self._arms = arms
+        joints = [each for each in ElementTree.parse(urdf).iter("joint") if each.find("mimic") is not None]
+        self._mimics = {each.get("name"): each.find("mimic").attrib for each in joints}
+        leaders = {each["joint"] for each in self._mimics.values() if "gripper" in each["joint"]}
+        self._leaders = sorted(leaders, key=lambda name: "left" in name.split("_")[1])
+        self._openings = [self._opening_of(name) for name in self._leaders]
+        self._at_home = set[str]()
+        self._at_home = self.touching([arm.home for arm in arms], [0, 0])
+
+    def _move(self, leader: str, value: float) -> None:
+        self._data.joint(leader).qpos = value
+        for name, mimic in self._mimics.items():
+            if mimic["joint"] == leader:
+                self._data.joint(name).qpos = value * float(mimic.get("multiplier", 1)) + float(mimic.get("offset", 0))
+
+    def _opening_of(self, leader: str) -> tuple[np.ndarray, np.ndarray]:
+        """Widths, and the joint's value for each."""
+        gripper = "_".join(leader.split("_")[:2])
+        values = np.linspace(*self._model.joint(leader).range, 20)
+        gaps = []
+        for value in values:
+            self._move(leader, value)
+            mujoco.mj_kinematics(self._model, self._data)
+            left, right = (self._data.body(f"{gripper}_fingertip_{side}_link").xpos for side in ("left", "right"))
+            gaps.append(norm(left - right))
+        return np.sort(gaps) - min(gaps), values[np.argsort(gaps)]
+
+    def touching(self, joints, widths) -> set[str]:
+        for leader, opening, width in zip(self._leaders, self._openings, widths, strict=False):
+            self._move(leader, np.interp(width, *opening))
+        _set(self._model, self._data, self._arms, joints, [0 * each for each in joints])
+        bodies = (self._model.geom_bodyid[each.geom] for each in self._data.contact if -each.dist > _TOUCH_M)
+        pairs = [sorted(self._model.body(body).name for body in pair) for pair in bodies]
+        # One gripper's own fingers meet by design.
+        apart = (
+            pair for pair in pairs if not all(name.startswith(pair[0][:12]) and "gripper" in name for name in pair)
+        )
+        return {" and ".join(pair) for pair in apart} - self._at_home
 
 
 def _set(model: mujoco.MjModel, data: mujoco.MjData, arms: list[Arm], joints, speeds) -> None:
@@ -66,36 +115,29 @@ def _set(model: mujoco.MjModel, data: mujoco.MjData, arms: list[Arm], joints, sp
     mujoco.mj_forward(model, data)
 
 
-def play(model: mujoco.MjModel, arms: list[Arm], episode: Episode) -> tuple[np.ndarray, list[set[str]]]:
+def play(model: mujoco.MjModel, shapes: Shapes, arms: list[Arm], episode: Episode) -> tuple[np.ndarray, list[set[str]]]:
     """For each feasible row: how far the tools are from their path in metres, and the links that collide."""
     streams = episode.streams()
     wanted = (streams.T_base_world(episode.bases) @ streams.robot_poses)[..., :3, 3]
     data = mujoco.MjData(model)
-    _set(model, data, arms, [arm.home for arm in arms], [0 * arm.home for arm in arms])
-    at_home = _touching(model, data).keys()
     motors = np.array([[model.actuator(joint.name).id for joint in arm.robot.joints] for arm in arms])
     ends = [data.body(model.joint(arm.robot.joints[-1].name).bodyid[0]) for arm in arms]
-    probe = mujoco.MjData(model)
     errors, collisions = [], []
     for run in (each for each in runs(streams[FEASIBLE].all(1)) if each.stop - each.start > 1):
         path = CubicSpline(streams.times[run], streams[JOINTS][run])
         data.time = streams.times[run.start]
         _set(model, data, arms, path(data.time), path(data.time, 1))
         for row in range(run.start, run.stop):
-            model.opt.disableflags = mujoco.mjtDisableBit.mjDSBL_CONTACT  # They are counted apart.
             while data.time < streams.times[row] - model.opt.timestep / 2:
                 data.ctrl[motors] = path(data.time) + _DAMPING / _STIFFNESS * path(data.time, 1)
                 mujoco.mj_step(model, data)
-            model.opt.disableflags = 0
             mujoco.mj_kinematics(model, data)
-            probe.qpos = data.qpos
-            mujoco.mj_fwdPosition(model, probe)
             tips = [
                 transform(pose(e.xmat.reshape(3, 3), e.xpos), a.tip[:3, 3]) for e, a in zip(ends, arms, strict=True)
             ]
             errors.append(norm(tips - wanted[row]).max())
-            pairs = _touching(model, probe).keys() - at_home
-            collisions.append({" and ".join(model.body(body).name for body in pair) for pair in pairs})
+            reached = data.qpos[model.jnt_qposadr[model.actuator_trnid[motors, 0]]]
+            collisions.append(shapes.touching(reached, streams.robot_widths[row]))
     return np.array(errors), collisions
 
 
@@ -109,8 +151,11 @@ def main() -> None:
     robot = load_robot(args.robot, settings.arm)
     arms = Arm(robot).for_tools(2)
     model = model_of(args.urdf, arms)
+    shapes = Shapes(args.urdf, arms)
     for source in args.sources:
-        played = [play(model, arms, each) for each in fitted(source, robot, settings)[0] if each.layout.robots == 2]
+        played = [
+            play(model, shapes, arms, each) for each in fitted(source, robot, settings)[0] if each.layout.robots == 2
+        ]
         errors = 1e3 * np.concatenate([errors for errors, _ in played])
         hits = [pairs for _, collisions in played for pairs in collisions if pairs]
         print(

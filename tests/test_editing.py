@@ -12,8 +12,9 @@ import umi_tools
 from benchmarks import synthetic
 from umi_tools.core.captions import Annotation, Caption
 from umi_tools.datasets.curation.annotations import write_annotations
-from umi_tools.datasets.curation.decisions import read_decisions, read_steps
-from umi_tools.review.queue import Review
+from umi_tools.datasets.curation.decisions import Step, read_decisions, read_steps
+from umi_tools.review.changes import Edit
+from umi_tools.review.queue import Change, Review
 from umi_tools.review.server import listening
 
 from .sample import umi
@@ -230,3 +231,10 @@ def test_random_edits_from_two_tabs_end_with_the_export_that_both_show(open_tab,
             tab.watch(id)
             assert tab.js(_SHOWN) == exported[id]
             assert tab.js("current.episodes") == len(exported[id])
+
+
+def test_two_reviewers_with_a_server_each_merge_and_undo_only_their_own(out):
+    ours, theirs = Review([out], 0), Review([out], 0)
+    for review, tab, frame in (ours, "a", 20), (theirs, "b", 50):
+        assert not review.change(Change([Edit(0, Step("take1", split_frames=[frame]), {"split_frames": None})]), tab)
+    assert ours.undo(None, "a") and not ours.undo(None, "a") and said(out, "split_frames") == [50]

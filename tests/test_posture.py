@@ -193,3 +193,20 @@ def test_a_bodys_hands_have_their_thumbs_up_or_inwards(name):
         fingers = Fingers(hand_for(robot.robot, side))
         thumb, _, middle = fingers.points(fingers.flat[None])[0, :3] @ arm.replay(arm.home[None])[0, :3, :3].T
         assert (thumb - middle) @ [0, inwards, 1] > 0.03
+
+
+def test_two_hands_that_meet_are_two_grippers_that_collide():
+    taken = seated(0)
+    poses = taken[POSE].copy()
+    poses[:, 1, :3, 3] += (SECONDS / SECONDS[-1])[:, None] * (poses[-1, 0, :3, 3] - poses[-1, 1, :3, 3])
+    result = retargeted(G1, taken.with_values({POSE: poses}))
+    assert any("the other gripper" in each.message for each in result.findings)
+    assert result.pieces[0].feasible[:60].all() and not result.pieces[0].feasible[-1]
+
+
+def test_a_jump_of_one_row_is_a_jolt_that_slowing_is_not_said_to_cure():
+    poses = seated(0)[POSE].copy()
+    poses[60:, 0] = poses[60:, 0] @ base_pose([0, 0, 0, 0.3])
+    result = retargeted(G1, seated(0).with_values({POSE: poses}))
+    assert "jolted" in result.findings[0].message and result.fit.slowing is None
+    assert np.flatnonzero(~result.pieces[0].feasible).tolist() == list(range(56, 64))

@@ -165,6 +165,11 @@ def test_the_cause_of_a_failure_is_what_cut_the_most_and_leads_by_its_footage(tm
     assert report["corpus"]["lost"] == pytest.approx({"tracking_lost": 60 / 3600, "tags_hidden": 30 / 3600}, abs=1e-5)
 
 
+def test_a_folder_that_has_only_its_summary_and_its_review_still_counts(tmp_path):
+    folder = output(tmp_path / "out", takes(["accepted"] * 2), [{"id": "take0", "split_frames": [30]}])
+    assert told("report", folder)["total"]["usable"] == 2
+
+
 def test_a_stabilised_take_costs_its_time(processed, tmp_path):
     session = shutil.copytree(sample.SESSION, tmp_path / "session")
     steady = sample.DEMO.read_bytes().replace(b"EISEc\1\0\1N", b"EISEc\1\0\1Y")

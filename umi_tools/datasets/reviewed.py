@@ -7,6 +7,7 @@ from pathlib import Path
 
 from umi_tools.config import load_settings
 from umi_tools.core.episode import Episode, by_demonstration, load_take
+from umi_tools.core.findings import UmiError
 from umi_tools.runtime.atomic import stamp_of
 
 from . import store
@@ -34,8 +35,11 @@ def whole_source(output: Path) -> Path:
 
 
 def edited(output: Path, id: str, said: Mapping[str, str]) -> list[Episode]:
-    """A take's episodes, as a review would leave them. None where the folder no longer has its rows."""
-    whole = takes_in(whole_source(output)).get(id, [])
+    """A take's episodes, as a review would leave them. Empty where the folder no longer has its rows."""
+    try:
+        whole = takes_in(whole_source(output)).get(id, [])
+    except UmiError:  # A team may keep only the summaries and reviews of old sessions.
+        return []
     return apply_edits([replace(each, review=each.review | dict(said)) for each in whole if each.has_rows])
 
 

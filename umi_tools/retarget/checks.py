@@ -9,8 +9,9 @@ from scipy.ndimage import maximum_filter1d
 from scipy.spatial import KDTree
 
 from umi_tools.core.findings import Finding
-from umi_tools.core.geometry import angle_between, inverse
+from umi_tools.core.geometry import angle_between, inverse, norm, transform
 from umi_tools.core.maths.spans import runs, seconds
+from umi_tools.core.streams import POSE, WIDTH, Streams
 
 from .collision.capsules import Capsules
 from .collision.meshes import Meshes
@@ -23,12 +24,14 @@ LEAST_DEXTERITY = 0.006
 _MOST_TURN_DEG = 20
 _JOLT_S = 1 / 30
 _JOLT_RAD_S2 = 170.0  # Some way beyond this, a G1 in MuJoCo falls over 10 mm behind.
+_LEAST_RUN_UP_S = 0.04  # To full speed. With less, a TIAGo Pro does.
 _RECOVERY_S = 0.1
 _SLOWER = "Move more slowly here, or slow the episode with --retime."
 _ABOVE = "Keep the gripper higher or steeper. If the table is not at z = 0, set arm.table_height."
 _AROUND = "Move it, keep the task further from it, or stand the arm elsewhere with --base X,Y,Z,YAW."
 _IF_IT_STAYS = "Stand the arm elsewhere with --base X,Y,Z,YAW. If that thing will be gone, --set arm.surfaces=false."
 _MAP_ERROR_M = 0.01
+_FINGER_M = 0.012  # Half the thickness of a gripper's finger.
 _ELSEWHERE = "Keep the task within the arm's workspace, or stand the arm elsewhere with --base X,Y,Z,YAW."
 
 
@@ -80,6 +83,21 @@ def _colliding(depth: np.ndarray, reached: np.ndarray, what: str, remedy: str = 
 
 def between(links: Capsules, other: Capsules, reached: np.ndarray) -> Breach:
     return _colliding(links.into_arm(other), reached, "the other arm")
+
+
+def between_grippers(arm: Arm, streams: Streams) -> list[Breach]:
+    """Two bare hands can be where two grippers cannot. Each is a row of balls for its body, and one for each finger."""
+    if streams.robots != 2:
+        return []
+    hand = arm.robot.gripper
+    along = -hand.length * np.array([1, 0.8, *np.linspace(0.5, 0.05, 5).repeat(2)])
+    sides = np.r_[0, 0, [-1, 1] * 5]
+    across = sides * (streams[WIDTH].clip(0, hand.stroke)[..., None] / 2 + _FINGER_M)
+    balls = transform(streams[POSE][:, :, None], np.stack(np.broadcast_arrays(across, 0.0, along), -1))
+    radii = np.where(sides, _FINGER_M, hand.radius)
+    depth = (radii[:, None] + radii - norm(balls[:, 0, :, None] - balls[:, 1, None])).max((1, 2))
+    remedy = "Keep the hands further apart, or train on the poses."
+    return [_colliding(depth, np.ones(len(depth), bool), "the other gripper", remedy)]
 
 
 def _collisions(links: Capsules, stand: Stand, reached: np.ndarray) -> Iterator[Breach]:
@@ -161,11 +179,12 @@ def jolts(arm: Arm, fps: float, solved: Solved) -> list[Breach]:
     if not arm.robot.is_a_body or len(solved) <= 2 * step:
         return []
     joints = solved.joints
-    sizes = np.abs(joints[2 * step :] - 2 * joints[step:-step] + joints[: -2 * step]).max(1) * (fps / step) ** 2
-    sizes = maximum_filter1d(np.pad(sizes, step), 2 * round(_RECOVERY_S * fps) + 1)
-    rows = (solved.miss == 0) & (sizes > _JOLT_RAD_S2)
-    message = "A joint is jolted at {value:.0f}°/s², which no servo follows."
-    return [Breach("joint_acceleration", rows, np.degrees(sizes), message, "Watch that moment: the path may jump.")]
+    sizes = np.abs(joints[2 * step :] - 2 * joints[step:-step] + joints[: -2 * step]) * (fps / step) ** 2
+    shares = (sizes / np.minimum(_JOLT_RAD_S2, arm.speeds / _LEAST_RUN_UP_S)).max(1)
+    shares = maximum_filter1d(np.pad(shares, step), 2 * round(_RECOVERY_S * fps) + 1)
+    message = "A joint is jolted {value:.1f} times as hard as its servo can follow."
+    remedy = "Watch that moment: the path may jump."
+    return [Breach("joint_acceleration", (solved.miss == 0) & (shares > 1), shares, message, remedy)]
 
 
 def opening(arm: Arm, width: np.ndarray) -> list[Breach]:

@@ -12,13 +12,13 @@ from umi_tools.core.geometry import base_numbers, base_pose
 from umi_tools.core.streams import POSE, Streams
 
 from .body_streams import in_32_bits, with_gripper_states, with_robot_poses
-from .checks import Stand
+from .checks import Stand, between_grippers
 from .collision.surfaces import surfaces
 from .dexterous.hands import follow_with_hands, with_fingers
 from .kinematics.arm import Arm
 from .kinematics.ik import Solver
 from .models.robot import Robot
-from .path_follower import OF_PACE, OF_PLACE, Followed, follow, is_hindered, stands_along
+from .path_follower import OF_PLACE, Followed, follow, is_hindered, stands_along, with_lasting_breaches
 from .placement.body import fit_turns, stand_in_the_persons_place
 from .placement.fixed_base import place_arms, table_to_hit
 
@@ -94,6 +94,7 @@ def _follow_piece(
         return follow(arm, stands, piece, settings.retime, settings.fit_width)
     turned = with_robot_poses(piece, piece[POSE] @ T_filmed_tool)
     followed = follow(arm, stands, turned, settings.retime, settings.fit_width)
+    followed = with_lasting_breaches(followed, [between_grippers(arm, followed.streams)] * piece.robots)
     return replace(followed, streams=with_gripper_states(followed.streams, arm.robot.gripper.stroke))
 
 
@@ -129,7 +130,7 @@ def follow_take(
             followed.append(_follow_piece(arm, own, later, tools, T_filmed_tool, settings))
             late_s = followed[-1].streams.times[-1] - piece.times[-1]
         tried.append((followed, places, late_s))
-        if _is_usual(followed) and not any(is_hindered(each, OF_PLACE | OF_PACE) for each in followed):
+        if _is_usual(followed) and not any(is_hindered(each, OF_PLACE) for each in followed):
             break
     followed, places, late_s = max(tried, key=lambda each: (_feasible_share(each[0]), _is_usual(each[0])))
 

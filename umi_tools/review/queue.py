@@ -53,6 +53,7 @@ class Review:
         self._tabs = set[str]()
         self._made: dict[str, list[dict[str, Any]]] = {}  # What was refused of each change, by its name.
         self._latest: dict[str | None, tuple[str | None, float]] = {}  # The name and time of each tab's last change.
+        self._started_at = time.time()
         self.changed_s = time.monotonic()
         for folder in self.folders:
             folder.set_datasets_aside()
@@ -154,10 +155,14 @@ class Review:
 
     def undo(self, folder: int | None, tab: str | None) -> list[dict[str, Any]]:
         """The last change in that folder, or in any. A tab takes back its own, and those from before a restart."""
-        others = self._tabs - {tab} if tab else set()
+
+        def is_own(step: Step) -> bool:
+            """What is newer than this server, and by no tab of it, is another reviewer's."""
+            return not tab or step.by == tab or (step.by not in self._tabs and (step.at or 0) < self._started_at)
+
         with self._deciding:
             folders = [each.refresh() for each in (self.folders if folder is None else [self.folders[folder]])]
-            own = [(each, step) for each in folders for step in read_steps(each.path) if step.by not in others]
+            own = [(each, step) for each in folders for step in read_steps(each.path) if is_own(step)]
             own = [(each, step) for each, step in own if step.id in each.takes]
             if not own:
                 return []

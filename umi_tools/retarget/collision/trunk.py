@@ -11,6 +11,7 @@ from umi_tools.retarget.kinematics.forward import blocks
 from .hulls import APART_M, Solid
 
 _SHOULDER_JOINTS = 2  # Their links always touch the torso.
+_LEFT_OUT_M = 0.018  # A hull of a few corners misses up to this much of its mesh.
 _ALONG = np.array([0, 1 / 3, 2 / 3])[:, None]
 
 
@@ -27,7 +28,7 @@ def into_trunk(arm: Arm, joints: np.ndarray) -> np.ndarray:
     if arm.has_meshes or not arm.robot.is_a_body or not _solids(arm):
         return deepest
     first = arm.robot.shared + 1 + _SHOULDER_JOINTS
-    radii = np.repeat(arm.radii[first:], len(_ALONG))
+    radii = np.repeat(arm.radii[first:], len(_ALONG)) + _LEFT_OUT_M
     for rows in blocks(joints):
         skeleton = arm.skeleton(joints[rows])[:, first:, None]
         points = (skeleton[:, :-1] + _ALONG * np.diff(skeleton, axis=1)).reshape(len(skeleton), -1, 3)
