@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from urllib.request import Request, urlopen
 
 import numpy as np
@@ -10,6 +11,10 @@ from playwright.sync_api import expect
 
 from benchmarks import synthetic
 from umi_tools.datasets.curation.decisions import Step, add_step
+from umi_tools.datasets.summary import read_summary
+from umi_tools.qa.insights import as_reviewed
+from umi_tools.report.pages import report_page
+from umi_tools.review.queue import Review
 
 from . import sample, unscaled
 from .browsing import check_layout, reviewing
@@ -117,3 +122,38 @@ def test_the_teams_page_keeps_its_words_and_numbers_whole(page, tmp_path):
     expect(page.locator("#days .bar span").first).to_be_visible()
     expect(page.locator("h1")).to_contain_text("400 of 1200")
     check_layout(page)
+
+
+def test_the_reports_give_every_true_cause_follow_the_review_and_explain_themselves(open_tab, tmp_path):
+    causes = [f"cause{number}" for number in range(10)]
+    entries = takes(["accepted"] * 4 + ["failed"] * 11)
+    for number, entry in enumerate(entries):
+        entry |= {"sources": [f"clip{number}.mp4"], "zones": {"grasps": [[number % 2, 0], [1, 1]]}}
+    for entry in entries[:4]:
+        entry["segments"] = [{"episode_index": 0, "start_s": 0, "end_s": 10}]
+    for entry, code in zip(entries[4:], causes, strict=False):
+        entry["findings"] = [{"code": code}]
+    spans = ("tracking_lost", 0, 59), ("pose_bridged", 59, 60)
+    entries[-1] |= {"filmed_s": 60, "findings": [{"code": code, "start_s": a, "end_s": b} for code, a, b in spans]}
+    folder = output(tmp_path / "out", entries)
+    summary = as_reviewed(replace(read_summary(folder), insights={"zone": 0.1}))
+    (folder / "summary.json").write_text(summary.as_json())
+    (folder / "report.html").write_text(report_page("day", summary, [], [], {}), "utf-8")
+    Review([folder], 0).decide(0, {"id": "take0", "decision": "reject"}, None)
+
+    tab = open_tab((folder / "report.html").as_uri())
+    reasons = [each.partition(":")[0] for each in tab.text("#reasons b")]
+    assert reasons[0] == "The camera's position was lost" and set(reasons[1:]) == {*causes, "Rejected in review"}
+    assert "30 s usable" in tab.text("#outline")[0] and "20% of those decided" in tab.text("#insights")[0]
+    wanted = tab.js("insights.coverage.grasps.next_places")
+    assert wanted[0] == [0.05, 0.15] and not {*map(tuple, wanted)} & {(0.05, 0.05), (0.15, 0.05), (0.15, 0.15)}
+    tab.click("#search")
+    tab.type("rejected")
+    assert tab.text("summary > :nth-child(4)") == ["0.0 s"]
+
+    umi("report", folder, "-o", tmp_path / "team.html")
+    tab = open_tab((tmp_path / "team.html").as_uri())
+    assert {f"{each}." for each in tab.text("th[title]")} == set(tab.text("#columns b")) and "3 of 15" in tab.text(
+        "h1"
+    )[0]
+    assert tab.js("document.documentElement.scrollWidth <= innerWidth")

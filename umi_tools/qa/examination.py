@@ -55,10 +55,6 @@ class Examined:
         return self.first.world != World.OWN
 
     @property
-    def score(self) -> float:
-        return self.first.score or 0.0
-
-    @property
     def is_recovery(self) -> bool:
         return self.first.review.get("decision") == "recovery" or "retry" in self.first.codes
 
