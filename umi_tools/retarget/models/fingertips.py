@@ -110,13 +110,13 @@ def _tool_point(
     return (frames[name][:3, 3], f"at {name}") if name else None
 
 
-def _along_a_hand(T: np.ndarray, z: np.ndarray, swept: list[np.ndarray]) -> np.ndarray:
-    """A named frame, with axes as a gripper's. PAL's have x along the fingers; there the fingers' motion tells x."""
+def _along_a_hand(T: np.ndarray, z: np.ndarray, fingers: np.ndarray) -> np.ndarray:
+    """A named frame, with axes as a gripper's. PAL's have x along the fingers; there x goes through the flat hand."""
     if T[:3, 2] @ z > _IN_LINE:
         return T
-    moves = np.concatenate(np.diff(swept, axis=0))
-    across = moves - np.outer(moves @ z, z)
-    return pose(rotation_from_axes(np.linalg.eigh(across.T @ across)[1][:, -1], z), T[:3, 3])
+    across = fingers - np.outer(fingers @ z, z)
+    widest = np.linalg.eigh(np.cov(across.T))[1][:, -1]
+    return pose(rotation_from_axes(np.cross(widest, z), z), T[:3, 3])
 
 
 def _of_moving_fingers(description: Description, limb: Limb, tip: str | None) -> Tips:
@@ -135,7 +135,7 @@ def _of_moving_fingers(description: Description, limb: Limb, tip: str | None) ->
     except UmiError:
         if tip not in frames or norm(frames[tip][:3, 3]) < _NEAR_THE_TIPS_M:
             raise
-        return Tips(_along_a_hand(frames[tip], z, [_placed(shapes, T) for T in postures]), _USUAL_STROKE_M, f"at {tip}")
+        return Tips(_along_a_hand(frames[tip], z, at_zero), _USUAL_STROKE_M, f"at {tip}")
     T_last_tip = pose(rotation_from_axes(x, z), point)
     travel, gap = _stroke(model, limb, shapes, postures, T_last_tip)
     return Tips(T_last_tip, travel + gap * has_shapes if travel > _LEAST_STROKE_M else _USUAL_STROKE_M, how)
