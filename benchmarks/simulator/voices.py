@@ -11,7 +11,13 @@ from huggingface_hub import hf_hub_download
 from scipy.signal import butter, fftconvolve, lfilter, resample_poly, sosfilt
 
 HZ = 16_000
-VOICES = {"ljspeech": "en_US-ljspeech-medium", "john": "en_US-john-medium", "cori": "en_GB-cori-high"}
+VOICES = {
+    "ljspeech": "en_US-ljspeech-medium",
+    "john": "en_US-john-medium",
+    "cori": "en_GB-cori-high",
+    "kristin": "en_US-kristin-medium",
+    "norman": "en_US-norman-medium",
+}
 NOISES = "fan", "knocks", "drill", "grinder", "clatter", "alarm"
 _SPEECH_RMS = 0.08
 _LEAD = HZ // 10

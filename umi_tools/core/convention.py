@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import asdict, dataclass, field
+from functools import cache
 
 from .findings import UmiError
 
@@ -115,6 +116,7 @@ def find_preset(action: str | None, robot: str = "") -> Preset | None:
     return PRESETS[name].by_robot.get(robot, PRESETS[name]) if name else None
 
 
+@cache
 def parse(name: str) -> Convention:
     """A preset's name, or words in any order."""
     text = name.strip().lower()

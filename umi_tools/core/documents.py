@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -12,16 +13,22 @@ import yaml
 DEEPEST = 64
 _LARGEST_YAML_BYTES = 4 << 20
 _MOST_YAML_VALUES = 1_000_000  # Counting each alias as what it stands for.
+_NOT_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
 _TOO_DEEP = f"it is nested more than {DEEPEST} deep, which is the limit"
 
 
-def parse_json(data: str | bytes) -> Any:
+def _depth(text: bytes) -> int:
+    marks = np.frombuffer(re.sub(rb"\\.", b"", text).translate(None, _NOT_MARKS), np.uint8)
+    brackets = marks[~np.logical_xor.accumulate(marks == ord('"')) & (marks != ord('"'))]
+    opens = (brackets == ord("[")) | (brackets == ord("{"))
+    return int(np.cumsum(2 * opens.view(np.int8) - 1, dtype=np.int32).max(initial=0))
+
+
+def parse_json(data: str | bytes, object_hook: Callable[[dict[str, Any]], object] | None = None) -> Any:
     """Raises ValueError for what is not JSON, or is nested too deeply."""
-    text = data.encode() if isinstance(data, str) else bytes(data)
-    marks = np.frombuffer(re.sub(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[^][{}"]++', b"", text), np.uint8)
-    if np.cumsum(np.isin(marks, list(b"[{")) * 2 - 1).max(initial=0) > DEEPEST:
+    if _depth(data.encode() if isinstance(data, str) else bytes(data)) > DEEPEST:
         raise ValueError(_TOO_DEEP)
-    return json.loads(data)
+    return json.loads(data, object_hook=object_hook)
 
 
 def _check_yaml(text: str | bytes) -> None:

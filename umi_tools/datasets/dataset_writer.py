@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from umi_tools.core.episode import Episode, NativeForm
 from umi_tools.core.findings import Finding, UmiError
@@ -21,13 +20,14 @@ from .actions.columns import ACTION, STATE, TOOL_GOAL, flat_names
 from .companions import eval_path, files_with
 from .contents import shared_contents
 from .dataset_card import dataset_card
+from .entries import Entries
 from .kinds import one_of_each_kind
-from .manifest import NATIVE, ExportOptions, ListedEpisode, ListedStream, Listing, Manifest
+from .manifest import NATIVE, ExportOptions, ListedEpisode, ListedStream, Listing, Manifest, drop_repeat
 from .mixes.embodiments import NOTE, Embodiment
 from .mixes.mix import weighted
 from .ownership import card_path, check_replaceable, has_our_card, keep_users_files, remove_dataset, sign_card
 from .plan import Plan
-from .privacy import private_path, private_texts, public_listing, public_manifest
+from .privacy import join_private, private_path, public_listing, public_manifest, write_private
 from .readers import open_reader
 from .records import record_of, views_as_written
 from .statistics import Statistics
@@ -89,7 +89,7 @@ def _manifest(episodes: Sequence[Episode], plan: Plan, last: Record, statistics:
         maps={key: each.provenance.maps[key] for each in episodes if (key := each.provenance.map)},
         rejected=plan.rejected,
         licence=plan.licence,
-        episodes=Listing(),
+        episodes=Listing(Entries()),
     )
 
 
@@ -103,8 +103,8 @@ class Place:
     grows: bool = False  # Whether that one's episodes stay as they are, so that only the others are written.
 
     @property
-    def entries(self) -> list[dict[str, Any]]:
-        return [entry for each in self.before for entry in each.episodes.plain]
+    def entries(self) -> Entries:
+        return Entries.joined(each.episodes.plain for each in self.before)
 
 
 @dataclass(frozen=True)
@@ -129,24 +129,21 @@ class _Part:
         if kind.suffixes:
             staging.then(partial(self._card.unlink, missing_ok=True))
         self.writer = kind(staging.path_for(path), plan.layout, plan.settings)
-        self._earlier: list[dict[str, Any]] = []
-        self._listing: list[ListedEpisode] = []
+        self.entries = Entries()
+        self._last: ListedEpisode | None = None
 
     def resume(self, manifest: Manifest) -> None:
         self.writer.resume(self._path, manifest)
-        self._earlier = manifest.episodes.plain
+        self.entries = Entries.joined([manifest.episodes.plain])
 
     def add(self, record: Record) -> None:
         self.writer.add(replace(record, listed=public_listing(record.listed)))
-        self._listing.append(record.listed)
-
-    @cached_property
-    def listing(self) -> Listing:
-        return Listing([*self._earlier, *Listing.of(self._listing).plain])
+        self.entries.append(asdict(drop_repeat(record.listed, self._last)))
+        self._last = record.listed
 
     def finish(self, manifest: Manifest) -> Iterator[Finding]:
         kind, name, staging = self._kind, self._path.name, self._staging
-        manifest = replace(manifest, episodes=self.listing)
+        manifest = replace(manifest, episodes=Listing(self.entries))
         public = public_manifest(manifest)
         self.writer.finish(public)
         keep_users_files(self._path, self.writer.path, kind)
@@ -154,9 +151,9 @@ class _Part:
         card = staging.path_for(self._card) if kind.suffixes else self.writer.path / self._card.name
         card.write_text(text, "utf-8", "replace")
         if self._both:
-            own, both = private_texts(replace(manifest, private_id=public.private_id), self._private)
-            self._both.write_bytes(both)
-            staging.path_for(self._private).write_bytes(own)
+            own = staging.path_for(self._private)
+            write_private(replace(manifest, private_id=public.private_id), own)
+            join_private(self._private, own, self._both)
         if not self._card_is_ours:
             message = f"Its card is not as umi wrote it, so it is kept. The card of the new dataset is {card.name}."
             yield Finding("card_kept", message, "Bring your own up to date from it.")
@@ -240,15 +237,15 @@ def write_dataset(
 
         manifest = _manifest(episodes, plan, record if new else contents.of(record_of(episodes[0], plan)), statistics)
         manifest = replace(manifest, maps=earlier[0].maps | manifest.maps) if earlier else manifest
-        entries = [entry for part in parts for entry in part.listing.plain]
+        entries = Entries.joined(part.entries for part in parts)
         history = history_of(place.before[0], place.entries) if place.before else ()
         manifest = replace(manifest, versions=next_versions(manifest, entries, history, place.entries))
         findings = [*plan.findings, *contents.findings]
         if history and not (place.grows or plan.licence or holds_version(manifest, entries, history[-1])):
             findings.append(_archive(place, history[-1].id))
         for part in parts:
-            beside_it = len(parts[-1].listing) if part is not parts[-1] else 0
+            beside_it = len(parts[-1].entries) if part is not parts[-1] else 0
             findings += part.finish(replace(manifest, eval_episodes_beside=beside_it))
     progress(f"Writing {path.name}", len(new), len(new))
-    whole = replace(manifest, episodes=Listing(entries), eval_episodes_beside=len(parts[-1].listing) * are_apart)
+    whole = replace(manifest, episodes=Listing(entries), eval_episodes_beside=len(parts[-1].entries) * are_apart)
     return Written(whole, list(dict.fromkeys(findings)))

@@ -56,7 +56,7 @@ def _described(path: Path, settings: Settings) -> tuple[dict[str, Any], dict[str
     with reading(reader.path):
         decoder = decoder_for(reader)
         listing = [each for part in (reader, *beside) for each in list_episodes(part, decoder)]
-    manifest = asdict(reader.manifest) if reader.manifest else {}
+    manifest = reader.manifest.head() if reader.manifest else {}
     facts = {"format": reader.format} | {key: manifest.get(key) for key in _OF_THE_MANIFEST}
     facts["version"] = history_of(reader.manifest, entries_of([reader, *beside]))[-1].id if reader.manifest else None
     facts |= {key: value for key, value in asdict(decoder.layout).items() if key != "names"}

@@ -10,10 +10,11 @@ from umi_tools.core.episode import Episode, Fingerprint
 from .curation.copies import prints_of
 from .curation.likeness import find_overlaps, find_repeats
 from .dataset_writer import Place, form_of
+from .entries import Entries
 from .loader import Dataset
 from .manifest import Manifest
 from .plan import Plan
-from .versions import Entries, content_of
+from .versions import content_of
 
 _FORM = "format", "action", "cameras", "robots", "robot", "joint_names", "stroke", "names", "commanded", "columns"
 

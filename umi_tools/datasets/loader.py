@@ -1,6 +1,6 @@
 """Where finished datasets join the one path: an output folder, or a dataset in any format, as episodes."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
@@ -25,6 +25,7 @@ from .curation.annotations import Annotations, read_annotations
 from .curation.decisions import CUTS, read_decisions, read_undone
 from .curation.edits import is_cut
 from .curation.label_columns import OF_THE_REVIEW
+from .entries import Entries
 from .manifest import ListedEpisode, Manifest
 from .mixes.embodiments import NOTE, unpadded
 from .reader import Reader, image_skew
@@ -127,7 +128,7 @@ def _listed_by_its_run(listed: ListedEpisode, take: TakeSummary, piece: int) -> 
     )
 
 
-def list_episodes(reader: Reader, decoder: StateDecoder) -> list[ListedEpisode]:
+def list_episodes(reader: Reader, decoder: StateDecoder) -> Iterator[ListedEpisode]:
     """Lists the episodes as a manifest would. An older dataset has some of that only in the summary beside it."""
     summary = summary_listing(reader.path)
     places = {
@@ -136,7 +137,6 @@ def list_episodes(reader: Reader, decoder: StateDecoder) -> list[ListedEpisode]:
         for piece, segment in enumerate(take.segments)
     }
     is_split = any(name != "train" for index in range(reader.count) for name in reader.splits(index))
-    every = []
     for index in range(reader.count):
         listed = reader.listed(index) or _listed_by_its_rows(reader, decoder, index, is_split)
         take, piece = places.get(index, (None, 0))
@@ -145,8 +145,7 @@ def list_episodes(reader: Reader, decoder: StateDecoder) -> list[ListedEpisode]:
         if take and take.id == listed.demonstration and not listed.filmed_s:
             start_s = take.segments[piece].start_s
             listed = replace(listed, finding_details=take.findings, filmed_s=take.filmed_s, offset_s=start_s)
-        every.append(listed)
-    return every
+        yield listed
 
 
 def _check_usable(columns: Columns, name: str) -> None:
@@ -306,9 +305,9 @@ def _open_both_splits(path: Path, settings: Settings) -> list[Reader]:
     return [first]
 
 
-def entries_of(readers: Sequence[Reader]) -> list[dict[str, Any]]:
+def entries_of(readers: Sequence[Reader]) -> Entries:
     """The episodes of both splits, as their manifests list them."""
-    return [entry for each in readers if each.manifest for entry in each.manifest.episodes.plain]
+    return Entries.joined(each.manifest.episodes.plain for each in readers if each.manifest)
 
 
 def _open_version(readers: list[Reader], name: str, settings: Settings) -> list[Reader]:
@@ -374,11 +373,6 @@ def _open(reader: Reader, path: Path, images: bool, only: Container[str] | None)
             if fault.code != "episode_spans" and (images or fault.code not in ("missing_video", "video_rows")):
                 raise UmiError.of(fault)
         decoder = decoder_for(reader)
-        if manifest and only is not None:
-            wanted = (index for index, each in enumerate(manifest.episodes.plain) if each["id"] in only)
-            listing = {index: manifest.episodes[index] for index in wanted}
-        else:
-            listing = dict(enumerate(list_episodes(reader, decoder)))
     layout = decoder.layout if images else replace(decoder.layout, cameras={})
     shared = Provenance(dataset=str(reader.path))
     if manifest:
@@ -386,11 +380,16 @@ def _open(reader: Reader, path: Path, images: bool, only: Container[str] | None)
     elif summary := summary_listing(reader.path):
         layout = replace(layout, robot=summary.robot)
     our_h264 = manifest and reader.format.startswith("lerobot")
+    listing: Iterable[tuple[int, ListedEpisode]] = enumerate(list_episodes(reader, decoder))
+    if manifest and only is not None:
+        wanted = (index for index, each in enumerate(manifest.episodes.plain) if each["id"] in only)
+        listing = ((index, manifest.episodes[index]) for index in wanted)
     episodes = []
-    for index, listed in listing.items():
-        episode = listed.episode(layout, shared, partial(_load_streams, reader, decoder, index))
-        packets = partial(reader.packets, index) if our_h264 else None
-        episodes.append(replace(episode, images=partial(_images, reader, index, listed.rows), packets=packets))
+    with reading(reader.path):
+        for index, listed in listing:
+            episode = listed.episode(layout, shared, partial(_load_streams, reader, decoder, index))
+            packets = partial(reader.packets, index) if our_h264 else None
+            episodes.append(replace(episode, images=partial(_images, reader, index, listed.rows), packets=packets))
     if manifest and manifest.embodiments:
         episodes = _out_of_the_mix(episodes, manifest, images)
     dataset = Dataset(reader.path, episodes, _findings(reader, decoder, path))

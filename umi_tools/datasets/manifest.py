@@ -1,10 +1,10 @@
 """What umi stores with every dataset: what its numbers mean, and where each episode came from."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache
-from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,7 @@ from umi_tools.core.versions import Version
 from umi_tools.core.vision.lens import Lens
 from umi_tools.core.vision.views import ImageOptions, View
 
+from .entries import Entries, parse_with_entries
 from .mixes.embodiments import NOTE, Embodiment
 
 SCHEMA = 1
@@ -118,15 +119,17 @@ class ListedEpisode:
         )
 
 
+def drop_repeat(listed: ListedEpisode, before: ListedEpisode | None) -> ListedEpisode:
+    """A take's findings are told in full only by its first episode. A long take has thousands of both."""
+    repeats = before and (listed.demonstration, listed.finding_details) == (
+        before.demonstration,
+        before.finding_details,
+    )
+    return replace(listed, finding_details=()) if repeats else listed
+
+
 def drop_repeats(listing: list[ListedEpisode]) -> list[ListedEpisode]:
-    """With a take's findings told in full only by its first episode. A long take has thousands of both."""
-    rest = [
-        replace(each, finding_details=())
-        if each.demonstration == before.demonstration and each.finding_details == before.finding_details
-        else each
-        for before, each in pairwise(listing)
-    ]
-    return listing[:1] + rest
+    return list(map(drop_repeat, listing, [None, *listing]))
 
 
 def restore_repeats(listing: list[ListedEpisode]) -> list[ListedEpisode]:
@@ -145,13 +148,9 @@ def _entry_parser() -> TypeAdapter[ListedEpisode]:
 class Listing(Sequence[ListedEpisode]):
     """A manifest's episodes. Each stays plain JSON until it is asked for, so adding to a large dataset is quick."""
 
-    def __init__(self, plain: Iterable[dict[str, Any]] = ()) -> None:
-        self.plain = list(plain)
-        self._parsed: dict[int, ListedEpisode] = {}
-
-    @classmethod
-    def of(cls, listing: list[ListedEpisode]) -> "Listing":
-        return cls(map(asdict, drop_repeats(listing)))
+    def __init__(self, plain: Entries) -> None:
+        self.plain = plain
+        self._last: tuple[int, ListedEpisode] | None = None
 
     def __len__(self) -> int:
         return len(self.plain)
@@ -166,20 +165,21 @@ class Listing(Sequence[ListedEpisode]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return Listing(self.plain[index])
-        if (index := range(len(self))[index]) not in self._parsed:
-            listed = self._parse(index)
-            before = index - 1
-            while listed.findings and not listed.finding_details and before >= 0:
-                if (earlier := self._parsed.get(before) or self._parse(before)).demonstration != listed.demonstration:
-                    break
-                listed = replace(listed, finding_details=earlier.finding_details)
-                before = -1 if before in self._parsed else before - 1
-            self._parsed[index] = listed
-        return self._parsed[index]
+        index = range(len(self))[index]
+        listed = self._parse(index)
+        before = index - 1
+        while listed.findings and not listed.finding_details and before >= 0:
+            last = self._last[1] if self._last and self._last[0] == before else None
+            if (earlier := last or self._parse(before)).demonstration != listed.demonstration:
+                break
+            listed = replace(listed, finding_details=earlier.finding_details)
+            before = -1 if last else before - 1
+        self._last = index, listed
+        return listed
 
     def __deepcopy__(self, memo: object) -> list[dict[str, Any]]:
         """This is what `asdict` makes of it."""
-        return self.plain
+        return list(self.plain)
 
 
 @dataclass(frozen=True)
@@ -259,10 +259,23 @@ class Manifest:
     def embodiment_of(self, listed: ListedEpisode) -> Embodiment | None:
         return next((each for each in self.embodiments if each.name == listed.metadata.get(NOTE)), None)
 
+    def head(self) -> dict[str, Any]:
+        """All but its episodes, as plain JSON."""
+        return asdict(replace(self, episodes=[]))
+
+    def json_parts(self) -> Iterator[str]:
+        """Its JSON, with a part and a line for each episode."""
+        yield json.dumps(self.head(), indent=1).removesuffix("]\n}")
+        for index, text in enumerate(self.episodes.plain.texts()):
+            yield f"{',' if index else ''}\n  {text}"
+        yield "\n ]\n}"
+
     def as_json(self) -> str:
-        """With a line for each episode."""
-        head = json.dumps(asdict(replace(self, episodes=[])), indent=1).removesuffix("]\n}")
-        return head + ",".join(f"\n  {json.dumps(each)}" for each in self.episodes.plain) + "\n ]\n}"
+        return "".join(self.json_parts())
+
+    def write(self, path: Path) -> None:
+        with path.open("w") as file:
+            file.writelines(self.json_parts())
 
 
 def _views_by_its_settings(manifest: Manifest) -> dict[str, View]:
@@ -296,9 +309,14 @@ def read_manifest(content: Any) -> Manifest | None:
         return None
     try:
         manifest = shipped.validated(Manifest, content, None)
-        if not all(isinstance(each, dict) and {"id", "demonstration"} <= each.keys() for each in manifest.episodes):
+        entries = Entries(manifest.episodes)
+        if not all(isinstance(each, dict) and {"id", "demonstration"} <= each.keys() for each in entries):
             raise ValueError("its manifest is spoilt: an episode has no id")
-        manifest = replace(manifest, episodes=Listing(manifest.episodes))
+        manifest = replace(manifest, episodes=Listing(entries))
         return manifest if "views" in content else replace(manifest, views=_views_by_its_settings(manifest))
     except UmiError as error:
         raise ValueError(f"its manifest is spoilt: {error.finding.message}") from error
+
+
+def parse_manifest(data: str | bytes) -> Manifest | None:
+    return read_manifest(parse_with_entries(data))

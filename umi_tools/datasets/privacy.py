@@ -2,20 +2,23 @@
 
 import hashlib
 import json
+import os
 import re
-from dataclasses import asdict, replace
+import shutil
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from umi_tools.core.documents import parse_json
-
 from .curation.decisions import KEYS
+from .entries import Entries, parse_with_entries
 from .manifest import ListedEpisode, Listing, Manifest, read_manifest
 from .mixes.embodiments import NOTE
 
 ENDING = ".private.json"
 PUBLIC_KEYS = *KEYS, NOTE, "verbs", "objects"  # Of the metadata. Any other may hold a name, a place or a time.
 _START = b'{"schema": 1, "manifests": {'
+_END = b"}}"
 _FREE_TEXT = "source", "reading", "gripper_mask"
 _FOLDERS = re.compile(r"(?<![\w:/.])(?:~|\.{1,2})?/(?:[^/\n]+/)+")
 
@@ -47,26 +50,45 @@ def public_listing(listed: ListedEpisode) -> ListedEpisode:
 
 
 def public_manifest(whole: Manifest) -> Manifest:
-    episodes = Listing(each | _public_parts(each.get("metadata", {})) for each in whole.episodes.plain)
-    plain = _without_folders(asdict(replace(whole, settings={}, calibrations={}, maps={}, episodes=[])))
-    public = read_manifest(plain)
+    entries = Entries(each | _public_parts(each.get("metadata", {})) for each in whole.episodes.plain)
+    head = _without_folders(replace(whole, settings={}, calibrations={}, maps={}).head())
+    public = read_manifest(head)
     assert public
-    id = hashlib.sha256(json.dumps([plain, episodes.plain]).encode()).hexdigest()[:32]
-    return replace(public, episodes=episodes, private_id=id)
+    digest = hashlib.sha256(json.dumps(head).encode())
+    for text in entries.texts():
+        digest.update(text.encode())
+    return replace(public, episodes=Listing(entries), private_id=digest.hexdigest()[:32])
 
 
-def private_texts(whole: Manifest, path: Path) -> tuple[bytes, bytes]:
-    """The private file of this manifest alone, and one that also has those of the file at `path`."""
-    own = f"{json.dumps(whole.private_id)}: {json.dumps(asdict(whole))}".encode()
-    # They are joined as text, since a large one is slow to parse.
-    before = path.read_bytes().strip() if path.is_file() else b""
-    others = before[len(_START) : -2] + b", " if before.startswith(_START) and before.endswith(b"}}") else b""
-    return _START + own + b"}}", _START + others + own + b"}}"
+def write_private(whole: Manifest, path: Path) -> None:
+    with path.open("w") as file:
+        file.writelines(
+            chain([_START.decode(), json.dumps(whole.private_id), ": "], whole.json_parts(), [_END.decode()])
+        )
+
+
+def _is_as_written(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(len(_START))
+        file.seek(max(path.stat().st_size - len(_END), 0))
+        return (start, file.read()) == (_START, _END)
+
+
+def join_private(earlier: Path, later: Path, path: Path) -> None:
+    """Writes a private file with the manifests of both. They are joined as text, since a large one is slow to parse."""
+    if not (earlier.is_file() and _is_as_written(earlier)):
+        shutil.copyfile(later, path)
+        return
+    with shutil.copyfile(earlier, path).open("r+b") as joined, later.open("rb") as own:
+        joined.seek(-len(_END), os.SEEK_END)
+        joined.write(b", ")
+        own.seek(len(_START))
+        shutil.copyfileobj(own, joined)
 
 
 def read_private(path: Path) -> dict[str, Any]:
     """The whole manifests in a private file, by their ids."""
-    return parse_json(path.read_bytes())["manifests"] if path.is_file() else {}
+    return parse_with_entries(path.read_bytes())["manifests"] if path.is_file() else {}
 
 
 def whole_manifest(public: Manifest, dataset: Path) -> Manifest:

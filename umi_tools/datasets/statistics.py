@@ -1,5 +1,7 @@
 """Statistics of columns, gathered episode by episode in bounded memory."""
 
+from collections import defaultdict
+
 import numpy as np
 from scipy.special import ndtr, ndtri
 
@@ -7,6 +9,7 @@ from .actions.columns import Columns
 
 Figures = dict[str, list]
 MOST_SAMPLES = 20_000  # For quantiles. The other figures are exact.
+_THINNED_AFTER = 2000  # New samples. Thinning copies all the others.
 _SHARES = 1, 10, 50, 90, 99
 _RAREST = 1e-4  # The share that a least or a greatest value is taken to stand for.
 
@@ -16,14 +19,14 @@ class Running:
         self.count = 0
         self._random = np.random.default_rng(0)
         self._mean = self._squares = self._low = self._high = np.zeros(())
-        self._keys, self._samples = np.zeros(0), np.zeros(0)
+        self._samples: list[tuple[np.ndarray, np.ndarray]] = []  # Rows, after their random keys.
+        self._drawn = 0
 
     def add(self, values: np.ndarray) -> "Running":
         values = (values[:, None] if values.ndim == 1 else values).astype(float)
         if not self.count:
             self._low = values[0]
             self._high = values[0]
-            self._samples = values[:0]
         total = self.count + len(values)
         gap = values.mean(0) - self._mean
         self._squares = self._squares + values.var(0) * len(values) + gap**2 * self.count * len(values) / total
@@ -32,19 +35,22 @@ class Running:
         self._low, self._high = np.minimum(self._low, values.min(0)), np.maximum(self._high, values.max(0))
         keys = self._random.random(len(values))
         wanted = keys < MOST_SAMPLES / total
-        if wanted.any():
-            kept = self._keys < MOST_SAMPLES / total
-            self._keys, self._samples = (
-                np.r_[self._keys[kept], keys[wanted]],
-                np.r_[self._samples[kept], values[wanted]],
-            )
+        self._samples.append((keys[wanted], values[wanted]))
+        self._drawn += wanted.sum() + 1
+        if self._drawn > _THINNED_AFTER:
+            self._thin()
         return self
 
+    def _thin(self) -> None:
+        keys, rows = map(np.concatenate, zip(*self._samples, strict=True))
+        kept = keys < MOST_SAMPLES / self.count
+        self._samples, self._drawn = [(keys[kept], rows[kept])], 0
+
     def summary(self) -> Figures:
+        self._thin()
+        samples = self._samples[0][1]
         found = {"min": self._low, "max": self._high, "mean": self._mean, "std": np.sqrt(self._squares / self.count)}
-        found |= {
-            f"q{share:02}": q for share, q in zip(_SHARES, np.percentile(self._samples, _SHARES, axis=0), strict=True)
-        }
+        found |= {f"q{share:02}": q for share, q in zip(_SHARES, np.percentile(samples, _SHARES, axis=0), strict=True)}
         return {key: value.tolist() for key, value in found.items()} | {"count": [self.count]}
 
 
@@ -82,11 +88,11 @@ class Statistics:
     def __init__(self, earlier: dict[str, Figures] | None = None) -> None:
         """`earlier` is the summary of rows that are not added again."""
         self._earlier = earlier or {}
-        self._columns: dict[str, Running] = {}
+        self._columns = defaultdict[str, Running](Running)
 
     def add(self, columns: Columns) -> "Statistics":
         for name, values in columns.items():
-            self._columns.setdefault(name, Running()).add(values)
+            self._columns[name].add(values)
         return self
 
     def summary(self) -> dict[str, Figures]:

@@ -5,17 +5,17 @@ A version that was only added to is the start of each split of a later one. Any 
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from umi_tools.core.versions import Version
 
+from .entries import Entries, Entry
 from .manifest import Listing, Manifest
 from .privacy import ENDING, PUBLIC_KEYS, private_path
 
-Entries = Sequence[dict[str, Any]]  # Both splits' episodes, as manifests list them.
 _CONTENT = "id", "digest", "rows", "split", "tasks", "captions", "phrasings", "first_joints"
 
 
@@ -25,12 +25,12 @@ def archive_of(dataset: Path, outside: bool = False) -> Path:
     return private.with_name(private.name.removesuffix(ENDING) + ".history")  # Some S3 servers hide *.versions.
 
 
-def content_of(entry: dict[str, Any]) -> str:
+def content_of(entry: Entry) -> str:
     metadata = sorted(item for item in entry.get("metadata", {}).items() if item[0] in PUBLIC_KEYS)
     return json.dumps([*(entry.get(key) or None for key in _CONTENT), metadata])
 
 
-def _id_of(manifest: Manifest, contents: Sequence[str]) -> str:
+def _id_of(manifest: Manifest, contents: Iterable[str]) -> str:
     images = [manifest.export.images.get(key) for key in ("fov", "mirrors", "level")]
     form: list[object] = [
         manifest.format,
@@ -41,45 +41,49 @@ def _id_of(manifest: Manifest, contents: Sequence[str]) -> str:
         manifest.stroke,
     ]
     form += [sorted([*manifest.columns, *manifest.streams]), images, manifest.licence]
-    return hashlib.sha256("\n".join([json.dumps(form), *contents]).encode()).hexdigest()[:12]
+    digest = hashlib.sha256(json.dumps(form).encode())
+    for content in contents:
+        digest.update(f"\n{content}".encode())
+    return digest.hexdigest()[:12]
 
 
-def _splits(entries: Entries) -> tuple[Entries, Entries]:
-    return [each for each in entries if each.get("split") != "eval"], [
-        each for each in entries if each.get("split") == "eval"
-    ]
+def _entries_of(version: Version, entries: Entries) -> Iterator[Entry]:
+    """The start of each split."""
+    yield from islice((each for each in entries if each.get("split") != "eval"), version.train)
+    yield from islice((each for each in entries if each.get("split") == "eval"), version.eval)
 
 
 def holds_version(manifest: Manifest, entries: Entries, version: Version) -> bool:
     """Whether a version is the start of each split of this dataset."""
-    train, held = _splits(entries)
-    return version.id == _id_of(manifest, list(map(content_of, [*train[: version.train], *held[: version.eval]])))
+    return version.id == _id_of(manifest, map(content_of, _entries_of(version, entries)))
 
 
 def history_of(manifest: Manifest, entries: Entries) -> tuple[Version, ...]:
     """A dataset from before versions has one."""
-    return manifest.versions or next_versions(manifest, entries, (), [])
+    return manifest.versions or next_versions(manifest, entries, (), Entries())
 
 
 def next_versions(
     manifest: Manifest, entries: Entries, history: tuple[Version, ...], before: Entries
 ) -> tuple[Version, ...]:
     """The history with this dataset at its end, unless nothing has changed."""
-    now = {each["id"]: content_of(each) for each in entries}
-    id = _id_of(manifest, list(now.values()))
+    id = _id_of(manifest, map(content_of, entries))
     if history and history[-1].id == id:
         return history
-    same = {each["id"]: each for each in entries}
-    stayed = [each for each in before if each["id"] in now]
-    changed = sum(each is not same[each["id"]] and content_of(each) != now[each["id"]] for each in stayed)
-    counts = *map(len, _splits(entries)), len(now) - len(stayed), len(before) - len(stayed), changed
+    places = {each["id"]: place for place, each in enumerate(before)}
+    held = stayed = changed = 0
+    for each in entries:
+        held += each.get("split") == "eval"
+        if (place := places.get(each["id"])) is not None:
+            stayed += 1
+            changed += (old := before[place]) != each and content_of(old) != content_of(each)
+    counts = len(entries) - held, held, len(entries) - stayed, len(before) - stayed, changed
     return *history, Version(id, history[-1].id if history else None, *counts)
 
 
 def as_of(manifest: Manifest, version: Version) -> Manifest:
     """One split's manifest, or both's, with only that version's episodes. Its statistics were of more, so they go."""
-    train, held = _splits(manifest.episodes.plain)
-    episodes = Listing([*train[: version.train], *held[: version.eval]])
+    episodes = Listing(Entries(_entries_of(version, manifest.episodes.plain)))
     history = manifest.versions[: manifest.versions.index(version) + 1] if manifest.versions else (version,)
     if len(episodes) == len(manifest.episodes):
         return replace(manifest, versions=history)

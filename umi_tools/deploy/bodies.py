@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from umi_tools.config import Settings
-from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import DESCRIBE, Layout
 from umi_tools.core.findings import UmiError
 from umi_tools.core.geometry import norm
 from umi_tools.datasets.loader import open_readers
-from umi_tools.datasets.manifest import ListedEpisode, Manifest, read_manifest
+from umi_tools.datasets.manifest import ListedEpisode, Manifest, parse_manifest
 from umi_tools.datasets.mixes.embodiments import Embodiment
 from umi_tools.datasets.readers import reading
 
@@ -22,7 +21,7 @@ def manifest_at(path: Path, settings: Settings) -> tuple[Manifest, Path]:
     """And the dataset that has it. A copy of umi.json alone will do."""
     if path.suffix.lower() == ".json":
         with reading(path):
-            manifest = read_manifest(parse_json(path.read_bytes()))
+            manifest = parse_manifest(path.read_bytes())
     else:
         reader = open_readers(path, settings)[0]
         manifest, path = reader.manifest, reader.path

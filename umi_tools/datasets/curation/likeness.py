@@ -1,9 +1,12 @@
 """Finds the takes whose fingerprints are alike, by an index and not pair by pair."""
 
 import base64
+from array import array
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -11,7 +14,7 @@ from scipy.spatial import KDTree
 
 from umi_tools.core.episode import Fingerprint
 
-from .fingerprints import CHANNELS, HZ
+from .fingerprints import CHANNELS, HZ, MOTION
 
 Prints = Sequence[tuple[str, Fingerprint]]  # Each with its take's id.
 _SMOOTHING = 1.2  # In samples, as the next three are.
@@ -21,6 +24,9 @@ _SHORTEST_OVERLAP = 1.5 * HZ
 _NEIGHBOURS = 6
 _FARTHEST = 0.6  # Between two windows, each of length 1.
 _LEAST_CORRELATION = 0.8
+# Nothing scales a copy's motion, so one channel at least is this near, in a fingerprint's steps. Copies that are
+# resampled to 10 Hz, with 1 mm of noise, are within 1.5.
+_SAME_MOTION = 2.0
 _MOST_PROPOSALS = 3  # For each take.
 _REPEAT_MM = 8  # RMS, between two outlines. People who try to do the same twice are further apart.
 
@@ -37,55 +43,69 @@ class Overlap:
     correlation: float
 
 
+def _evenly(prints: Sequence[Fingerprint], zero_s: float) -> tuple[np.ndarray, np.ndarray]:
+    """One take's smoothed signal at each sample from `zero_s` on, and whether it is known there."""
+    pieces = [np.frombuffer(base64.b64decode(each.signal), np.int8).reshape(-1, CHANNELS) for each in prints]
+    places = np.concatenate(
+        [(each.start_s - zero_s) * HZ + np.arange(len(piece)) for each, piece in zip(prints, pieces, strict=True)]
+    )
+    places, order = np.unique(places, return_index=True)
+    grid = np.arange(np.ceil(places[-1]) + 1)
+    after = np.searchsorted(places, grid).clip(max=len(places) - 1)
+    gaps = places[after] - places[np.maximum(after - 1, 0)]
+    is_known = (places[after] == grid) | ((gaps <= _LONGEST_GAP) & (places[after] > grid))
+    values = np.stack([np.interp(grid, places, each) for each in np.concatenate(pieces)[order].T], 1)
+    return gaussian_filter1d(values, _SMOOTHING, axis=0, mode="nearest"), is_known
+
+
 class _Signals:
     """All the takes' signals, end to end on one axis of samples."""
 
     def __init__(self, prints: Prints) -> None:
-        data = [base64.b64decode(each.signal) for _, each in prints]
-        counts = np.array([len(each) // CHANNELS for each in data])
-        self.ids, takes = np.unique([id for id, _ in prints], return_inverse=True)
-        starts_s = np.array([each.start_s for _, each in prints])
-        self.zeros_s = np.full(len(self.ids), np.inf)
-        np.minimum.at(self.zeros_s, takes, starts_s)
-        firsts = (starts_s - self.zeros_s[takes]) * HZ
-        self.lengths = np.zeros(len(self.ids), int)
-        np.maximum.at(self.lengths, takes, np.ceil(firsts).astype(int) + counts)
-        self.starts = np.r_[0, np.cumsum(self.lengths + 2 * _LONGEST_GAP)]
-        places = np.repeat(self.starts[takes] + firsts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
-        places, order = np.unique(places, return_index=True)
-        stored = np.frombuffer(b"".join(data), np.int8).reshape(-1, CHANNELS)[order]
-        grid = np.arange(self.starts[-1])
-        after = np.searchsorted(places, grid).clip(max=len(places) - 1)
-        gaps = places[after] - places[np.maximum(after - 1, 0)]
-        self.is_known = (places[after] == grid) | ((gaps <= _LONGEST_GAP) & (places[after] > grid))
-        values = np.stack([np.interp(grid, places, each).astype(np.float32) for each in stored.T], 1)
-        self.values = gaussian_filter1d(values, _SMOOTHING, axis=0)
+        self.ids: list[str] = []
+        self.of = prints[0][1].of
+        values, is_known, self.zeros_s, starts = array("f"), array("b"), array("d"), [0]
+        for id, own in groupby(sorted(prints, key=itemgetter(0)), itemgetter(0)):
+            parts = [each for _, each in own]
+            self.ids.append(id)
+            self.zeros_s.append(min(each.start_s for each in parts))
+            signal, known = _evenly(parts, self.zeros_s[-1])
+            values.frombytes(signal.astype(np.float32).tobytes())
+            is_known.frombytes(known.tobytes())
+            starts.append(len(is_known))
+        self.values = np.frombuffer(values, np.float32).reshape(-1, CHANNELS)
+        self.is_known = np.frombuffer(is_known, bool)
+        self.starts = np.array(starts)
 
     def take_of(self, samples: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.starts, samples, "right") - 1
 
     def landmarks(self) -> tuple[np.ndarray, np.ndarray]:
         """The samples at which the last channel turns, as a copy's does too, and the signals' shape round each."""
-        slopes = np.sign(np.diff(self.values[:, -1]))
+        slopes = np.sign(np.diff(self.values[:, -1])).astype(np.int8)
         samples = np.flatnonzero(slopes[1:] * slopes[:-1] < 0) + 1
-        around = (samples[:, None] + _WINDOW).clip(0, len(self.values) - 1)
-        is_whole = self.is_known[around].all(1) & (self.take_of(around[:, 0]) == self.take_of(around[:, -1]))
-        windows = self.values[around[is_whole]]
-        windows = (windows - windows.mean(1, keepdims=True)).reshape(len(windows), len(_WINDOW) * CHANNELS)
-        return samples[is_whole], windows / np.maximum(np.linalg.norm(windows, axis=1, keepdims=True), 1e-6)
+        samples = samples[self.take_of(samples + _WINDOW[0]) == self.take_of(samples + _WINDOW[-1])]
+        samples = samples[np.all([self.is_known[samples + step] for step in _WINDOW], axis=0)]
+        windows = np.stack([self.values[samples + step] for step in _WINDOW], 1)
+        windows -= windows.mean(1, keepdims=True)
+        windows = windows.reshape(len(windows), len(_WINDOW) * CHANNELS)
+        return samples, windows / np.maximum(np.linalg.norm(windows, axis=1, keepdims=True), 1e-6)
 
     def overlap(self, first: int, second: int, shift: int) -> Overlap | None:
         """`shift` is from a sample of the first take to its match, each counted from its own take's start."""
-        own = np.arange(max(-shift, 0), min(self.lengths[first], self.lengths[second] - shift))
-        a, b = self.starts[first] + own, self.starts[second] + own + shift
-        is_known = self.is_known[a] & self.is_known[b]
-        if is_known.sum() < _SHORTEST_OVERLAP:
+        (start_a, end_a), (start_b, end_b) = self.starts[first : first + 2], self.starts[second : second + 2]
+        own = np.arange(max(-shift, 0), min(end_a - start_a, end_b - start_b - shift))
+        own = own[self.is_known[start_a + own] & self.is_known[start_b + shift + own]]
+        if len(own) < _SHORTEST_OVERLAP:
             return None
-        x, y = (np.diff(self.values[each[is_known]], axis=0).ravel() for each in (a, b))
+        a, b = self.values[start_a + own], self.values[start_b + shift + own]
+        if self.of == MOTION and np.abs(a - b).mean(0).min() > _SAME_MOTION:
+            return None
+        x, y = (a[1:] - a[:-1]).ravel(), (b[1:] - b[:-1]).ravel()
         correlation = float(x @ y / np.sqrt(max((x @ x) * (y @ y), 1e-9)))
-        start_s, end_s = (self.zeros_s[first] + own[is_known][[0, -1]] / HZ).tolist()
-        offset_s = float(self.zeros_s[second] - self.zeros_s[first] + shift / HZ)
-        return Overlap(str(self.ids[first]), str(self.ids[second]), offset_s, start_s, end_s, correlation)
+        start_s, end_s = (self.zeros_s[first] + own[[0, -1]] / HZ).tolist()
+        offset_s = self.zeros_s[second] - self.zeros_s[first] + shift / HZ
+        return Overlap(self.ids[first], self.ids[second], offset_s, start_s, end_s, correlation)
 
 
 def find_overlaps(prints: Prints, wanted: Collection[str]) -> Iterator[Overlap]:
@@ -100,19 +120,14 @@ def _overlaps(signals: _Signals, wanted: Collection[str]) -> Iterator[Overlap]:
     samples, windows = signals.landmarks()
     takes = signals.take_of(samples)
     within = samples - signals.starts[takes]
-    asked = np.flatnonzero(np.isin(signals.ids, list(wanted))[takes])
-    if not len(asked):
-        return
+    edges = np.searchsorted(takes, np.arange(len(signals.ids) + 1))
     index = KDTree(windows, balanced_tree=False)
-    distances, found = index.query(windows[asked], _NEIGHBOURS, eps=1, distance_upper_bound=_FARTHEST)
-    a, b = np.repeat(asked, _NEIGHBOURS)[np.isfinite(distances.ravel())], found[np.isfinite(distances)]
-    votes: dict[int, Counter[tuple[int, int]]] = {}
-    for first, second, shift in zip(
-        takes[a].tolist(), takes[b].tolist(), (within[b] - within[a]).tolist(), strict=True
-    ):
-        if first != second:
-            votes.setdefault(first, Counter())[second, shift] += 1
-    for first, counts in votes.items():
+    for first in (take for take, id in enumerate(signals.ids) if id in wanted):
+        own = np.arange(edges[first], edges[first + 1])
+        distances, found = index.query(windows[own], _NEIGHBOURS, eps=1, distance_upper_bound=_FARTHEST)
+        a, b = np.repeat(own, _NEIGHBOURS)[np.isfinite(distances.ravel())], found[np.isfinite(distances)]
+        votes = zip(takes[b].tolist(), (within[b] - within[a]).tolist(), strict=True)
+        counts = Counter(vote for vote in votes if vote[0] != first)
         tried = {
             (second, shift + slip) for (second, shift), _ in counts.most_common(2 * _NEIGHBOURS) for slip in (-1, 0, 1)
         }

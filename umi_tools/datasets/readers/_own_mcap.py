@@ -14,11 +14,10 @@ from mcap.exceptions import McapError
 from mcap.reader import SeekingReader
 from mcap.records import Attachment
 
-from umi_tools.core.documents import parse_json
 from umi_tools.core.streams import Stream
 from umi_tools.core.vision.images import Image
 from umi_tools.datasets.actions.columns import Columns
-from umi_tools.datasets.manifest import read_manifest
+from umi_tools.datasets.manifest import parse_manifest
 from umi_tools.datasets.reader import Reader
 from umi_tools.datasets.writers.mcap import CARRIED, MANIFEST, TYPES
 
@@ -56,7 +55,7 @@ class OwnMcap(Reader):
 
     def open(self) -> None:
         self._attachments = _attachments(self.path)
-        self.manifest = read_manifest(parse_json(self._attached(MANIFEST)))
+        self.manifest = parse_manifest(self._attached(MANIFEST))
         if not self.manifest:
             raise ValueError("its manifest lists no episodes")
         self.count = len(self._attachments) - 1

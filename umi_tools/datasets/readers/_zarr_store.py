@@ -9,22 +9,27 @@ from typing import Any
 import imagecodecs.numcodecs
 import numpy as np
 import zarr
+from zarr.core.buffer import default_buffer_prototype
 from zarr.core.sync import sync
 from zarr.storage import LocalStore, WrapperStore, ZipStore
 
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.vision.images import Image
+from umi_tools.datasets.entries import parse_with_entries
 from umi_tools.datasets.writers.zarr import JPEG_XL, SCHEMA
 from umi_tools.runtime.storage.stand_ins import fetch
 
+_ATTRIBUTES = ".zattrs"
 _MOST_ROWS = 50_000_000
 _LARGEST_CHUNK = 1 << 31
 
 
-class _WholeStore(WrapperStore):
+class _OurStore(WrapperStore):
     """umi writes every chunk, so one that is missing is a fault, and not a chunk of the fill value."""
 
     async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
+        if key == _ATTRIBUTES:  # zarr would hold the whole manifest in memory.
+            return None
         data = await super().get(key, prototype, byte_range)
         array, _, chunk = key.rpartition("/")
         if data is None and chunk[:1].isdigit():
@@ -76,22 +81,26 @@ class _Zip(ZipStore):
             raise zipfile.BadZipFile("an entry claims to be larger than the file")
 
 
-def _open_group(path: Path) -> zarr.Group:
+def _open_group(path: Path) -> tuple[zarr.Group, dict[str, Any]]:
+    """Also gives its attributes."""
     imagecodecs.numcodecs.register_codecs(verbose=False)
     if path.is_file() and not zipfile.is_zipfile(fetch(path)):
         raise zipfile.BadZipFile("it is not a ZIP file, or is cut short")
-    store = LocalStore(path, read_only=True) if path.is_dir() else _Zip(path, mode="r")
+    store = LocalStore(path, read_only=True) if path.is_dir() else sync(_Zip.open(path, mode="r"))
+    stored = sync(store.get(_ATTRIBUTES, default_buffer_prototype()))
+    attributes = parse_with_entries(stored.to_bytes()) if stored else {}
     try:
-        root = zarr.open_group(store, mode="r", use_consolidated=False)
+        root = zarr.open_group(
+            _OurStore(store) if "umi_schema" in attributes else store, mode="r", use_consolidated=False
+        )
     except zarr.errors.GroupNotFoundError as error:
         raise ValueError("it has no Zarr group at its top") from error
-    return zarr.open_group(_WholeStore(store), mode="r", use_consolidated=False) if "umi_schema" in root.attrs else root
+    return root, attributes or root.attrs.asdict()
 
 
 class Store:
     def __init__(self, path: Path) -> None:
-        root = _open_group(path)
-        self.attributes: dict[str, Any] = root.attrs.asdict()
+        root, self.attributes = _open_group(path)
         self.is_ours = "umi_schema" in self.attributes
         if self.attributes.get("umi_schema", SCHEMA) != SCHEMA:
             raise UmiError("bad_dataset", "It was written by a later umi.", "Upgrade umi.")

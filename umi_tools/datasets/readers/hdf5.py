@@ -19,7 +19,7 @@ from umi_tools.core.geometry import norm, pose
 from umi_tools.core.streams import Stream
 from umi_tools.core.vision.images import Image
 from umi_tools.datasets.actions.columns import ACTION, STATE, Columns
-from umi_tools.datasets.manifest import read_manifest
+from umi_tools.datasets.manifest import parse_manifest
 from umi_tools.datasets.reader import NO_WIDTH, Reader, is_or_holds
 from umi_tools.datasets.writers._hdf5 import EXTRA, stream_path
 
@@ -142,7 +142,7 @@ class EpisodeFiles(_Hdf5Reader):
         self._files = sorted(files, key=lambda file: _in_order(file.name))
         self.count = len(self._files)
         if (self.path / "umi.json").is_file():
-            self.manifest = read_manifest(parse_json((self.path / "umi.json").read_bytes()))
+            self.manifest = parse_manifest((self.path / "umi.json").read_bytes())
         with h5py.File(self._files[0], "r") as file:
             self._ours = EXTRA in file
             _require(file, "observations/qpos")
@@ -245,7 +245,7 @@ class Demos(_Hdf5Reader):
             self._cameras = [key for key in seen if seen[key].shape[3:] == (3,)]
             self._states = [key for key in seen if seen[key].ndim <= 2]
             if "umi_manifest" in file:
-                self.manifest = read_manifest(parse_json(file["umi_manifest"][()]))
+                self.manifest = parse_manifest(file["umi_manifest"][()])
             if self.manifest:
                 self._cameras = [f"{name}_image" for name in self.manifest.cameras]
                 self._states = ["state"]

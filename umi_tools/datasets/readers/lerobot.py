@@ -22,6 +22,7 @@ from umi_tools.core.streams import ROW_TASK, Stream, image_stream
 from umi_tools.core.vision.images import Image
 from umi_tools.datasets.actions.columns import ACTION, OWN_COLUMNS, STATE, Columns, flat_names
 from umi_tools.datasets.actions.parts import joined, joined_names, parts_of
+from umi_tools.datasets.entries import parse_with_entries
 from umi_tools.datasets.manifest import read_manifest
 from umi_tools.datasets.reader import Reader
 from umi_tools.datasets.writers import _language
@@ -76,7 +77,7 @@ class LeRobotReader(Reader):
     def _json(self, name: str) -> Any:
         file = self.path / f"meta/{name}.json"
         try:
-            return parse_json(file.read_bytes()) if file.exists() else {}
+            return parse_with_entries(file.read_bytes()) if file.exists() else {}
         except json.JSONDecodeError as error:
             raise ValueError(f"meta/{name}.json is empty, or not JSON at line {error.lineno}") from error
 

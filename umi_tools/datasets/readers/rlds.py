@@ -18,7 +18,7 @@ from umi_tools.core.streams import ROW_TASK, Stream
 from umi_tools.core.vision.images import Image
 from umi_tools.datasets.actions.columns import ACTION, STATE, Columns
 from umi_tools.datasets.actions.parts import joined, parts_of
-from umi_tools.datasets.manifest import read_manifest
+from umi_tools.datasets.manifest import parse_manifest
 from umi_tools.datasets.reader import Reader
 from umi_tools.datasets.writers.rlds import SPLITS, VERSION, step_key
 
@@ -56,7 +56,7 @@ class RldsReader(Reader):
 
     def open(self) -> None:
         root = self.path if (self.path / VERSION).is_dir() else self.path.parent
-        self.manifest = read_manifest(parse_json((root / "umi.json").read_bytes()))
+        self.manifest = parse_manifest((root / "umi.json").read_bytes())
         if not self.manifest:
             raise ValueError("its umi.json lists no episodes")
         shards = [shard for split in SPLITS.values() for shard in sorted(root.glob(f"{VERSION}/*-{split}.tfrecord-*"))]

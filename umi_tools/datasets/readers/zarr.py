@@ -12,13 +12,12 @@ import numpy as np
 
 from umi_tools.config import Settings
 from umi_tools.core.convention import Convention
-from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Layout
 from umi_tools.core.streams import Stream
 from umi_tools.core.vision.images import Image
 from umi_tools.core.vision.views import View
 from umi_tools.datasets.actions.columns import ACTION, STATE, UNKNOWN_SIGMA, Columns, as_column
-from umi_tools.datasets.manifest import read_manifest
+from umi_tools.datasets.manifest import parse_manifest, read_manifest
 from umi_tools.datasets.reader import Reader, is_or_holds
 from umi_tools.datasets.writers import zarr_shards
 from umi_tools.datasets.writers.zarr import ROBOT_ARRAYS, ZarrWriter, is_own_array
@@ -158,7 +157,7 @@ class ShardsReader(Reader):
     meaning = Convention()
 
     def open(self) -> None:
-        self.manifest = read_manifest(parse_json((self.path / zarr_shards.MANIFEST).read_bytes()))
+        self.manifest = parse_manifest((self.path / zarr_shards.MANIFEST).read_bytes())
         if not self.manifest:
             raise ValueError("its manifest lists no episodes")
         self.count, self.layout = len(self.manifest.episodes), self.manifest.layout

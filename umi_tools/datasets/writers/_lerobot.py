@@ -262,7 +262,7 @@ print(dataset[0]["action"], dataset[0]["task"])"""
             statistics[ACTION] |= {name: np.reshape(statistics[ACTION][name], shape).tolist() for name in figures}
         for name, content in {"info": info, "stats": statistics}.items():
             self.file(f"meta/{name}.json").write_text(json.dumps(content, indent=1))
-        self.file("meta/umi.json").write_text(manifest.as_json())
+        manifest.write(self.file("meta/umi.json"))
         if self._subtasks:
             pq.write_table(text_table("subtask", self._subtasks), self.file("meta/subtasks.parquet"))
         if modality := self.layout.native.modality:

@@ -5,6 +5,7 @@ import struct
 import tempfile
 import zipfile
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 _LOCAL, _CENTRAL = struct.Struct("<4s5H3L2H"), struct.Struct("<4s6H3L5H2L")
@@ -25,11 +26,26 @@ class ZipWriter:
         self._directory = tempfile.TemporaryFile(dir=path.parent)  # noqa: SIM115
 
     def add(self, name: str, data: bytes) -> None:
+        self._start(name, zlib.crc32(data), len(data))
+        self._file.write(data)
+
+    def add_parts(self, name: str, parts: Iterable[bytes]) -> None:
+        """For a member that is too large for memory."""
+        with tempfile.TemporaryFile(dir=Path(self._file.name).parent) as member:
+            checksum = 0
+            for part in parts:
+                checksum = zlib.crc32(part, checksum)
+                member.write(part)
+            self._start(name, checksum, member.tell())
+            member.seek(0)
+            shutil.copyfileobj(member, self._file)
+
+    def _start(self, name: str, checksum: int, size: int) -> None:
         named = name.encode()
         offset = self._file.tell()
         self._count = self._count + 1
-        facts = _VERSION, 0, zipfile.ZIP_STORED, 0, _YEAR_1980, zlib.crc32(data), len(data), len(data), len(named)
-        self._file.write(_LOCAL.pack(b"PK\3\4", *facts, 0) + named + data)
+        facts = _VERSION, 0, zipfile.ZIP_STORED, 0, _YEAR_1980, checksum, size, size, len(named)
+        self._file.write(_LOCAL.pack(b"PK\3\4", *facts, 0) + named)
         extra = struct.pack("<2HQ", 1, 8, offset)
         self._directory.write(
             _CENTRAL.pack(b"PK\1\2", _VERSION, *facts, len(extra), 0, 0, 0, 0, _IN_EXTRA) + named + extra

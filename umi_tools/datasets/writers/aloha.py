@@ -64,7 +64,7 @@ with h5py.File({path!r} + "/episode_0.hdf5") as file:  # The first {trained} are
                     file[name].resize(longest, 0)
                     if length < longest:
                         file[name][length:] = 0 if name == _SPEEDS else file[name][length - 1]
-        (self.path / "umi.json").write_text(manifest.as_json())
+        manifest.write(self.path / "umi.json")
 
 
 writer = AlohaWriter

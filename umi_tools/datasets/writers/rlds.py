@@ -134,7 +134,7 @@ for episode in tfds.builder_from_directory({path!r} + "/1.0.0").as_dataset(split
         info["description"] = f"Actions: {manifest.action}."
         for name, content in {"dataset_info": info, "features": _nested(self._features)}.items():
             (self._folder / f"{name}.json").write_text(json.dumps(content, indent=1, sort_keys=True))
-        (self.path / "umi.json").write_text(manifest.as_json())
+        manifest.write(self.path / "umi.json")
 
     def close(self) -> None:
         if self._file:

@@ -6,7 +6,8 @@ repeating members. `benchmarks.zarr_writer` measures the difference.
 
 import json
 import re
-from dataclasses import asdict
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -143,9 +144,11 @@ print(root["data/robot0_eef_pos"][: ends[0]])"""
         self._ends.append(self._ends[-1] + len(record.times))
 
     def finish(self, manifest: Manifest) -> None:
-        self.finish_with({"task": manifest.episodes[0].tasks[0], "umi_manifest": asdict(manifest)})
+        task = json.dumps(manifest.episodes[0].tasks[0])
+        self.finish_with(chain([f', "task": {task}, "umi_manifest": '], manifest.json_parts()))
 
-    def finish_with(self, attributes: dict[str, Any]) -> None:
+    def finish_with(self, attributes: Iterable[str] = ()) -> None:
+        """`attributes` is the JSON of any that follow the schema's, in parts."""
         for array in self._arrays.values():
             array.finish()
         # With more keys than these, the original's trainer cannot read it.
@@ -158,7 +161,7 @@ print(root["data/robot0_eef_pos"][: ends[0]])"""
         self._zip.add("meta/episode_ends/0", ends.tobytes())
         for group in ("", "data/", "meta/"):
             self._zip.add(f"{group}.zgroup", b'{"zarr_format": 2}')
-        self._zip.add(".zattrs", json.dumps({"umi_schema": SCHEMA} | attributes).encode())
+        self._zip.add_parts(".zattrs", map(str.encode, chain([f'{{"umi_schema": {SCHEMA}'], attributes, "}")))
         self._zip.finish()
 
     def close(self) -> None:

@@ -41,7 +41,7 @@ for shard in sorted(glob.glob("episodes-*.zarr.zip", root_dir={path!r})):
 
     def _end_shard(self) -> None:
         if self._shard:
-            self._shard.finish_with({})
+            self._shard.finish_with()
             self._shard.close()
         self._shard, self._rows = None, 0
 
@@ -56,7 +56,7 @@ for shard in sorted(glob.glob("episodes-*.zarr.zip", root_dir={path!r})):
 
     def finish(self, manifest: Manifest) -> None:
         self._end_shard()
-        (self.path / MANIFEST).write_text(manifest.as_json())
+        manifest.write(self.path / MANIFEST)
 
     def close(self) -> None:
         if self._shard:

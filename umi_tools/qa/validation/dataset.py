@@ -61,7 +61,7 @@ class Validator:
     def __init__(self, reader: Reader, with_images: bool, leaks: Leaks) -> None:
         self._reader = reader
         self._decoder = decoder_for(reader)
-        self._listing = [reader.listed(index) for index in range(reader.count)]
+        reader.listed(0)  # It raises if the manifest has another count of episodes.
         has_videos = not any(fault.code == "missing_video" for fault in reader.faults)
         self._cameras = reader.layout.cameras if with_images and has_videos else {}
         self._leaks = leaks
@@ -77,12 +77,11 @@ class Validator:
         """What its actions are, by its own word or by the look of them."""
         return self._reader.manifest.action if self._reader.manifest else self._actions.description()
 
-    def _images(self, index: int, columns: Columns) -> Iterator[Finding]:
+    def _images(self, index: int, columns: Columns, listed: ListedEpisode) -> Iterator[Finding]:
         times = columns["timestamp"]
-        listed = self._listing[index]
         moving = next(name for name in (TOOL_STATE, STATE, ACTION, "timestamp") if name in columns)
         state = columns[moving].reshape(len(times), -1)
-        embodiment = self._reader.manifest and listed and self._reader.manifest.embodiment_of(listed)
+        embodiment = self._reader.manifest and self._reader.manifest.embodiment_of(listed)
         for camera, (name, shape) in enumerate(self._cameras.items()):
             if embodiment and camera not in embodiment.camera_slots:
                 continue
@@ -129,7 +128,7 @@ class Validator:
 
     def episode(self, index: int) -> Iterator[Finding]:
         reader = self._reader
-        listed = self._listing[index] or ListedEpisode("", "")
+        listed = reader.listed(index) or ListedEpisode("", "")
         columns = reader.columns(index)
         first_row = self.rows
         self.rows += len(columns["timestamp"])
@@ -140,7 +139,7 @@ class Validator:
             return
         loader_fps = self._decoder.layout.fps if reader.format.startswith("lerobot") else None
         yield from rows.mistimed(columns, loader_fps, first_row)
-        yield from self._images(index, columns)
+        yield from self._images(index, columns, listed)
         splits = {*reader.splits(index), *([listed.split or "train"] if reader.manifest else [])}
         splits = {"train" if name == "train" else "eval" for name in splits}
         self._leaks.add(reader.name(index), splits, digest_of(columns), listed.demonstration)
@@ -167,6 +166,6 @@ class Validator:
             return
         yield from stale_statistics(reader.manifest.statistics, *summaries)
         yield from _drift(reader.manifest.calibrations)
-        if drifted := sum("calibration_drift" in each.findings for each in reader.manifest.episodes):
+        if drifted := sum("calibration_drift" in each.get("findings", ()) for each in reader.manifest.episodes.plain):
             message = f"{drifted} episode(s) were filmed with a calibration that had drifted."
             yield Finding("calibration_drift", message, "See their sessions' findings.")

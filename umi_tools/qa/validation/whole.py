@@ -12,12 +12,13 @@ Summaries = dict[str, dict[str, list]]
 
 class Leaks:
     def __init__(self) -> None:
-        self._seen = defaultdict[tuple[str, str], list[tuple[str, set[str]]]](list)
+        self._seen = defaultdict[tuple[str, str], list[tuple[str, tuple[str, ...]]]](list)
 
     def add(self, name: str, splits: set[str], digest: str, demonstration: str) -> None:
-        self._seen["rows", digest].append((name, splits))
+        member = name, tuple(splits)
+        self._seen["rows", digest].append(member)
         if demonstration:
-            self._seen["demonstration", demonstration].append((name, splits))
+            self._seen["demonstration", demonstration].append(member)
 
     def findings(self) -> Iterator[Finding]:
         for (what, _), members in self._seen.items():
