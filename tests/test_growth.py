@@ -9,7 +9,9 @@ import pytest
 
 from benchmarks import synthetic
 from umi_tools import export, load_episodes
+from umi_tools.datasets import entries
 from umi_tools.datasets.statistics import Statistics
+from umi_tools.datasets.writers import _lerobot
 
 from . import robots
 from .sample import codes, told, umi
@@ -106,3 +108,40 @@ def test_statistics_that_are_carried_on_are_those_of_all_the_rows():
         assert summary["x"][name] == pytest.approx(getattr(every, name)(0))
     for share in (1, 10, 50, 90, 99):
         assert summary["x"][f"q{share:02}"] == pytest.approx(np.percentile(every, share, axis=0), abs=0.05)
+
+
+@pytest.mark.parametrize("format", ["lerobot", "zarr"])
+def test_a_list_of_episodes_that_is_too_long_for_memory_gives_the_same_dataset(days, tmp_path, monkeypatch, format):
+    options = "--format", format, "--eval-share", 0.4, "--operator", "Ada"
+
+    def grow(path):
+        umi("export", days[0], "-o", path, *options)
+        umi("export", days[1], "-o", path, "--append")
+        assert told("check", path)["passed"]
+        metadata = [each.metadata for each in load_episodes(path)]
+        return told("diff", path)["versions"], rows(path), rows(f"{path}@1"), metadata
+
+    in_memory = grow(tmp_path / "small")
+    monkeypatch.setattr(entries, "_IN_MEMORY", 2)
+    assert grow(tmp_path / "large") == in_memory
+
+
+def test_a_merge_copies_the_videos_that_its_sessions_have_encoded(processed, tmp_path, monkeypatch):
+    def videos(dataset):
+        return [each.read_bytes() for each in sorted(dataset.rglob("*.mp4"))]
+
+    def count_encodings(name, *options):
+        encodings.clear()
+        umi("export", session, "-o", tmp_path / name, "--format", "lerobot", *options)
+        assert told("check", tmp_path / name)["passed"]
+        return len(encodings)
+
+    encodings, encode = [], _lerobot.encoded
+    monkeypatch.setattr(_lerobot, "encoded", lambda *given: encodings.append(given) or encode(*given))
+    session = shutil.copytree(processed.folder, tmp_path / "session")
+    assert count_encodings("copied") == 0
+    assert count_encodings("slower", "--fps", 10) == count_encodings("smaller", "--size", "96x96") == 2
+    for video in (session / "lerobot").rglob("*.mp4"):
+        video.write_bytes(video.read_bytes()[:5000])
+    assert count_encodings("encoded") == 2
+    assert videos(tmp_path / "copied") == videos(tmp_path / "encoded")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ UNSCALED = Finding(
     "To leave such takes out, export with --where metric=true.",
 )
 DESCRIBE = "Say what its state is, as in --set source.state=joints,degrees,percent --set source.robot=so101."
+_shared_int = cache(int)  # One object for each value, or they would be a tenth of a large export's memory.
 Base = tuple[float, float, float, float]  # Where an arm stands: x, y, z and yaw.
 
 
@@ -114,7 +116,7 @@ class Aligned:
     sigma_ms: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Fingerprint:
     """What a copy of an episode is found by. See datasets/curation/fingerprints.py."""
 
@@ -123,8 +125,11 @@ class Fingerprint:
     signal: str
     outline: tuple[int, ...] = ()  # Its tools' places at a few times, in millimetres, where its world is shared.
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "outline", tuple(map(_shared_int, self.outline)))
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class Provenance:
     dataset: str = ""  # That it was read from. Empty for footage.
     sources: tuple[str, ...] = ()  # For each camera, the file that its frames are counted in.
@@ -168,9 +173,11 @@ class ArmFit:
 
 # From a camera's number and its FRAME values, which never decrease.
 ImageSource = Callable[[int, np.ndarray], Iterator[Image]]
+# Likewise, and for a rate: the H.264 that umi has made of those images, or None if it was made of others.
+PacketSource = Callable[[int, np.ndarray, float], Iterable[bytes] | None]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Episode:
     """An unbroken stretch of a demonstration. Its rows are loaded on demand, so that a list of thousands is small.
 
@@ -184,9 +191,7 @@ class Episode:
     provenance: Provenance
     load_streams: Callable[[], Streams] | None
     images: ImageSource | None = None
-    packets: Callable[[int], Iterator[bytes]] | None = (
-        None  # A camera's H.264 as umi wrote it, while no row has changed.
-    )
+    packets: PacketSource | None = None  # Whatever changes its images must drop these.
     findings: tuple[Finding, ...] = ()
     tasks: tuple[str, ...] = (DEFAULT_TASK,)
     task_by: str = ""  # Empty where it was typed, or came with the source.

@@ -2,10 +2,9 @@
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -167,37 +166,52 @@ def carried_streams(reader: Reader, index: int, columns: Columns) -> dict[str, S
     return carried
 
 
-def _load_streams(reader: Reader, decoder: StateDecoder, index: int) -> Streams:
-    with reading(reader.path):
-        columns = reader.columns(index)
-        _check_usable(columns, reader.name(index))
-        carried = carried_streams(reader, index, columns)
-        if any(len(stream.values) != len(columns["timestamp"]) for stream in carried.values()):
-            raise ValueError(f"the columns of {reader.name(index)} differ in length")
-        streams = decoder.streams(columns)
-        if not reader.manifest and WIDTH in streams and (widest := np.abs(streams[WIDTH]).max()) > _WIDEST_M:
-            message = f"In {reader.name(index)}, its gripper's opening would be {widest:.3g} m."
-            remedy = "Say what the opening is in source.state, as `percent`, or `normalised,closed` with source.stroke."
-            if reader.format == "zarr":  # Whose widths are metres by definition.
-                message += (
-                    " The original's pipeline gives such widths from a lens file or a tag size that is another's."
+class _Stored(NamedTuple):
+    """Where an episode is read from."""
+
+    reader: Reader
+    decoder: StateDecoder
+    number: int
+    rows: int
+
+    def streams(self) -> Streams:
+        reader, decoder, index, _ = self
+        with reading(reader.path):
+            columns = reader.columns(index)
+            _check_usable(columns, reader.name(index))
+            carried = carried_streams(reader, index, columns)
+            if any(len(stream.values) != len(columns["timestamp"]) for stream in carried.values()):
+                raise ValueError(f"the columns of {reader.name(index)} differ in length")
+            streams = decoder.streams(columns)
+            if not reader.manifest and WIDTH in streams and (widest := np.abs(streams[WIDTH]).max()) > _WIDEST_M:
+                message = f"In {reader.name(index)}, its gripper's opening would be {widest:.3g} m."
+                remedy = (
+                    "Say what the opening is in source.state, as `percent`, or `normalised,closed` with source.stroke."
                 )
-                remedy = "Run `umi process` on its footage, which finds the lens by itself."
-            raise UmiError("units", message, remedy)
-        return streams.with_streams(carried)
+                if reader.format == "zarr":  # Whose widths are metres by definition.
+                    message += (
+                        " The original's pipeline gives such widths from a lens file or a tag size that is another's."
+                    )
+                    remedy = "Run `umi process` on its footage, which finds the lens by itself."
+                raise UmiError("units", message, remedy)
+            return streams.with_streams(carried)
 
+    def images(self, camera: int, rows: np.ndarray) -> Iterator[Image]:
+        """The images of these rows. One too few or too many would put others on wrong poses, so all are counted."""
+        reader, _, index, stored = self
+        repeats = np.bincount(rows, minlength=stored).tolist()
+        with reading(reader.path):
+            count = 0
+            for count, image in enumerate(islice(reader.images(index, camera), stored + 1), 1):
+                yield from [image] * repeats[count - 1] if count <= stored else ()
+            if count != stored:
+                found = f"only {count}" if count < stored else "more"
+                message = f"{reader.name(index).capitalize()} has {stored} rows, and {found} images."
+                raise UmiError("video_rows", message, "Encode its video again, or leave it out with --where id!=ID.")
 
-def _images(reader: Reader, index: int, stored: int, camera: int, rows: np.ndarray) -> Iterator[Image]:
-    """The images of these rows. One too few or too many would put others on wrong poses, so all are counted."""
-    repeats = np.bincount(rows, minlength=stored).tolist()
-    with reading(reader.path):
-        count = 0
-        for count, image in enumerate(islice(reader.images(index, camera), stored + 1), 1):
-            yield from [image] * repeats[count - 1] if count <= stored else ()
-        if count != stored:
-            found = f"only {count}" if count < stored else "more"
-            message = f"{reader.name(index).capitalize()} has {stored} rows, and {found} images."
-            raise UmiError("video_rows", message, "Encode its video again, or leave it out with --where id!=ID.")
+    def packets(self, camera: int, rows: np.ndarray, fps: float) -> Iterator[bytes] | None:
+        is_as_stored = fps == self.reader.layout.fps and np.array_equal(rows, np.arange(self.rows))
+        return self.reader.packets(self.number, camera) if is_as_stored else None
 
 
 def _with_review(dataset: Dataset) -> Dataset:
@@ -387,9 +401,9 @@ def _open(reader: Reader, path: Path, images: bool, only: Container[str] | None)
     episodes = []
     with reading(reader.path):
         for index, listed in listing:
-            episode = listed.episode(layout, shared, partial(_load_streams, reader, decoder, index))
-            packets = partial(reader.packets, index) if our_h264 else None
-            episodes.append(replace(episode, images=partial(_images, reader, index, listed.rows), packets=packets))
+            stored = _Stored(reader, decoder, index, listed.rows)
+            episode = listed.episode(layout, shared, stored.streams)
+            episodes.append(replace(episode, images=stored.images, packets=stored.packets if our_h264 else None))
     if manifest and manifest.embodiments:
         episodes = _out_of_the_mix(episodes, manifest, images)
     dataset = Dataset(reader.path, episodes, _findings(reader, decoder, path))

@@ -93,7 +93,7 @@ class ListedEpisode:
 
     @classmethod
     def of(cls, episode: Episode) -> "ListedEpisode":
-        known = vars(episode) | vars(episode.provenance)
+        known = {each.name: getattr(part, each.name) for part in (episode, episode.provenance) for each in fields(part)}
         same = {each.name: known[each.name] for each in fields(cls) if each.name in known and each.name != "findings"}
         return cls(
             **same,

@@ -1,6 +1,6 @@
 """One episode, brought to what the plan says."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -142,10 +142,14 @@ def record_of(episode: Episode, plan: Plan) -> Record:
         found = _treated_images(episode, plan, camera, streams[FRAME][:, camera])
         return map(as_rgb, found) if encode_anew else found
 
+    def packets(camera: int) -> Iterable[bytes] | None:
+        if treatments[camera] or not episode.packets:
+            return None
+        return episode.packets(camera, streams[FRAME][:, camera], plan.layout.fps)
+
     listed = ListedEpisode.of(replace(episode, provenance=_provenance(episode, float(streams.times[0]), plan)))
     listed = replace(listed, rows=len(streams), digest=digest_of(columns))
     listed = _with_whereabouts(listed, streams)
-    packets = episode.packets if streams is stored and not any(treatments) else None
     record = Record(listed, streams.times - streams.times[0], columns, carried, images, packets)
     return _with_row_tasks(record) if plan.row_tasks else record
 
@@ -167,6 +171,7 @@ def treat_images(episodes: list[Episode], plan: Plan) -> list[Episode]:
             layout=layouts[id(each.layout)],
             provenance=_provenance(each, 0.0, plan),
             images=partial(_treated_images, each, plan),
+            packets=None,
         )
         for each in episodes
     ]

@@ -1,7 +1,7 @@
 """What every format is written from, and what a format's writer must say and do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -27,7 +27,7 @@ class Record:
     columns: Columns  # Those that `datasets.columns` names.
     streams: dict[str, Stream]  # Everything else, to be stored unchanged.
     images: Callable[[int], Iterator[Image]]  # A camera's, for every row.
-    packets: Callable[[int], Iterator[bytes]] | None = None  # The same, where they are already in our H.264.
+    packets: Callable[[int], Iterable[bytes] | None]  # The same, where they are already in our H.264.
 
     @property
     def task(self) -> str:

@@ -62,12 +62,12 @@ class Metadata:
         """The notes for each id, given each one's sources."""
         notes = {id: Notes() for id in demonstrations}
         findings = []
-        owners = dict[str, set[str]]()
+        owners = {plain_path(name): set[str]() for name, _, _ in self.clips}
         for id, sources in demonstrations.items():
-            for name in {id, *(name for source in sources for name in names_of(source))}:
-                owners.setdefault(name, set()).add(id)
+            for name in {id, *(name for source in sources for name in names_of(source))} & owners.keys():
+                owners[name].add(id)
         for name, own, where in self.clips:
-            if len(ids := owners.get(plain_path(name), set())) == 1:
+            if len(ids := owners[plain_path(name)]) == 1:
                 notes[min(ids)] |= own
             else:
                 message = f"`{name}` names {len(ids) or 'no'} demonstrations, so its notes are not used."

@@ -21,6 +21,7 @@ from umi_tools.datasets.curation.decisions import EDITS, read_decisions, read_un
 from umi_tools.datasets.dataset_writer import Place, write_dataset
 from umi_tools.datasets.loader import Dataset, open_dataset, original_dataset, output_of, summary_listing
 from umi_tools.datasets.manifest import ListedEpisode, drop_repeats
+from umi_tools.datasets.own_videos import with_own_videos
 from umi_tools.datasets.ownership import remove_dataset, stale_datasets
 from umi_tools.datasets.plan import plan
 from umi_tools.datasets.readers import open_reader
@@ -115,6 +116,7 @@ def _open_measured(output: Path, with_joints: bool, workers: Workers) -> Dataset
         raise UmiError("bad_dataset", "Its run gave no episode.", "See summary.json for why.", output)
     episodes = treat_images(episodes, plan(episodes, "zarr", recipe.settings, None, recipe.image_size))
     episodes = [replace(each, provenance=replace(each.provenance, dataset=str(output))) for each in episodes]
+    episodes = with_own_videos(episodes, output, recipe.settings)
     found = replace(
         source,
         episodes=episodes,

@@ -148,7 +148,6 @@ def _followed(take: list[Episode], job: Job[Retargeted], workers: Workers, habit
             episode,
             findings=(*earlier, *outcome.findings),
             load_streams=partial(_load, workers.cache, job.key, piece, episode),
-            packets=None,
             provenance=replace(episode.provenance, offset_s=0.0, joints_recorded=False),
             score_parts={name: part for name, part in episode.score_parts.items() if name not in ARM_CODES},
             bases=outcome.bases[piece],

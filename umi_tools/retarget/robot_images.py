@@ -118,4 +118,4 @@ def draw_robot(episode: Episode, robot: Robot) -> Episode:
     """For footage of bare hands that has just been retargeted."""
     if not (episode.has_rows and episode.images and episode.layout.cameras):
         return episode
-    return replace(episode, images=_WithRobot(episode.images, robot, episode))
+    return replace(episode, images=_WithRobot(episode.images, robot, episode), packets=None)

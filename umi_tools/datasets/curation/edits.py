@@ -44,7 +44,6 @@ def cut_rows(episode: Episode, frames: np.ndarray, spans: list[slice]) -> Iterat
                 episode,
                 id=episode.id if span == spans[0] else f"{episode.id}.{frames[span.start]}",
                 load_streams=partial(_rows, episode.streams, span),
-                packets=None,
                 provenance=replace(episode.provenance, end_poses=(), split_on_purpose=True),
             )
 

@@ -16,21 +16,24 @@ _ELSEWHERE = "To use it, accept it in that review, and give that folder as a sou
 
 def apply_notes(episodes: list[Episode], metadata: Metadata) -> tuple[list[Episode], list[Finding]]:
     """Also gives a finding for each note that names no demonstration, or several."""
-    takes = by_demonstration(episodes)
-    names = {id: (*take[0].provenance.sources, *(each.id for each in take)) for id, take in takes.items()}
+    takes = by_demonstration(episodes).items()
+    names = {id: (*take[0].provenance.sources, *(each.id for each in take)) for id, take in takes}
     notes, unmatched = metadata.assigned(names)
     noted = []
     for episode in episodes:
         own = dict(notes[episode.demonstration])
         if tasks := own.pop("task", None):
             episode = replace(episode, tasks=tasks, task_by="", phrasings=())
-        noted.append(replace(episode, notes=episode.notes | {key: own[key][0] for key in own}))
+        noted.append(replace(episode, notes=episode.notes | {key: own[key][0] for key in own}) if own else episode)
     return noted, unmatched
 
 
 def note_decisions(episodes: list[Episode], decisions: Mapping[str, dict[str, str]]) -> list[Episode]:
     """Notes a review in the episodes, and leaves its edits to `apply_edits`."""
-    return [replace(each, review=each.review | decisions.get(each.demonstration, {})) for each in episodes]
+    return [
+        replace(each, review=each.review | said) if (said := decisions.get(each.demonstration)) else each
+        for each in episodes
+    ]
 
 
 def drop_undone(datasets: list[Dataset]) -> list[Dataset]:
@@ -63,7 +66,7 @@ def reconcile_reviews(datasets: list[Dataset]) -> tuple[dict[str, dict[str, str]
     reviews = defaultdict[str, dict[str, str]](dict)
     rejected_in: dict[str, Path] = {}
     for dataset in datasets:
-        for episode in dataset.episodes:
+        for episode in (each for each in dataset.episodes if each.review):
             reviews[episode.demonstration] |= episode.review
     for dataset in datasets:
         rejected_in |= dict.fromkeys(dataset.left_out, dataset.path)

@@ -141,9 +141,12 @@ def _overlaps(signals: _Signals, wanted: Collection[str]) -> Iterator[Overlap]:
 def find_repeats(prints: Prints, wanted: Collection[str]) -> Iterator[tuple[str, str]]:
     """Pairs of takes whose tools go the same way through the same places. The first of each is a wanted one."""
     for size in sorted({len(each.outline) for id, each in prints if id in wanted} - {0}):
-        ids, outlines = zip(*((id, each.outline) for id, each in prints if len(each.outline) == size), strict=True)
-        points = np.array(outlines) / np.sqrt(size / 3)
-        asked = [place for place, id in enumerate(ids) if id in wanted]
-        distances, found = KDTree(points).query(points[asked], _NEIGHBOURS, distance_upper_bound=_REPEAT_MM)
-        pairs = ((ids[asked[row]], ids[found[row, column]]) for row, column in np.argwhere(np.isfinite(distances)))
-        yield from (pair for pair in pairs if pair[0] != pair[1])
+        own = [each for each in prints if len(each[1].outline) == size]
+        points = np.array([each.outline for _, each in own], float)
+        index = KDTree(points)
+        farthest = _REPEAT_MM * np.sqrt(size / 3)
+        for (id, _), point in zip(own, points, strict=True):
+            if id in wanted:
+                distances, found = index.query(point, _NEIGHBOURS, distance_upper_bound=farthest)
+                others = (own[place][0] for place in found[np.isfinite(distances)])
+                yield from ((id, other) for other in others if other != id)

@@ -202,7 +202,7 @@ print(dataset[0]["action"], dataset[0]["task"])"""
         """Gives a sample of each camera's pixels, for the statistics."""
         pixels = {}
         for camera, (key, shape) in enumerate(self.cameras.items()):
-            packets = record.packets(camera) if record.packets else encoded(record.images(camera), shape, self.fps)
+            packets = record.packets(camera) or encoded(record.images(camera), shape, self.fps)
             pixels[key] = videos[key].add(packets)
         for key, stream in record.streams.items():
             if key in videos:
