@@ -7,7 +7,7 @@ import argparse
 import time
 from pathlib import Path
 
-from umi_tools.datasets.store import load_measured
+from umi_tools.datasets.outputs.store import load_measured
 from umi_tools.language.timeline import find_actions
 from umi_tools.language.vision import Captioner
 from umi_tools.language.vision_models import VisionModel

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from umi_tools.core.episode import by_demonstration
-from umi_tools.datasets.store import load_measured
+from umi_tools.datasets.outputs.store import load_measured
 from umi_tools.ingest.sound import read_sound
 from umi_tools.language import speech
 from umi_tools.language.narration import annotate_from_speech
@@ -24,10 +24,12 @@ from .simulator import voices
 _ACTIONS = (
     *("pick up the {}", "put the {} on the table", "move the {} to the left", "turn the {} over"),
     *("place the {} in the box", "hand me the {}", "lift the {} with both hands", "push the {} to the right"),
+    *("grab the {}", "slide the {} towards me", "wipe the {} with a cloth", "drop the {} into the basket"),
 )
 _THINGS = (
     *("red cup", "wooden spoon", "stapler", "white bowl", "keyboard", "bottle", "small plate", "milk carton"),
     *("blue sponge", "screwdriver", "mobile phone", "green apple", "notebook", "coffee mug", "remote control"),
+    *("yellow marker", "frying pan", "tape measure", "glass jug", "hammer", "toy dinosaur", "cutting board"),
 )
 _CLIP = Path(__file__).parents[1] / "data_samples/session/raw_videos/GX010043.MP4"  # Only to carry the sound.
 _APART_S = 0.9  # Between one line's end and the next one's start.
@@ -92,8 +94,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("outputs", nargs="+", type=Path)
     parser.add_argument("--model", default="openai/whisper-small")
-    parser.add_argument("--voices", nargs="+", choices=voices.VOICES, default=["john", "cori"])
-    parser.add_argument("--noises", nargs="+", choices=voices.NOISES, default=voices.NOISES[3:])
+    parser.add_argument("--voices", nargs="+", choices=voices.VOICES, default=["norman"])
+    parser.add_argument("--noises", nargs="+", choices=voices.NOISES, default=voices.NOISES[-3:])
     parser.add_argument("--snr", type=float, default=15, help="dB")
     parser.add_argument("--steps", type=int, default=100)
     parser.add_argument("--seed", type=int, default=2)

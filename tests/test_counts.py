@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 import umi_tools
 from umi_tools.core.findings import UmiError
-from umi_tools.datasets.summary import Outcome, read_summary
+from umi_tools.datasets.outputs.summary import Outcome, read_summary
 from umi_tools.review.queue import Review
 
 from . import sample

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from benchmarks import synthetic
 from umi_tools.datasets.curation.decisions import Step, add_step
-from umi_tools.datasets.summary import read_summary
+from umi_tools.datasets.outputs.summary import read_summary
 from umi_tools.qa.insights import as_reviewed
 from umi_tools.report.pages import report_page
 from umi_tools.review.queue import Review

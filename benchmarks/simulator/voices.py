@@ -18,7 +18,7 @@ VOICES = {
     "kristin": "en_US-kristin-medium",
     "norman": "en_US-norman-medium",
 }
-NOISES = "fan", "knocks", "drill", "grinder", "clatter", "alarm"
+NOISES = "fan", "knocks", "drill", "grinder", "clatter", "alarm", "saw", "tap", "compressor"
 _SPEECH_RMS = 0.08
 _LEAD = HZ // 10
 VARIETY: float | None = None  # Piper's own, which it does not seed. With 0, a line is the same every time.
@@ -65,6 +65,10 @@ def _motor(count: int, rng: np.random.Generator, hz: float) -> np.ndarray:
     return running * sum(np.sin(harmonic * phase) / harmonic for harmonic in range(1, 9))
 
 
+def _band(count: int, rng: np.random.Generator, low_hz: float, high_hz: float) -> np.ndarray:
+    return sosfilt(butter(2, (low_hz, high_hz), "band", fs=HZ, output="sos"), rng.normal(size=count))
+
+
 def noise(kind: str, seconds: float, rng: np.random.Generator) -> np.ndarray:
     """With an RMS of 1."""
     count = round(seconds * HZ)
@@ -77,6 +81,9 @@ def noise(kind: str, seconds: float, rng: np.random.Generator) -> np.ndarray:
         "grinder": lambda: _motor(count, rng, 620) * (1 + sosfilt(butter(2, 2000, "high", fs=HZ, output="sos"), hiss)),
         "clatter": lambda: _rings(count, rng, 4, (900, 5000), 0.12),
         "alarm": lambda: np.sign(np.sin(2 * np.pi * 880 * t)) * (t % 1.3 < 0.4),
+        "saw": lambda: _band(count, rng, 1200, 4000) * np.abs(np.sin(2 * np.pi * 1.1 * t)),
+        "tap": lambda: _band(count, rng, 400, 7000),
+        "compressor": lambda: _band(count, rng, 60, 1000) * (1 + np.sign(np.sin(2 * np.pi * 24 * t))),
     }[kind]()
     sound = sound / max(sound.std(), 1e-9) + 0.2 * hiss / hiss.std()
     return sound / sound.std()

@@ -16,7 +16,7 @@ from .places import Place
 def diff(old: Path, new: Path | None, assignments: tuple[str, ...], as_json: bool) -> None:
     """Say what changed between two datasets, such as cups@1 and cups@2. Given one, list its versions."""
     from umi_tools.config import load_settings
-    from umi_tools.datasets import diff as diffing
+    from umi_tools.datasets.versions import diff as diffing
 
     settings = load_settings(assignments=assignments)
     if not new:

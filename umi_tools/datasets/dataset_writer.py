@@ -31,7 +31,7 @@ from .privacy import join_private, private_path, public_listing, public_manifest
 from .readers import open_reader
 from .records import record_of, views_as_written
 from .statistics import Statistics
-from .versions import archive_of, history_of, holds_version, next_versions
+from .versions.history import archive_of, history_of, holds_version, next_versions
 from .writer import Record
 from .writers import WRITERS
 

@@ -16,7 +16,6 @@ from umi_tools.core.versions import split_version
 from umi_tools.core.vision.images import Image
 from umi_tools.runtime.atomic import restore
 
-from . import outdated, store
 from .actions.columns import OBSERVATION, OWN_COLUMNS, Columns, digest_of
 from .actions.states import StateDecoder, decoder_for, is_metric
 from .companions import eval_path
@@ -27,11 +26,12 @@ from .curation.label_columns import OF_THE_REVIEW
 from .entries import Entries
 from .manifest import ListedEpisode, Manifest
 from .mixes.embodiments import NOTE, unpadded
+from .outputs import outdated, store
+from .outputs.summary import FILE as SUMMARY
+from .outputs.summary import Summary, TakeSummary, read_summary, summary_in
 from .reader import Reader, image_skew
 from .readers import open_reader, reading
-from .summary import FILE as SUMMARY
-from .summary import Summary, TakeSummary, read_summary, summary_in
-from .versions import archive_of, as_of, history_of, holds_version
+from .versions.history import archive_of, as_of, history_of, holds_version
 
 _WIDEST_M = 0.3
 _CUT_OTHERWISE = Finding(

@@ -11,13 +11,13 @@ from umi_tools.core.findings import Finding, UmiError
 from umi_tools.runtime.atomic import PARTIAL, restore
 from umi_tools.runtime.cache import CACHE
 
-from . import outdated, store
 from .companions import eval_path, files_with
 from .dataset_card import dataset_card
+from .outputs import outdated, store
+from .outputs.summary import FILE as SUMMARY
+from .outputs.summary import summary_in
 from .privacy import private_path
 from .readers import open_reader
-from .summary import FILE as SUMMARY
-from .summary import summary_in
 from .writer import Writer
 from .writers import WRITERS
 

@@ -10,9 +10,13 @@ from umi_tools.core.findings import UmiError
 
 
 def check_installed() -> None:
-    if missing := [name for name in ("torch", "transformers", "silero_vad") if not find_spec(name)]:
+    if missing := [name for name in ("torch", "transformers", "silero_vad", "ctranslate2") if not find_spec(name)]:
         message = f"Running a model here needs {', '.join(missing)}."
         raise UmiError("not_installed", message, "From umi's checkout, run `pip install '.[annotate]'`.")
+
+
+def is_folder(model: str) -> bool:
+    return Path(model).exists() or model.startswith((".", "/", "~"))
 
 
 def public_name(model: str) -> str:
@@ -39,7 +43,7 @@ def load_model(model: str, kind: str) -> tuple[Any, Any]:
         return processor, network.eval()
 
     try:
-        if Path(model).exists() or model.startswith((".", "/", "~")):
+        if is_folder(model):
             return load(is_local=True)
         with suppress(OSError):
             return load(is_local=True)

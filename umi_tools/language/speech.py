@@ -1,6 +1,6 @@
 """What is said in a sound track, and when. Whisper makes words of noise, so a detector finds the speech first."""
 
-import re
+import tempfile
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,23 +13,24 @@ from umi_tools.core.findings import UmiError
 from umi_tools.ingest.probe import File
 from umi_tools.ingest.sound import clip_sound
 
-from .models import load_model
+from .fluency import weigh_by_fluency
+from .models import is_folder, load_model
 
 HZ = 16_000
 _PAUSE_MS = 600  # A longer one ends an utterance.
 _LONGEST_S = 25
-_MARGIN_S = 0.25  # Of sound on each side, since the detector misses soft consonants.
-# Whisper is trained on 30 s, and costs that for a word. It is first given less: the speech and some silence.
-_WINDOW_S = 30
-_SHORT_WINDOW_S = 10
-_SILENCE_S = 3
-_POSITIONS_A_SECOND = 50
+_LATE_S = 0.1  # The detector misses a soft first consonant, and so starts about this much too late.
+_MARGIN_S = 0.25  # Of sound on each side, for the same reason.
 _MOST_TOKENS_A_SECOND = 12
+_LONGEST_TOKENS = 448  # Whisper's limit. CTranslate2 leaves half of what it is given for the answer.
+_READINGS = 8  # Of each utterance. With only one, half as many again are wrong.
 _LEAST_LOG_CHANCE = -1.0  # Of a token, on average. It is Whisper's own threshold for a failed decoding.
-_REPEATED = re.compile(r"(.{12,}?)\W*\1", re.IGNORECASE)  # How a decoding goes wrong in a short window.
 _LOUDNESS = 0.9
 # As if it had been said just before. It leans the model to the words of handling things.
-_PROMPT = "Pick it up. Lift the lid. Pour it in the pan. Place it on the shelf. Scratch that."
+_PROMPT = (
+    "Pick up the knife. Lift the lid with one hand. Push the drawer shut. Turn the jar over. Pour the water in the pan."
+    " Hand me the towel. Put the fork down. Move the tray to the side. Place it on the shelf. Scratch that."
+)
 
 
 @dataclass(frozen=True)
@@ -68,54 +69,59 @@ def find_speech(sound: np.ndarray) -> list[tuple[float, float]]:
 
 
 class Whisper:
+    """Runs in CTranslate2, with 8-bit weights. That is several times quicker than PyTorch is on a CPU."""
+
     def __init__(self, model: str) -> None:
-        self._processor, self._network = load_model(model, "AutoModelForSpeechSeq2Seq")
-        if self._network.config.model_type != "whisper":
+        import ctranslate2
+        from ctranslate2.converters.transformers import WhisperLoader
+
+        processor, network = load_model(model, "AutoModelForSpeechSeq2Seq")
+        if network.config.model_type != "whisper":
             raise UmiError("no_model", "It is not one of the Whisper models.", "Try openai/whisper-small.", model)
-        self._rules = self._network.generation_config
-        self._positions = self._network.model.encoder.embed_positions.weight.detach()
-        is_multilingual = getattr(self._rules, "is_multilingual", True)
-        self.languages = (
-            {name.strip("<|>"): id for name, id in self._rules.lang_to_id.items()} if is_multilingual else {}
-        )
+        self._tokenizer, self._features = processor.tokenizer, processor.feature_extractor
+        rules = network.generation_config
+        is_multilingual = getattr(rules, "is_multilingual", True)
+        self.languages = [name.strip("<|>") for name in rules.lang_to_id] if is_multilingual else []
+        converted = WhisperLoader()(network, self._tokenizer)
+        converted.validate()
+        converted.optimize("int8")
+        with tempfile.TemporaryDirectory() as folder:
+            converted.save(folder)
+            self._network = ctranslate2.models.Whisper(folder, intra_threads=1)
 
-    def encode(self, sound: np.ndarray, seconds: int) -> Any:
-        """The sound, with silence after it up to so many seconds."""
-        import torch
+    def encode(self, sound: np.ndarray) -> Any:
+        from ctranslate2 import StorageView
 
-        encoder = self._network.model.encoder
-        encoder.config.max_source_positions = seconds * _POSITIONS_A_SECOND
-        encoder.embed_positions = torch.nn.Embedding.from_pretrained(self._positions[: seconds * _POSITIONS_A_SECOND])
-        features = self._processor.feature_extractor(
-            sound * (_LOUDNESS / np.abs(sound).max()), sampling_rate=HZ, max_length=seconds * HZ, return_tensors="pt"
-        )
-        return encoder(features.input_features)
+        loud = sound * (_LOUDNESS / np.abs(sound).max())
+        features = self._features(loud, sampling_rate=HZ, return_tensors="np").input_features
+        return self._network.encode(StorageView.from_array(np.ascontiguousarray(features)))
 
     def language_chances(self, encoded: Any) -> np.ndarray:
         """The log chance of each language."""
-        import torch
+        chances = dict(self._network.detect_language(encoded)[0])
+        return np.log([max(chances[f"<|{name}|>"], 1e-30) for name in self.languages])
 
-        start = torch.tensor([[self._rules.decoder_start_token_id]])
-        logits = self._network(encoder_outputs=encoded, decoder_input_ids=start).logits[0, -1]
-        return logits[list(self.languages.values())].log_softmax(0).numpy()
-
-    def decode(self, encoded: Any, seconds: float, language: str | None) -> str:
-        """The likeliest words, or none if it is unsure. `language` is None for a model that knows only English."""
-        options: dict[str, Any] = {"language": language, "task": "transcribe"} if language else {}
-        if language in ("en", None):
-            options["prompt_ids"] = self._processor.get_prompt_ids(_PROMPT, return_tensors="pt")
-        found = self._network.generate(
-            encoder_outputs=encoded,
-            num_beams=1,  # More cost twice the time, and were no better.
-            max_new_tokens=round(_MOST_TOKENS_A_SECOND * (seconds + 1)),
-            return_dict_in_generate=True,
-            output_scores=True,
-            **options,
+    def read(self, encoded: Any, seconds: float, language: str | None) -> dict[str, float]:
+        """The likeliest texts, with their log chances. `language` is None for a model that knows only English."""
+        start = ["<|startoftranscript|>", *([f"<|{language}|>", "<|transcribe|>"] if language else [])]
+        prompt = self._tokenizer.get_prompt_ids(_PROMPT).tolist() if language in ("en", None) else []
+        prompt += self._tokenizer.convert_tokens_to_ids([*start, "<|notimestamps|>"])
+        most = round(_MOST_TOKENS_A_SECOND * (seconds + 1))
+        (found,) = self._network.generate(
+            encoded,
+            [prompt],
+            beam_size=_READINGS,
+            num_hypotheses=_READINGS,
+            max_length=min(2 * (len(prompt) + most), _LONGEST_TOKENS),
+            return_scores=True,
         )
-        text = self._processor.tokenizer.decode(found.sequences[0], skip_special_tokens=True).strip()
-        has_ended = found.sequences[0, -1] == self._processor.tokenizer.eos_token_id
-        is_sure = has_ended and np.mean([each.log_softmax(-1).max() for each in found.scores]) >= _LEAST_LOG_CHANCE
-        return text if is_sure and not _REPEATED.search(text) else ""
+        readings: dict[str, float] = {}
+        for tokens, mean in zip(found.sequences_ids, found.scores, strict=True):
+            if mean >= _LEAST_LOG_CHANCE and len(tokens) < most:
+                readings.setdefault(
+                    self._tokenizer.decode(tokens, skip_special_tokens=True).strip(), mean * len(tokens)
+                )
+        return readings
 
 
 _whisper = cache(Whisper)
@@ -126,15 +132,16 @@ def _utterances(sound: np.ndarray, model: str, language: str | None) -> Iterator
     for start_s, end_s in find_speech(sound):
         whisper = _whisper(model)
         own = sound[max(round((start_s - _MARGIN_S) * HZ), 0) : round((end_s + _MARGIN_S) * HZ)]
-        encoded = whisper.encode(own, min(max(int(len(own) / HZ) + _SILENCE_S, _SHORT_WINDOW_S), _WINDOW_S))
+        encoded = whisper.encode(own)
         spoken = language if whisper.languages else None
         if whisper.languages and not language:
             # A word or two do not show their language, so each utterance leans to that of the ones before.
             heard.append(whisper.language_chances(encoded))
-            spoken = list(whisper.languages)[np.argmax(heard[-1] + np.mean(heard, axis=0))]
-        text = whisper.decode(encoded, end_s - start_s, spoken)
-        text = text or whisper.decode(whisper.encode(own, _WINDOW_S), end_s - start_s, spoken)
-        yield Utterance(start_s, end_s, text)
+            spoken = whisper.languages[np.argmax(heard[-1] + np.mean(heard, axis=0))]
+        readings = whisper.read(encoded, end_s - start_s, spoken)
+        if readings and spoken in ("en", None) and not is_folder(model):
+            readings = weigh_by_fluency(readings)
+        yield Utterance(max(start_s - _LATE_S, 0), end_s, max(readings, key=readings.__getitem__, default=""))
 
 
 def check_model(model: str, language: str | None) -> None:

@@ -20,14 +20,14 @@ from umi_tools.core.captions import (
 )
 from umi_tools.core.episode import DEFAULT_TASK, Episode, Standing, by_demonstration
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.datasets import outdated, store
 from umi_tools.datasets.curation.annotations import Annotations, read_annotations, write_annotations
 from umi_tools.datasets.curation.decisions import read_decisions
 from umi_tools.datasets.curation.edits import apply_edits
 from umi_tools.datasets.curation.labels import apply_notes, note_decisions
 from umi_tools.datasets.curation.words import apply_words
 from umi_tools.datasets.loader import open_dataset, original_dataset
-from umi_tools.datasets.summary import summary_in
+from umi_tools.datasets.outputs import outdated, store
+from umi_tools.datasets.outputs.summary import summary_in
 from umi_tools.ingest.chapters import join_chapters
 from umi_tools.ingest.footage import find_footage
 from umi_tools.ingest.recorders import list_devices

@@ -10,18 +10,18 @@ from umi_tools.config import Settings
 from umi_tools.core import divergence
 from umi_tools.core.episode import Episode, Status
 from umi_tools.core.findings import UmiError
-from umi_tools.datasets.append_options import check_keeps_up, inherit
 from umi_tools.datasets.companions import eval_path
 from umi_tools.datasets.curation.fingerprints import with_fingerprint
 from umi_tools.datasets.curation.selection import Filter
 from umi_tools.datasets.dataset_writer import Place, write_dataset
 from umi_tools.datasets.destination import destination_of
-from umi_tools.datasets.growth import bearing_on, can_grow
 from umi_tools.datasets.loader import Dataset, dataset_of, describe_source, open_readers
+from umi_tools.datasets.outputs.summary import summary_in
 from umi_tools.datasets.ownership import check_export_place, check_replaceable
 from umi_tools.datasets.privacy import private_path
 from umi_tools.datasets.reader import Reader
-from umi_tools.datasets.summary import summary_in
+from umi_tools.datasets.versions.append_options import check_keeps_up, inherit
+from umi_tools.datasets.versions.growth import bearing_on, can_grow
 from umi_tools.datasets.writers import WRITERS
 from umi_tools.ingest.metadata import Notes, read_metadata
 from umi_tools.qa.filter_cost import filter_cost

@@ -13,8 +13,8 @@ from umi_tools.core.clip import Role, clock_text
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.imu import Imu
 from umi_tools.datasets.loader import dataset_in, describe_source, open_dataset
+from umi_tools.datasets.outputs.summary import summary_in
 from umi_tools.datasets.readers import open_reader, reader_of
-from umi_tools.datasets.summary import summary_in
 from umi_tools.gripper.decoding import Wanted, decode_clip
 from umi_tools.gripper.stages import count_closings
 from umi_tools.ingest.capture_probe import probe_captures

@@ -21,7 +21,7 @@ from umi_tools.calibration.priors import Priors
 from umi_tools.config import Settings
 from umi_tools.core.clip import Role
 from umi_tools.core.findings import Finding
-from umi_tools.datasets.store import Measured
+from umi_tools.datasets.outputs.store import Measured
 from umi_tools.gripper.session import decode_grippers
 from umi_tools.ingest.chapters import join_chapters
 from umi_tools.ingest.footage import find_footage

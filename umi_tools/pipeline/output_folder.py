@@ -13,21 +13,21 @@ from umi_tools.core import shipped
 from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Episode, Standing
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.datasets import outdated, store
-from umi_tools.datasets.append_options import inherit
 from umi_tools.datasets.companions import files_with
 from umi_tools.datasets.curation.annotations import annotations_digest, read_annotations
 from umi_tools.datasets.curation.decisions import EDITS, read_decisions, read_undone
 from umi_tools.datasets.dataset_writer import Place, write_dataset
 from umi_tools.datasets.loader import Dataset, open_dataset, original_dataset, output_of, summary_listing
 from umi_tools.datasets.manifest import ListedEpisode, drop_repeats
-from umi_tools.datasets.own_videos import with_own_videos
+from umi_tools.datasets.outputs import outdated, store
+from umi_tools.datasets.outputs.own_videos import with_own_videos
+from umi_tools.datasets.outputs.summary import FILE as SUMMARY
+from umi_tools.datasets.outputs.summary import Summary, read_summary, summarise
 from umi_tools.datasets.ownership import remove_dataset, stale_datasets
 from umi_tools.datasets.plan import plan
 from umi_tools.datasets.readers import open_reader
 from umi_tools.datasets.records import treat_images
-from umi_tools.datasets.summary import FILE as SUMMARY
-from umi_tools.datasets.summary import Summary, read_summary, summarise
+from umi_tools.datasets.versions.append_options import inherit
 from umi_tools.datasets.writers import WRITERS
 from umi_tools.ingest.metadata import Metadata, Notes
 from umi_tools.qa.examination import refresh_examined

@@ -8,8 +8,8 @@ from pathlib import Path
 from umi_tools.core import shipped
 from umi_tools.core.documents import parse_json
 from umi_tools.core.registry import has_plugins
-from umi_tools.datasets.summary import FILE as SUMMARY
-from umi_tools.datasets.summary import Summary, read_summary
+from umi_tools.datasets.outputs.summary import FILE as SUMMARY
+from umi_tools.datasets.outputs.summary import Summary, read_summary
 from umi_tools.ingest.folders import walk
 from umi_tools.runtime.cache import CACHE, Cache, key_of
 from umi_tools.runtime.storage.addresses import address_of

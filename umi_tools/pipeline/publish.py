@@ -18,9 +18,9 @@ from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.streams import Streams
 from umi_tools.core.vision.images import as_rgb
 from umi_tools.datasets.companions import files_with
+from umi_tools.datasets.outputs.summary import summary_in
 from umi_tools.datasets.privacy import ENDING
 from umi_tools.datasets.readers import open_reader
-from umi_tools.datasets.summary import summary_in
 from umi_tools.hands.detection.model import FACES, find_model
 from umi_tools.hands.images.faces import FaceDetector, blur
 from umi_tools.report.contact_sheet import ContactSheet

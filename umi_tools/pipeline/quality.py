@@ -5,8 +5,8 @@ from pathlib import Path
 
 from umi_tools.config import Settings
 from umi_tools.core.episode import Status
+from umi_tools.datasets.outputs.summary import Summary, summarise
 from umi_tools.datasets.ownership import check_output_file
-from umi_tools.datasets.summary import Summary, summarise
 from umi_tools.ingest.metadata import Metadata
 from umi_tools.qa.examination import refresh_examined
 from umi_tools.qa.insights import add_insights

@@ -8,9 +8,9 @@ from pathlib import Path
 from umi_tools.config import Settings
 from umi_tools.core.episode import Standing
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.datasets import store
+from umi_tools.datasets.outputs import store
+from umi_tools.datasets.outputs.summary import Summary, summarise, summary_in
 from umi_tools.datasets.ownership import check_output_folder, held_formats
-from umi_tools.datasets.summary import Summary, summarise, summary_in
 from umi_tools.report.arm_picture import draw_arm
 from umi_tools.retarget.models.loader import load_robot, robot_labels
 from umi_tools.runtime.atomic import Staging

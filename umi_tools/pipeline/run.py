@@ -16,9 +16,9 @@ from umi_tools.core.findings import Finding, UmiError
 from umi_tools.datasets.curation.annotations import read_annotations
 from umi_tools.datasets.curation.decisions import read_decisions
 from umi_tools.datasets.curation.selection import Filter
+from umi_tools.datasets.outputs.store import Measured, save_measured
+from umi_tools.datasets.outputs.summary import Summary, summarise, summary_in
 from umi_tools.datasets.ownership import check_output_folder, files_of_a_run, held_formats
-from umi_tools.datasets.store import Measured, save_measured
-from umi_tools.datasets.summary import Summary, summarise, summary_in
 from umi_tools.ingest.encoder.log import find_logs
 from umi_tools.ingest.footage import Footage, find_footage
 from umi_tools.ingest.metadata import Metadata, read_metadata, read_notes_file

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from umi_tools.core.episode import Status
 from umi_tools.core.geometry import norm
-from umi_tools.datasets.summary import Summary, TakeSummary
+from umi_tools.datasets.outputs.summary import Summary, TakeSummary
 
 from .examination import Examined
 from .groups import grouped, zone_name, zones_of

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from umi_tools.datasets.summary import Outcome, TakeSummary
+from umi_tools.datasets.outputs.summary import Outcome, TakeSummary
 
 from .groups import grouped
 from .names import usual_spellings

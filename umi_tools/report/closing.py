@@ -11,7 +11,7 @@ from rich.text import Text
 from umi_tools.core.episode import Standing, Status
 from umi_tools.core.findings import Finding
 from umi_tools.datasets.companions import eval_path
-from umi_tools.datasets.summary import Summary, TakeSummary
+from umi_tools.datasets.outputs.summary import Summary, TakeSummary
 
 from .terminal import Rows
 

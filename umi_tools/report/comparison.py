@@ -8,7 +8,7 @@ from rich.text import Text
 
 from umi_tools.core.episode import UNSCALED
 from umi_tools.core.tracks import World
-from umi_tools.datasets.summary import Summary, TakeSummary
+from umi_tools.datasets.outputs.summary import Summary, TakeSummary
 from umi_tools.retarget.episodes import ARM_CODES
 from umi_tools.retarget.path_follower import OF_PACE
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from umi_tools.core.episode import Episode
 from umi_tools.core.findings import UmiError
-from umi_tools.datasets import store
 from umi_tools.datasets.curation.copies import find_copies
-from umi_tools.datasets.summary import Outcome, TakeSummary
+from umi_tools.datasets.outputs import store
+from umi_tools.datasets.outputs.summary import Outcome, TakeSummary
 from umi_tools.qa.names import usual_spellings
 from umi_tools.qa.yields import UNKNOWN
 

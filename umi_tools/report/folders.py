@@ -7,7 +7,7 @@ from pathlib import Path
 
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.datasets.curation.decisions import read_decisions
-from umi_tools.datasets.summary import FILE, Summary, read_summary
+from umi_tools.datasets.outputs.summary import FILE, Summary, read_summary
 
 
 @dataclass(frozen=True)

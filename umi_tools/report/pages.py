@@ -17,7 +17,7 @@ from umi_tools.core.findings import UmiError
 from umi_tools.core.gripper import GripperMask
 from umi_tools.core.maths.spans import spread
 from umi_tools.core.vision.images import as_jpeg, as_rgb, picked
-from umi_tools.datasets.summary import Summary
+from umi_tools.datasets.outputs.summary import Summary
 from umi_tools.qa.examination import Examined
 from umi_tools.qa.previews import film_strip
 

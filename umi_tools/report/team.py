@@ -17,8 +17,8 @@ from umi_tools.core.episode import Status
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.vision.lens import Lens
 from umi_tools.datasets.curation import decisions
-from umi_tools.datasets.reviewed import as_it_will_be
-from umi_tools.datasets.summary import Outcome, TakeSummary
+from umi_tools.datasets.outputs.reviewed import as_it_will_be
+from umi_tools.datasets.outputs.summary import Outcome, TakeSummary
 from umi_tools.qa.names import usual_spellings
 from umi_tools.qa.yields import DUPLICATE, UNKNOWN, Attempt, Terms, by_group
 from umi_tools.runtime.log import FILE as LOG

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from umi_tools.datasets.summary import Outcome, Summary, TakeSummary
+from umi_tools.datasets.outputs.summary import Outcome, Summary, TakeSummary
 from umi_tools.qa.scores import USUAL_FOR_HANDS
 
 # Any other code is told by its finding's own message.

@@ -9,7 +9,7 @@ from umi_tools.core.episode import load_take
 from umi_tools.core.findings import UmiError
 from umi_tools.datasets.curation.decisions import CUTS, Log, Step
 from umi_tools.datasets.curation.merging import merge
-from umi_tools.datasets.reviewed import edited
+from umi_tools.datasets.outputs.reviewed import edited
 
 from .folder import Folder
 

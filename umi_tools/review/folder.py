@@ -10,13 +10,13 @@ from typing import Any
 from umi_tools.core.captions import Caption, is_model
 from umi_tools.core.documents import parse_json
 from umi_tools.core.findings import UmiError
-from umi_tools.datasets import outdated, store
 from umi_tools.datasets.curation import annotations, decisions
 from umi_tools.datasets.curation.edits import is_cut
 from umi_tools.datasets.curation.words import best_captions
 from umi_tools.datasets.loader import dataset_in
-from umi_tools.datasets.reviewed import as_it_will_be, takes_in, whole_source
-from umi_tools.datasets.summary import Summary, TakeSummary, latest_summary
+from umi_tools.datasets.outputs import outdated, store
+from umi_tools.datasets.outputs.reviewed import as_it_will_be, takes_in, whole_source
+from umi_tools.datasets.outputs.summary import Summary, TakeSummary, latest_summary
 from umi_tools.qa.insights import as_reviewed
 from umi_tools.report.pages import update_verdict
 from umi_tools.report.verdict import standing_of

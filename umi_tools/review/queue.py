@@ -13,8 +13,8 @@ from typing import Any
 from umi_tools.core import shipped
 from umi_tools.core.episode import Status
 from umi_tools.core.findings import UmiError
-from umi_tools.datasets import outdated
 from umi_tools.datasets.curation.decisions import Step, changing, read_steps
+from umi_tools.datasets.outputs import outdated
 from umi_tools.report.folders import find_outputs
 from umi_tools.runtime.cache import key_of
 from umi_tools.runtime.storage.addresses import address_of

@@ -153,8 +153,8 @@ def find_copies(new: Sequence[Episode], old: Sequence[Episode] = ()) -> tuple[di
     tried = set()
     for overlap in find_overlaps(prints_of(each for take in takes.values() for each in take), takes.keys() - settled):
         pair = overlap.first, overlap.second
-        is_new = frozenset(pair) not in tried
-        tried.add(frozenset(pair))
+        is_new = pair[::-1] not in tried
+        tried.add(pair)
         if not (is_new and _is_true(takes[overlap.first], takes[overlap.second], overlap)):
             continue
         links.append(pair)

@@ -8,7 +8,7 @@ from pathlib import Path
 from umi_tools.core.episode import Episode, Standing, by_demonstration, standing
 from umi_tools.core.findings import Finding
 from umi_tools.datasets.loader import Dataset, output_of
-from umi_tools.datasets.summary import summary_in
+from umi_tools.datasets.outputs.summary import summary_in
 from umi_tools.ingest.metadata import Metadata
 
 _ELSEWHERE = "To use it, accept it in that review, and give that folder as a source too."

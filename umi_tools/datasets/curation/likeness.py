@@ -13,6 +13,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import KDTree
 
 from umi_tools.core.episode import Fingerprint
+from umi_tools.core.geometry import dot
 
 from .fingerprints import CHANNELS, HZ, MOTION
 
@@ -86,10 +87,11 @@ class _Signals:
         samples = np.flatnonzero(slopes[1:] * slopes[:-1] < 0) + 1
         samples = samples[self.take_of(samples + _WINDOW[0]) == self.take_of(samples + _WINDOW[-1])]
         samples = samples[np.all([self.is_known[samples + step] for step in _WINDOW], axis=0)]
-        windows = np.stack([self.values[samples + step] for step in _WINDOW], 1)
+        windows = self.values[samples[:, None] + _WINDOW].astype(float)  # As the index needs them.
         windows -= windows.mean(1, keepdims=True)
         windows = windows.reshape(len(windows), len(_WINDOW) * CHANNELS)
-        return samples, windows / np.maximum(np.linalg.norm(windows, axis=1, keepdims=True), 1e-6)
+        windows /= np.maximum(np.sqrt(dot(windows, windows)), 1e-6)[:, None]
+        return samples, windows
 
     def overlap(self, first: int, second: int, shift: int) -> Overlap | None:
         """`shift` is from a sample of the first take to its match, each counted from its own take's start."""

@@ -7,11 +7,11 @@ from typing import Any
 
 from umi_tools.config import Settings
 from umi_tools.core.findings import UmiError
+from umi_tools.datasets.actions.states import decoder_for
+from umi_tools.datasets.loader import entries_of, list_episodes, open_readers
+from umi_tools.datasets.readers import reading
 
-from .actions.states import decoder_for
-from .loader import entries_of, list_episodes, open_readers
-from .readers import reading
-from .versions import history_of
+from .history import history_of
 
 _OF_THE_MANIFEST = "umi_version", "action", "eval_share", "export"
 _NOT_COMPARED = (

@@ -20,11 +20,11 @@ from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.maths.spans import runs, seconds
 from umi_tools.core.streams import GRASPING, SIGMA, VISIBLE, Streams
 from umi_tools.core.tracks import World
+from umi_tools.datasets.curation.decisions import KEYS
+from umi_tools.datasets.curation.edits import edit, is_cut
+from umi_tools.datasets.curation.safety import held_back_by
 from umi_tools.runtime.atomic import stamp_of
 
-from .curation.decisions import KEYS
-from .curation.edits import edit, is_cut
-from .curation.safety import held_back_by
 from .losses import cause_of_failure, cut_seconds
 
 FILE = "summary.json"

@@ -9,13 +9,12 @@ from umi_tools.config import Settings
 from umi_tools.core.convention import Convention, find_preset, parse, preset_name
 from umi_tools.core.episode import Episode
 from umi_tools.core.findings import UmiError
-
-from .actions.states import decoder_for
-from .kinds import one_of_each_kind, origin_of
-from .manifest import NATIVE, ExportOptions
-from .mixes.mix import factors_of
-from .plan import is_too_fast
-from .reader import Reader
+from umi_tools.datasets.actions.states import decoder_for
+from umi_tools.datasets.kinds import one_of_each_kind, origin_of
+from umi_tools.datasets.manifest import NATIVE, ExportOptions
+from umi_tools.datasets.mixes.mix import factors_of
+from umi_tools.datasets.plan import is_too_fast
+from umi_tools.datasets.reader import Reader
 
 
 def _contradiction(path: Path, option: str, own: object) -> UmiError:

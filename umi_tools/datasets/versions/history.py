@@ -11,10 +11,9 @@ from itertools import islice
 from pathlib import Path
 
 from umi_tools.core.versions import Version
-
-from .entries import Entries, Entry
-from .manifest import Listing, Manifest
-from .privacy import ENDING, PUBLIC_KEYS, private_path
+from umi_tools.datasets.entries import Entries, Entry
+from umi_tools.datasets.manifest import Listing, Manifest
+from umi_tools.datasets.privacy import ENDING, PUBLIC_KEYS, private_path
 
 _CONTENT = "id", "digest", "rows", "split", "tasks", "captions", "phrasings", "first_joints"
 

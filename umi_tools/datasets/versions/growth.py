@@ -6,15 +6,15 @@ from dataclasses import asdict
 from typing import Any
 
 from umi_tools.core.episode import Episode, Fingerprint
+from umi_tools.datasets.curation.copies import prints_of
+from umi_tools.datasets.curation.likeness import find_overlaps, find_repeats
+from umi_tools.datasets.dataset_writer import Place, form_of
+from umi_tools.datasets.entries import Entries
+from umi_tools.datasets.loader import Dataset
+from umi_tools.datasets.manifest import Manifest
+from umi_tools.datasets.plan import Plan
 
-from .curation.copies import prints_of
-from .curation.likeness import find_overlaps, find_repeats
-from .dataset_writer import Place, form_of
-from .entries import Entries
-from .loader import Dataset
-from .manifest import Manifest
-from .plan import Plan
-from .versions import content_of
+from .history import content_of
 
 _FORM = "format", "action", "cameras", "robots", "robot", "joint_names", "stroke", "names", "commanded", "columns"
 

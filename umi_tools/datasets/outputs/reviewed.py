@@ -8,12 +8,12 @@ from pathlib import Path
 from umi_tools.config import load_settings
 from umi_tools.core.episode import Episode, by_demonstration, load_take
 from umi_tools.core.findings import UmiError
+from umi_tools.datasets.curation.decisions import CUTS
+from umi_tools.datasets.curation.edits import apply_edits, edit
+from umi_tools.datasets.loader import open_dataset, original_dataset
+from umi_tools.datasets.outputs import store
 from umi_tools.runtime.atomic import stamp_of
 
-from . import store
-from .curation.decisions import CUTS
-from .curation.edits import apply_edits, edit
-from .loader import open_dataset, original_dataset
 from .summary import Segment, TakeSummary, count_parts
 
 

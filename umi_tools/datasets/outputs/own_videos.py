@@ -10,9 +10,9 @@ import numpy as np
 from umi_tools.config import Settings
 from umi_tools.core.episode import Episode
 from umi_tools.core.findings import UmiError
+from umi_tools.datasets.loader import open_dataset
+from umi_tools.datasets.readers import reading
 
-from .loader import open_dataset
-from .readers import reading
 from .summary import read_summary
 
 

@@ -23,13 +23,12 @@ from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.gripper import Gripper, GripperMask
 from umi_tools.core.streams import FRAME, Resampling, Stream, Streams
 from umi_tools.core.vision.images import Image, as_jpeg, as_rgb
+from umi_tools.datasets.curation.fingerprints import take_fingerprint
+from umi_tools.datasets.manifest import ListedEpisode, drop_repeats, restore_repeats
 from umi_tools.runtime.atomic import Staging, replacing
 from umi_tools.runtime.cache import Cache, Job, key_of
 from umi_tools.runtime.storage.stand_ins import fetch
 from umi_tools.runtime.workers import Workers
-
-from .curation.fingerprints import take_fingerprint
-from .manifest import ListedEpisode, drop_repeats, restore_repeats
 
 FOLDER = "measured"
 INDEX = Path(FOLDER, "episodes.json")

@@ -3,11 +3,11 @@
 from contextlib import suppress
 from pathlib import Path
 
+from umi_tools.datasets.companions import files_with
+from umi_tools.datasets.curation.annotations import annotations_digest
+from umi_tools.datasets.curation.decisions import read_decisions
 from umi_tools.runtime.atomic import write_text
 
-from .companions import files_with
-from .curation.annotations import annotations_digest
-from .curation.decisions import read_decisions
 from .summary import latest_summary
 
 FOLDER = "outdated"

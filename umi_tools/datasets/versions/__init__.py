@@ -1,0 +1,1 @@
+"""How a dataset grows and changes."""
