@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
 
+import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 from scipy.spatial import KDTree
 
 from umi_tools.core.episode import Fingerprint
@@ -45,8 +45,10 @@ class Overlap:
 
 
 def _evenly(prints: Sequence[Fingerprint], zero_s: float) -> tuple[np.ndarray, np.ndarray]:
-    """One take's smoothed signal at each sample from `zero_s` on, and whether it is known there."""
+    """One take's signal at each sample from `zero_s` on, and whether it is known there."""
     pieces = [np.frombuffer(base64.b64decode(each.signal), np.int8).reshape(-1, CHANNELS) for each in prints]
+    if len(pieces) == 1:
+        return pieces[0], np.ones(len(pieces[0]), bool)
     places = np.concatenate(
         [(each.start_s - zero_s) * HZ + np.arange(len(piece)) for each, piece in zip(prints, pieces, strict=True)]
     )
@@ -56,7 +58,7 @@ def _evenly(prints: Sequence[Fingerprint], zero_s: float) -> tuple[np.ndarray, n
     gaps = places[after] - places[np.maximum(after - 1, 0)]
     is_known = (places[after] == grid) | ((gaps <= _LONGEST_GAP) & (places[after] > grid))
     values = np.stack([np.interp(grid, places, each) for each in np.concatenate(pieces)[order].T], 1)
-    return gaussian_filter1d(values, _SMOOTHING, axis=0, mode="nearest"), is_known
+    return values, is_known
 
 
 class _Signals:
@@ -71,7 +73,8 @@ class _Signals:
             self.ids.append(id)
             self.zeros_s.append(min(each.start_s for each in parts))
             signal, known = _evenly(parts, self.zeros_s[-1])
-            values.frombytes(signal.astype(np.float32).tobytes())
+            smooth = cv2.GaussianBlur(signal.astype("f4"), (1, 11), _SMOOTHING, borderType=cv2.BORDER_REPLICATE)
+            values.frombytes(smooth.tobytes())
             is_known.frombytes(known.tobytes())
             starts.append(len(is_known))
         self.values = np.frombuffer(values, np.float32).reshape(-1, CHANNELS)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ._zarr_store import Array, Store
 
 _REAL_BUFFER = "replay_buffer.zarr"  # In a folder that Diffusion Policy recorded.
+_OPEN_SHARDS = 8  # Each holds about 5 MB, and takes a twentieth of a second to open.
 _DIFFUSION_POLICY_FPS = 10
 _GOPRO_FPS = 60000 / 1001
 
@@ -163,7 +164,7 @@ class ShardsReader(Reader):
         self.count, self.layout = len(self.manifest.episodes), self.manifest.layout
         self._files = sorted(self.path.glob(zarr_shards.SHARDS))
         self._firsts = [int(each.name.partition(".")[0].rpartition("-")[2]) for each in self._files]
-        self._open_shard = lru_cache(2)(partial(reader, settings=self.settings))
+        self._open_shard = lru_cache(_OPEN_SHARDS)(partial(reader, settings=self.settings))
 
     def _shard(self, episode: int) -> tuple[Reader, int]:
         number = bisect_right(self._firsts, episode) - 1
