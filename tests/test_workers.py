@@ -25,3 +25,11 @@ def test_a_run_does_not_load_what_only_some_sessions_need():
     code = "import sys, umi_tools.pipeline.process; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"scipy.signal", "scipy.stats"} & set(loaded)
+
+
+def test_looking_through_the_formats_does_not_load_pytorch():
+    code = (
+        "import sys; from umi_tools.datasets.readers import READERS; from umi_tools.datasets.writers import WRITERS;"
+        " [each[name] for each in (READERS, WRITERS) for name in each]; sys.exit('torch' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

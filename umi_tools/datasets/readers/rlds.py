@@ -9,7 +9,6 @@ from typing import Any
 import cv2
 import numpy as np
 from google.protobuf.message import DecodeError
-from tfrecord.example_pb2 import Example
 
 from umi_tools.config import Settings
 from umi_tools.core.documents import parse_json
@@ -35,6 +34,8 @@ def _features(shard: Path, start: int, size: int, changed_ns: int) -> Any:
     with shard.open("rb") as file:
         file.seek(start)
         try:
+            from tfrecord.example_pb2 import Example  # It loads PyTorch, where that is installed.
+
             return Example.FromString(file.read(size)).features.feature
         except DecodeError as error:
             raise ValueError(f"{shard.name} is damaged") from error

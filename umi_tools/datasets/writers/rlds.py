@@ -7,7 +7,6 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
-from tfrecord.writer import TFRecordWriter
 
 from umi_tools.core.streams import ROW_TASK, Stream
 from umi_tools.core.vision.images import as_jpeg
@@ -82,7 +81,7 @@ for episode in tfds.builder_from_directory({path!r} + "/1.0.0").as_dataset(split
         self._folder.mkdir(parents=True)
         self._shards = defaultdict[str, list[int]](list)
         self._features: dict[str, Any] = {}
-        self._file: TFRecordWriter | None = None
+        self._file: Any = None
 
     def _values(self, record: Record) -> dict[str, Any]:
         """Arrays, or lists of bytes."""
@@ -112,6 +111,8 @@ for episode in tfds.builder_from_directory({path!r} + "/1.0.0").as_dataset(split
         self._features = {name: _feature(each, images.get(name)) for name, each in values.items()}
         if not self._file or not self._shards[split] or self._file.file.tell() > _SHARD_BYTES:
             self.close()
+            from tfrecord.writer import TFRecordWriter  # It loads PyTorch, where that is installed.
+
             self._file = TFRecordWriter(str(self._folder / f"{split}-{len(self._shards[split])}"))
             self._shards[split].append(0)
         self._shards[split][-1] += 1
