@@ -8,6 +8,7 @@ from umi_tools.core.blobs import Blobs
 from umi_tools.core.documents import parse_json
 
 Entry = dict[str, Any]
+_as_json = json.JSONEncoder(check_circular=False).encode
 _IN_MEMORY = 8192  # About 40 MB of them.
 
 
@@ -29,7 +30,7 @@ class Entries(Sequence[Entry]):
         """Gives what stands for it."""
         if len(self) >= _IN_MEMORY and not isinstance(entry, _Filed):
             self._file = self._file or Blobs()
-            self._file.append(json.dumps(entry).encode())
+            self._file.append(_as_json(entry).encode())
             entry = _Filed(self._file, len(self._file) - 1)
         self._held.append(entry)
         return entry
@@ -57,7 +58,7 @@ class Entries(Sequence[Entry]):
         return (json.loads(each.text()) if isinstance(each, _Filed) else each for each in self._held)
 
     def texts(self) -> Iterator[str]:
-        return (each.text() if isinstance(each, _Filed) else json.dumps(each) for each in self._held)
+        return (each.text() if isinstance(each, _Filed) else _as_json(each) for each in self._held)
 
 
 def parse_with_entries(data: str | bytes) -> Any:

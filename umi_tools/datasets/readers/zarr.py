@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from ._zarr_store import Array, Store
 
 _REAL_BUFFER = "replay_buffer.zarr"  # In a folder that Diffusion Policy recorded.
-_OPEN_SHARDS = 8  # Each holds about 5 MB, and takes a twentieth of a second to open.
+_OPEN_SHARDS = 8  # To open one is to list all its frames.
 _DIFFUSION_POLICY_FPS = 10
 _GOPRO_FPS = 60000 / 1001
 

@@ -10,7 +10,7 @@ from .zarr import ZarrWriter, is_own_array
 
 MANIFEST = "umi.json"
 SHARDS = "episodes-*.zarr.zip"
-_MOST_ROWS = 10_000  # About 300 MB, with one camera. To read one episode is to list its whole shard.
+_MOST_ROWS = 3000  # About 100 MB, with one camera. To read one episode is to list its whole shard.
 
 
 class ShardsWriter(Writer):
