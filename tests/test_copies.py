@@ -1,7 +1,9 @@
 """Copies are used once, and neither they nor repeats straddle the splits. Thinning, balancing and trimming."""
 
 from dataclasses import replace
+from itertools import pairwise
 
+import cv2
 import numpy as np
 import pytest
 
@@ -31,6 +33,14 @@ def test_a_clip_that_was_trimmed_cropped_and_encoded_again_is_found_and_another_
         sample.frames(sample.DEMO), 29.97, tmp_path / "a.mp4", "trimmed and cropped", np.random.default_rng(0)
     )
     assert find_copies([copies.take_of(path, "copy"), *takes])[0] == {"copy": sample.DEMO.stem}
+
+
+def test_a_copy_of_slow_footage_is_found_though_its_frames_differ_mostly_by_noise(tmp_path):
+    frames = [cv2.resize(each, (224, 168), interpolation=cv2.INTER_AREA) for each in sample.frames(sample.DEMO)]
+    slow = [cv2.addWeighted(a, 1 - share, b, share, 0) for a, b in pairwise(frames) for share in np.arange(4) / 4]
+    rng = np.random.default_rng(0)
+    paths = [copies.copy_clip(slow, 10, tmp_path / f"{way}.mp4", way, rng) for way in ("encoded", "trimmed")]
+    assert find_copies([copies.take_of(path, path.stem) for path in paths])[0] == {"trimmed": "encoded"}
 
 
 def test_a_copy_from_another_session_is_left_out_of_a_merge_and_of_an_append(processed, tmp_path):

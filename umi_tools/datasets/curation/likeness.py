@@ -1,12 +1,13 @@
 """Finds the takes whose fingerprints are alike, by an index and not pair by pair."""
 
 import base64
+import math
 from array import array
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 
 import cv2
 import numpy as np
@@ -24,7 +25,9 @@ _LONGEST_GAP = 4
 _SHORTEST_OVERLAP = 1.5 * HZ
 _NEIGHBOURS = 6
 _FARTHEST = 0.6  # Between two windows, each of length 1.
-_LEAST_CORRELATION = 0.8
+# A short overlap is often alike by chance, and a long one seldom: this asks for a correlation of 0.9 over 1.5 s, and
+# of 0.3 over 35 s. Slow footage needs that, since from frame to frame it is mostly a codec's noise.
+_LEAST_EVIDENCE = 7.0
 # Nothing scales a copy's motion, so one channel at least is this near, in a fingerprint's steps. Copies that are
 # resampled to 10 Hz, with 1 mm of noise, are within 1.5.
 _SAME_MOTION = 2.0
@@ -42,6 +45,11 @@ class Overlap:
     start_s: float
     end_s: float
     correlation: float
+
+    @property
+    def evidence(self) -> float:
+        """Fisher's z of the correlation, for so many samples."""
+        return math.atanh(min(max(self.correlation, 0), 0.999)) * math.sqrt((self.end_s - self.start_s) * HZ + 1)
 
 
 def _evenly(prints: Sequence[Fingerprint], zero_s: float) -> tuple[np.ndarray, np.ndarray]:
@@ -136,11 +144,10 @@ def _overlaps(signals: _Signals, wanted: Collection[str]) -> Iterator[Overlap]:
         tried = {
             (second, shift + slip) for (second, shift), _ in counts.most_common(2 * _NEIGHBOURS) for slip in (-1, 0, 1)
         }
-        overlaps = sorted(
-            filter(None, (signals.overlap(first, *each) for each in sorted(tried))), key=lambda each: each.correlation
-        )
-        best = {each.second: each for each in overlaps if each.correlation >= _LEAST_CORRELATION}
-        yield from sorted(best.values(), key=lambda each: -each.correlation)[:_MOST_PROPOSALS]
+        overlaps = filter(None, (signals.overlap(first, *each) for each in sorted(tried)))
+        likely = (each for each in overlaps if each.evidence >= _LEAST_EVIDENCE)
+        best = {each.second: each for each in sorted(likely, key=attrgetter("evidence"))}
+        yield from sorted(best.values(), key=attrgetter("evidence"), reverse=True)[:_MOST_PROPOSALS]
 
 
 def find_repeats(prints: Prints, wanted: Collection[str]) -> Iterator[tuple[str, str]]:
