@@ -10,6 +10,7 @@ python -m benchmarks.scale sessions A B      session B against session A, such a
 python -m benchmarks.scale help              `umi --help` against starting Python
 """
 
+import os
 import shutil
 import subprocess
 import sys
@@ -90,11 +91,13 @@ def append(scratch: Path, *formats: str) -> None:
     takes = _short_takes(range(5000), 32)
     for format in formats or ("lerobot", "zarr_shards"):
         sets = [synthetic.write(scratch / f"{format}{count}" / "set", takes[:count], format) for count in (50, 5000)]
-        costs = []
-        for path in sets:
-            copies = [Path(shutil.copytree(path.parent, scratch / f"{path.parent.name}-{n}"), "set") for n in range(3)]
-            costs.append(min(cost("umi", "export", new, "-o", each, "--append") for each in copies))
-        compare(format, *costs)
+        runs = [[], []]
+        for _ in range(5):  # In turn, so that a slow spell of the machine falls on both.
+            for path, own in zip(sets, runs, strict=True):
+                copy = Path(shutil.copytree(path.parent, scratch / "copy", copy_function=os.link))
+                own.append(cost("umi", "export", new, "-o", copy / "set", "--append"))
+                shutil.rmtree(copy)
+        compare(format, *map(min, runs))
 
 
 def corpus(scratch: Path, count: str = "100000") -> None:

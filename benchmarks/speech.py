@@ -94,7 +94,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("outputs", nargs="+", type=Path)
     parser.add_argument("--model", default="openai/whisper-small")
-    parser.add_argument("--voices", nargs="+", choices=voices.VOICES, default=["norman"])
+    parser.add_argument("--voices", nargs="+", choices=voices.VOICES, default=["norman", "bryce"])
     parser.add_argument("--noises", nargs="+", choices=voices.NOISES, default=voices.NOISES[-3:])
     parser.add_argument("--snr", type=float, default=15, help="dB")
     parser.add_argument("--steps", type=int, default=100)

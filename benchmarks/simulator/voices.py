@@ -17,6 +17,7 @@ VOICES = {
     "cori": "en_GB-cori-high",
     "kristin": "en_US-kristin-medium",
     "norman": "en_US-norman-medium",
+    "bryce": "en_US-bryce-medium",
 }
 NOISES = "fan", "knocks", "drill", "grinder", "clatter", "alarm", "saw", "tap", "compressor"
 _SPEECH_RMS = 0.08
