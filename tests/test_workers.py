@@ -22,9 +22,9 @@ def test_a_crash_costs_only_its_own_job_and_is_tried_again(tmp_path):
 
 
 def test_a_run_does_not_load_what_only_some_sessions_need():
-    code = "import sys, umi_tools.pipeline.process; print(*sys.modules)"
+    code = "import sys, umi_tools.pipeline.process, umi_tools.pipeline.run; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"scipy.signal", "scipy.stats"} & set(loaded)
+    assert not {"scipy.signal", "scipy.stats", "pinocchio"} & set(loaded)
 
 
 def test_looking_through_the_formats_does_not_load_pytorch():

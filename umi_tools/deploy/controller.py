@@ -16,7 +16,8 @@ from umi_tools.core.streams import JOINTS, POSE
 from umi_tools.retarget import checks
 from umi_tools.retarget.kinematics.arm import Arm
 from umi_tools.retarget.kinematics.ik import Solved, Solver
-from umi_tools.retarget.models.loader import load_robot, robot_label, stored_robot, with_gripper
+from umi_tools.retarget.models.loader import load_robot, stored_robot, with_gripper
+from umi_tools.retarget.models.names import robot_label
 
 from . import arguments
 from .body_limits import base_faults, finger_faults

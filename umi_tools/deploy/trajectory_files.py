@@ -12,7 +12,7 @@ from mcap.writer import CompressionType
 from mcap.writer import Writer as McapFile
 
 from umi_tools.core.findings import UmiError
-from umi_tools.datasets.writers.mcap import TYPES, ros_header, ros_message
+from umi_tools.datasets.writers.mcap import ros_header, ros_message, ros_types
 
 from .trajectories import Trajectory, needed_rows
 
@@ -76,10 +76,10 @@ def _write_mcap(path: Path, trajectory: Trajectory) -> None:
     with path.open("wb") as file:
         bag = McapFile(file, compression=CompressionType.NONE)
         bag.start("ros2", _MARK)
-        schema = bag.register_schema(_KIND, "ros2msg", TYPES.generate_msgdef(_KIND, ros_version=2)[0].encode())
+        schema = bag.register_schema(_KIND, "ros2msg", ros_types().generate_msgdef(_KIND, ros_version=2)[0].encode())
         for topic, message in topics.items():
             channel = bag.register_channel(topic, "cdr", schema, {"offered_qos_profiles": ""})
-            bag.add_message(channel, 0, bytes(TYPES.serialize_cdr(message, _KIND)), 0)
+            bag.add_message(channel, 0, bytes(ros_types().serialize_cdr(message, _KIND)), 0)
         bag.finish()
 
 

@@ -19,7 +19,7 @@ from umi_tools.datasets.curation.selection import Filter
 from umi_tools.hands.detection.model import hand_model
 from umi_tools.ingest.batches import find_sessions
 from umi_tools.ingest.folders import shown
-from umi_tools.retarget.models.loader import robot_or_none
+from umi_tools.retarget.models.names import robot_or_none
 from umi_tools.runtime.cluster import LOST, ClusterWorkers, joined_cluster, run_tasks
 from umi_tools.runtime.storage.addresses import address_of, with_urls
 from umi_tools.runtime.storage.mirror import local, mirroring

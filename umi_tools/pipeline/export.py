@@ -25,6 +25,7 @@ from umi_tools.datasets.versions.growth import bearing_on, can_grow
 from umi_tools.datasets.writers import WRITERS
 from umi_tools.ingest.metadata import Notes, read_metadata
 from umi_tools.qa.filter_cost import filter_cost
+from umi_tools.retarget.models.names import robot_label, robot_or_none
 from umi_tools.runtime.atomic import Staging
 from umi_tools.runtime.cache import Cache
 from umi_tools.runtime.locks import locked
@@ -91,8 +92,6 @@ def _recipe(request: ExportRequest) -> Recipe:
     recipe = Recipe(settings, notes, rules=request.rules, fps=request.fps, image_size=settings.asked_image_size)
     if not request.robot:
         return recipe
-    from umi_tools.retarget.models.loader import robot_label, robot_or_none  # Pinocchio is slow to load.
-
     is_changed = arm.bases or arm.retime or arm.fit_width or arm.hands or arm.mobile or arm.obstacles
     robot = robot_or_none(request.robot, arm)
     return replace(recipe, robot=robot, robot_label=robot_label(request.robot), keep_recorded_joints=not is_changed)

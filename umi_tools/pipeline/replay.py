@@ -20,7 +20,8 @@ from umi_tools.retarget import checks
 from umi_tools.retarget.episodes import ARM_CODES, retarget
 from umi_tools.retarget.kinematics.arm import Arm
 from umi_tools.retarget.kinematics.ik import Solved
-from umi_tools.retarget.models.loader import load_robot, robot_label, stored_robot, with_gripper
+from umi_tools.retarget.models.loader import load_robot, stored_robot, with_gripper
+from umi_tools.retarget.models.names import robot_label
 from umi_tools.runtime.atomic import replacing
 from umi_tools.runtime.cache import Cache
 from umi_tools.runtime.workers import Progress, Workers, cores

@@ -12,7 +12,8 @@ from umi_tools.datasets.outputs import store
 from umi_tools.datasets.outputs.summary import Summary, summarise, summary_in
 from umi_tools.datasets.ownership import check_output_folder, held_formats
 from umi_tools.report.arm_picture import draw_arm
-from umi_tools.retarget.models.loader import load_robot, robot_labels
+from umi_tools.retarget.models.loader import load_robot
+from umi_tools.retarget.models.names import robot_labels
 from umi_tools.runtime.atomic import Staging
 from umi_tools.runtime.cache import Cache
 from umi_tools.runtime.locks import locked_folder

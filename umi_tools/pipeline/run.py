@@ -25,7 +25,7 @@ from umi_tools.ingest.metadata import Metadata, read_metadata, read_notes_file
 from umi_tools.ingest.recorders import list_devices
 from umi_tools.ingest.recordings import read_recordings
 from umi_tools.ingest.sensors.options import read_options
-from umi_tools.retarget.models.loader import robot_label, robot_or_none
+from umi_tools.retarget.models.names import robot_label, robot_or_none
 from umi_tools.review import media
 from umi_tools.runtime.atomic import Staging
 from umi_tools.runtime.cache import Cache, key_of

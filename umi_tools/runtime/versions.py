@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import re
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
@@ -10,6 +11,8 @@ _PACKAGE = "umi_tools"
 _ROOT = Path(__file__).parents[2]
 # Settings are in each job's arguments, and the runtime does not shape results.
 _IRRELEVANT = f"{_PACKAGE}.config", f"{_PACKAGE}.runtime"
+# To parse whole files would cost each run a second.
+_IMPORT = re.compile(rb"^ *(from [\w.]+ import (?:\([^)]*\)|.+))", re.MULTILINE)
 
 
 def _files(module: str) -> list[Path]:
@@ -24,7 +27,7 @@ def _files(module: str) -> list[Path]:
 def _imported_by(file: Path) -> set[Path]:
     package = ".".join(file.relative_to(_ROOT).parts[:-1])
     found: set[Path] = set()
-    for node in ast.walk(ast.parse(file.read_bytes())):
+    for node in ast.parse(b"\n".join(_IMPORT.findall(file.read_bytes()))).body:
         if isinstance(node, ast.ImportFrom):
             module = resolve_name("." * node.level + (node.module or ""), package)
             for alias in node.names:

@@ -164,7 +164,8 @@ def _orders(names: list[str], size: int, robots: int, joints: tuple[str, ...], h
 
 def _for_joints(decoder: StateDecoder, robot_name: str, first: Columns, settings: Settings) -> StateDecoder:
     from umi_tools.retarget.kinematics.arm import Arm  # Pinocchio is slow to load.
-    from umi_tools.retarget.models.loader import load_robot, robot_label
+    from umi_tools.retarget.models.loader import load_robot
+    from umi_tools.retarget.models.names import robot_label
 
     # Those settings are for the robot that it is retargeted to, and this is the one that recorded it.
     robot = load_robot(robot_name, replace(settings.arm, tips=[], root=None, hands=[], mobile=None, drive={}))

@@ -19,7 +19,7 @@ from umi_tools.core.vision.images import Image
 from umi_tools.datasets.actions.columns import Columns
 from umi_tools.datasets.manifest import parse_manifest
 from umi_tools.datasets.reader import Reader
-from umi_tools.datasets.writers.mcap import CARRIED, MANIFEST, TYPES
+from umi_tools.datasets.writers.mcap import CARRIED, MANIFEST, ros_types
 
 _RECORD_HEAD = 9
 
@@ -76,4 +76,4 @@ class OwnMcap(Reader):
         with _opened(self.path) as file:
             topic = f"/{list(self.layout.cameras)[camera]}/compressed"
             for _, _, message in SeekingReader(file).iter_messages([topic], starting_at=start, ending_before=end):
-                yield bytes(TYPES.deserialize_cdr(message.data, "sensor_msgs/msg/CompressedImage").data)  # type: ignore[attr-defined]
+                yield bytes(ros_types().deserialize_cdr(message.data, "sensor_msgs/msg/CompressedImage").data)  # type: ignore[attr-defined]

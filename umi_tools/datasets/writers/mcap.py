@@ -2,12 +2,14 @@
 
 import io
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
 from mcap.writer import CompressionType
 from mcap.writer import Writer as McapFile
 from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys.store import Typestore
 
 from umi_tools.core.vision.images import as_jpeg
 from umi_tools.datasets.actions import rotations
@@ -18,11 +20,16 @@ from umi_tools.datasets.writer import Record, Writer
 MANIFEST = "umi.json"
 CARRIED = "streams/"  # In an episode's attachment, before the name of each carried stream.
 _BETWEEN_NS = 10**9
-TYPES = get_typestore(Stores.ROS2_HUMBLE)
+
+
+@cache
+def ros_types() -> Typestore:
+    """Made at first use, since it takes a third of a second."""
+    return get_typestore(Stores.ROS2_HUMBLE)
 
 
 def ros_message(kind: str, *fields: Any) -> Any:
-    return TYPES.types[kind.replace("/", "/msg/")](*fields)
+    return ros_types().types[kind.replace("/", "/msg/")](*fields)
 
 
 def ros_header(ns: int, frame: str) -> Any:
@@ -48,9 +55,11 @@ with open({path!r}, "rb") as file:
     def _publish(self, topic: str, ns: int, message: Any) -> None:
         kind = message.__msgtype__
         if topic not in self._channels:
-            schema = self._mcap.register_schema(kind, "ros2msg", TYPES.generate_msgdef(kind, ros_version=2)[0].encode())
+            schema = self._mcap.register_schema(
+                kind, "ros2msg", ros_types().generate_msgdef(kind, ros_version=2)[0].encode()
+            )
             self._channels[topic] = self._mcap.register_channel(topic, "cdr", schema, {"offered_qos_profiles": ""})
-        self._mcap.add_message(self._channels[topic], ns, bytes(TYPES.serialize_cdr(message, kind)), ns)
+        self._mcap.add_message(self._channels[topic], ns, bytes(ros_types().serialize_cdr(message, kind)), ns)
 
     def _robot(self, record: Record, robot: int, stamps: list[int]) -> Iterator[dict[str, Any]]:
         robots = self.layout.robots

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import compute, csv
+from pyarrow import csv
 from scipy.spatial.transform import Rotation, Slerp
 
 from umi_tools.core.clip import Clip
@@ -154,7 +154,8 @@ def read(path: Path) -> list[Capture]:
     gravity = [name for name in _GRAVITY if name in csv.open_csv(path).schema.names]
     options = csv.ConvertOptions(include_columns=["graph_uid", _TIME, *_POSE, *gravity])
     trajectory = csv.read_csv(path, convert_options=options)
-    graphs = [trajectory.filter(compute.field("graph_uid") == uid) for uid in trajectory["graph_uid"].unique()]
+    uids = trajectory["graph_uid"].to_numpy()
+    graphs = [trajectory.filter(uids == uid) for uid in dict.fromkeys(uids)]
     tracked = ([_with_hands(graph, csv.read_csv(file)) for graph in graphs] for file in _hand_files(path))
     found: list[Capture | None] = next(filter(any, tracked), [None] * len(graphs))
     recording = _recording(path)

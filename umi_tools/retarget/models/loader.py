@@ -1,10 +1,9 @@
 """A robot, by its name or from its file."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from functools import partial
-from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -118,22 +117,3 @@ def stored_robot(layout: Layout, settings: ArmSettings) -> Robot:
             "bad_setting", "The dataset does not say what its arm is.", "Give its name or its URDF.", "robot"
         )
     return load_robot(layout.robot, settings)
-
-
-def robot_or_none(name: str, settings: ArmSettings) -> Robot | None:
-    return None if name.lower() == "none" else load_robot(name, settings)
-
-
-def robot_label(name: str) -> str:
-    """A file's stem. Every MuJoCo model has a scene.xml, so that goes by its folder."""
-    path = Path(name).absolute()
-    return (path.parent.name if path.name.lower() == "scene.xml" else path.stem).lower()
-
-
-def robot_labels(names: Iterable[str]) -> dict[str, str]:
-    """Each name by a label of its own. Files with one stem are told apart by a number."""
-    labels: dict[str, str] = {}
-    for name in dict.fromkeys(names):
-        numbered = (f"{robot_label(name)}_{number}" for number in count(2))
-        labels[next(label for label in chain([robot_label(name)], numbered) if label not in labels)] = name
-    return labels
