@@ -9,6 +9,7 @@ from benchmarks.simulator import voices
 from umi_tools import load_episodes
 from umi_tools.datasets.curation.decisions import Step, add_step
 from umi_tools.language import speech
+from umi_tools.language.fluency import choose_reading
 from umi_tools.language.narration import annotate_from_speech, snap
 from umi_tools.language.speech import Utterance
 from umi_tools.language.timeline import Timeline
@@ -52,6 +53,11 @@ def test_narration_becomes_steps_at_the_grasp_and_a_scratched_take_is_left_out(t
     assert {step.by for step in episode.captions} == {f"speech:{MODEL}"}
     add_step(output, Step(sample.Output(output).entry(sample.OTHER_DEMO.name)["id"], "accept"))
     assert told("export", output, "-o", tmp_path / "both")["episodes"] == 2
+
+
+def test_of_readings_that_sound_alike_the_usual_one_is_chosen_but_a_clear_one_stands():
+    assert choose_reading({"Grab the red cop.": -1.0, "Grab the red cup.": -2.0}) == "Grab the red cup."
+    assert choose_reading({"Grab the red cop.": -1.0, "Grab the red cup.": -6.0}) == "Grab the red cop."
 
 
 def test_silence_and_noise_give_no_words():

@@ -15,6 +15,10 @@ def check_installed() -> None:
         raise UmiError("not_installed", message, "From umi's checkout, run `pip install '.[annotate]'`.")
 
 
+def is_folder(model: str) -> bool:
+    return Path(model).exists() or model.startswith((".", "/", "~"))
+
+
 def public_name(model: str) -> str:
     """What a dataset calls a model. A folder's path is private."""
     return Path(model).resolve().name if Path(model).is_absolute() or Path(model).exists() else model
@@ -39,7 +43,7 @@ def load_model(model: str, kind: str) -> tuple[Any, Any]:
         return processor, network.eval()
 
     try:
-        if Path(model).exists() or model.startswith((".", "/", "~")):
+        if is_folder(model):
             return load(is_local=True)
         with suppress(OSError):
             return load(is_local=True)

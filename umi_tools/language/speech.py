@@ -13,7 +13,8 @@ from umi_tools.core.findings import UmiError
 from umi_tools.ingest.probe import File
 from umi_tools.ingest.sound import clip_sound
 
-from .models import load_model
+from .fluency import choose_reading
+from .models import is_folder, load_model
 
 HZ = 16_000
 _PAUSE_MS = 600  # A longer one ends an utterance.
@@ -22,7 +23,7 @@ _LATE_S = 0.1  # The detector misses a soft first consonant, and so starts about
 _MARGIN_S = 0.25  # Of sound on each side, for the same reason.
 _MOST_TOKENS_A_SECOND = 12
 _LONGEST_TOKENS = 448  # Whisper's limit. CTranslate2 leaves half of what it is given for the answer.
-_BEAMS = 8  # With one, half as many steps again are wrong.
+_READINGS = 8  # Of each utterance. With only one, half as many again are wrong.
 _LEAST_LOG_CHANCE = -1.0  # Of a token, on average. It is Whisper's own threshold for a failed decoding.
 _LOUDNESS = 0.9
 # As if it had been said just before. It leans the model to the words of handling things.
@@ -100,16 +101,27 @@ class Whisper:
         chances = dict(self._network.detect_language(encoded)[0])
         return np.log([max(chances[f"<|{name}|>"], 1e-30) for name in self.languages])
 
-    def decode(self, encoded: Any, seconds: float, language: str | None) -> str:
-        """The likeliest words, or none if it is unsure. `language` is None for a model that knows only English."""
+    def read(self, encoded: Any, seconds: float, language: str | None) -> dict[str, float]:
+        """The likeliest texts, with their log chances. `language` is None for a model that knows only English."""
         start = ["<|startoftranscript|>", *([f"<|{language}|>", "<|transcribe|>"] if language else [])]
         prompt = self._tokenizer.get_prompt_ids(_PROMPT).tolist() if language in ("en", None) else []
         prompt += self._tokenizer.convert_tokens_to_ids([*start, "<|notimestamps|>"])
         most = round(_MOST_TOKENS_A_SECOND * (seconds + 1))
-        longest = min(2 * (len(prompt) + most), _LONGEST_TOKENS)
-        (found,) = self._network.generate(encoded, [prompt], beam_size=_BEAMS, max_length=longest, return_scores=True)
-        is_sure = found.scores[0] >= _LEAST_LOG_CHANCE and len(found.sequences_ids[0]) < most
-        return self._tokenizer.decode(found.sequences_ids[0], skip_special_tokens=True).strip() if is_sure else ""
+        (found,) = self._network.generate(
+            encoded,
+            [prompt],
+            beam_size=_READINGS,
+            num_hypotheses=_READINGS,
+            max_length=min(2 * (len(prompt) + most), _LONGEST_TOKENS),
+            return_scores=True,
+        )
+        readings: dict[str, float] = {}
+        for tokens, mean in zip(found.sequences_ids, found.scores, strict=True):
+            if mean >= _LEAST_LOG_CHANCE and len(tokens) < most:
+                readings.setdefault(
+                    self._tokenizer.decode(tokens, skip_special_tokens=True).strip(), mean * (len(tokens) + 1)
+                )
+        return readings
 
 
 _whisper = cache(Whisper)
@@ -126,7 +138,12 @@ def _utterances(sound: np.ndarray, model: str, language: str | None) -> Iterator
             # A word or two do not show their language, so each utterance leans to that of the ones before.
             heard.append(whisper.language_chances(encoded))
             spoken = whisper.languages[np.argmax(heard[-1] + np.mean(heard, axis=0))]
-        yield Utterance(max(start_s - _LATE_S, 0), end_s, whisper.decode(encoded, end_s - start_s, spoken))
+        readings = whisper.read(encoded, end_s - start_s, spoken)
+        if readings and spoken in ("en", None) and not is_folder(model):  # With a folder, nothing is fetched.
+            text = choose_reading(readings)
+        else:
+            text = max(readings, key=readings.__getitem__, default="")
+        yield Utterance(max(start_s - _LATE_S, 0), end_s, text)
 
 
 def check_model(model: str, language: str | None) -> None:
