@@ -60,6 +60,17 @@ def test_of_readings_that_sound_alike_the_usual_one_is_chosen_but_a_clear_one_st
     assert choose_reading({"Grab the red cop.": -1.0, "Grab the red cup.": -6.0}) == "Grab the red cop."
 
 
+def test_speech_whose_sound_suggests_another_language_keeps_its_words(monkeypatch):
+    monkeypatch.setattr(voices, "VARIETY", 0)
+
+    def welsh(whisper, encoded):
+        return np.log([{"cy": 0.85, "en": 0.14}.get(name, 1e-4) for name in whisper.languages])
+
+    monkeypatch.setattr(speech.Whisper, "language_chances", welsh)
+    sound = voices.narration([(0.2, "put it on the table")], 3, "ljspeech", "fan", 25, np.random.default_rng(0))
+    assert [each.text for each in speech.transcribe(sound, MODEL)] == ["Put it on the table."]
+
+
 def test_silence_and_noise_give_no_words():
     rng = np.random.default_rng(0)
     sound = np.concatenate([np.zeros(voices.HZ), *(0.1 * voices.noise(kind, 5, rng) for kind in voices.NOISES)])

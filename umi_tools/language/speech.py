@@ -25,6 +25,7 @@ _MOST_TOKENS_A_SECOND = 12
 _LONGEST_TOKENS = 448  # Whisper's limit. CTranslate2 leaves half of what it is given for the answer.
 _READINGS = 8  # Of each utterance. With only one, half as many again are wrong.
 _LEAST_LOG_CHANCE = -1.0  # Of a token, on average. It is Whisper's own threshold for a failed decoding.
+_LANGUAGE_DOUBT = 4.0  # In log chance. A language that is less likely than the first by more is not tried.
 _LOUDNESS = 0.9
 # As if it had been said just before. It leans the model to the words of handling things.
 _PROMPT = (
@@ -127,6 +128,14 @@ class Whisper:
 _whisper = cache(Whisper)
 
 
+def _likeliest(whisper: Whisper, encoded: Any, seconds: float, chances: np.ndarray) -> tuple[str, dict[str, float]]:
+    """A language and its readings. The words decide between the likeliest two, since British speech can sound Welsh."""
+    tried = [each for each in np.argsort(-chances)[:2] if chances[each] > chances.max() - _LANGUAGE_DOUBT]
+    readings = {each: whisper.read(encoded, seconds, whisper.languages[each]) for each in tried}
+    best = max(tried, key=lambda each: chances[each] + max(readings[each].values(), default=-np.inf))
+    return whisper.languages[best], readings[best]
+
+
 def _utterances(sound: np.ndarray, model: str, language: str | None) -> Iterator[Utterance]:
     heard = list[np.ndarray]()
     for start_s, end_s in find_speech(sound):
@@ -137,8 +146,9 @@ def _utterances(sound: np.ndarray, model: str, language: str | None) -> Iterator
         if whisper.languages and not language:
             # A word or two do not show their language, so each utterance leans to that of the ones before.
             heard.append(whisper.language_chances(encoded))
-            spoken = whisper.languages[np.argmax(heard[-1] + np.mean(heard, axis=0))]
-        readings = whisper.read(encoded, end_s - start_s, spoken)
+            spoken, readings = _likeliest(whisper, encoded, end_s - start_s, (heard[-1] + np.mean(heard, axis=0)) / 2)
+        else:
+            readings = whisper.read(encoded, end_s - start_s, spoken)
         if readings and spoken in ("en", None) and not is_folder(model):  # With a folder, nothing is fetched.
             text = choose_reading(readings)
         else:
