@@ -19,7 +19,7 @@ VOICES = {
     "norman": "en_US-norman-medium",
     "bryce": "en_US-bryce-medium",
 }
-NOISES = "fan", "knocks", "drill", "grinder", "clatter", "alarm", "saw", "tap", "compressor"
+NOISES = "fan", "knocks", "drill", "grinder", "clatter", "alarm", "saw", "tap", "compressor", "vacuum", "ratchet"
 _SPEECH_RMS = 0.08
 _LEAD = HZ // 10
 VARIETY: float | None = None  # Piper's own, which it does not seed. With 0, a line is the same every time.
@@ -85,6 +85,8 @@ def noise(kind: str, seconds: float, rng: np.random.Generator) -> np.ndarray:
         "saw": lambda: _band(count, rng, 1200, 4000) * np.abs(np.sin(2 * np.pi * 1.1 * t)),
         "tap": lambda: _band(count, rng, 400, 7000),
         "compressor": lambda: _band(count, rng, 60, 1000) * (1 + np.sign(np.sin(2 * np.pi * 24 * t))),
+        "vacuum": lambda: _band(count, rng, 150, 3000) + 0.4 * np.sin(2 * np.pi * 1150 * t + 20 * np.sin(t)),
+        "ratchet": lambda: _rings(count, rng, 14, (1500, 6000), 0.008),
     }[kind]()
     sound = sound / max(sound.std(), 1e-9) + 0.2 * hiss / hiss.std()
     return sound / sound.std()
