@@ -9,7 +9,7 @@ from benchmarks.simulator import voices
 from umi_tools import load_episodes
 from umi_tools.datasets.curation.decisions import Step, add_step
 from umi_tools.language import speech
-from umi_tools.language.fluency import choose_reading
+from umi_tools.language.fluency import choose_hypothesis
 from umi_tools.language.narration import annotate_from_speech, snap
 from umi_tools.language.speech import Utterance
 from umi_tools.language.timeline import Timeline
@@ -55,9 +55,9 @@ def test_narration_becomes_steps_at_the_grasp_and_a_scratched_take_is_left_out(t
     assert told("export", output, "-o", tmp_path / "both")["episodes"] == 2
 
 
-def test_of_readings_that_sound_alike_the_usual_one_is_chosen_but_a_clear_one_stands():
-    assert choose_reading({"Grab the red cop.": -1.0, "Grab the red cup.": -2.0}) == "Grab the red cup."
-    assert choose_reading({"Grab the red cop.": -1.0, "Grab the red cup.": -6.0}) == "Grab the red cop."
+def test_of_hypotheses_that_sound_alike_the_usual_one_is_chosen_but_a_clear_one_stands():
+    assert choose_hypothesis({"Grab the red cop.": -1.0, "Grab the red cup.": -2.0}) == "Grab the red cup."
+    assert choose_hypothesis({"Grab the red cop.": -1.0, "Grab the red cup.": -6.0}) == "Grab the red cop."
 
 
 def test_speech_whose_sound_suggests_another_language_keeps_its_words(monkeypatch):
@@ -66,7 +66,7 @@ def test_speech_whose_sound_suggests_another_language_keeps_its_words(monkeypatc
     def welsh(whisper, encoded):
         return np.log([{"cy": 0.85, "en": 0.14}.get(name, 1e-4) for name in whisper.languages])
 
-    monkeypatch.setattr(speech.Whisper, "language_chances", welsh)
+    monkeypatch.setattr(speech.Whisper, "language_log_probabilities", welsh)
     sound = voices.narration([(0.2, "put it on the table")], 3, "ljspeech", "fan", 25, np.random.default_rng(0))
     assert [each.text for each in speech.transcribe(sound, MODEL)] == ["Put it on the table."]
 

@@ -18,8 +18,12 @@ _TOO_DEEP = f"it is nested more than {DEEPEST} deep, which is the limit"
 
 
 def _depth(text: bytes) -> int:
-    marks = np.frombuffer(re.sub(rb"\\.", b"", text).translate(None, _NOT_MARKS), np.uint8)
-    brackets = marks[~np.logical_xor.accumulate(marks == ord('"')) & (marks != ord('"'))]
+    """How deeply JSON is nested, by the brackets that are outside its strings."""
+    unescaped = re.sub(rb"\\.", b"", text)
+    marks = np.frombuffer(unescaped.translate(None, _NOT_MARKS), np.uint8)
+    is_quote = marks == ord('"')
+    is_in_string = np.logical_xor.accumulate(is_quote)
+    brackets = marks[~is_in_string & ~is_quote]
     opens = (brackets == ord("[")) | (brackets == ord("{"))
     return int(np.cumsum(2 * opens.view(np.int8) - 1, dtype=np.int32).max(initial=0))
 

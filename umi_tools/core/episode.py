@@ -10,7 +10,7 @@ import numpy as np
 
 from . import map_points
 from .captions import Caption
-from .findings import Finding
+from .findings import Finding, codes_of
 from .streams import Streams
 from .tracks import World
 from .vision.images import Image
@@ -222,7 +222,7 @@ class Episode:
 
     @property
     def codes(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(finding.code for finding in self.findings))
+        return codes_of(self.findings)
 
     @property
     def standing(self) -> Standing:

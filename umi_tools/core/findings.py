@@ -47,5 +47,10 @@ def naming(source: object) -> Iterator[None]:
         raise UmiError.of(error.finding.about(error.finding.source or source)) from error
 
 
+def codes_of(findings: Iterable[Finding]) -> tuple[str, ...]:
+    """Each code once, in order."""
+    return tuple(dict.fromkeys(finding.code for finding in findings))
+
+
 def all_about(source: object, findings: Iterable[Finding]) -> list[Finding]:
     return [finding.about(source) for finding in findings]

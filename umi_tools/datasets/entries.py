@@ -20,24 +20,25 @@ class _Filed(NamedTuple):
         return self.file[self.place].decode()
 
 
+def _loaded(held: Entry | _Filed) -> Entry:
+    return json.loads(held.text()) if isinstance(held, _Filed) else held
+
+
 class Entries(Sequence[Entry]):
     def __init__(self, entries: Iterable[Entry | _Filed] = ()) -> None:
         self._held: list[Entry | _Filed] = []
         self._file: Blobs | None = None
-        self.extend(entries)
+        for entry in entries._held if isinstance(entries, Entries) else entries:
+            self.append(entry)
 
     def append(self, entry: Entry | _Filed) -> Entry | _Filed:
-        """Gives what stands for it."""
+        """Gives the entry as it is held: itself, or its place in the file."""
         if len(self) >= _IN_MEMORY and not isinstance(entry, _Filed):
             self._file = self._file or Blobs()
             self._file.append(_as_json(entry).encode())
             entry = _Filed(self._file, len(self._file) - 1)
         self._held.append(entry)
         return entry
-
-    def extend(self, entries: Iterable[Entry | _Filed]) -> None:
-        for entry in entries._held if isinstance(entries, Entries) else entries:
-            self.append(entry)
 
     @classmethod
     def joined(cls, parts: Iterable["Entries"]) -> "Entries":
@@ -49,13 +50,11 @@ class Entries(Sequence[Entry]):
         return len(self._held)
 
     def __getitem__(self, index: Any) -> Any:
-        entry = self._held[index]
-        if isinstance(index, slice):
-            return Entries(entry)
-        return json.loads(entry.text()) if isinstance(entry, _Filed) else entry
+        held = self._held[index]
+        return Entries(held) if isinstance(index, slice) else _loaded(held)
 
     def __iter__(self) -> Iterator[Entry]:
-        return (json.loads(each.text()) if isinstance(each, _Filed) else each for each in self._held)
+        return map(_loaded, self._held)
 
     def texts(self) -> Iterator[str]:
         return (each.text() if isinstance(each, _Filed) else _as_json(each) for each in self._held)

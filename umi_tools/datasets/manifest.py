@@ -121,11 +121,9 @@ class ListedEpisode:
 
 def drop_repeat(listed: ListedEpisode, before: ListedEpisode | None) -> ListedEpisode:
     """A take's findings are told in full only by its first episode. A long take has thousands of both."""
-    repeats = before and (listed.demonstration, listed.finding_details) == (
-        before.demonstration,
-        before.finding_details,
-    )
-    return replace(listed, finding_details=()) if repeats else listed
+    if before and before.demonstration == listed.demonstration and before.finding_details == listed.finding_details:
+        return replace(listed, finding_details=())
+    return listed
 
 
 def drop_repeats(listing: list[ListedEpisode]) -> list[ListedEpisode]:

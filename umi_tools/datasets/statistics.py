@@ -36,7 +36,7 @@ class Running:
         keys = self._random.random(len(values))
         wanted = keys < MOST_SAMPLES / total
         self._samples.append((keys[wanted], values[wanted]))
-        self._drawn += wanted.sum() + 1
+        self._drawn += wanted.sum() + 1  # An episode that gave none still lengthens the list.
         if self._drawn > _THINNED_AFTER:
             self._thin()
         return self

@@ -1,4 +1,4 @@
-"""Chooses among the readings of English speech that sound alike, as between "red cup" and "red cop"."""
+"""Chooses among the hypotheses of English speech that sound alike, as between "red cup" and "red cop"."""
 
 import re
 from functools import cache
@@ -8,8 +8,8 @@ from .models import load_model
 
 MODEL = "openai-community/gpt2"
 _BEFORE = "Steps of a task:\nOpen the drawer.\nFold the towel.\nTake the lid off the jar.\n"
-_WEIGHT = 0.5  # Against the sound's log chance. With more, it changes words that were said, to make a likelier phrase.
-_ALIKE = 4.0  # In log chance. A reading that sounds less likely than the best by more than this is never chosen.
+_WEIGHT = 0.5  # Against Whisper's score. With more, it changes words that were said, to make a likelier phrase.
+_ALIKE = 4.0  # A hypothesis whose log probability is further than this below the best one's is never chosen.
 
 
 @cache
@@ -22,7 +22,7 @@ def _words(text: str) -> str:
     return " ".join(re.findall(r"[\w']+", text)).capitalize()
 
 
-def _log_chances(sentences: list[str]) -> list[float]:
+def _log_probabilities(sentences: list[str]) -> list[float]:
     import torch
 
     tokenizer, network = _model()
@@ -35,9 +35,13 @@ def _log_chances(sentences: list[str]) -> list[float]:
     return [float(own[: len(each)].sum()) for each, own in zip(said, chances, strict=True)]
 
 
-def choose_reading(readings: dict[str, float]) -> str:
-    """The likeliest, by its sound's log chance and by how usual a thing it is to say."""
-    least = max(readings.values()) - _ALIKE
-    alike = {_words(text): text for text in sorted(readings, key=readings.__getitem__) if readings[text] >= least}
-    fluency = _log_chances(list(alike)) if len(alike) > 1 else [0.0]
-    return max(zip(alike.values(), fluency, strict=True), key=lambda each: readings[each[0]] + _WEIGHT * each[1])[0]
+def choose_hypothesis(hypotheses: dict[str, float]) -> str:
+    """Rescores Whisper's texts, given with their log probabilities, by a language model, and gives the best."""
+    least = max(hypotheses.values()) - _ALIKE
+    alike = sorted((text for text in hypotheses if hypotheses[text] >= least), key=hypotheses.__getitem__)
+    by_words = {_words(text): text for text in alike}  # Of texts with the same words, the likeliest stays.
+    fluencies = _log_probabilities(list(by_words)) if len(by_words) > 1 else [0.0]
+    scores = {
+        text: hypotheses[text] + _WEIGHT * fluency for text, fluency in zip(by_words.values(), fluencies, strict=True)
+    }
+    return max(scores, key=scores.__getitem__)

@@ -13,7 +13,7 @@ from umi_tools.core.findings import UmiError
 from umi_tools.ingest.probe import File
 from umi_tools.ingest.sound import clip_sound
 
-from .fluency import choose_reading
+from .fluency import choose_hypothesis
 from .models import is_folder, load_model
 
 HZ = 16_000
@@ -23,9 +23,9 @@ _LATE_S = 0.1  # The detector misses a soft first consonant, and so starts about
 _MARGIN_S = 0.25  # Of sound on each side, for the same reason.
 _MOST_TOKENS_A_SECOND = 12
 _LONGEST_TOKENS = 448  # Whisper's limit. CTranslate2 leaves half of what it is given for the answer.
-_READINGS = 8  # Of each utterance. With only one, half as many again are wrong.
-_LEAST_LOG_CHANCE = -1.0  # Of a token, on average. It is Whisper's own threshold for a failed decoding.
-_LANGUAGE_DOUBT = 4.0  # In log chance. A language that is less likely than the first by more is not tried.
+_BEAMS = 8  # Each gives a hypothesis. With only one, half as many steps again are wrong.
+_LEAST_LOG_PROBABILITY = -1.0  # Of a token, on average. It is Whisper's own threshold for a failed decoding.
+_LANGUAGE_MARGIN = 4.0  # A second language is tried if its log probability is this near that of the first.
 _LOUDNESS = 0.9
 # As if it had been said just before. It leans the model to the words of handling things.
 _PROMPT = (
@@ -97,13 +97,13 @@ class Whisper:
         features = self._features(loud, sampling_rate=HZ, return_tensors="np").input_features
         return self._network.encode(StorageView.from_array(np.ascontiguousarray(features)))
 
-    def language_chances(self, encoded: Any) -> np.ndarray:
-        """The log chance of each language."""
+    def language_log_probabilities(self, encoded: Any) -> np.ndarray:
+        """The log probability of each language."""
         chances = dict(self._network.detect_language(encoded)[0])
         return np.log([max(chances[f"<|{name}|>"], 1e-30) for name in self.languages])
 
-    def read(self, encoded: Any, seconds: float, language: str | None) -> dict[str, float]:
-        """The likeliest texts, with their log chances. `language` is None for a model that knows only English."""
+    def decode(self, encoded: Any, seconds: float, language: str | None) -> dict[str, float]:
+        """The likeliest texts, with their log probabilities. `language` is None for an English-only model."""
         start = ["<|startoftranscript|>", *([f"<|{language}|>", "<|transcribe|>"] if language else [])]
         prompt = self._tokenizer.get_prompt_ids(_PROMPT).tolist() if language in ("en", None) else []
         prompt += self._tokenizer.convert_tokens_to_ids([*start, "<|notimestamps|>"])
@@ -111,29 +111,33 @@ class Whisper:
         (found,) = self._network.generate(
             encoded,
             [prompt],
-            beam_size=_READINGS,
-            num_hypotheses=_READINGS,
+            beam_size=_BEAMS,
+            num_hypotheses=_BEAMS,
             max_length=min(2 * (len(prompt) + most), _LONGEST_TOKENS),
             return_scores=True,
         )
-        readings: dict[str, float] = {}
-        for tokens, mean in zip(found.sequences_ids, found.scores, strict=True):
-            if mean >= _LEAST_LOG_CHANCE and len(tokens) < most:
-                readings.setdefault(
-                    self._tokenizer.decode(tokens, skip_special_tokens=True).strip(), mean * (len(tokens) + 1)
-                )
-        return readings
+        hypotheses: dict[str, float] = {}
+        for tokens, per_token in zip(found.sequences_ids, found.scores, strict=True):
+            if per_token >= _LEAST_LOG_PROBABILITY and len(tokens) < most:
+                text = self._tokenizer.decode(tokens, skip_special_tokens=True).strip()
+                hypotheses.setdefault(text, per_token * (len(tokens) + 1))  # The end of the text is a token too.
+        return hypotheses
 
 
 _whisper = cache(Whisper)
 
 
-def _likeliest(whisper: Whisper, encoded: Any, seconds: float, chances: np.ndarray) -> tuple[str, dict[str, float]]:
-    """A language and its readings. The words decide between the likeliest two, since British speech can sound Welsh."""
-    tried = [each for each in np.argsort(-chances)[:2] if chances[each] > chances.max() - _LANGUAGE_DOUBT]
-    readings = {each: whisper.read(encoded, seconds, whisper.languages[each]) for each in tried}
-    best = max(tried, key=lambda each: chances[each] + max(readings[each].values(), default=-np.inf))
-    return whisper.languages[best], readings[best]
+def _choose_language(
+    whisper: Whisper, encoded: Any, seconds: float, priors: np.ndarray
+) -> tuple[str, dict[str, float]]:
+    """Also gives its hypotheses. `priors` are log probabilities, by the sound alone.
+
+    The words decide between the likeliest two, since British speech is often taken for Welsh.
+    """
+    tried = [each for each in np.argsort(-priors)[:2] if priors[each] > priors.max() - _LANGUAGE_MARGIN]
+    hypotheses = {each: whisper.decode(encoded, seconds, whisper.languages[each]) for each in tried}
+    best = max(tried, key=lambda each: priors[each] + max(hypotheses[each].values(), default=-np.inf))
+    return whisper.languages[best], hypotheses[best]
 
 
 def _utterances(sound: np.ndarray, model: str, language: str | None) -> Iterator[Utterance]:
@@ -145,14 +149,15 @@ def _utterances(sound: np.ndarray, model: str, language: str | None) -> Iterator
         spoken = language if whisper.languages else None
         if whisper.languages and not language:
             # A word or two do not show their language, so each utterance leans to that of the ones before.
-            heard.append(whisper.language_chances(encoded))
-            spoken, readings = _likeliest(whisper, encoded, end_s - start_s, (heard[-1] + np.mean(heard, axis=0)) / 2)
+            heard.append(whisper.language_log_probabilities(encoded))
+            priors = (heard[-1] + np.mean(heard, axis=0)) / 2
+            spoken, hypotheses = _choose_language(whisper, encoded, end_s - start_s, priors)
         else:
-            readings = whisper.read(encoded, end_s - start_s, spoken)
-        if readings and spoken in ("en", None) and not is_folder(model):  # With a folder, nothing is fetched.
-            text = choose_reading(readings)
+            hypotheses = whisper.decode(encoded, end_s - start_s, spoken)
+        if hypotheses and spoken in ("en", None) and not is_folder(model):  # With a folder, nothing is fetched.
+            text = choose_hypothesis(hypotheses)
         else:
-            text = max(readings, key=readings.__getitem__, default="")
+            text = max(hypotheses, key=hypotheses.__getitem__, default="")
         yield Utterance(max(start_s - _LATE_S, 0), end_s, text)
 
 

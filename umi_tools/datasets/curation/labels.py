@@ -16,8 +16,8 @@ _ELSEWHERE = "To use it, accept it in that review, and give that folder as a sou
 
 def apply_notes(episodes: list[Episode], metadata: Metadata) -> tuple[list[Episode], list[Finding]]:
     """Also gives a finding for each note that names no demonstration, or several."""
-    takes = by_demonstration(episodes).items()
-    names = {id: (*take[0].provenance.sources, *(each.id for each in take)) for id, take in takes}
+    takes = by_demonstration(episodes)
+    names = {id: (*take[0].provenance.sources, *(each.id for each in take)) for id, take in takes.items()}
     notes, unmatched = metadata.assigned(names)
     noted = []
     for episode in episodes:

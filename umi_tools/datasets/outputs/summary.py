@@ -16,7 +16,7 @@ from pydantic import BeforeValidator, TypeAdapter, ValidationError
 from umi_tools.core.captions import LOOKS_UNFINISHED, SCRATCHED
 from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Aligned, ArmFit, Episode, Standing, Status, by_demonstration, read_take, standing
-from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.findings import Finding, UmiError, codes_of
 from umi_tools.core.maths.spans import runs, seconds
 from umi_tools.core.streams import GRASPING, SIGMA, VISIBLE, Streams
 from umi_tools.core.tracks import World
@@ -79,7 +79,7 @@ class TakeSummary:
 
     @property
     def codes(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(finding.code for finding in self.findings))
+        return codes_of(self.findings)
 
     @property
     def standing(self) -> Standing:

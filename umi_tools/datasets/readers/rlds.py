@@ -31,11 +31,11 @@ _FRAMING = 16  # A record's length and two checksums.
 
 @lru_cache(1)
 def _features(shard: Path, start: int, size: int, changed_ns: int) -> Any:
+    from tfrecord.example_pb2 import Example  # It loads PyTorch, where that is installed.
+
     with shard.open("rb") as file:
         file.seek(start)
         try:
-            from tfrecord.example_pb2 import Example  # It loads PyTorch, where that is installed.
-
             return Example.FromString(file.read(size)).features.feature
         except DecodeError as error:
             raise ValueError(f"{shard.name} is damaged") from error

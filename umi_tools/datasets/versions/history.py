@@ -75,7 +75,8 @@ def next_versions(
         held += each.get("split") == "eval"
         if (place := places.get(each["id"])) is not None:
             stayed += 1
-            changed += (old := before[place]) != each and content_of(old) != content_of(each)
+            old = before[place]
+            changed += old != each and content_of(old) != content_of(each)
     counts = len(entries) - held, held, len(entries) - stayed, len(before) - stayed, changed
     return *history, Version(id, history[-1].id if history else None, *counts)
 
