@@ -1,5 +1,6 @@
 """The `umi` command. Each subcommand imports its stages only when it runs, so that --help is quick."""
 
+import atexit
 import gc
 import io
 import signal
@@ -89,6 +90,7 @@ class _Commands(click.Group):
 def main(context: click.Context) -> None:
     """Turn footage of a handheld gripper or of bare hands into robot-action episodes."""
     gc.set_threshold(700, 10, 100)  # At Python's 10, full collections are a sixth of the time of a short command.
+    atexit.register(gc.freeze)  # The collections on the way out would take half a second.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show must not end a run.
         sys.stdout.reconfigure(errors="backslashreplace")
     if threading.current_thread() is threading.main_thread():  # As an exception, a request to stop lets us tidy up.
