@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from umi_tools.core.hand import palm_length, pinch
 from umi_tools.hands.fitting.hand_depth import Fixes
 from umi_tools.hands.fitting.joints import place
 from umi_tools.hands.fitting.size import Size, hand_size, size_on_table
+from umi_tools.qa.scores import USUAL_FOR_HANDS
 
 from . import recordings, sample
 from .sample import umi
@@ -53,7 +55,8 @@ def test_a_fixed_camera_gives_a_frame_of_its_own_and_says_so(tmp_path):
     output = sample.process(tmp_path / "in", tmp_path / "out", *options, *LENS)
     entry = output.entry("stand.mp4")
     assert (entry["world"], entry["hands"]["camera"], entry["hands"]["scale"]) == ("own", "fixed", ["assumed"])
-    assert "scale_assumed" in output.findings("stand.mp4") and entry["status"] == "accepted"  # It is in the error bar.
+    assert "scale_assumed" in output.findings("stand.mp4")
+    assert set(output.findings("stand.mp4")) - USUAL_FOR_HANDS == {"no_grasp"}  # All that flags it: it ends too soon.
     assert "table tag 13" in output.findings()["no_hand_size"]["message"]
 
 
@@ -66,6 +69,16 @@ def test_a_hand_beside_the_tag_is_measured_and_outweighs_the_usual_size():
     size = hand_size(None, [measured], Fixes.none())
     assert size.sources == ("tag",) and size.drawn_m == pytest.approx(measured, rel=0.03)
     assert size.sigma < hand_size(0.09, [], Fixes.none()).sigma < hand_size(None, [], Fixes.none()).sigma
+
+
+def test_a_hand_that_waves_across_the_view_is_not_drawn_nearer():
+    times = np.arange(150) / 30
+    path = np.c_[0.15 * np.sin(2 * np.pi * times), 0 * times, 0.5 + 0 * times]
+    true = recordings.landmarks(0.05) - pinch(recordings.landmarks(0.05)) + path[:, None]
+    palm = float(palm_length(true[0]))
+    seen = replace(recordings.sighted(true), sigma=np.full(150, 0.09))
+    hand = place(seen, times, np.tile(np.eye(4), (150, 1, 1)), Size(palm, palm, 0.02, ("tag",)), 0.3)
+    assert abs(np.mean(pinch(hand.joints)[:, 2]) - 0.5) < 0.005
 
 
 def test_a_long_clip_is_fitted_in_windows_that_leave_no_seam():

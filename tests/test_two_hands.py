@@ -10,7 +10,9 @@ import umi_tools
 from umi_tools.core.geometry import norm, unit
 from umi_tools.hands.carrying import Move
 from umi_tools.hands.detection.sightings import Sightings
+from umi_tools.hands.fitting.hand_depth import Fixes
 from umi_tools.hands.fitting.sides import sort_by_side
+from umi_tools.hands.fitting.size import correct_for_reach, hand_size
 from umi_tools.hands.grasps import find_grasps
 
 from . import recordings, sample
@@ -85,3 +87,16 @@ def test_one_hand_leaving_does_not_end_the_others_episode(tmp_path):
     assert np.array_equal(data["robot1_pose_bridged"][:].ravel(), ~data["robot1_visible"][:].ravel())
     assert norm(np.diff(episode.poses[:, 1, :3, 3], axis=0)).max() < 0.02 and episode.sigmas[80, 1] > 0.1
     assert told("check", output.folder / "lerobot")["passed"]
+
+
+def test_a_hand_at_arms_length_is_brought_nearer_within_a_limit_and_its_error_bar_covers_that():
+    size = hand_size(None, [], Fixes.none())
+    seen = hand([0.1, 0.1, 0.4], [0.2, 0.25, 0.2], 0.9, 1)
+    near, far, farther = (replace(seen, distances=np.full_like(seen.distances, palms)) for palms in (5, 6.6, 9))
+    assert correct_for_reach(size, near) == size
+    for each, share in ((far, 0.94), (farther, 0.88)):
+        corrected = correct_for_reach(size, each)
+        assert corrected.drawn_m / size.drawn_m == pytest.approx(share, abs=0.005) and corrected.palm_m == size.palm_m
+        assert corrected.sigma**2 - size.sigma**2 == pytest.approx((1 - share) ** 2, rel=0.05)
+    measured = hand_size(None, [0.085], Fixes.none())
+    assert correct_for_reach(measured, farther) == measured

@@ -10,8 +10,8 @@ from umi_tools.core.geometry import norm
 from umi_tools.core.vision.camera import CENTRE, FOCAL, RADIAL, UNKNOWN, Camera
 from umi_tools.core.vision.lens import Lens, from_pinhole
 
-# From a headset's 105° across to a phone's 65°, at about one sigma.
-_ANY_HEAD_CAMERA = LensHint(focal_share=0.52, sigma=0.27)
+# 96° across: hands at work stay in view only through a wide lens. A phone's 65° is two sigmas off.
+_ANY_HEAD_CAMERA = LensHint(focal_share=0.45, sigma=0.27)
 _CENTRE_SIGMA = 0.015  # In focal lengths.
 _BENDING_SIGMA = 0.35  # Along the line from a pinhole, at 1, to a fisheye, at 0.
 _RADIAL_SIGMAS = 0.02, 0.02, 0.01, 0.005  # Off that line.

@@ -35,7 +35,7 @@ from .fitting.hand_depth import Fixes
 from .fitting.size import Size, hand_size
 from .head.lens_estimate import LensEstimate
 from .images.overlays import write_overlays
-from .stages import Hands, Paths, Ranges
+from .stages import Hands, Paths
 
 _GRASP_SIGMA_S = 0.15  # A guess: a grasp is read from motion that is smoothed over 0.1 s.
 _LEAST_SHARE_SEEN = 0.1  # Of the time that the other hand is seen, for a hand to be a tool.
@@ -88,18 +88,6 @@ class BareHands(FirstPass):
         failures = [each.about(clips[id].name) for id, each in measured.items() if isinstance(each, Finding)]
         return [size for sizes in measured.successes() for size in sizes], failures
 
-    def _measure_sizes(
-        self, takes: list[Recording], ranges: Results[str, Ranges], on_tag: list[float]
-    ) -> dict[str, Size]:
-        """A session has one person's hands, so every measure of them serves every take."""
-        fixes = Fixes.joined([Fixes.none(), *(side for each in ranges.successes() for side in each.fixes)])
-        sizes = {}
-        for take in takes:
-            ratios = [each.reach_ratio for each in ranges.successes(take.parts) if each.reach_ratio]
-            ratio = float(np.median(ratios)) if ratios else None
-            sizes[take.id] = hand_size(self.settings.hands.palm_length, on_tag, fixes, ratio)
-        return sizes
-
     def follow(self, heads: Trajectories, equipment: Equipment) -> Followed:
         """Every stage from the camera's poses to the hands' paths."""
         rules = self.settings.hands
@@ -107,10 +95,12 @@ class BareHands(FirstPass):
         calls = {part: (self.decoded[part], each, heads[part], rules) for part, each in by_part(searched).items()}
         ranges = self.workers.map("Measuring distances", stages.range_hands, calls)
         on_tag, findings = self._sizes_on_tag(equipment)
-        sizes = self._measure_sizes(searched, ranges, on_tag)
+        # A session has one person's hands, so every measure of them serves every take.
+        fixes = Fixes.joined([Fixes.none(), *(side for each in ranges.successes() for side in each)])
+        size = hand_size(rules.palm_length, on_tag, fixes)
+        sizes = {take.id: size for take in searched}
         remarks: dict[str, tuple[Finding, ...]] = {}
         for take in searched:
-            size = sizes[take.id]
             remarks[take.id] = (_SCALE_ASSUMED,) if size.sources == ("assumed",) else ()
             if (lens := self.lenses.get(take.id)) and not equipment.is_calibrated(take):
                 sizes[take.id] = replace(size, sigma=float(np.hypot(size.sigma, lens.sigma)))

@@ -46,11 +46,10 @@ from .activity import cut_to_work
 from .carrying import find_moves
 from .decoding import DecodedHands, Kept
 from .detection.sightings import Sightings
-from .fitting.arms import reach_ratio
 from .fitting.hand_depth import Fixes, by_depth, by_tag, by_touch
 from .fitting.joints import place
 from .fitting.sides import sort_by_side
-from .fitting.size import Size, hand_size, size_on_table
+from .fitting.size import Size, correct_for_reach, hand_size, size_on_table
 from .grasps import find_grasps
 from .head.trajectory import in_metres
 from .images.inpainting import Filler
@@ -63,14 +62,6 @@ _NO_HANDS = Finding(
     "No hand of the camera's wearer is seen in it.",
     "Keep the hands in view and well lit, and take gloves off. To film someone else's, put the camera on a stand.",
 )
-
-
-@dataclass(frozen=True)
-class Ranges:
-    """What says how far away the hands really are."""
-
-    fixes: list[Fixes]  # For the right and the left.
-    reach_ratio: float | None
 
 
 @dataclass(frozen=True)
@@ -89,16 +80,22 @@ def _sightings(decoded: DecodedHands, head: Trajectory) -> tuple[Sightings, Sigh
     return sort_by_side(seen, decoded.times, worn=head.source != "fixed")
 
 
+def _viewpoints(decoded: DecodedHands, head: Trajectory) -> np.ndarray:
+    """T_world_cam to place hands from. Where the camera is lost they are placed before it, apart from the rest."""
+    breaks = head.poses.lost & ~binary_erosion(head.poses.lost, border_value=1)
+    return np.where((breaks | decoded.faults.unusable)[:, None, None], np.nan, head.poses.T_world_cam)
+
+
 def place_hands(
-    decoded: DecodedHands, head: Trajectory, size: Size, settings: HandSettings, ranges: Ranges | None
+    decoded: DecodedHands, head: Trajectory, size: Size, settings: HandSettings, fixes: list[Fixes]
 ) -> Hands:
     head = in_metres(head, size.drawn_m)
-    poses = head.poses
-    # Where the camera is lost its hands are still placed before it, but apart from the rest.
-    breaks = poses.lost & ~binary_erosion(poses.lost, border_value=1)
-    T = np.where((breaks | decoded.faults.unusable)[:, None, None], np.nan, poses.T_world_cam)
-    both = zip(_sightings(decoded, head), ranges.fixes if ranges else [None] * 2, strict=True)
-    return Hands([place(own, poses.times, T, size, settings.longest_bridge_s, fixes) for own, fixes in both], head)
+    T = _viewpoints(decoded, head)
+    tracks = []
+    for seen, own in zip(_sightings(decoded, head), fixes, strict=True):
+        drawn = size if head.source == "fixed" or decoded.sides_are_known else correct_for_reach(size, seen)
+        tracks.append(place(seen, head.poses.times, T, drawn, settings.longest_bridge_s, own))
+    return Hands(tracks, head)
 
 
 def _by_depth(hand: HandTrack, drawn_m: float, recording: Recording, frames: np.ndarray, lens: Lens) -> Iterator[Fixes]:
@@ -112,24 +109,26 @@ def _by_depth(hand: HandTrack, drawn_m: float, recording: Recording, frames: np.
         yield by_depth(hand, drawn_m, rows, depth.values[..., 0] * _METRES[depth.unit], lens)
 
 
-def range_hands(decoded: DecodedHands, recording: Recording, head: Trajectory, settings: HandSettings) -> Ranges:
-    ratio = None if head.source == "fixed" else reach_ratio(_sightings(decoded, head))
+def range_hands(decoded: DecodedHands, recording: Recording, head: Trajectory, settings: HandSettings) -> list[Fixes]:
+    """Measures how far away the right hand and the left really are, wherever something shows that."""
     tagged = decoded.wrist_tags
     scenery = Scenery.none() if head.in_palms else head.scenery  # What the hands have scaled cannot scale them.
     if not (len(scenery) or len(tagged) or recording.probe.capture):
-        return Ranges([Fixes.none()] * 2, ratio)
+        return [Fixes.none()] * 2
     size = hand_size(settings.palm_length, [], Fixes.none())
+    head = in_metres(head, size.drawn_m)
     poses = head.poses
     located = [tags.locate(corners, head.camera.lens, settings.wrist_tag_size) for corners in tagged.corners]
     fixes = []
-    for hand in place_hands(decoded, head, size, settings, None).tracks:
+    for seen in _sightings(decoded, head):
+        hand = place(seen, poses.times, _viewpoints(decoded, head), size, settings.longest_bridge_s)
         posed = replace(hand, joints=np.where(poses.lost[:, None, None], np.nan, hand.joints))
         touches = by_touch(posed, size.drawn_m, poses.times, poses.T_world_cam, scenery)
         worn = by_tag(hand, size.drawn_m, tagged.row, np.reshape(located, (-1, 4, 4)))
         fixes.append(
             Fixes.joined([touches, worn, *_by_depth(hand, size.drawn_m, recording, decoded.frames, head.camera.lens)])
         )
-    return Ranges(fixes, ratio)
+    return fixes
 
 
 def sizes_on_tag(decoded: DecodedHands, camera: Camera, tag: TableTag) -> list[float]:

@@ -25,13 +25,14 @@ _TILE_REACH = 0.62
 _TILE_TURNS = ((0, 1), (0.7, 1.25), (-0.7, 1.1))  # Rolls in radians, and zooms, for a second chance.
 _PALM_MARGIN = 2.6  # This and the next are as MediaPipe crops a detected palm.
 _PALM_SHIFT = 0.5
-_HALF_SIDE_PALMS = 1.25  # Of a crop: the middle of what the readout was trained on.
+_HALF_SIDE_PALMS = 1.5  # Of a crop. The readout was trained on 0.8 to 1.9, and MediaPipe needs to see the wrist.
 _PRESENCE_TO_START = 0.8
 _PRESENCE_TO_GO_ON = 0.15
 _LEAST_BELIEF = 0.5
 _OFF_CENTRE = 0.3  # In half sides of a crop. A hand that is further from the middle is read again.
 _SAME_HAND = 0.25  # The mean distance between two readings' joints, likewise.
 _RIGID = 0.045  # How far joints may stray from the hand's own flow, likewise, for a reading to be skipped.
+_WITHIN_A_HAND_PALMS = 0.5  # No point of a hand is further than this from a joint.
 _LEAST_IN_VIEW = 0.45  # Of the joints.
 _PATIENCE = 5  # In readings, as is the next.
 _LOOK_BACK = 12
@@ -70,8 +71,11 @@ def _reach_for(seen: Sightings) -> float:
 
 
 def _is_part_of(seen: Sightings, other: Sightings) -> bool:
-    """Whether it is that hand again, or that hand's forearm taken for a larger hand."""
+    """Whether it is that hand again, a piece of it taken for a smaller hand, or its forearm taken for a larger."""
     if norm(other.rays - seen.rays).mean() < _SAME_HAND * _reach_for(seen):
+        return True
+    outside = norm(seen.rays[0, :, None] - other.rays[0]).min(1).max() * other.distances.mean()
+    if outside < _WITHIN_A_HAND_PALMS and seen.distances.mean() > other.distances.mean():
         return True
     forearm = unit(other.joints[0, WRIST] + np.outer([0.5, 1, 1.5, 2], other.forearm[0]))
     is_on_it = norm(forearm - unit(seen.rays[0].mean(0))).min() < _SAME_HAND * _reach_for(seen)

@@ -22,13 +22,15 @@ _USUAL_HALF_SIDE_PALMS = 0.11 / 0.087  # This, the cells and the answers' factor
 _CELLS = np.stack(np.meshgrid(*[np.linspace(-1.3, 1.3, 14)] * 2), -1).reshape(196, 2)
 _TRAINING_ODDS = 1.4  # The logarithm of how many examples had a hand, for each that had none.
 _AGREEING = 0.15  # In half sides of the crop.
-# MediaPipe's say in each answer, where it sees the same hand. These were set on HOT3D's clip0 and four EgoDex clips.
+# MediaPipe's say in each answer, where it sees the same hand. These were set on the clips of docs/figures.md.
 _THEIR_JOINTS = 0.7
 _THEIR_SIZE = 0.5
 _THEIR_RELIEF = 0.85
 _CLEAR_TRUST = 0.35  # From here on, it has all of that say in size and relief.
 _THEIR_PRESENCE = 0.8
 _THEIR_PALM = 0.84  # The share of its length at which it draws a palm, against the readout.
+# It draws a hand larger in a wider crop, by this power. Crops follow the drawn size, so that is taken out again.
+_THEIR_FILLING = 0.6
 
 
 def _run(features: Features) -> tuple[np.ndarray, np.ndarray]:
@@ -53,7 +55,7 @@ def sight_hand(networks: Networks, rgb: np.ndarray, lens: Lens, crop: Crop) -> S
     theirs = 2 * features.pixels / HAND_SIDE - 1
     trust = features.presence / (1 + (norm(theirs[:, :2] - flat).mean() / _AGREEING) ** 4)
     half_side = _USUAL_HALF_SIDE_PALMS * math.exp(0.3 * size)
-    their_half_side = _THEIR_PALM / palm_length(theirs)
+    their_half_side = _THEIR_PALM / palm_length(theirs) * (half_side / _USUAL_HALF_SIDE_PALMS) ** _THEIR_FILLING
     # The readout knows hands in all postures, and MediaPipe knows better what else there is in the world.
     presence += _THEIR_PRESENCE * logit(np.clip(features.presence, 0.02, 0.98)) - _TRAINING_ODDS
     flat += _THEIR_JOINTS * trust * (theirs[:, :2] - flat)  # From the crop's middle, in half sides.

@@ -50,13 +50,10 @@ def _bending(times: np.ndarray, acceleration: float) -> np.ndarray:
     return bands
 
 
-def _smooth(run: Run, points: np.ndarray, across: np.ndarray, along: np.ndarray, acceleration: float) -> np.ndarray:
-    """Points (sightings, any, 3) for every frame. Each sighting has one sigma along its ray, and one across it."""
-    ray = unit(run.joints.mean(1))
-    on_ray = ray[:, :, None] * ray[:, None]
-    information = on_ray / along[:, None, None] ** 2 + (np.eye(3) - on_ray) / across[:, None, None] ** 2
+def _smooth(run: Run, points: np.ndarray, information: np.ndarray, acceleration: float) -> np.ndarray:
+    """Points (sightings, any, 3) for every frame. `information` is the inverse of each sighting's covariance."""
     bending = _bending(run.times, acceleration)
-    weights = np.ones(len(ray))
+    weights = np.ones(len(points))
     for _ in range(_ROBUST_ROUNDS):
         weighted = weights[:, None, None] * information
         bands = bending.copy()
@@ -69,6 +66,13 @@ def _smooth(run: Run, points: np.ndarray, across: np.ndarray, along: np.ndarray,
         errors = smooth[run.rows] - points
         weights = 1 / np.sqrt(1 + dot(errors @ information, errors).mean(1) / 4)
     return smooth
+
+
+def _steady_distances(run: Run, distances: np.ndarray) -> np.ndarray:
+    """Smooths them by themselves. Together with the rest, a quick hand would be drawn nearer, where it moves less."""
+    logarithms = np.log(distances)[:, None, None] * [0, 0, 1]
+    information = np.eye(3) / run.sigma[:, None, None] ** 2
+    return np.exp(_smooth(run, logarithms, information, _HAND_M_S2 / np.median(distances))[run.rows, 0, 2])
 
 
 def _with_lengths(shapes: np.ndarray, lengths: np.ndarray, rays: np.ndarray) -> np.ndarray:
@@ -85,9 +89,12 @@ def _with_lengths(shapes: np.ndarray, lengths: np.ndarray, rays: np.ndarray) -> 
 def fit_skeleton(run: Run, lengths: np.ndarray) -> np.ndarray:
     """The joints in the world's frame, for every frame of the run. `lengths` are in metres."""
     middles = run.joints.mean(1, keepdims=True)
-    distances = norm(middles[:, 0])
-    doubt = run.sigma / np.median(run.sigma)
-    path = _smooth(run, run.eyes[:, None] + middles, _ACROSS_M * doubt, run.sigma * distances, _HAND_M_S2)
-    shapes = _smooth(run, run.joints - middles, _JOINT_ACROSS_M * doubt, _JOINT_ALONG_M * doubt, _FINGERS_M_S2)
+    rays = unit(middles)
+    doubt = (run.sigma / np.median(run.sigma))[:, None, None]
+    steadied = run.eyes[:, None] + rays * _steady_distances(run, norm(middles[:, 0]))[:, None, None]
+    path = _smooth(run, steadied, np.eye(3) / (_ACROSS_M * doubt) ** 2, _HAND_M_S2)
+    on_ray = rays.mT @ rays
+    information = on_ray / _JOINT_ALONG_M**2 + (np.eye(3) - on_ray) / _JOINT_ACROSS_M**2
+    shapes = _smooth(run, run.joints - middles, information / doubt**2, _FINGERS_M_S2)
     nearest = np.searchsorted(run.rows, np.arange(len(run.times))).clip(max=len(run.rows) - 1)
-    return path + _with_lengths(shapes, lengths, unit(middles[nearest, 0]))
+    return path + _with_lengths(shapes, lengths, rays[nearest, 0])
