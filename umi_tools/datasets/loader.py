@@ -34,6 +34,9 @@ from .readers import open_reader, reading
 from .versions.history import archive_of, as_of, history_of, holds_version
 
 _WIDEST_M = 0.3
+_WANTED_AFTER_REVIEW = Finding(
+    "not_in_dataset", "It is wanted after review, but the last run left it out.", "Run `umi process` again."
+)
 _CUT_OTHERWISE = Finding(
     "not_in_dataset",
     "The last run cut it as the review then said, and those cuts stay though the review has changed.",
@@ -157,6 +160,16 @@ def _check_usable(columns: Columns, name: str) -> None:
         raise ValueError(f"{name} has fewer than two rows, or its timestamps do not increase")
 
 
+def _check_widths(widths: np.ndarray, name: str, format: str) -> None:
+    if (widest := np.abs(widths).max()) > _WIDEST_M:
+        message = f"In {name}, its gripper's opening would be {widest:.3g} m."
+        remedy = "Say what the opening is in source.state, as `percent`, or `normalised,closed` with source.stroke."
+        if format == "zarr":  # Whose widths are metres by definition.
+            message += " The original's pipeline gives such widths from a lens file or a tag size that is another's."
+            remedy = "Run `umi process` on its footage, which finds the lens by itself."
+        raise UmiError("units", message, remedy)
+
+
 def carried_streams(reader: Reader, index: int, columns: Columns) -> dict[str, Stream]:
     carried = reader.streams(index)
     for name, listed in reader.manifest.streams.items() if reader.manifest else ():
@@ -183,17 +196,8 @@ class _Stored(NamedTuple):
             if any(len(stream.values) != len(columns["timestamp"]) for stream in carried.values()):
                 raise ValueError(f"the columns of {reader.name(index)} differ in length")
             streams = decoder.streams(columns)
-            if not reader.manifest and WIDTH in streams and (widest := np.abs(streams[WIDTH]).max()) > _WIDEST_M:
-                message = f"In {reader.name(index)}, its gripper's opening would be {widest:.3g} m."
-                remedy = (
-                    "Say what the opening is in source.state, as `percent`, or `normalised,closed` with source.stroke."
-                )
-                if reader.format == "zarr":  # Whose widths are metres by definition.
-                    message += (
-                        " The original's pipeline gives such widths from a lens file or a tag size that is another's."
-                    )
-                    remedy = "Run `umi process` on its footage, which finds the lens by itself."
-                raise UmiError("units", message, remedy)
+            if not reader.manifest and WIDTH in streams:
+                _check_widths(streams[WIDTH], reader.name(index), reader.format)
             return streams.with_streams(carried)
 
     def images(self, camera: int, rows: np.ndarray) -> Iterator[Image]:
@@ -219,7 +223,8 @@ def _with_review(dataset: Dataset) -> Dataset:
     summary = summary_listing(dataset.path)
     if not summary:
         return dataset
-    decisions = read_decisions(output_of(dataset.path))
+    output = output_of(dataset.path)
+    decisions = read_decisions(output)
     takes = {take.id: take for take in summary.episodes}
     episodes = []
     for episode in dataset.episodes:
@@ -229,14 +234,11 @@ def _with_review(dataset: Dataset) -> Dataset:
             if not take.noted_success:
                 episode.notes.pop("success", None)
         episodes.append(episode)
-    behind = Finding(
-        "not_in_dataset", "It is wanted after review, but the last run left it out.", "Run `umi process` again."
-    )
     findings = list(dataset.findings)
     for take in takes.values():
         now = standing(take.status, decisions.get(take.id, {}))
         if not take.segments and now != take.standing and now != Standing.REJECTED:
-            findings.append(behind.about(take.sources[0]))
+            findings.append(_WANTED_AFTER_REVIEW.about(take.sources[0]))
         said = take.earlier_review | decisions.get(take.id, {})
         if take.segments and is_cut(take.metadata) and any(take.metadata.get(key) != said.get(key) for key in CUTS):
             findings.append(_CUT_OTHERWISE.about(take.sources[0]))
@@ -247,8 +249,8 @@ def _with_review(dataset: Dataset) -> Dataset:
         findings=tuple(findings),
         decisions=decisions,
         left_out=left_out,
-        undone=read_undone(output_of(dataset.path)),
-        annotations=read_annotations(output_of(dataset.path)),
+        undone=read_undone(output),
+        annotations=read_annotations(output),
     )
 
 
@@ -290,6 +292,11 @@ def describe_source(dataset: Dataset) -> dict[str, Any]:
     }
 
 
+def _layout_key(episode: Episode) -> tuple[str, tuple[str, ...]]:
+    """Episodes of one dataset with the same one share a layout."""
+    return episode.notes.get(NOTE, ""), episode.provenance.lacks
+
+
 def _out_of_the_mix(episodes: list[Episode], manifest: Manifest, images: bool) -> list[Episode]:
     embodiments = {each.name: each for each in manifest.embodiments}
     layouts: dict[tuple[str, tuple[str, ...]], Layout] = {}
@@ -298,7 +305,7 @@ def _out_of_the_mix(episodes: list[Episode], manifest: Manifest, images: bool) -
         if not (own := embodiments.get(episode.notes.get(NOTE, ""))):
             message = f"Its manifest gives episode {episode.id} no embodiment of the mix."
             raise UmiError("bad_dataset", message, "Export it again.", episode.provenance.dataset)
-        if (key := (own.name, episode.provenance.lacks)) not in layouts:
+        if (key := _layout_key(episode)) not in layouts:
             layout = own.layout.without_arm() if JOINTS in episode.provenance.lacks else own.layout
             layouts[key] = replace(layout, cameras=layout.cameras if images else {})
         found.append(unpadded(episode, own, layouts[key]))
@@ -307,15 +314,13 @@ def _out_of_the_mix(episodes: list[Episode], manifest: Manifest, images: bool) -
 
 def _open_both_splits(path: Path, settings: Settings) -> list[Reader]:
     first = open_reader(dataset_in(path), settings)
-    beside = eval_path(first.path)
-    if not (first.manifest and first.manifest.eval_episodes_beside):
-        return [first]
-    if beside.exists():
-        return [first, open_reader(beside, settings)]
-    message = (
-        f"Its {first.manifest.eval_episodes_beside} evaluation episode(s) are in {beside.name}, which is not beside it."
-    )
-    first.remarks.append(Finding("eval_missing", message, "Put it there if you want them. They stay out of training."))
+    if first.manifest and (held := first.manifest.eval_episodes_beside):
+        beside = eval_path(first.path)
+        if beside.exists():
+            return [first, open_reader(beside, settings)]
+        message = f"Its {held} evaluation episode(s) are in {beside.name}, which is not beside it."
+        remedy = "Put it there if you want them. They stay out of training."
+        first.remarks.append(Finding("eval_missing", message, remedy))
     return [first]
 
 
@@ -367,16 +372,11 @@ def dataset_of(
 ) -> Dataset:
     """`only` has the ids of the episodes that are wanted, of a dataset with a manifest."""
     first, *rest = (_open(reader, path, images, only) for reader in readers)
-    layouts = {(each.notes.get("embodiment"), each.provenance.lacks): each.layout for each in first.episodes}
-    held = [
-        replace(
-            each,
-            layout=layouts.get((each.notes.get("embodiment"), each.provenance.lacks), each.layout),
-            provenance=replace(each.provenance, dataset=str(first.path)),
-        )
-        for part in rest
-        for each in part.episodes
-    ]
+    layouts = {_layout_key(each): each.layout for each in first.episodes}
+    held = []
+    for episode in chain.from_iterable(part.episodes for part in rest):
+        provenance = replace(episode.provenance, dataset=str(first.path))
+        held.append(replace(episode, layout=layouts.get(_layout_key(episode), episode.layout), provenance=provenance))
     return _with_review(replace(first, episodes=[*first.episodes, *held]))
 
 
@@ -406,8 +406,8 @@ def _open(reader: Reader, path: Path, images: bool, only: Container[str] | None)
             episodes.append(replace(episode, images=stored.images, packets=stored.packets if our_h264 else None))
     if manifest and manifest.embodiments:
         episodes = _out_of_the_mix(episodes, manifest, images)
-    dataset = Dataset(reader.path, episodes, _findings(reader, decoder, path))
-    dataset = replace(dataset, format=reader.format, meaning=_meaning(reader, decoder))
+    findings = _findings(reader, decoder, path)
+    dataset = Dataset(reader.path, episodes, findings, format=reader.format, meaning=_meaning(reader, decoder))
     if manifest:
         dataset = replace(dataset, eval_share=manifest.eval_share, eval_by=manifest.eval_by)
         dataset = replace(dataset, held_out=manifest.held_out, left_out=manifest.rejected)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from umi_tools.config import Settings
@@ -14,7 +15,7 @@ from umi_tools.core.streams import Stream
 from umi_tools.core.vision.images import Image
 
 from .actions.columns import Columns
-from .manifest import ListedEpisode, Manifest
+from .manifest import ListedEpisode, Manifest, parse_manifest
 
 NO_WIDTH = Finding("no_width", "It has no gripper openings, so widths are stored as 0.", "Train on the poses alone.")
 
@@ -100,6 +101,20 @@ class Reader(ABC):
 def is_or_holds(path: Path, suffixes: tuple[str, ...], patterns: tuple[str, ...]) -> bool:
     """Whether it is a file with one of these suffixes, or a folder in which one of these patterns matches."""
     return any(any(path.glob(pattern)) for pattern in patterns) if path.is_dir() else path.suffix.lower() in suffixes
+
+
+def require_manifest(stored: bytes) -> Manifest:
+    """For a format that cannot be read without one."""
+    if not (manifest := parse_manifest(stored)):
+        raise ValueError("its manifest lists no episodes")
+    return manifest
+
+
+def decode_image(data: bytes, flags: int, fault: str = "an image cannot be decoded") -> np.ndarray:
+    """With OpenCV's `flags`. Raises ValueError, with `fault`, for one that is empty or spoilt."""
+    if not data or (image := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is None:
+        raise ValueError(fault)
+    return image
 
 
 def image_skew(reader: Reader) -> list[Finding]:

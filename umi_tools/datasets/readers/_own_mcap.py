@@ -17,8 +17,7 @@ from mcap.records import Attachment
 from umi_tools.core.streams import Stream
 from umi_tools.core.vision.images import Image
 from umi_tools.datasets.actions.columns import Columns
-from umi_tools.datasets.manifest import parse_manifest
-from umi_tools.datasets.reader import Reader
+from umi_tools.datasets.reader import Reader, require_manifest
 from umi_tools.datasets.writers.mcap import CARRIED, MANIFEST, ros_types
 
 _RECORD_HEAD = 9
@@ -55,9 +54,7 @@ class OwnMcap(Reader):
 
     def open(self) -> None:
         self._attachments = _attachments(self.path)
-        self.manifest = parse_manifest(self._attached(MANIFEST))
-        if not self.manifest:
-            raise ValueError("its manifest lists no episodes")
+        self.manifest = require_manifest(self._attached(MANIFEST))
         self.count = len(self._attachments) - 1
         self.layout = self.manifest.layout
 

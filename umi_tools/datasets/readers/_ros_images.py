@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from umi_tools.core.vision.images import Image, picked
+from umi_tools.datasets.reader import decode_image
 
 # OpenCV's names for what ROS calls these. An image with only a type is in OpenCV's own order.
 _ORDERS = {"mono": "GRAY", "8uc1": "GRAY", "8uc3": "BGR", "8uc4": "BGRA"}
@@ -57,9 +58,8 @@ def _raw(message: Any) -> np.ndarray:
         pixels = _pixels(message, "u1", 1, rows * 3 // 2) if "NV" in layout else _pixels(message, "u1", 2, rows)
         return cv2.cvtColor(pixels, getattr(cv2, f"COLOR_YUV2RGB_{layout}"))
     if order := _ORDERS.get(re.sub("(8|16)$", "", encoding)):
-        return _as_rgb(
-            _pixels(message, "u2" if encoding.endswith("16") else "u1", _CHANNELS.get(order, 1), rows), order
-        )
+        dtype = "u2" if encoding.endswith("16") else "u1"
+        return _as_rgb(_pixels(message, dtype, _CHANNELS.get(order, 1), rows), order)
     raise ValueError(f"a topic has the image encoding {message.encoding}, which umi cannot decode")
 
 
@@ -71,9 +71,8 @@ def _compressed(message: Any) -> Image:
     is_mosaic = first.startswith("bayer")
     if data.startswith(b"\xff\xd8") and not is_mosaic:
         return data
-    pixels = np.frombuffer(data, np.uint8)[_DEPTH_HEADER.size * has_header :]
-    if (image := cv2.imdecode(pixels, cv2.IMREAD_UNCHANGED) if len(pixels) else None) is None:
-        raise ValueError(f"a topic has images in `{message.format.strip()}`, which umi cannot decode")
+    fault = f"a topic has images in `{message.format.strip()}`, which umi cannot decode"
+    image = decode_image(data[_DEPTH_HEADER.size :] if has_header else data, cv2.IMREAD_UNCHANGED, fault)
     if has_header and first == "32fc1":
         _, scale, offset = _DEPTH_HEADER.unpack_from(data)
         return np.where(image > 0, scale / (image.clip(1).astype(np.float32) - offset), np.nan)[..., None]

@@ -18,13 +18,12 @@ def pose_of(message: Any) -> list[float]:
     """x, y, z, qx, qy, qz, qw, from a pose, a transform or odometry."""
     while inner := getattr(message, "pose", None) or getattr(message, "transform", None):
         message = inner
-    if not hasattr(message, "translation") and not hasattr(message, "orientation"):
+    if hasattr(message, "translation"):
+        p, q = message.translation, message.rotation
+    elif hasattr(message, "orientation"):
+        p, q = message.position, message.orientation
+    else:
         raise ValueError(f"a {type(message).__name__.replace('__', '/')} holds no pose")
-    p, q = (
-        (message.translation, message.rotation)
-        if hasattr(message, "translation")
-        else (message.position, message.orientation)
-    )
     return [p.x, p.y, p.z, q.x, q.y, q.z, q.w]
 
 

@@ -48,9 +48,6 @@ class Topic:
         inside = (t >= self.times[0] - 1e-6) & (t <= self.times[-1] + 1e-6)
         return inside & (gaps < self._silence_s)
 
-    def nearest(self, t: np.ndarray) -> np.ndarray:
-        return np.searchsorted((self.times[1:] + self.times[:-1]) / 2, t)
-
     def at(self, t: np.ndarray) -> np.ndarray:
         if self.kind == "held":
             return self.values[np.maximum(np.searchsorted(self.times, t + 1e-6, "right") - 1, 0)]

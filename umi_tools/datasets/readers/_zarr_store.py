@@ -89,10 +89,9 @@ def _open_group(path: Path) -> tuple[zarr.Group, dict[str, Any]]:
     store = LocalStore(path, read_only=True) if path.is_dir() else sync(_Zip.open(path, mode="r"))
     stored = sync(store.get(_ATTRIBUTES, default_buffer_prototype()))
     attributes = parse_with_entries(stored.to_bytes()) if stored else {}
+    checked = _OurStore(store) if "umi_schema" in attributes else store
     try:
-        root = zarr.open_group(
-            _OurStore(store) if "umi_schema" in attributes else store, mode="r", use_consolidated=False
-        )
+        root = zarr.open_group(checked, mode="r", use_consolidated=False)
     except zarr.errors.GroupNotFoundError as error:
         raise ValueError("it has no Zarr group at its top") from error
     return root, attributes or root.attrs.asdict()

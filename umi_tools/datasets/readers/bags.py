@@ -12,7 +12,7 @@ from umi_tools.config import Settings
 from umi_tools.core.convention import parse
 from umi_tools.core.episode import Layout
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.maths.spans import runs
+from umi_tools.core.maths.spans import nearest, runs
 from umi_tools.core.streams import Resampling, Stream, image_stream
 from umi_tools.core.vision.images import Image, as_rgb
 from umi_tools.datasets.actions.columns import ACTION, STATE, Columns
@@ -90,7 +90,6 @@ class BagReader(Reader):
 
     def open(self) -> None:
         topics = self.hints.topics
-        path = self.path
         self._states = topics.poses or topics.joints
         self._pieces = list[_Piece]()
         self._names = dict[str, list[str]]()
@@ -99,12 +98,11 @@ class BagReader(Reader):
                 raise UmiError("bad_setting", f"Each robot needs one topic of {role}.", "Name one for each, or none.")
         self._cameras: dict[str, _Camera] = {}
         self._fps = self.hints.fps
-        for bag in _bags(path):
+        for bag in _bags(self.path):
             self._cut(bag, self._topics(bag))
         cameras = {_name_of(topic): self._cameras[topic].shape for topic in self._colour}
-        names = (
-            {} if topics.poses else {STATE: self._part_names(self._states), ACTION: self._part_names(topics.actions)}
-        )
+        named = {} if topics.poses else {STATE: self._states, ACTION: topics.actions}
+        names = {column: self._part_names(each) for column, each in named.items()}
         self.count = len(self._pieces)
         self.commanded = bool(topics.actions)
         self.layout = Layout(cameras, self._fps or 1, len(self._states), names=names)
@@ -197,27 +195,26 @@ class BagReader(Reader):
                     parts.append(self._width(streams, robot, t))
             if parts:
                 columns[column] = np.column_stack(parts)
-        nearest = [(streams[topic], streams[topic].nearest(t)) for topic in self._colour]
-        if nearest:
-            columns["source_frame"] = np.column_stack([each.values[rows, 0] for each, rows in nearest]).astype(int)
-        ages = np.array([t - each.times[rows] for each, rows in nearest]).T
+        shown = [(streams[topic], nearest(streams[topic].times, t)) for topic in self._colour]
+        if shown:
+            columns["source_frame"] = np.column_stack([each.values[rows, 0] for each, rows in shown]).astype(int)
+        ages = np.array([t - each.times[rows] for each, rows in shown]).T
         carried = {}
         for key in (key for key in streams if _FIELD in key):
             topic, field = key.split(_FIELD)
             name = f"{_name_of(topic)}.{field}"
             carried[name] = Stream(streams[key].at(t), "", Resampling.LINEAR, {"names": self._names[topic]})
         depths = {topic: streams[topic] for topic in topics.images if topic not in self._colour}
-        frames = {topic: each.values[each.nearest(t), 0].astype(int) for topic, each in depths.items()}
+        frames = {topic: each.values[nearest(each.times, t), 0].astype(int) for topic, each in depths.items()}
         return _Piece(bag, columns, ages, carried, frames)
 
     def _cut(self, bag: Path, streams: dict[str, Topic]) -> None:
         topics = self.hints.topics
         lead = streams[[*self._colour, *topics.images, *self._states][0]]
         self._fps = self._fps or max(round(lead.rate_hz), 1)
-        if (count := int(np.ptp(lead.times) * self._fps + 1e-3) + 1) > _MOST_ROWS:
-            raise ValueError(
-                f"the stamps in {bag.name} span {np.ptp(lead.times):.0f} s, beyond the limit of {_MOST_ROWS} rows"
-            )
+        span_s = np.ptp(lead.times)
+        if (count := int(span_s * self._fps + 1e-3) + 1) > _MOST_ROWS:
+            raise ValueError(f"the stamps in {bag.name} span {span_s:.0f} s, beyond the limit of {_MOST_ROWS} rows")
         ticks = lead.times[0] + np.arange(count) / self._fps
         covered = np.all([stream.covers(ticks) for stream in streams.values()], axis=0)
         pieces = [ticks[run] for run in runs(covered) if np.ptp(ticks[run]) >= _SHORTEST_S]
@@ -226,9 +223,8 @@ class BagReader(Reader):
                 f"For {lost_s:.1f} s a topic is silent, or its stamps are on another clock."
                 f" That is cut, leaving {len(pieces)} episode(s)."
             )
-            self.remarks.append(
-                Finding("dropped_frames", message, "Record on one machine, to a fast disk.", source=bag.name)
-            )
+            remedy = "Record on one machine, to a fast disk."
+            self.remarks.append(Finding("dropped_frames", message, remedy, source=bag.name))
         self._pieces += [self._piece(bag, streams, t) for t in pieces]
 
     def columns(self, episode: int) -> Columns:

@@ -20,7 +20,7 @@ from umi_tools.core.streams import Stream
 from umi_tools.core.vision.images import Image
 from umi_tools.datasets.actions.columns import ACTION, STATE, Columns
 from umi_tools.datasets.manifest import parse_manifest
-from umi_tools.datasets.reader import NO_WIDTH, Reader, is_or_holds
+from umi_tools.datasets.reader import NO_WIDTH, Reader, decode_image, is_or_holds
 from umi_tools.datasets.writers._hdf5 import EXTRA, stream_path
 
 _ALOHA_BASES = [(0.469, 0.0, 0.0, np.pi), (-0.469, 0.0, 0.0, 0.0)]  # As in ACT's model of the table.
@@ -71,10 +71,7 @@ def _is_encoded(array: h5py.Dataset) -> bool:
 def _decode(stored: bytes | np.ndarray, flags: int) -> np.ndarray:
     """ALOHA and RDT hand their RGB frames to OpenCV's encoder as they are, so they decode as they are."""
     # NumPy takes the zeros off a string's end, and a PNG's may be its own.
-    image = cv2.imdecode(np.frombuffer(bytes(stored) + bytes(4), np.uint8), flags)
-    if image is None:
-        raise ValueError("an image cannot be decoded")
-    return image
+    return decode_image(bytes(stored) + bytes(4), flags)
 
 
 def _read(array: h5py.Dataset, rows: int | None = None) -> np.ndarray:
@@ -150,13 +147,8 @@ class EpisodeFiles(_Hdf5Reader):
             images = file.get("observations/images", {})
             names = list(self.manifest.cameras) if self.manifest else [key for key in images if _is_colour(images[key])]
             cameras = {name: _image(images[name][0]).shape[:2] for name in names}
-            used = (
-                "action",
-                "observations/qpos",
-                "compress_len",
-                "instruction",
-                *(f"observations/images/{name}" for name in names),
-            )
+            pictured = (f"observations/images/{name}" for name in names)
+            used = "action", "observations/qpos", "compress_len", "instruction", *pictured
             self._find_streams(file, len(qpos), used)
         has_quaternion = qpos.shape[1] in (7, 8) and np.allclose(np.nanmedian(norm(qpos[:, 3:7])), 1, atol=0.01)
         self._fastumi = has_quaternion and "front" in cameras and not self._ours
@@ -184,12 +176,11 @@ class EpisodeFiles(_Hdf5Reader):
     def columns(self, episode: int) -> Columns:
         with self._episode(episode) as (file, rows):
             _require(file, "observations/qpos")
-            if not self._fastumi:
-                _require(file, "action")
             state = _read(file["observations/qpos"], rows)
             times = np.arange(len(state)) / self.layout.fps
             if self._fastumi:
                 return {STATE: _fastumi_tool(state), "timestamp": times}
+            _require(file, "action")
             columns = {STATE: state, ACTION: _read(file["action"], rows)}
             if self._ours and (padding := file.attrs.get("padding")):
                 columns = {name: values[:, :-padding] for name, values in columns.items()}

@@ -24,7 +24,7 @@ from umi_tools.datasets.actions.columns import ACTION, OWN_COLUMNS, STATE, Colum
 from umi_tools.datasets.actions.parts import joined, joined_names, parts_of
 from umi_tools.datasets.entries import parse_with_entries
 from umi_tools.datasets.manifest import read_manifest
-from umi_tools.datasets.reader import Reader
+from umi_tools.datasets.reader import Reader, decode_image
 from umi_tools.datasets.writers import _language
 from umi_tools.datasets.writers._language import INDEXES, SUBTASKS, TASKS
 from umi_tools.datasets.writers._lerobot import IMAGES
@@ -149,13 +149,13 @@ class LeRobotReader(Reader):
         self.count = len(self._episodes)
         self._period_s = 1 / float(self.info["fps"])
         self._features = features = self.info["features"]
-        self._depths = [key for key, f in features.items() if f["dtype"] in ("video", "image") and self._is_depth(key)]
+        pictured = [key for key in features if features[key]["dtype"] in ("video", "image")]
+        self._depths = list(filter(self._is_depth, pictured))
         self._indexed = self._find_indexed()
-        pictured = [key for key, f in features.items() if f["dtype"] in ("video", "image") and key not in self._depths]
-        self._cameras = [key for key in pictured if not (self.manifest and key in self.manifest.streams)]
-        self._numeric = [
-            key for key, f in features.items() if f["dtype"] not in _NOT_NUMBERS and key not in self._indexed
-        ]
+        not_cameras = {*self._depths, *(self.manifest.streams if self.manifest else ())}
+        self._cameras = [key for key in pictured if key not in not_cameras]
+        numbers = (key for key in features if features[key]["dtype"] not in _NOT_NUMBERS)
+        self._numeric = [key for key in numbers if key not in self._indexed]
         cameras = {key.removeprefix(IMAGES): self._shape(key) for key in self._cameras}
         self._parts = parts_of(self._numeric)
         modality = self._json("modality")
@@ -249,11 +249,9 @@ class LeRobotReader(Reader):
         return columns | joined(columns, self._parts) | {"timestamp": columns["timestamp"].astype(float)}
 
     def _decoded(self, episode: int, key: str, flags: int) -> Iterator[np.ndarray]:
+        fault = f"in episode {episode}, an image of {key} is missing or cannot be decoded"
         for each in self._table(episode, [key])[key]:
-            data = each["bytes"].as_py()
-            if not data or (image := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is None:
-                raise ValueError(f"in episode {episode}, an image of {key} is missing or cannot be decoded")
-            yield image
+            yield decode_image(each["bytes"].as_py(), flags, fault)
 
     def _depth(self, episode: int, key: str) -> Stream:
         """With every value as it is stored. LeRobot's own 12-bit codes stay a video."""

@@ -115,9 +115,8 @@ class OriginalReader(Reader):
         listed = ListedEpisode(id, id, (f"{file.parent.name}/{_VIDEO}",), world=world, filmed_s=whole.seconds)
         if cut := len(whole) - sum(map(len, pieces)):
             message = f"{cut} of its {len(whole)} frames have no pose or no width, and are cut."
-            lost = Finding("tracking_lost", message, "`umi process` on the session may keep more.").about(
-                file.parent.name
-            )
+            remedy = "`umi process` on the session may keep more."
+            lost = Finding("tracking_lost", message, remedy, source=file.parent.name)
             self.remarks.append(lost)
             listed = replace(listed, findings=(lost.code,), finding_details=(lost,))
         for number, piece in enumerate(pieces):

@@ -17,8 +17,7 @@ from umi_tools.core.streams import ROW_TASK, Stream
 from umi_tools.core.vision.images import Image
 from umi_tools.datasets.actions.columns import ACTION, STATE, Columns
 from umi_tools.datasets.actions.parts import joined, parts_of
-from umi_tools.datasets.manifest import parse_manifest
-from umi_tools.datasets.reader import Reader
+from umi_tools.datasets.reader import Reader, decode_image, require_manifest
 from umi_tools.datasets.writers.rlds import SPLITS, VERSION, step_key
 
 _MARKS = "is_first", "is_last"  # These only say where an episode starts and ends.
@@ -57,9 +56,7 @@ class RldsReader(Reader):
 
     def open(self) -> None:
         root = self.path if (self.path / VERSION).is_dir() else self.path.parent
-        self.manifest = parse_manifest((root / "umi.json").read_bytes())
-        if not self.manifest:
-            raise ValueError("its umi.json lists no episodes")
+        self.manifest = require_manifest((root / "umi.json").read_bytes())
         shards = [shard for split in SPLITS.values() for shard in sorted(root.glob(f"{VERSION}/*-{split}.tfrecord-*"))]
         self._records = [record for shard in shards for record in _records(shard)]
         self._column_types = self.manifest.columns | {"timestamp": "float64"}
@@ -112,7 +109,7 @@ def _is_readable(leaf: dict[str, Any]) -> bool:
 
 def _decoded(stored: Any, leaf: dict[str, Any]) -> np.ndarray:
     if "image" in leaf:
-        images = [cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED) for data in stored.bytes_list.value]
+        images = [decode_image(data, cv2.IMREAD_UNCHANGED) for data in stored.bytes_list.value]
         return np.reshape(images, (-1, *_shape(leaf["image"])))
     tensor = leaf.get("tensor", {"dtype": "string" if "text" in leaf else "int64"})
     if tensor["dtype"] == "string":
@@ -137,10 +134,10 @@ class OthersReader(Reader):
         self._cameras = [name for name, shape in shapes.items() if shape[2:] == [3]]
         numeric = [name for name, key in self._keys.items() if leaves[key].get("tensor", {}).get("dtype") in _NUMBERS]
         self._parts = parts_of(numeric)
-        self._shards = sorted(self.path.glob("*.tfrecord-*"), key=lambda shard: ("-train." not in shard.name, shard))
-        if not self._shards:
+        shards = sorted(self.path.glob("*.tfrecord-*"), key=lambda shard: ("-train." not in shard.name, shard))
+        if not shards:
             raise FileNotFoundError(errno.ENOENT, "", "its .tfrecord files")
-        self._records = [record for shard in self._shards for record in _records(shard)]
+        self._records = [record for shard in shards for record in _records(shard)]
         self.count = len(self._records)
         cameras = {name.removeprefix("observation."): (shapes[name][0], shapes[name][1]) for name in self._cameras}
         self.layout = Layout(cameras, self.hints.fps or _USUAL_FPS, 0, native=NativeForm(tuple(self._parts)))
@@ -172,7 +169,7 @@ class OthersReader(Reader):
 
     def images(self, episode: int, camera: int) -> Iterator[Image]:
         for data in _features(*self._records[episode])[self._keys[self._cameras[camera]]].bytes_list.value:
-            yield cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB) if data[:2] != _JPEG else data
+            yield data if data.startswith(_JPEG) else decode_image(data, cv2.IMREAD_COLOR_RGB)
 
     def splits(self, episode: int) -> list[str]:
         return ["train" if "-train." in self._records[episode][0].name else "eval"]

@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import count, takewhile
 from pathlib import Path
@@ -17,8 +16,8 @@ from umi_tools.core.streams import Stream
 from umi_tools.core.vision.images import Image
 from umi_tools.core.vision.views import View
 from umi_tools.datasets.actions.columns import ACTION, STATE, UNKNOWN_SIGMA, Columns, as_column
-from umi_tools.datasets.manifest import parse_manifest, read_manifest
-from umi_tools.datasets.reader import Reader, is_or_holds
+from umi_tools.datasets.manifest import read_manifest
+from umi_tools.datasets.reader import Reader, is_or_holds, require_manifest
 from umi_tools.datasets.writers import zarr_shards
 from umi_tools.datasets.writers.zarr import ROBOT_ARRAYS, ZarrWriter, is_own_array
 
@@ -78,10 +77,10 @@ class UmiReader(_StoreReader):
         arrays = self._store.arrays
         self.manifest = read_manifest(self._store.attributes.pop("umi_manifest", {}))
         cameras = {name.removesuffix("_rgb"): _shape(arrays[name]) for name in self._each("camera{}_rgb")}
-        self.layout = Layout(cameras, self.hints.fps or _GOPRO_FPS, len(self._each("robot{}_eef_pos")))
-        wrists = list(cameras.items())[: self.layout.robots]
+        robots = len(self._each("robot{}_eef_pos"))
+        wrists = list(cameras.items())[:robots]
         views = {name: View(shape[::-1], "wrist", gripper=self.settings.gripper) for name, shape in wrists}
-        self.layout = replace(self.layout, views=views)
+        self.layout = Layout(cameras, self.hints.fps or _GOPRO_FPS, robots, views=views)
 
     def _each(self, form: str) -> list[str]:
         """The arrays with such a name, for each number from 0 until there is none."""
@@ -158,9 +157,7 @@ class ShardsReader(Reader):
     meaning = Convention()
 
     def open(self) -> None:
-        self.manifest = parse_manifest((self.path / zarr_shards.MANIFEST).read_bytes())
-        if not self.manifest:
-            raise ValueError("its manifest lists no episodes")
+        self.manifest = require_manifest((self.path / zarr_shards.MANIFEST).read_bytes())
         self.count, self.layout = len(self.manifest.episodes), self.manifest.layout
         self._files = sorted(self.path.glob(zarr_shards.SHARDS))
         self._firsts = [int(each.name.partition(".")[0].rpartition("-")[2]) for each in self._files]
