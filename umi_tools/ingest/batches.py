@@ -24,9 +24,8 @@ class _Found:
 
 def _has_recordings(folder: Path, files: list[str], devices: list[str]) -> bool:
     paths = [folder / name for name in files]
-    return any(map(is_video, paths)) or any(
-        RECORDERS[name].holds(path) for name in devices for path in (folder, *paths)
-    )
+    held = (RECORDERS[name].holds(path) for name in devices for path in (folder, *paths))
+    return any(map(is_video, paths)) or any(held)
 
 
 def _under(folder: Path, listed: dict[Path, tuple[list[str], list[str]]], is_root: bool, devices: list[str]) -> _Found:
@@ -36,24 +35,19 @@ def _under(folder: Path, listed: dict[Path, tuple[list[str], list[str]]], is_roo
     inside = {name: found for name in folders if (found := _under(folder / name, listed, False, devices)).sessions}
     if not own and not inside:
         return _Found()
-    parts = [
-        name for name in inside if _CARD.fullmatch(name.lower()) or (not is_root and _CAMERA.fullmatch(name.lower()))
-    ]
+    patterns = [_CARD] if is_root else [_CARD, _CAMERA]
+    parts = [name for name in inside if any(pattern.fullmatch(name.lower()) for pattern in patterns)]
     parts = parts if sum(inside[name].sure for name in parts) < 2 else []
     others = [found for name, found in inside.items() if name not in parts]
+    marked = bool(names & _MARKS)
     mapped = any(name.startswith("mapping") for name in names)
-    if (
-        names & _MARKS
-        or not others
-        or ((own or parts) and (mapped or not is_root) and not any(found.sure for found in others))
-    ):
-        return _Found([folder], sure=bool(names & _MARKS) or mapped or any(found.sure for found in inside.values()))
+    may_be_one = (own or parts) and (mapped or not is_root) and not any(found.sure for found in others)
+    if marked or may_be_one or not others:
+        return _Found([folder], sure=marked or mapped or any(found.sure for found in inside.values()))
+    sessions = [session for found in inside.values() for session in found.sessions]
     loose = [path for name in files if is_video(path := folder / name)]
-    return _Found(
-        [s for found in inside.values() for s in found.sessions],
-        [*loose, *(p for f in inside.values() for p in f.loose)],
-        True,
-    )
+    loose += [path for found in inside.values() for path in found.loose]
+    return _Found(sessions, loose, sure=True)
 
 
 def find_sessions(root: Path, hands: bool) -> tuple[list[Path], list[Path]]:

@@ -25,15 +25,13 @@ _FRAMES_LOOKED_IN = 300
 def _read_captures(device: str, path: Path) -> list[Capture]:
     try:
         captures = RECORDERS[device].read(path)
-        if not all(
-            len(c.times) > 1 and np.isfinite(c.T_world_cam).all() and (np.diff(c.times) > 0).all() for c in captures
-        ):
-            raise ValueError("it needs two or more poses, all numbers, at times that increase")
+        for each in captures:
+            if not (len(each.times) > 1 and np.isfinite(each.T_world_cam).all() and (np.diff(each.times) > 0).all()):
+                raise ValueError("it needs two or more poses, all numbers, at times that increase")
     except (OSError, KeyError, ValueError, TypeError, zipfile.BadZipFile) as error:
         message = f"It is not a whole {device} recording: {' '.join(str(error).split()).rstrip('.')}."
-        raise UmiError(
-            "unreadable", message, "Export it again; docs/recorders.md lists the files that are read."
-        ) from error
+        remedy = "Export it again; docs/recorders.md lists the files that are read."
+        raise UmiError("unreadable", message, remedy) from error
     return captures
 
 
@@ -86,16 +84,13 @@ def depth_streams(device: str, file: File, capture: Capture, frames: np.ndarray)
         found = RECORDERS[device].depths(file.path, capture, frames)
     except (OSError, KeyError, ValueError, IndexError, RuntimeError, zipfile.BadZipFile) as error:
         message = "Its depth is missing or spoilt in some frames."
-        raise UmiError(
-            "unreadable", message, "Export it again, or add --set streams.depth=false.", file.path
-        ) from error
-    maps = {"depth": (found.depth, found.unit), "depth_confidence": (found.confidence, "")}
-    turned = {
-        name: (np.rot90(values, capture.quarter_turns, (1, 2)), unit)
-        for name, (values, unit) in maps.items()
-        if values is not None
-    }
-    streams = {
-        name: image_stream(np.ascontiguousarray(values)[..., None], unit) for name, (values, unit) in turned.items()
-    }
-    return {name: replace(each, observed=name == "depth") for name, each in streams.items()}
+        remedy = "Export it again, or add --set streams.depth=false."
+        raise UmiError("unreadable", message, remedy, file.path) from error
+
+    def upright(maps: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(np.rot90(maps, capture.quarter_turns, (1, 2)))[..., None]
+
+    streams = {"depth": image_stream(upright(found.depth), found.unit)}
+    if found.confidence is not None:
+        streams["depth_confidence"] = replace(image_stream(upright(found.confidence), ""), observed=False)
+    return streams

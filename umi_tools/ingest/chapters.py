@@ -44,10 +44,9 @@ def _joined_clip(first: Clip, second: Clip) -> Clip:
 
 def _joined(first: Recording, second: Recording) -> Recording:
     file = replace(first.file, chapters=(*first.file.chapters, (first.clip.seconds, second.file)))
-    probe = replace(
-        first.probe, clip=_joined_clip(first.clip, second.clip), fingers=first.probe.fingers or second.probe.fingers
-    )
-    probe = replace(probe, tags=tuple(sorted({*first.probe.tags, *second.probe.tags})))
+    fingers = first.probe.fingers or second.probe.fingers
+    tags = tuple(sorted({*first.probe.tags, *second.probe.tags}))
+    probe = replace(first.probe, clip=_joined_clip(first.clip, second.clip), fingers=fingers, tags=tags)
     gripper = second.gripper if first.gripper is None else first.gripper
     return replace(first, file=file, probe=probe, gripper=gripper)
 

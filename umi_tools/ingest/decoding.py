@@ -17,7 +17,7 @@ from umi_tools.runtime.cache import Cache, Job
 from umi_tools.runtime.worker import report_share
 
 from . import video
-from .frame_faults import Changes, Faults, faults
+from .frame_faults import Faults, change_between, faults, thumbnail
 
 LONGEST_S = 20 * 60
 
@@ -76,13 +76,15 @@ def decode(
     if clip.seconds > LONGEST_S * clip.chapters:
         message = f"It is {clip.seconds / 60:.0f} minutes long, and the limit is {LONGEST_S // 60}."
         raise UmiError("too_long", message, "Stop the camera between demonstrations.")
-    changes = Changes()
+    before = None
     images = Blobs()
     rows = []
     for frame in frames:
         if (rgb := see(frame)) is not None:
             images.append(as_jpeg_xl(rgb))
-        rows.append((frame.time_s, frame.index, changes.change(frame.luma), frame.damaged))
+        small = thumbnail(frame.luma)
+        rows.append((frame.time_s, frame.index, change_between(before, small), frame.damaged))
+        before = small
         if tracker and not frame.damaged:
             tracker.add(frame.time_s, frame.luma)
         report_share(0.9 * len(rows) / clip.frames)

@@ -16,6 +16,12 @@ def shown(path: Path, within: Path) -> str:
     return os.fsencode(path.relative_to(within).as_posix()).decode(errors="replace")
 
 
+def paths_in(session: Path, name: str) -> list[Path]:
+    """What the session's folder of this name holds, in order. The folder's name may have capitals."""
+    folders = (each for each in sorted(session.iterdir()) if each.name.lower() == name and each.is_dir())
+    return [path for folder in folders for path in sorted(folder.iterdir())]
+
+
 def walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
     """As os.walk, in order, following each link once, and without hidden files, datasets or umi's own outputs."""
     visited = set[Path]()
@@ -23,13 +29,12 @@ def walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
 
     def refuse(error: OSError) -> None:
         if Path(error.filename).name not in ("lost+found", "System Volume Information"):
-            raise UmiError(
-                "unreadable", f"The folder cannot be read ({error.strerror}).", "Check its permissions.", error.filename
-            )
+            message = f"The folder cannot be read ({error.strerror})."
+            raise UmiError("unreadable", message, "Check its permissions.", error.filename)
 
     for parent, folders, files in os.walk(root, onerror=refuse, followlinks=True):
         folder = Path(parent)
-        entries = entries + len(folders) + len(files)
+        entries += len(folders) + len(files)
         if len(folder.relative_to(root).parts) > DEEPEST or entries > MOST_ENTRIES:
             message = f"It is beyond the limits of {DEEPEST} folders deep and {MOST_ENTRIES} files."
             raise UmiError("too_large", message, "Name the folder that holds just the footage.", root)

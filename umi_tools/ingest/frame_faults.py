@@ -13,6 +13,13 @@ from umi_tools.core.maths.compiled import kernel
 from umi_tools.core.maths.spans import runs, seconds
 
 _CARD = "Use a card rated V30 or faster, and let the camera cool."
+_FROZEN = Finding("frozen_frames", "The image is frozen while the camera moves, so this stretch is cut.", _CARD)
+_DAMAGED = Finding(
+    "damaged_frames", "These frames do not decode cleanly, so they are cut.", "Copy the file from the card again."
+)
+_REVERSED = Finding(
+    "time_reversed", "These frames' times run backwards, so they are cut.", "Use the camera's original file."
+)
 _STILL_GREY_LEVELS = 0.05
 _FLAT_GREY_LEVELS = 6.0
 _SETTLING_GREY_LEVELS = 0.3  # An encoder goes on sharpening a repeated image for a few frames.
@@ -27,7 +34,7 @@ _SHORTEST_IMU_GAP_S = 0.05
 
 
 @kernel
-def _thumbnail(luma: np.ndarray) -> np.ndarray:
+def thumbnail(luma: np.ndarray) -> np.ndarray:
     """64 by 48 pixels, each the mean of 4 by 4 samples. Reading every pixel would cost far more."""
     height, width = luma.shape
     columns = (np.arange(256) * width // 256).astype(np.uint32).reshape(64, 4)  # Unsigned indices are quicker.
@@ -40,21 +47,15 @@ def _thumbnail(luma: np.ndarray) -> np.ndarray:
     return (sums / 16).astype(np.float32)
 
 
-class Changes:
-    """Give it every frame, and it measures how much each differs from the one before."""
+def change_between(before: np.ndarray | None, after: np.ndarray) -> float:
+    """How much a frame's thumbnail differs from the one before. NaN for the first, and for a blank view.
 
-    def __init__(self) -> None:
-        self._previous: np.ndarray | None = None
-
-    def change(self, luma: np.ndarray) -> float:
-        """The upper quartile over blocks, so that a clock drawn on the image does not count. NaN for a blank view."""
-        small = _thumbnail(luma)
-        previous = self._previous
-        self._previous = small
-        if previous is None or cv2.meanStdDev(small[:30, 12:-12])[1].item() < _FLAT_GREY_LEVELS:
-            return np.nan
-        blocks = cv2.resize(cv2.absdiff(small, previous), (8, 6), interpolation=cv2.INTER_AREA)
-        return float(np.sort(blocks.ravel())[-blocks.size // 4])
+    It is the upper quartile over blocks, so that a clock drawn on the image does not count.
+    """
+    if before is None or cv2.meanStdDev(after[:30, 12:-12])[1].item() < _FLAT_GREY_LEVELS:
+        return np.nan
+    blocks = cv2.resize(cv2.absdiff(after, before), (8, 6), interpolation=cv2.INTER_AREA)
+    return float(np.sort(blocks.ravel())[-blocks.size // 4])
 
 
 @dataclass(frozen=True)
@@ -90,26 +91,12 @@ def _cuts(times: np.ndarray, change: np.ndarray) -> np.ndarray:
 
 def faults(times: np.ndarray, change: np.ndarray, damaged: np.ndarray, imu: Imu | None) -> Faults:
     frozen = _frozen(times, change, imu) if imu else np.zeros(len(times), bool)
-    findings = [
-        Finding(
-            "frozen_frames",
-            "The image is frozen while the camera moves, so this stretch is cut.",
-            _CARD,
-            *seconds(times, run),
-        )
-        for run in runs(frozen)
-    ]
-    for run in runs(damaged):
-        remedy = "Copy the file from the card again."
-        findings.append(
-            Finding(
-                "damaged_frames", "These frames do not decode cleanly, so they are cut.", remedy, *seconds(times, run)
-            )
-        )
     backwards = np.r_[False, times[1:] <= np.maximum.accumulate(times)[:-1]]
-    for run in runs(backwards):
-        message = "These frames' times run backwards, so they are cut."
-        findings.append(Finding("time_reversed", message, "Use the camera's original file.", *seconds(times, run)))
+    findings = [
+        Finding(cause.code, cause.message, cause.remedy, *seconds(times, run))
+        for cause, flags in ((_FROZEN, frozen), (_DAMAGED, damaged), (_REVERSED, backwards))
+        for run in runs(flags)
+    ]
     steps = np.diff(np.maximum.accumulate(times)) / np.median(np.diff(times))
     if len(gaps := np.flatnonzero(steps > 1.5)):
         message = f"{(steps[gaps] - 1).sum():.0f} frames are missing, in {len(gaps)} place(s)."

@@ -34,13 +34,12 @@ def _is_harmless(path: Path) -> bool:
 
 def _finding(suffix: str) -> Finding:
     if suffix in _VIDEOS:
-        return Finding(
-            "unused", "umi reads only .mp4 and .mov videos.", "Use the camera's original file, or convert it."
-        )
-    remedy = "If it is a sensor's, put it in the session's folder streams; see docs/streams.md."
-    return Finding(
-        "unused", "Nothing uses it.", remedy if suffix in _STREAMS else "Nothing need be done, if you meant that."
-    )
+        remedy = "Use the camera's original file, or convert it."
+        return Finding("unused", "umi reads only .mp4 and .mov videos.", remedy)
+    if suffix in _STREAMS:
+        remedy = "If it is a sensor's, put it in the session's folder streams; see docs/streams.md."
+        return Finding("unused", "Nothing uses it.", remedy)
+    return Finding("unused", "Nothing uses it.", "Nothing need be done, if you meant that.")
 
 
 def find_leftovers(session: Path, used: Iterable[Path | None]) -> list[Finding]:

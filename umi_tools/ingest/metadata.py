@@ -30,9 +30,8 @@ def notes_of(given: dict[str, Any], where: object) -> Notes:
             continue
         if key == "success":
             if values[0].lower() not in _YES | _NO:
-                raise UmiError(
-                    "bad_metadata", f"Success is `{values[0]}`.", "Write yes or no, or leave it empty.", where
-                )
+                remedy = "Write yes or no, or leave it empty."
+                raise UmiError("bad_metadata", f"Success is `{values[0]}`.", remedy, where)
             values = (str(values[0].lower() in _YES).lower(),)
         key = f"noted_{key}" if key in _RESERVED else key
         notes[key] = tuple(dict.fromkeys((*notes.get(key, ()), *values))) if key == "task" else (", ".join(values),)
@@ -71,23 +70,16 @@ class Metadata:
                 notes[min(ids)] |= own
             else:
                 message = f"`{name}` names {len(ids) or 'no'} demonstrations, so its notes are not used."
-                findings.append(
-                    Finding(
-                        "metadata_unmatched",
-                        message,
-                        "Give the clip's name, with its folder if two share it.",
-                        source=where,
-                    )
-                )
+                remedy = "Give the clip's name, with its folder if two share it."
+                findings.append(Finding("metadata_unmatched", message, remedy, source=where))
         return {id: self.earlier.get(id, {}) | self.session | own for id, own in notes.items()}, findings
 
 
 def _from_sheet(path: Path) -> list[tuple[str, Notes, str]]:
-    sheet = read_sheet(
-        path,
-        lambda names: bool(names & {*CLIP_COLUMNS}) and len(names - {""}) > 1,
-        f"a column named {CLIP_COLUMNS[0]}, and another",
-    )
+    def is_header(names: set[str]) -> bool:
+        return bool(names & {*CLIP_COLUMNS}) and len(names - {""}) > 1
+
+    sheet = read_sheet(path, is_header, f"a column named {CLIP_COLUMNS[0]}, and another")
     key = next(name for name in CLIP_COLUMNS if name in sheet.names)
     clips = []
     said = dict[tuple[str, str], tuple[str, ...]]()
@@ -137,13 +129,9 @@ def read_notes_file(path: Path) -> Metadata:
 def read_metadata(session: Path | None, named: Path | Metadata | None, given: Notes) -> Metadata:
     """All the notes on a session. Options outrank a file's word on the whole of it, and a word on one clip both."""
     found = {path.name.lower(): path for path in session.iterdir()} if session else {}
-    parts = [
-        read_notes_file(found[name])
-        for name in (_SESSION_FILES if named else (*_SESSION_FILES, *_SHEETS))
-        if name in found
-    ]
-    parts += [read_notes_file(named) if isinstance(named, Path) else named] if named else []
-    return Metadata(
-        {key: value for part in parts for key, value in part.session.items()} | given,
-        [clip for part in parts for clip in part.clips],
-    )
+    names = _SESSION_FILES if named else (*_SESSION_FILES, *_SHEETS)
+    parts = [read_notes_file(found[name]) for name in names if name in found]
+    if named:
+        parts.append(read_notes_file(named) if isinstance(named, Path) else named)
+    notes = {key: value for part in parts for key, value in part.session.items()}
+    return Metadata(notes | given, [clip for part in parts for clip in part.clips])

@@ -35,7 +35,7 @@ def read_sound(path: Path, hz: int) -> np.ndarray:
 def clip_sound(file: File, hz: int) -> np.ndarray:
     """Through all its chapters. Empty where it cannot be read."""
     sound = np.zeros(0, np.float32)
-    for start_s, chapter in ((0.0, file), *file.chapters):
+    for start_s, chapter in file.parts:
         with suppress(UmiError):
             start = round(start_s * hz)
             sound = np.r_[np.pad(sound[:start], (0, max(start - len(sound), 0))), read_sound(chapter.path, hz)]

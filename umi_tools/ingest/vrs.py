@@ -78,12 +78,8 @@ class RgbCamera:
 
     def lens(self) -> Lens:
         known = self._calibration
-        (width, height), (fx, fy), (cx, cy) = (
-            known.get_image_size(),
-            known.get_focal_lengths(),
-            known.get_principal_point(),
-        )
-        start = Lens((int(width), int(height)), (fx, fy), (cx, cy))
+        width, height = known.get_image_size()
+        start = Lens((int(width), int(height)), tuple(known.get_focal_lengths()), tuple(known.get_principal_point()))
         pixels = pixel_grid(start.size)
         pixels = pixels[norm(pixels - start.centre) < (known.get_valid_radius() or np.inf)]
         return nearest_lens(start, np.array([known.unproject_no_checks(pixel) for pixel in pixels]), pixels)

@@ -37,14 +37,12 @@ def health(log: EncoderLog) -> list[Finding]:
         Finding("encoder_magnet", f"The sensor found its magnet {fault}.", _MAGNET) for fault in log.magnet_faults
     ]
     if log.bus_errors > _MOST_MISSING * len(steps):
-        findings.append(
-            Finding("encoder_bus", f"{log.bus_errors} readings failed.", "Shorten and secure the sensor's wires.")
-        )
+        message = f"{log.bus_errors} readings failed."
+        findings.append(Finding("encoder_bus", message, "Shorten and secure the sensor's wires."))
     if (missing := steps[steps > _GAP_S].sum()) > _MOST_MISSING * steps.sum():
         message = f"{missing:.1f} of its {steps.sum():.1f} s have no samples."
         findings.append(Finding("encoder_gap", message, "Check the sensor's wires, and log to an SD card or over USB."))
     if max(np.ptp(run.turns) for run in log.runs) < 0.005:
-        findings.append(
-            Finding("encoder_still", "The angle never changes.", "Check that the magnet turns with the trigger.")
-        )
+        remedy = "Check that the magnet turns with the trigger."
+        findings.append(Finding("encoder_still", "The angle never changes.", remedy))
     return findings

@@ -12,25 +12,20 @@ from umi_tools.core.encoder import EncoderLog, EncoderRun
 from umi_tools.core.findings import UmiError
 from umi_tools.core.numbers import parse_number
 from umi_tools.core.sheets import TableFile, open_table, plain_name
+from umi_tools.ingest.folders import paths_in
 
 SCHEMA = 1
 _LARGEST_BYTES = 256 << 20
 _COLUMNS = "t_us", "counts"
+_LOG_NAME = re.compile(r"gripper[ _-]?(\d+)\.csv")
 _SCIENTIFIC = re.compile(r"\d[.,]?(\d*)e\+?(\d\d?)", re.IGNORECASE)
 _ORIGINAL = "Use the logger's own file, or save the sheet with both columns as whole numbers."
 
 
 def find_logs(session: Path) -> dict[int, Path]:
     """By the gripper's number."""
-    files = (
-        file
-        for folder in sorted(session.iterdir())
-        if folder.name.lower() == "encoder" and folder.is_dir()
-        for file in sorted(folder.iterdir())
-    )
-    return {
-        int(match[1]): file for file in files if (match := re.fullmatch(r"gripper[ _-]?(\d+)\.csv", file.name.lower()))
-    }
+    files = paths_in(session, "encoder")
+    return {int(match[1]): file for file in files if (match := _LOG_NAME.fullmatch(file.name.lower()))}
 
 
 def _whole(cell: str, line: int) -> int | None:
@@ -84,17 +79,13 @@ def _log(read: _Read) -> EncoderLog:
     if any(schema > SCHEMA for _, schema in noted("start")):
         raise UmiError("bad_encoder_log", f"Its format is newer than {SCHEMA}, which this umi reads.", "Upgrade umi.")
     if len(times) < 2 or len(read.unreadable) > 3 + len(times) / 100:
-        cause = (
-            f"Line {read.unreadable[0]} and others are not two whole numbers."
-            if read.unreadable
-            else "It has no samples."
-        )
-        raise UmiError("bad_encoder_log", cause, _ORIGINAL)
+        if not read.unreadable:
+            raise UmiError("bad_encoder_log", "It has no samples.", _ORIGINAL)
+        raise UmiError("bad_encoder_log", f"Line {read.unreadable[0]} and others are not two whole numbers.", _ORIGINAL)
     if counts.max() >= 1 << 14:
         raise UmiError("bad_encoder_log", f"It has a count of {counts.max()}, beyond a 14-bit sensor's.", _ORIGINAL)
-    starts = sorted(
-        {0, len(times), *(np.flatnonzero(np.diff(times) < 0) + 1).tolist(), *(row for row, _ in noted("start"))}
-    )
+    steps_back = (np.flatnonzero(np.diff(times) < 0) + 1).tolist()
+    starts = sorted({0, len(times), *steps_back, *(row for row, _ in noted("start"))})
     if len(starts) > 10 + len(times) / 100:
         raise UmiError("bad_encoder_log", "Its times keep running backwards: the rows have been sorted.", _ORIGINAL)
     turn = 1 << (14 if counts.max() >= 1 << 12 or any(bits == 14 for _, bits in noted("bits")) else 12)

@@ -38,9 +38,8 @@ def lines(connection: serial.Serial) -> Iterator[bytes]:
 
 
 def _silent(connection: serial.Serial) -> UmiError:
-    return UmiError(
-        "no_encoder", "The board does not answer.", "Check that the firmware is on it and running.", connection.port
-    )
+    remedy = "Check that the firmware is on it and running."
+    return UmiError("no_encoder", "The board does not answer.", remedy, connection.port)
 
 
 def ask(connection: serial.Serial, command: str, answer: bytes) -> None:
@@ -74,7 +73,6 @@ def fetch(connection: serial.Serial) -> bytes:
             break
         log += line
     if line != b"#end,%d\n" % zlib.crc32(log):
-        raise UmiError(
-            "no_encoder", "The log was damaged on its way.", "Try again, with a shorter cable.", connection.port
-        )
+        remedy = "Try again, with a shorter cable."
+        raise UmiError("no_encoder", "The log was damaged on its way.", remedy, connection.port)
     return bytes(log)

@@ -21,9 +21,8 @@ def check(path: Path) -> dict[str, Any]:
 
 def _save(data: bytes, source: str, output: Path) -> None:
     if not data:
-        raise UmiError(
-            "no_encoder", "It holds no logs.", "Set STORAGE in the firmware's config.py to flash or sd.", source
-        )
+        remedy = "Set STORAGE in the firmware's config.py to flash or sd."
+        raise UmiError("no_encoder", "It holds no logs.", remedy, source)
     with replacing(output) as new:
         new.write_bytes(data)
 

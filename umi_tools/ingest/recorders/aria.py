@@ -165,9 +165,8 @@ def read(path: Path) -> list[Capture]:
         if not any(found):
             raise ValueError(f"{recording.name} does not cover the trajectory's times")
     if not any(found):
-        raise ValueError(
-            "no hand_tracking_results.csv or wrist_and_palm_poses.csv beside it covers the trajectory's times"
-        )
+        hand_files = "hand_tracking_results.csv or wrist_and_palm_poses.csv"
+        raise ValueError(f"no {hand_files} beside it covers the trajectory's times")
     unread = (_UNREAD,) if recording and not vrs.can_be_read() else ()
     return [replace(each, times=each.times - each.times[0], findings=each.findings + unread) for each in found if each]
 

@@ -8,9 +8,8 @@ import h5py
 import numpy as np
 
 from umi_tools.core.hand import SIDES
-from umi_tools.core.vision.lens import from_pinhole
 from umi_tools.ingest import video
-from umi_tools.ingest.capture import T_Z_UP_Y_UP, Capture
+from umi_tools.ingest.capture import T_Z_UP_Y_UP, Capture, pinhole
 
 from . import gopro
 
@@ -56,7 +55,7 @@ def read(path: Path) -> list[Capture]:
         for side, hand in zip(SIDES, joints, strict=True):
             if f"confidences/{side}Hand" in file:
                 hand[file[f"confidences/{side}Hand"][:] < _LEAST_CONFIDENCE] = np.nan
-        lens = from_pinhole(clip.size, (K[0, 0], K[1, 1]), (K[0, 2], K[1, 2]), [])
+        lens = pinhole(clip.size, K)
         return [Capture(np.arange(count) / clip.fps, T, lens, joints, task=_task(file.attrs), notes=_notes(file.attrs))]
 
 

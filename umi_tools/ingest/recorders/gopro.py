@@ -37,9 +37,8 @@ def _highlights(path: Path) -> tuple[float, ...]:
     marks = [listed[at : at + 4] for at in range(4, len(listed), 4)][: int.from_bytes(listed[:4])]
     with contextlib.suppress(gpmf.GpmfError):
         for entry in (stream["HLMT"] for stream in gpmf.streams(mp4.user_data(path, b"GPMF")) if "HLMT" in stream):
-            samples = (
-                entry.data[at : at + entry.sample_size] for at in range(0, len(entry.data), entry.sample_size or 1)
-            )
+            size = entry.sample_size
+            samples = (entry.data[at : at + size] for at in range(0, len(entry.data), size or 1))
             marks += [sample[:4] for sample in samples if b"MANL" in sample]
     return tuple(sorted({int.from_bytes(mark) / 1e3 for mark in marks}))
 
@@ -120,7 +119,7 @@ def read_header(path: Path) -> Clip:
         start_s = start_time(container.metadata | video.metadata, rate)
         size, frames = frame_size(video), video.frames
     serial = _settings(path).get("CASN")
-    return Clip(size, rate, frames, None, "", serial.text() if serial else "", None, (), start_s)
+    return Clip(size, rate, frames, None, serial=serial.text() if serial else "", start_s=start_s)
 
 
 def read_dump(path: Path) -> tuple[str, Imu]:

@@ -24,15 +24,13 @@ def _imu(path: Path) -> Imu:
 
     try:
         samples = telemetry_parser.Parser(str(path)).normalized_imu()
-        rows = np.array([[each["timestamp_ms"], *each["gyro"], *each["accl"]] for each in samples], float).reshape(
-            -1, 7
-        )
+        listed = [[each["timestamp_ms"], *each["gyro"], *each["accl"]] for each in samples]
+        rows = np.array(listed, float).reshape(-1, 7)
+    except (KeyboardInterrupt, SystemExit):
+        raise
     except BaseException as error:  # A panic in its Rust is no Exception.
-        if isinstance(error, KeyboardInterrupt | SystemExit):
-            raise
-        raise UmiError(
-            "no_telemetry", "Its Insta360 telemetry cannot be read.", "Use the camera's original file."
-        ) from error
+        message = "Its Insta360 telemetry cannot be read."
+        raise UmiError("no_telemetry", message, "Use the camera's original file.") from error
     rows = rows[np.unique(rows[:, 0], return_index=True)[1]]
     return in_si(rows[:, 0] / 1e3, np.radians(rows[:, 1:4]), rows[:, 4:])
 

@@ -1,7 +1,7 @@
 """Finds and reads the streams of a session. One that cannot be read costs only itself."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import numpy as np
 import soundfile
 
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.ingest.folders import shown
+from umi_tools.ingest.folders import paths_in, shown
 
 from . import trackers
 from .options import StreamOptions, read_options
@@ -35,22 +35,16 @@ class Sensors:
 
 
 def _name(path: Path) -> str:
-    return (
-        re.sub(r"\W+", "_", (path.name if path.is_dir() else path.stem).lower(), flags=re.ASCII).strip("_") or "stream"
-    )
+    name = path.name if path.is_dir() else path.stem
+    return re.sub(r"\W+", "_", name.lower(), flags=re.ASCII).strip("_") or "stream"
 
 
 def _images_in(folder: Path) -> list[Path]:
     return [path for path in folder.iterdir() if path.suffix.lower() in _IMAGES and path.name[0] != "."]
 
 
-def _paths(session: Path) -> Iterator[Path]:
-    for folder in sorted(session.iterdir()):
-        for path in sorted(folder.iterdir()) if folder.name.lower() == "streams" and folder.is_dir() else ():
-            if path.name[0] != "." and (
-                _images_in(path) if path.is_dir() else path.suffix.lower() in _TABLES + _SOUNDS
-            ):
-                yield path
+def _is_stream(path: Path) -> bool:
+    return path.name[0] != "." and bool(_images_in(path) if path.is_dir() else path.suffix.lower() in _TABLES + _SOUNDS)
 
 
 def _sound(path: Path, known: tuple[str, str, StreamOptions]) -> Sound:
@@ -102,15 +96,14 @@ def _in_seconds(found: Sensors) -> None:
         if unit != "s":
             np.multiply(each.times, SECONDS[unit], out=each.times)
         if unit != "s" and not each.options.time_unit:
-            finding = Finding(
-                "time_unit_assumed", f"Its times are taken to be in {unit}.", "If not, set its time_unit."
-            )
+            message = f"Its times are taken to be in {unit}."
+            finding = Finding("time_unit_assumed", message, "If not, set its time_unit.")
             found.findings.append(finding.about(each.source))
 
 
 def read_sensors(session: Path, table_at: Callable[[Path], Table] = read_table) -> Sensors:
     options = read_options(session)
-    found = Sensors(paths=list(_paths(session)))
+    found = Sensors(paths=list(filter(_is_stream, paths_in(session, "streams"))))
     names = list(map(_name, found.paths))
     if unknown := sorted(options.keys() - set(names)):
         remedy = f"Use the name of a file in the folder streams: {', '.join(names) or 'it has none'}."

@@ -10,6 +10,7 @@ import numpy as np
 import soundfile
 
 from umi_tools.core.findings import UmiError
+from umi_tools.core.maths.spans import nearest
 from umi_tools.core.streams import Resampling, Stream, image_stream
 from umi_tools.core.vision.images import shrink
 
@@ -110,14 +111,13 @@ class Pictures(_Stamped):
         return shrink(rgb, (max(round(rgb.shape[1] * scale), 1), max(round(rgb.shape[0] * scale), 1)))
 
     def at(self, t: np.ndarray, fps: float) -> Stream:
-        wanted, rows = np.unique(np.searchsorted((self.times[1:] + self.times[:-1]) / 2, t), return_inverse=True)
+        wanted, rows = np.unique(nearest(self.times, t), return_inverse=True)
         first = self.image(0)
         images = list(map(self.image, wanted))
         for index, image in zip(wanted, images, strict=True):
             if (image.shape, image.dtype) != (first.shape, first.dtype):
-                raise UmiError(
-                    "bad_stream", "It is unlike the folder's first image.", "Take it out.", self.paths[index]
-                )
+                message = "It is unlike the folder's first image."
+                raise UmiError("bad_stream", message, "Take it out.", self.paths[index])
         return image_stream(np.array(images)[rows], self.options.unit)
 
 
@@ -125,9 +125,8 @@ def sound_windows(samples: np.ndarray, first_s: float, hz: float, t: np.ndarray,
     """The samples up to each time, for each channel. Silence where there are none."""
     taken = np.rint((t - first_s) * hz).astype(int)[:, None] + np.arange(1 - window_length(hz, fps), 1)
     padded = np.pad(samples, ((1, 1), (0, 0)))
-    return Stream(
-        padded[(taken + 1).clip(0, len(samples) + 1)], f"full scale, at {hz:g} Hz", Resampling.WINDOW, observed=True
-    )
+    windows = padded[(taken + 1).clip(0, len(samples) + 1)]
+    return Stream(windows, f"full scale, at {hz:g} Hz", Resampling.WINDOW, observed=True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -126,9 +126,8 @@ def _read(path: Path) -> Table:
         findings.append(Finding("stream_gap", message, "Stop the logger before its power."))
     names, units = zip(*(_name_and_unit(table.header[index]) for index in numeric), strict=True)
     units = tuple(unit or unit_row[index] for unit, index in zip(units, numeric, strict=True))
-    return Table(
-        *_in_order(np.concatenate(times), _joined(values)), list(names), list(units), time_unit, tuple(findings)
-    )
+    ordered = _in_order(np.concatenate(times), _joined(values))
+    return Table(*ordered, list(names), list(units), time_unit, tuple(findings))
 
 
 def _joined(blocks: list[np.ndarray]) -> np.ndarray:

@@ -76,9 +76,8 @@ def _position_unit(readings: Readings, name: str, times: np.ndarray, positions: 
     if not stated and not _FASTEST_M_S < speed < _SLOWEST_MM_S:
         return ("m", False) if speed <= _FASTEST_M_S else ("mm", True)
     message = f"It moves by {speed:.0f} a second, in a unit that is not known."
-    raise UmiError(
-        "bad_stream", message, f"Write `streams: {{{readings.name}: {{unit: mm}}}}`, or cm or m, in session.yaml."
-    )
+    remedy = f"Write `streams: {{{readings.name}: {{unit: mm}}}}`, or cm or m, in session.yaml."
+    raise UmiError("bad_stream", message, remedy)
 
 
 def _is_frozen(times: np.ndarray, positions: np.ndarray) -> np.ndarray:

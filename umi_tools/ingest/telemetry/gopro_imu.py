@@ -104,8 +104,8 @@ def read_imu(payloads: list[Payload]) -> Imu:
     # The shutter is stamped once a frame, so it ties the camera's clock to the video.
     first = (batches["SHUT"] or batches["GYRO"])[0]
     zero_s = None if first.stamp_s is None else first.stamp_s - first.start_s
-    (times, gyro) = _timed(batches["GYRO"], zero_s)
-    (accel_times, accel) = _timed(batches["ACCL"], zero_s)
+    times, gyro = _timed(batches["GYRO"], zero_s)
+    accel_times, accel = _timed(batches["ACCL"], zero_s)
     if len(accel_times) > 1:
         half = np.median(np.diff(accel_times)) / 2
         both = Imu(accel_times, accel).missing_s(times - half, times + half) < 1.5 * half

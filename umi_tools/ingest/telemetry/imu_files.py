@@ -30,9 +30,9 @@ def _mentions_a_gyroscope(path: Path) -> bool:
 
 
 def imu_file_of(video: Path) -> Path | None:
-    beside = (
-        {path.name.lower(): path for path in video.parent.iterdir() if path.name[0] != "."} if video.exists() else {}
-    )
+    if not video.exists():
+        return None
+    beside = {path.name.lower(): path for path in video.parent.iterdir() if path.name[0] != "."}
     is_alone = sum(name.endswith((".mp4", ".mov")) for name in beside) == 1
     names = [*(video.stem.lower() + ending for ending in _OWN), *(_OF_A_FOLDER if is_alone else ())]
     found = (beside[name] for name in names if name in beside and beside[name].is_file())

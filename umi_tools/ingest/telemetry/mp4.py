@@ -20,7 +20,7 @@ def _boxes(file: BinaryIO, start: int, end: int) -> Iterator[tuple[bytes, int, i
         header = file.read(16)
         if start + 8 > end or len(header) < 8:
             return
-        (size, kind) = struct.unpack_from(">I4s", header)
+        size, kind = struct.unpack_from(">I4s", header)
         body = start + 8
         if size == 1 and len(header) == 16:
             size = struct.unpack_from(">Q", header, 8)[0]
