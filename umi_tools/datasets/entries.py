@@ -28,7 +28,7 @@ class Entries(Sequence[Entry]):
     def __init__(self, entries: Iterable[Entry | _Filed] = ()) -> None:
         self._held: list[Entry | _Filed] = []
         self._file: Blobs | None = None
-        for entry in entries._held if isinstance(entries, Entries) else entries:
+        for entry in entries:
             self.append(entry)
 
     def append(self, entry: Entry | _Filed) -> Entry | _Filed:

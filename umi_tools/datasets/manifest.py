@@ -3,12 +3,10 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
 
 from umi_tools.config import Images
 from umi_tools.core import shipped
@@ -130,19 +128,6 @@ def drop_repeats(listing: list[ListedEpisode]) -> list[ListedEpisode]:
     return list(map(drop_repeat, listing, [None, *listing]))
 
 
-def restore_repeats(listing: list[ListedEpisode]) -> list[ListedEpisode]:
-    told = listing[:1]
-    for each in listing[1:]:
-        repeats = each.findings and not each.finding_details and each.demonstration == told[-1].demonstration
-        told.append(replace(each, finding_details=told[-1].finding_details) if repeats else each)
-    return told
-
-
-@cache
-def _entry_parser() -> TypeAdapter[ListedEpisode]:
-    return TypeAdapter(ListedEpisode)
-
-
 class Listing(Sequence[ListedEpisode]):
     """A manifest's episodes. Each stays plain JSON until it is asked for, so adding to a large dataset is quick."""
 
@@ -155,12 +140,13 @@ class Listing(Sequence[ListedEpisode]):
 
     def _parse(self, index: int) -> ListedEpisode:
         try:
-            return _entry_parser().validate_python(self.plain[index], extra="forbid")
-        except ValidationError as error:
+            return shipped.validated(ListedEpisode, self.plain[index], None)
+        except UmiError as error:
             message = f"umi cannot read it: its manifest is spoilt, at episode {index}."
             raise UmiError("bad_dataset", message, "Compare it with its origin, and copy it again.") from error
 
     def __getitem__(self, index: Any) -> Any:
+        """With the findings that `drop_repeat` left to an earlier episode of its take."""
         if isinstance(index, slice):
             return Listing(self.plain[index])
         index = range(len(self))[index]

@@ -24,7 +24,8 @@ from umi_tools.core.gripper import Gripper, GripperMask
 from umi_tools.core.streams import FRAME, Resampling, Stream, Streams
 from umi_tools.core.vision.images import Image, as_jpeg, as_rgb
 from umi_tools.datasets.curation.fingerprints import take_fingerprint
-from umi_tools.datasets.manifest import ListedEpisode, drop_repeats, restore_repeats
+from umi_tools.datasets.entries import Entries
+from umi_tools.datasets.manifest import ListedEpisode, Listing, drop_repeats
 from umi_tools.runtime.atomic import Staging, replacing
 from umi_tools.runtime.cache import Cache, Job, key_of
 from umi_tools.runtime.storage.stand_ins import fetch
@@ -61,7 +62,7 @@ class _Index:
     schema: Literal[1]
     shared: Provenance
     layouts: list[Layout]
-    episodes: list[ListedEpisode]
+    episodes: list[Any]  # Each is a ListedEpisode, which a Listing reads back.
     entries: list[_Entry]
     findings: tuple[Finding, ...]
     clocks: dict[str, dict[str, float]]
@@ -136,12 +137,9 @@ def save_measured(output: Path, measured: Measured, staging: Staging, workers: W
     printed = []
     for done, each in enumerate(episodes, 1):
         traced = None if each.traced is None else each.traced.round(4).tolist()
-        entries.append(
-            _Entry(
-                list(layouts).index(id(each.layout)), _save_episode(folder, each, workers.cache), each.has_rows, traced
-            )
-        )
-        printed.append(_with_fingerprint(each, entries[-1].file, workers.cache))
+        file = _save_episode(folder, each, workers.cache)
+        entries.append(_Entry(list(layouts).index(id(each.layout)), file, each.has_rows, traced))
+        printed.append(_with_fingerprint(each, file, workers.cache))
         workers.progress("Storing episodes", done, len(episodes))
     first = next((each.provenance for each in episodes if each.provenance.settings), Provenance())
     shared = Provenance(calibrations=first.calibrations, maps=first.maps, settings=first.settings)
@@ -204,11 +202,12 @@ def load_measured(output: Path) -> Measured:
 def _load(output: Path, text: str | bytes) -> Measured:
     try:
         index = shipped.validated(_Index, parse_json(text), None)
+        listing = list(Listing(Entries(index.episodes)))
     except (ValueError, UmiError) as error:
         raise UmiError("bad_dataset", "It is damaged, or from a later umi.", _REMEDY, output / INDEX) from error
     folder = output.absolute() / FOLDER
     episodes = []
-    for listed, entry in zip(restore_repeats(index.episodes), index.entries, strict=True):
+    for listed, entry in zip(listing, index.entries, strict=True):
         images = _StoredImages(folder, entry.file) if entry.file else None
         load = partial(_read_streams, folder / entry.file) if entry.file and entry.has_rows else None
         episode = listed.episode(index.layouts[entry.layout], index.shared, load)
