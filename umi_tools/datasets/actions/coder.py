@@ -31,6 +31,14 @@ class Motion(Table):
         return Motion(self.width, T_world_camera=self.T_world_camera)
 
 
+def targets_of(motion: Motion, goals: Motion | None = None) -> tuple[Motion, np.ndarray]:
+    """A path that starts as the state does, and the row of it that each action leads to: its goal, or the next."""
+    following = np.arange(len(motion)) + 1
+    if goals:
+        return Motion.joined([motion.rows(slice(1)), goals]), following
+    return motion, np.minimum(following, len(motion) - 1)
+
+
 @dataclass(frozen=True)
 class Coder:
     convention: Convention
@@ -144,18 +152,15 @@ class Coder:
 
     def actions(self, motion: Motion, goals: Motion | None = None) -> np.ndarray:
         """Each leads to the next row, and the last stays put. An absolute one is the goal, if one was commanded."""
-        rows = np.arange(len(motion))
         c = self.convention
         if c.mode == "absolute" and c.frame == "camera":
-            to = replace(motion.rows(np.minimum(rows + 1, rows[-1])), T_world_camera=motion.T_world_camera)
-            return np.c_[self._numbers(to, None), self.opening(motion.width)[np.minimum(rows + 1, rows[-1])]]
+            path, to = targets_of(motion)
+            seen_from_here = replace(path.rows(to), T_world_camera=motion.T_world_camera)
+            return np.c_[self._numbers(seen_from_here, None), self.opening(path.width)[to]]
         if c.mode == "absolute":
-            both = (
-                Motion.joined([motion.rows(slice(1)), goals]) if goals else motion
-            )  # So that it starts as the state does.
-            numbers = np.c_[self._numbers(both, None), self.opening(both.width)]
-            numbers = numbers[1:] if goals else numbers[np.minimum(rows + 1, rows[-1])]
-            return np.c_[numbers[:, :-1], self._speeds(motion, 1), numbers[:, -1]]
+            path, to = targets_of(motion, goals)
+            return np.c_[self._numbers(path, None)[to], self._speeds(motion, 1), self.opening(path.width)[to]]
+        rows = np.arange(len(motion))
         opening = self.opening(motion.width)
         steps = []
         for ahead in c.rows_ahead:

@@ -33,7 +33,7 @@ from umi_tools.core.streams import (
 )
 from umi_tools.core.vision.framing import camera_poses
 
-from .coder import Coder, Motion
+from .coder import Coder, Motion, targets_of
 
 Columns = dict[str, np.ndarray]
 OBSERVATION = "observation."
@@ -122,25 +122,14 @@ def states_of(streams: Streams, robot: int, coder: Coder) -> np.ndarray:
     return coder.states(own, rest).astype(np.float32)
 
 
-def _chunks_run(coder: Coder, state: np.ndarray, action: np.ndarray, motion: Motion) -> tuple[Motion, Motion]:
-    """Where each row's chunk leads from that row's own state, and where it should."""
+def _run_chunks(coder: Coder, state: np.ndarray, action: np.ndarray, motion: Motion) -> tuple[Motion, np.ndarray]:
+    """Where each row's chunk leads from that row's own state, and the rows that it should lead to."""
     convention = coder.convention
     rows = np.arange(len(motion))
     starts = coder.absolute.decode(state, motion.camera_alone).rows(np.repeat(rows, convention.chunk))
     starts = starts.camera_alone if convention.mode == "absolute" else starts
     ahead = np.minimum(rows[:, None] + convention.rows_ahead, rows[-1]).ravel()
-    wanted = replace(motion, width=coder.width(coder.opening(motion.width))).rows(ahead)
-    return coder.decode(action.reshape(len(ahead), -1), starts), wanted
-
-
-def _run_open_loop(
-    coder: Coder, state: np.ndarray, action: np.ndarray, motion: Motion, goals: Motion | None
-) -> tuple[Motion, Motion]:
-    """Where the actions lead from the first state, and where they should."""
-    ahead = np.minimum(np.arange(len(motion)) + 1, len(motion) - 1)
-    whole = Motion.joined([motion.rows(slice(1)), goals]) if goals else motion
-    wanted = replace(whole, width=coder.width(coder.opening(whole.width))).rows(slice(1, None) if goals else ahead)
-    return coder.replay(state[0], action), wanted
+    return coder.decode(action.reshape(len(ahead), -1), starts), ahead
 
 
 def replay_error(
@@ -150,9 +139,12 @@ def replay_error(
     if coder.convention.history:  # Such a state does not say where the tool is.
         state = coder.absolute.states(motion)
     if coder.convention.start == coder.convention.stride == 1 and coder.convention.frame != "camera":
-        reached, wanted = _run_open_loop(coder, state, action, motion, goals)
+        path, to = targets_of(motion, goals)
+        reached = coder.replay(state[0], action)
     else:
-        reached, wanted = _chunks_run(coder, state, action, motion)
+        path = motion
+        reached, to = _run_chunks(coder, state, action, motion)
+    wanted = replace(path, width=coder.width(coder.opening(path.width))).rows(to)
     errors = {"m of width": (np.abs(reached.width - wanted.width), _REPLAY_M)}
     if (A := reached.T_world_tool) is not None and (B := wanted.T_world_tool) is not None:
         errors["m"] = norm(A[:, :3, 3] - B[:, :3, 3]), _REPLAY_M
@@ -161,9 +153,8 @@ def replay_error(
         errors["rad at a joint"] = np.abs(reached.joints - wanted.joints).max(1), _REPLAY_RAD
     for quantity, (error, most) in errors.items():
         if not (error <= most).all():
-            return (
-                f"by {error.max():.2g} {quantity}, from row {np.argmin(error <= most) * len(motion) // len(error)} on"
-            )
+            row = np.argmin(error <= most) * len(motion) // len(error)
+            return f"by {error.max():.2g} {quantity}, from row {row} on"
     return None
 
 

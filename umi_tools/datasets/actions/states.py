@@ -125,10 +125,9 @@ class StateDecoder:
         return values
 
     def has_goals(self, columns: Columns) -> bool:
-        is_alike = (
-            ACTION in self.orders if self.orders else columns.get(ACTION, np.zeros(0)).shape == columns[STATE].shape
-        )
-        return self.commanded and is_alike
+        if self.orders:
+            return self.commanded and ACTION in self.orders
+        return self.commanded and ACTION in columns and columns[ACTION].shape == columns[STATE].shape
 
     def streams(self, columns: Columns) -> Streams:
         """Its FRAME values are its rows."""
@@ -145,8 +144,7 @@ class StateDecoder:
             values |= self._tools(columns)
             if self.commanded and ACTION in columns and not self.has_goals(columns):
                 carried[ACTION] = columns[ACTION]
-        features = {name: {"names": self.layout.names.get(name)} for name in carried}
-        named = {name: Stream(each, feature=features[name]) for name, each in carried.items()}
+        named = {name: Stream(each, feature={"names": self.layout.names.get(name)}) for name, each in carried.items()}
         return Streams(columns["timestamp"], named).with_values(values)
 
 
