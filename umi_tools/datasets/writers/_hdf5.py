@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 
 from umi_tools.core.vision.images import as_rgb
-from umi_tools.datasets.actions.columns import ACTION, STATE
+from umi_tools.datasets.actions.columns import ACTION, STATE, Columns
 from umi_tools.datasets.writer import Record
 
 EXTRA = "umi"  # The group for the columns that trainers do not read.
@@ -56,12 +56,7 @@ def stream_path(name: str, observations: str) -> str:
     return re.sub(r"^observation\.", f"{observations}/", name)
 
 
-def write_array(group: h5py.Group, name: str, values: np.ndarray, growable: bool = False) -> None:
-    stored = values.astype(h5py.string_dtype()) if values.dtype.kind == "U" else values
-    group.create_dataset(name, data=stored, maxshape=(None, *values.shape[1:]) if growable else None)
-
-
-def write_images(group: h5py.Group, name: str, record: Record, camera: int, shape: tuple[int, int]) -> None:
+def _write_images(group: h5py.Group, name: str, record: Record, camera: int, shape: tuple[int, int]) -> None:
     """Uncompressed, as both trainers record them, and so as they read them fastest."""
     size = len(record.times), *shape, 3
     array = group.create_dataset(name, size, "u1", chunks=(1, *size[1:]), maxshape=(None, *size[1:]))
@@ -69,7 +64,15 @@ def write_images(group: h5py.Group, name: str, record: Record, camera: int, shap
         array.id.write_direct_chunk((row, 0, 0, 0), np.ascontiguousarray(as_rgb(image)).tobytes())
 
 
-def write_extras(group: h5py.Group, record: Record) -> None:
+def write_episode(
+    group: h5py.Group, record: Record, arrays: Columns, images: dict[str, tuple[int, int]], growable: bool = False
+) -> None:
+    """`images` has each camera's shape, by the path of its array. Columns that trainers do not read go in EXTRA."""
+    for name, values in arrays.items():
+        stored = values.astype(h5py.string_dtype()) if values.dtype.kind == "U" else values
+        group.create_dataset(name, data=stored, maxshape=(None, *values.shape[1:]) if growable else None)
+    for camera, (name, shape) in enumerate(images.items()):
+        _write_images(group, name, record, camera, shape)
     for name, values in (record.columns | {"timestamp": record.times}).items():
         if name not in (STATE, ACTION):
             group[f"{EXTRA}/{name}"] = values

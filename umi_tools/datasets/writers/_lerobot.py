@@ -137,14 +137,14 @@ print(dataset[0]["action"], dataset[0]["task"])"""
         self.tasks: dict[str, int] = {}
         self._subtasks: dict[str, int] = {}
         self.statistics = Statistics()
-        self._features: dict[str, Any] = {}
+        self.features: dict[str, Any] = {}
 
     def resume(self, dataset: Path, manifest: Manifest) -> None:
         self.path.mkdir(exist_ok=True)
         for name in ("data", "videos", "meta/episodes"):
             link_tree(dataset / name, self.path / name)
         info, figures = (json.loads((dataset / f"meta/{name}.json").read_bytes()) for name in ("info", "stats"))
-        self.episodes, self.rows, self._features = info["total_episodes"], info["total_frames"], info["features"]
+        self.episodes, self.rows, self.features = info["total_episodes"], info["total_frames"], info["features"]
         self._trained = int(info["splits"].get("train", "0:0").partition(":")[2])
         for name in figures.keys() & self.cameras.keys():  # Their counts are of rows, and their samples of pixels.
             figures[name]["count"] = [figures[name]["count"][0] * PIXELS_A_ROW]
@@ -215,13 +215,13 @@ print(dataset[0]["action"], dataset[0]["task"])"""
 
     def _note_features(self, record: Record, columns: Columns) -> None:
         names = self.layout.names | {name: stream.feature.get("names") for name, stream in record.streams.items()}
-        self._features = {name: _feature(values, names.get(name)) for name, values in columns.items()}
-        self._features |= dict.fromkeys(_languages(record), _language.FEATURE)
-        self._features |= {key: video_feature(shape, self.fps) for key, shape in self.cameras.items()}
+        self.features = {name: _feature(values, names.get(name)) for name, values in columns.items()}
+        self.features |= dict.fromkeys(_languages(record), _language.FEATURE)
+        self.features |= {key: video_feature(shape, self.fps) for key, shape in self.cameras.items()}
         for name, stream in record.streams.items():
             if _stored_as(stream):
                 rate = {"video.fps": self.fps} if _stored_as(stream) == "video" else {}
-                self._features[name] = stream.feature | {"info": stream.feature.get("info", {}) | rate}
+                self.features[name] = stream.feature | {"info": stream.feature.get("info", {}) | rate}
 
     def count(self, record: Record, pixels: Columns) -> dict[str, dict[str, list]]:
         """Notes that an episode is written, and gives its statistics."""
@@ -251,7 +251,7 @@ print(dataset[0]["action"], dataset[0]["task"])"""
             "chunks_size": 1000,
             "fps": self.fps,
             "splits": {name: f"{start}:{end}" for name, (start, end) in splits.items() if end > start},
-            "features": self._features,
+            "features": self.features,
         }
         statistics = self.statistics.summary()
         statistics = {name: each | {"count": statistics["index"]["count"]} for name, each in statistics.items()}

@@ -1,7 +1,6 @@
 """The files that GR00T and openpi need beside a LeRobot dataset. Both take their settings as Python."""
 
 import json
-from itertools import groupby
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -28,12 +27,10 @@ def _group_of(name: str, robots: int) -> str:
 
 
 def _groups(layout: Layout, column: str) -> dict[str, dict[str, int]]:
-    numbered = enumerate(flat_names(layout.names[column]))
-    runs = (
-        (group, [place for place, _ in run])
-        for group, run in groupby(numbered, lambda each: _group_of(each[1], layout.robots))
-    )
-    return {group: {"start": places[0], "end": places[-1] + 1} for group, places in runs}
+    groups: dict[str, dict[str, int]] = {}
+    for place, name in enumerate(flat_names(layout.names[column])):
+        groups.setdefault(_group_of(name, layout.robots), {"start": place})["end"] = place + 1
+    return groups
 
 
 def groot_modality(layout: Layout) -> dict[str, Any]:

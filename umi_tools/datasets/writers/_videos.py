@@ -58,7 +58,7 @@ class VideoFile:
             packet.duration = 1
             packet.is_keyframe = row % _KEY_EVERY == 0
             packet.stream = self._stream
-            self.frames = self.frames + 1
+            self.frames += 1
             self._container.mux(packet)
         return np.concatenate(pixels)[..., None, None] / 255
 

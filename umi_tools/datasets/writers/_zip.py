@@ -43,7 +43,7 @@ class ZipWriter:
     def _start(self, name: str, checksum: int, size: int) -> None:
         named = name.encode()
         offset = self._file.tell()
-        self._count = self._count + 1
+        self._count += 1
         facts = _VERSION, 0, zipfile.ZIP_STORED, 0, _YEAR_1980, checksum, size, size, len(named)
         self._file.write(_LOCAL.pack(b"PK\3\4", *facts, 0) + named)
         extra = struct.pack("<2HQ", 1, 8, offset)

@@ -7,7 +7,7 @@ from umi_tools.datasets.actions.columns import ACTION, STATE
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.writer import Record, Writer
 
-from ._hdf5 import EXTRA, hdf5_file, stream_path, write_array, write_extras, write_images
+from ._hdf5 import EXTRA, hdf5_file, stream_path, write_episode
 
 _SPEEDS = "observations/qvel"
 ACT_COLUMNS = 14  # Its network has two arms built in, so one arm is followed by zeros.
@@ -47,11 +47,7 @@ with h5py.File({path!r} + "/episode_0.hdf5") as file:  # The first {trained} are
         with hdf5_file(self.path / f"episode_{len(self._lengths)}.hdf5") as file:
             # With `sim` false, ACT starts each chunk one action early, for the sake of its own recorder's lag.
             file.attrs.update(sim=True, compress=False, task=record.task, rows=len(state), padding=padding)
-            for name, values in arrays.items():
-                write_array(file, name, values, growable=True)
-            for camera, (name, shape) in enumerate(images.items()):
-                write_images(file, name, record, camera, shape)
-            write_extras(file, record)
+            write_episode(file, record, arrays, images, growable=True)
         self._lengths.append(len(state))
         self._padded = [*arrays, *images]
 

@@ -22,7 +22,6 @@ _VIDEO = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06
 
 class Version21Writer(LeRobotWriter):
     file_name = "lerobot21"
-    _videos_written = 0
 
     @classmethod
     def training(cls, manifest: Manifest, path: str) -> str:
@@ -41,7 +40,6 @@ class Version21Writer(LeRobotWriter):
             shutil.copyfile(dataset / name, self.file(name))
         tasks = map(json.loads, (dataset / "meta/tasks.jsonl").read_text().splitlines())
         self.tasks = {each["task"]: each["task_index"] for each in tasks}
-        self._videos_written = json.loads((dataset / "meta/info.json").read_bytes())["total_videos"]
 
     def _list(self, name: str, line: dict[str, Any]) -> None:
         with self.file(f"meta/{name}.jsonl").open("a") as file:
@@ -54,14 +52,14 @@ class Version21Writer(LeRobotWriter):
         with ExitStack() as files:
             videos = self.open_videos(record, files, lambda key: self.file(_VIDEO.format(video_key=key, **place)))
             pixels = self.add_images(record, videos)
-        self._videos_written += len(videos)
         self._list("episodes", {"episode_index": index, "tasks": record.listed.tasks, "length": len(record.times)})
         self._list("episodes_stats", {"episode_index": index, "stats": self.count(record, pixels)})
 
     def finish(self, manifest: Manifest) -> None:
         for task, index in self.tasks.items():
             self._list("tasks", {"task_index": index, "task": task})
-        counts = {"total_videos": self._videos_written, "total_chunks": -(-self.episodes // 1000)}
+        videos = sum(feature["dtype"] == "video" for feature in self.features.values())
+        counts = {"total_videos": videos * self.episodes, "total_chunks": -(-self.episodes // 1000)}
         self.write_metadata(manifest, {"codebase_version": "v2.1", **counts, "data_path": _DATA, "video_path": _VIDEO})
         for name, text in trainer_files(manifest, self.statistics.summary()).items():
             self.file(name).write_text(text)

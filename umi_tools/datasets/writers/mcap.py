@@ -115,7 +115,7 @@ with open({path!r}, "rb") as file:
         self._mcap.add_attachment(
             stamps[0], stamps[0], f"episode_{self._episodes}.npz", "application/zip", buffer.getvalue()
         )
-        self._episodes = self._episodes + 1
+        self._episodes += 1
         self._start_ns = stamps[-1] + _BETWEEN_NS
 
     def finish(self, manifest: Manifest) -> None:

@@ -39,9 +39,9 @@ def _feature(values: Any, image: tuple[int, int] | None) -> dict[str, Any]:
 def _typed(values: Any) -> tuple[list, str]:
     if isinstance(values, list):
         return values, "byte"
-    return (
-        (values.ravel().tolist(), "float") if values.dtype.kind == "f" else (values.ravel().astype(int).tolist(), "int")
-    )
+    if values.dtype.kind == "f":
+        return values.ravel().tolist(), "float"
+    return values.ravel().astype(int).tolist(), "int"
 
 
 def _nested(features: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from umi_tools.datasets.actions.columns import ACTION, STATE
 from umi_tools.datasets.manifest import Manifest
 from umi_tools.datasets.writer import Record, Writer
 
-from ._hdf5 import EXTRA, hdf5_file, stream_path, write_array, write_extras, write_images
+from ._hdf5 import EXTRA, hdf5_file, stream_path, write_episode
 
 
 class RobomimicWriter(Writer):
@@ -35,14 +35,11 @@ with h5py.File({path!r}) as file:
         arrays = {"actions": record.columns[ACTION], "obs/state": record.columns[STATE]}
         arrays |= {"rewards": (last & record.succeeded).astype(float), "dones": last.astype(int)}
         arrays |= {stream_path(key, "obs"): stream.values for key, stream in record.streams.items()}
+        images = {f"obs/{key}_image": shape for key, shape in self.layout.cameras.items()}
         with hdf5_file(self.path) as file:
             demo = file.create_group(f"data/{name}")
             demo.attrs.update(num_samples=rows, ep_meta=json.dumps({"lang": record.task}))
-            for key, values in arrays.items():
-                write_array(demo, key, values)
-            for camera, (key, shape) in enumerate(self.layout.cameras.items()):
-                write_images(demo, f"obs/{key}_image", record, camera, shape)
-            write_extras(demo, record)
+            write_episode(demo, record, arrays, images)
         self._masks["valid" if record.listed.split == "eval" else "train"].append(name)
         self._rows += rows
         self._largest = np.maximum(self._largest, np.abs(record.columns[ACTION]).max(0))
