@@ -47,9 +47,8 @@ def _greys(take: Sequence[Episode], wanted_s: np.ndarray) -> np.ndarray:
     )
     greys = [cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in images]
     scale = min(_HEIGHT_PX / len(greys[0]), 1)
-    return np.array([cv2.resize(each, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for each in greys])[
-        places
-    ]
+    small = [cv2.resize(each, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for each in greys]
+    return np.array(small)[places]
 
 
 def _crop_between(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
@@ -60,11 +59,9 @@ def _crop_between(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
         (points_a, looks_a), (points_b, looks_b) = sift.detectAndCompute(a, None), sift.detectAndCompute(b, None)
         matches = matcher.match(looks_a, looks_b) if points_a and points_b else ()
         pairs += [(points_b[each.trainIdx].pt, points_a[each.queryIdx].pt) for each in matches]
-    return (
-        cv2.estimateAffine2D(*np.array(pairs, np.float32).swapaxes(0, 1).copy(), ransacReprojThreshold=2)[0]
-        if len(pairs) > 12
-        else None
-    )
+    if len(pairs) <= 12:
+        return None
+    return cv2.estimateAffine2D(*np.array(pairs, np.float32).swapaxes(0, 1).copy(), ransacReprojThreshold=2)[0]
 
 
 def _agreement(first: np.ndarray, second: np.ndarray, crop: np.ndarray) -> float:
@@ -172,10 +169,10 @@ def mark_copies(new: list[Episode], old: Sequence[Episode]) -> tuple[list[Episod
     originals, links = find_copies(new, old)
     names = {each.demonstration: (*each.provenance.sources, each.demonstration)[0] for each in (*old, *new)}
 
-    def marked(episode: Episode, original: str) -> Episode:
+    def marked(episode: Episode) -> Episode:
+        if (original := originals.get(episode.demonstration)) is None:
+            return episode
         finding = Finding(DUPLICATE, f"It is a copy of {names[original]}, or of a part of it.", _REMEDY)
         return replace(episode.with_findings([finding]), notes=episode.notes | {COPY_OF: original})
 
-    return [
-        marked(each, originals[each.demonstration]) if each.demonstration in originals else each for each in new
-    ], links
+    return list(map(marked, new)), links

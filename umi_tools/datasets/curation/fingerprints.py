@@ -34,23 +34,22 @@ def _small(image: Image) -> np.ndarray:
     return cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1.2)
 
 
-def _picture_steps(images: Iterable[Image]) -> np.ndarray:
-    """From each image to the next: its shift in x and y, by least squares, and its mean change of grey."""
-    steps = []
+def _picture_totals(images: Iterable[Image]) -> np.ndarray:
+    """Up to each image: the sum of its shifts in x and y, by least squares, and of its mean changes of grey."""
+    steps = [[0.0] * CHANNELS]
     for before, after in pairwise(map(_small, images)):
         gradients = np.stack([cv2.Sobel(before + after, -1, dx, 1 - dx, scale=1 / 16).ravel() for dx in (1, 0)])
         change = (after - before).ravel()
         steps.append([*np.linalg.solve(gradients @ gradients.T + np.eye(2), gradients @ change), np.abs(change).mean()])
-    return np.reshape(steps, (-1, CHANNELS))
+    return np.cumsum(steps, axis=0)
 
 
-def _motion_steps(streams: Streams, times: np.ndarray) -> np.ndarray:
-    """How far the tools move and turn, and how their fingers do. None depends on the world's frame."""
-    T, at = streams[POSE], streams.times
+def _motion_totals(streams: Streams) -> np.ndarray:
+    """The tools' widths, and how far they have turned and moved up to each row. None depends on the world's frame."""
+    T = streams[POSE]
     moved = norm(np.diff(T[..., :3, 3], axis=0)).sum(1)
     turned = angle_between(T[1:, :, :3, :3], T[:-1, :, :3, :3]).sum(1)
-    totals = np.c_[streams[WIDTH].sum(1), np.r_[0, turned.cumsum()], np.r_[0, moved.cumsum()]]
-    return np.diff(interpolate(times, at, totals), axis=0)
+    return np.c_[streams[WIDTH].sum(1), np.r_[0, turned.cumsum()], np.r_[0, moved.cumsum()]]
 
 
 def _outline(episode: Episode, streams: Streams) -> tuple[int, ...]:
@@ -65,18 +64,15 @@ def take_fingerprint(episode: Episode) -> Fingerprint | None:
     streams = episode.streams()
     times = np.arange(streams.times[0], streams.times[-1] + 1e-6, 1 / HZ)
     if episode.layout.cameras:
-        # Where rows are further apart than the samples, each step is shared among the samples that it spans.
         rows = np.unique(nearest(streams.times, times))
-        steps = _picture_steps(episode.pictures(0, streams[FRAME][rows, 0]))
-        totals = np.cumsum(np.r_[np.zeros((1, CHANNELS)), steps], axis=0)
-        kind, steps = (
-            PICTURES,
-            np.diff(interpolate(times, streams.times[rows], totals), axis=0) if len(steps) else steps,
-        )
+        pictures = episode.pictures(0, streams[FRAME][rows, 0])
+        kind, known_s, totals = PICTURES, streams.times[rows], _picture_totals(pictures)
     elif streams.robots:
-        kind, steps = MOTION, _motion_steps(streams, times)
+        kind, known_s, totals = MOTION, streams.times, _motion_totals(streams)
     else:
         return None
+    # Where rows are further apart than the samples, each step is shared among the samples that it spans.
+    steps = np.diff(interpolate(times, known_s, totals), axis=0)
     values = (_STEPS_AN_OCTAVE / np.log(2) * np.arcsinh(steps / _UNITS[kind])).round().clip(-127, 127)
     signal = base64.b64encode(np.nan_to_num(values).astype(np.int8).tobytes()).decode()
     return Fingerprint(

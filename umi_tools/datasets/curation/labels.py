@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from umi_tools.core.episode import Episode, Standing, by_demonstration, standing
 from umi_tools.core.findings import Finding
@@ -64,20 +63,16 @@ def reconcile_reviews(datasets: list[Dataset]) -> tuple[dict[str, dict[str, str]
     A dataset remembers what a review kept out of it. That holds too, until the take is accepted in an open review.
     """
     reviews = defaultdict[str, dict[str, str]](dict)
-    rejected_in: dict[str, Path] = {}
     for dataset in datasets:
         for episode in (each for each in dataset.episodes if each.review):
             reviews[episode.demonstration] |= episode.review
+    decided = {id for dataset in datasets for id, said in dataset.decisions.items() if "decision" in said}
+    rejected_in = {id: dataset.path for dataset in datasets for id in dataset.left_out if id not in decided}
     for dataset in datasets:
-        rejected_in |= dict.fromkeys(dataset.left_out, dataset.path)
-    for wants_rejection in (False, True):
-        for dataset in datasets:
-            for id, said in dataset.decisions.items():
-                reviews[id] |= said
-                if wants_rejection and said.get("decision") == "reject":
-                    rejected_in[id] = dataset.path if summary_in(dataset.path) else output_of(dataset.path)
-                elif not wants_rejection and "decision" in said:
-                    rejected_in.pop(id, None)
+        for id, said in dataset.decisions.items():
+            reviews[id] |= said
+            if said.get("decision") == "reject":
+                rejected_in[id] = dataset.path if summary_in(dataset.path) else output_of(dataset.path)
     findings = {}
     for episode in (episode for dataset in datasets for episode in dataset.episodes):
         if episode.demonstration in rejected_in and episode.standing != Standing.REJECTED:

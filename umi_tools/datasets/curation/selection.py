@@ -39,26 +39,21 @@ def merge_copies(groups: Sequence[Sequence[Episode]]) -> tuple[list[Episode], li
 def _facts(episode: Episode) -> dict[str, tuple[str | None, ...]]:
     captions = episode.captions
     words = *episode.tasks, *episode.phrasings, *(episode.notes.get(key) for key in ("verbs", "objects"))
-    of_steps = {
+    return {
         "step": tuple(each.text for each in captions),
         "object": tuple(each.object for each in captions),
         "hand": tuple(each.hand for each in captions),
         "words": (*words, *(text for each in captions for text in (each.text, each.object, *each.phrasings))),
         "model_labelled": (str(any(map(is_model, (episode.task_by, *(each.by for each in captions))))),),
+        **{key: (value,) for key, value in episode.metadata.items()},  # It overrides those above, and not those below.
+        "id": (episode.id, episode.demonstration),
+        "task": episode.tasks,
+        "source": episode.provenance.sources,
+        "finding": episode.codes,
+        "status": (episode.status,),
+        "split": (episode.split,),
+        "metric": (str(episode.metric),),
     }
-    return (
-        of_steps
-        | {key: (value,) for key, value in episode.metadata.items()}
-        | {
-            "id": (episode.id, episode.demonstration),
-            "task": episode.tasks,
-            "source": episode.provenance.sources,
-            "finding": episode.codes,
-            "status": (episode.status,),
-            "split": (episode.split,),
-            "metric": (str(episode.metric),),
-        }
-    )
 
 
 def _condition(text: str, episodes: Sequence[Episode]) -> Callable[[Episode], bool]:

@@ -58,9 +58,8 @@ def _held_by_value(episodes: Sequence[Episode], key: str, share: float, held: se
     if len(values) < 2:
         message = f"The episodes have {len(values)} value(s) of {key}, so none can be held out."
         raise UmiError("bad_setting", message, "Name session, task, or a key of their metadata.", "--eval-by")
-    chosen = {value for value in values if _draw(value) < share} | {
-        value_of(e, key) for e in episodes if marks_of(e) & held
-    }
+    chosen = {value for value in values if _draw(value) < share}
+    chosen |= {value_of(each, key) for each in episodes if marks_of(each) & held}
     chosen = (chosen - {""}) or {min(values, key=_draw)}
     return [each for each in episodes if value_of(each, key) in chosen]
 
