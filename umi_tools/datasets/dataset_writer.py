@@ -211,10 +211,9 @@ def write_dataset(
     old_ids = {each["id"] for each in place.entries} if earlier else set()
     new = [each for each in episodes if each.id not in old_ids]
     statistics: _StatisticsOf = defaultdict(Statistics)
-    for old in earlier[:1]:
-        statistics |= {_ALL: Statistics(old.statistics)} | {
-            each.name: Statistics(each.statistics) for each in old.embodiments
-        }
+    if earlier:
+        statistics[_ALL] = Statistics(earlier[0].statistics)
+        statistics |= {each.name: Statistics(each.statistics) for each in earlier[0].embodiments}
 
     with ExitStack() as stack:
         if not are_apart and beside.exists() and _has_eval_beside(path, plan):

@@ -9,6 +9,7 @@ from umi_tools.core.findings import UmiError
 from umi_tools.runtime.atomic import restore
 
 from .readers import open_reader
+from .versions.append_options import contradiction
 from .writers import WRITERS
 
 
@@ -38,8 +39,7 @@ def destination_of(given: Path, format: str | None, append: bool, settings: Sett
             remedy = "Export it and the new sources together, to a new place."
             raise UmiError("output_in_use", "umi did not write a dataset there, so will not add to it.", remedy, path)
         if there and format and format != there:
-            message = f"The dataset has --format {there}, and --append changes nothing that it has."
-            raise UmiError("bad_setting", message, "Leave that option out, or export both to a new dataset.", path)
+            raise contradiction(path, "--format", there)
         format = there or format
     suffix = path.suffix.lower()
     if suffix and not format:

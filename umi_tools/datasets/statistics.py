@@ -18,15 +18,13 @@ class Running:
     def __init__(self) -> None:
         self.count = 0
         self._random = np.random.default_rng(0)
-        self._mean = self._squares = self._low = self._high = np.zeros(())
+        self._mean = self._squares = np.zeros(())
+        self._low, self._high = np.array(np.inf), np.array(-np.inf)
         self._samples: list[tuple[np.ndarray, np.ndarray]] = []  # Rows, after their random keys.
         self._drawn = 0
 
-    def add(self, values: np.ndarray) -> "Running":
+    def add(self, values: np.ndarray) -> None:
         values = (values[:, None] if values.ndim == 1 else values).astype(float)
-        if not self.count:
-            self._low = values[0]
-            self._high = values[0]
         total = self.count + len(values)
         gap = values.mean(0) - self._mean
         self._squares = self._squares + values.var(0) * len(values) + gap**2 * self.count * len(values) / total
@@ -39,7 +37,6 @@ class Running:
         self._drawn += wanted.sum() + 1  # An episode that gave none still lengthens the list.
         if self._drawn > _THINNED_AFTER:
             self._thin()
-        return self
 
     def _thin(self) -> None:
         keys, rows = map(np.concatenate, zip(*self._samples, strict=True))
@@ -61,21 +58,14 @@ def _merged(old: Figures, new: Figures) -> Figures:
     total = a["count"] + b["count"]
     weight = a["count"] / total
     mean = weight * a["mean"] + (1 - weight) * b["mean"]
-    variance = weight * (a["std"] ** 2 + (a["mean"] - mean) ** 2) + (1 - weight) * (
-        b["std"] ** 2 + (b["mean"] - mean) ** 2
-    )
-    found = {
-        "min": np.minimum(a["min"], b["min"]),
-        "max": np.maximum(a["max"], b["max"]),
-        "mean": mean,
-        "std": np.sqrt(variance),
-    }
+    spread_a, spread_b = (each["std"] ** 2 + (each["mean"] - mean) ** 2 for each in (a, b))
+    std = np.sqrt(weight * spread_a + (1 - weight) * spread_b)
+    found = {"min": np.minimum(a["min"], b["min"]), "max": np.maximum(a["max"], b["max"]), "mean": mean, "std": std}
     keys = [f"q{share:02}" for share in _SHARES]
     scores = ndtri([_RAREST, *np.divide(_SHARES, 100), 1 - _RAREST])
+    ladders = (np.stack([each[key] for key in ("min", *keys, "max")], 1) for each in (a, b))
     quantiles = []
-    for first, second in zip(
-        *(np.stack([each[key] for key in ("min", *keys, "max")], 1) for each in (a, b)), strict=True
-    ):
+    for first, second in zip(*ladders, strict=True):
         knots = np.unique(np.r_[first, second])
         knots = np.sort(np.r_[knots, np.nextafter(knots, -np.inf)])  # A value that many rows share is a step.
         below = weight * ndtr(np.interp(knots, first, scores)) + (1 - weight) * ndtr(np.interp(knots, second, scores))

@@ -64,9 +64,9 @@ def with_robots_padded(streams: Streams, slots: Sequence[int], robots: int) -> S
 
 def _with_cameras_padded(streams: Streams, slots: Sequence[int], cameras: int) -> Streams:
     padded = {}
-    for name, source in {FRAME: FRAME, SOURCE_FRAME: SOURCE_FRAME if SOURCE_FRAME in streams else FRAME}.items():
+    for name, frames in {FRAME: streams[FRAME], SOURCE_FRAME: streams.source_frames}.items():
         padded[name] = np.full((len(streams), cameras), _NO_FRAME)
-        padded[name][:, slots] = streams[source][:, np.arange(len(slots)).clip(max=streams[source].shape[1] - 1)]
+        padded[name][:, slots] = frames[:, np.arange(len(slots)).clip(max=frames.shape[1] - 1)]
     return streams.with_values(padded)
 
 

@@ -180,11 +180,8 @@ def read_summary(folder: Path) -> Summary:
             raise ValueError("it is from a later umi")
         summary = _parser().validate_python(content)
     except (ValueError, KeyError, TypeError) as error:
-        cause = (
-            "its entries are not as umi writes them"
-            if isinstance(error, ValidationError | KeyError | TypeError)
-            else error
-        )
+        is_misshapen = isinstance(error, ValidationError | KeyError | TypeError)
+        cause = "its entries are not as umi writes them" if is_misshapen else error
         message = f"It is not umi's summary: {cause}."
         raise UmiError("bad_summary", message, "Run `umi process` again.", folder / FILE) from error
     # A summary of `umi retarget` may lack its command, and then numbers its entries.

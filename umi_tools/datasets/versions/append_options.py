@@ -17,7 +17,7 @@ from umi_tools.datasets.plan import is_too_fast
 from umi_tools.datasets.reader import Reader
 
 
-def _contradiction(path: Path, option: str, own: object) -> UmiError:
+def contradiction(path: Path, option: str, own: object) -> UmiError:
     message = f"The dataset has {option} {own}, and --append changes nothing that it has."
     return UmiError("bad_setting", message, "Leave that option out, or export both to a new dataset.", path)
 
@@ -33,22 +33,22 @@ def inherit(reader: Reader, settings: Settings, fps: float | None, images: bool)
     """The options with which new episodes come out like those of the dataset that `reader` has open."""
     manifest = reader.manifest
     if settings.export.mix and not (manifest and manifest.embodiments):
-        raise _contradiction(reader.path, "no", "--mix")
+        raise contradiction(reader.path, "no", "--mix")
     layout = decoder_for(reader).layout
     convention = manifest.convention if manifest else Convention()
     sizes = {shape[::-1] for shape in layout.cameras.values()}
     stored = manifest.export if manifest else ExportOptions({"fov": None, "mirrors": "keep"}, "jpegxl")
 
     if layout.cameras and not images:
-        raise _contradiction(reader.path, "images from", " and ".join(layout.cameras))
+        raise contradiction(reader.path, "images from", " and ".join(layout.cameras))
     if fps and abs(fps / layout.fps - 1) > 0.002:
-        raise _contradiction(reader.path, "--fps", f"{layout.fps:.4g}")
+        raise contradiction(reader.path, "--fps", f"{layout.fps:.4g}")
     alike = (convention, parse("umi")) if reader.format.startswith("zarr") else (convention,)
     preset = find_preset(settings.export.action, layout.robot)
     if settings.export.action and parse(preset.action if preset else settings.export.action) not in alike:
-        raise _contradiction(reader.path, "--action", convention or NATIVE)
+        raise contradiction(reader.path, "--action", convention or NATIVE)
     if settings.asked_image_size and sizes != {settings.asked_image_size}:
-        raise _contradiction(reader.path, "--size", ", ".join(f"{w}x{h}" for w, h in sizes) or "none")
+        raise contradiction(reader.path, "--size", ", ".join(f"{w}x{h}" for w, h in sizes) or "none")
     kept: dict[str, dict[str, Any]] = {
         "export": {"codec": stored.codec, "stroke": layout.stroke},
         "images": {key: stored.images[key] for key in ("fov", "mirrors", "level") if key in stored.images},
@@ -56,7 +56,7 @@ def inherit(reader: Reader, settings: Settings, fps: float | None, images: bool)
     for section, values in kept.items():
         for key, own in values.items():
             if f"{section}.{key}" in settings.given and getattr(getattr(settings, section), key) != own:
-                raise _contradiction(reader.path, f"{section}.{key}", own)
+                raise contradiction(reader.path, f"{section}.{key}", own)
 
     # A preset's name stays, since it also stands for its trainer's own files.
     action = preset_name(stored.action) or (str(convention) if convention else None)
