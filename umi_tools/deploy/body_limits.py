@@ -1,4 +1,4 @@
-"""What is unsafe in the commands for a dexterous hand or a mobile base."""
+"""What is unsafe in the commands for an arm's joints, a dexterous hand or a mobile base."""
 
 from collections.abc import Iterator
 
@@ -12,6 +12,12 @@ _FINGER_NOISE_DEG = 3.0  # A demonstration's fingers rest on their limits, so a 
 _SLIP_M_S = 0.02
 
 
+def speed_faults(names: list[str], limits: np.ndarray, times: np.ndarray, path: np.ndarray) -> Iterator[str]:
+    shares = (np.abs(np.diff(path, axis=0)) / np.diff(times)[:, None] / limits).max(0)
+    if shares.max() > 1:
+        yield f"{names[shares.argmax()]} moves at {shares.max():.2f} times its limit."
+
+
 def finger_faults(hand: DexterousHand, times: np.ndarray, path: np.ndarray) -> Iterator[str]:
     """`path` begins with the joints that were last reported."""
     fingers = Fingers(hand)
@@ -19,9 +25,7 @@ def finger_faults(hand: DexterousHand, times: np.ndarray, path: np.ndarray) -> I
     beyond = np.maximum(low - np.degrees(path[1:]), np.degrees(path[1:]) - high).max(0)
     if beyond.max() > _FINGER_NOISE_DEG:
         yield f"{fingers.names[beyond.argmax()]} goes {beyond.max():.0f}° beyond its range."
-    shares = (np.abs(np.diff(path, axis=0)) / np.diff(times)[:, None] / fingers.speeds).max(0)
-    if shares.max() > 1:
-        yield f"{fingers.names[shares.argmax()]} moves at {shares.max():.2f} times its limit."
+    yield from speed_faults(fingers.names, fingers.speeds, times, path)
 
 
 def base_faults(drive: Drive, speeds: np.ndarray) -> Iterator[str]:

@@ -20,7 +20,7 @@ from umi_tools.retarget.models.loader import load_robot, stored_robot, with_grip
 from umi_tools.retarget.models.names import robot_label
 
 from . import arguments
-from .body_limits import base_faults, finger_faults
+from .body_limits import base_faults, finger_faults, speed_faults
 from .deployment import Deployment, Targets
 
 _ROOM_M = np.array([[0.15, 0.15, 0.02], [0.15, 0.15, 0.15]])  # Around the demonstrations. Below them is the table.
@@ -145,7 +145,8 @@ class Controller:
         solver = self._solver
         if self._arm.robot.left:
             return solver.follow_each_from(targets.times, targets.poses, solver.merged(list(starts)))
-        return [solver.follow_from(targets.times, targets.poses[:, robot], start) for robot, start in enumerate(starts)]
+        every = zip(targets.poses.swapaxes(0, 1), starts, strict=True)
+        return [solver.follow_each_from(targets.times, poses, start)[0] for poses, start in every]
 
     def _faults(
         self, robot: int, times: np.ndarray, solved: Solved, poses: np.ndarray, start: np.ndarray
@@ -162,9 +163,7 @@ class Controller:
         speed = (norm(np.diff(arm.replay(path)[:, :3, 3], axis=0)) / np.diff(times)).max()
         if speed > self._tool_speed:
             yield f"The tool moves at {speed:.2f} m/s, and its limit is {self._tool_speed:g}."
-        shares = (np.abs(np.diff(path, axis=0)) / np.diff(times)[:, None] / (self._speed_share * arm.speeds)).max(0)
-        if shares.max() > 1:
-            yield f"{arm.robot.joints[shares.argmax()].name} moves at {shares.max():.2f} times its limit."
+        yield from speed_faults([joint.name for joint in arm.robot.joints], self._speed_share * arm.speeds, times, path)
 
     def _check_apart(self, solved: list[Solved]) -> None:
         every = zip(self._live._T_world_base, self._arms, solved, strict=True)
@@ -226,19 +225,15 @@ class Controller:
             message = f"A width is {1e3 * trimmed:.0f} mm beyond the gripper's range of 0 to {1e3 * stroke:.0f} mm."
             raise _unsafe(message, "If the robot's gripper is narrower, export with --fit-width and train again.")
 
-        arm_send_s = targets.times[:, None] - [each.arm_latency_s for each in live._setups]
-        gripper_send_s = targets.times[:, None] - [each.gripper_latency_s for each in live._setups]
-        joints = np.stack([each.joints for each in solved], 1)
-        stale = len(every) - len(targets)
         return Commands(
-            targets.times,
-            joints,
-            targets.poses,
-            widths,
-            arm_send_s,
-            gripper_send_s,
-            stale,
-            trimmed,
-            fingers,
-            targets.base_speeds,
+            times_s=targets.times,
+            joints=np.stack([each.joints for each in solved], 1),
+            poses=targets.poses,
+            widths=widths,
+            arm_send_s=targets.times[:, None] - [each.arm_latency_s for each in live._setups],
+            gripper_send_s=targets.times[:, None] - [each.gripper_latency_s for each in live._setups],
+            stale=len(every) - len(targets),
+            width_trimmed_m=trimmed,
+            finger_joints=fingers,
+            base_speeds=targets.base_speeds,
         )

@@ -129,11 +129,8 @@ class Deployment:
         convention = self._convention
         if self._bases is not None or convention.space == "joints" or convention.frame in ("base", "camera"):
             return
-        if (
-            self._manifest.format.startswith("zarr")
-            and self._actions.convention.frame == "tool"
-            and len(self._slots) == 1
-        ):
+        is_zarr = self._manifest.format.startswith("zarr")
+        if is_zarr and self._actions.convention.frame == "tool" and len(self._slots) == 1:
             return  # That trainer makes the states relative too.
         if not convention.history:
             message = "Its states are in the frame of the footage's world, so `poses` are taken to be in that frame."
@@ -163,11 +160,11 @@ class Deployment:
             raise UmiError("bad_setting", "Many postures of this robot make that pose.", "Give its joints.", "joints")
         starts = np.tile(arm.home, (len(poses), 1)) if self._solved is None else self._solved
         solver = Solver(arm)
-        solved = [solver.follow_from(np.zeros(1), T[None], start) for T, start in zip(poses, starts, strict=True)]
-        if any(each.miss.any() for each in solved):
+        solved = [solver.reach(T, start) for T, start in zip(poses, starts, strict=True)]
+        if any(joints is None for joints in solved):
             message = "The dataset's arm cannot reach that pose."
             raise UmiError("bad_setting", message, "Give poses from the arm's base, and its joints too.", "poses")
-        self._solved = np.concatenate([each.joints for each in solved])
+        self._solved = np.array(solved)
         return self._solved
 
     def record(

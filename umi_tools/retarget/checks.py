@@ -61,6 +61,11 @@ class Stand:
     def surface_tree(self) -> KDTree | None:
         return KDTree(self.surfaces) if self.surfaces is not None and len(self.surfaces) else None
 
+    @property
+    def boxes(self) -> dict[str, np.ndarray]:
+        """Each obstacle's least corner, and then its greatest."""
+        return {name: np.sort(np.reshape(corners, (2, 3)), axis=0) for name, corners in self.obstacles.items()}
+
     def links(self, arm: Arm, joints: np.ndarray) -> Capsules:
         if arm.has_meshes:
             return Meshes(arm, joints, self.T_world_base)
@@ -104,8 +109,8 @@ def _collisions(links: Capsules, stand: Stand, reached: np.ndarray) -> Iterator[
     yield _colliding(links.into_itself(), reached, "itself")
     if stand.table_height is not None:
         yield _colliding(links.into_table(stand.table_height), reached, "the table", _ABOVE)
-    for name, corners in stand.obstacles.items():
-        yield _colliding(links.into_box(np.reshape(corners, (2, 3))), reached, name, _AROUND)
+    for name, box in stand.boxes.items():
+        yield _colliding(links.into_box(box), reached, name, _AROUND)
     if stand.surface_tree:
         depth = links.into_points(stand.surface_tree)
         yield _colliding(depth, reached & (depth > _MAP_ERROR_M), "something that the map has seen", _IF_IT_STAYS)
@@ -113,11 +118,11 @@ def _collisions(links: Capsules, stand: Stand, reached: np.ndarray) -> Iterator[
 
 def turn_given_up(arm: Arm, solved: Solved, targets: np.ndarray) -> np.ndarray:
     """In degrees."""
-    return np.degrees(angle_between(arm.replay(solved.joints)[:, :3, :3], targets[:, :3, :3])) * (solved.miss == 0)
+    return np.degrees(angle_between(arm.replay(solved.joints)[:, :3, :3], targets[:, :3, :3])) * solved.reached
 
 
 def _postures(arm: Arm, stand: Stand, solved: Solved, targets: np.ndarray) -> Iterator[Breach]:
-    reached = solved.miss == 0
+    reached = solved.reached
     yield Breach("out_of_reach", ~reached, 1e3 * solved.miss, "The arm misses the pose by up to {value:.1f} mm.")
     if len(arm.home) < 6:
         turn = turn_given_up(arm, solved, targets)
@@ -147,28 +152,21 @@ def postures(arm: Arm, stand: Stand, solved: Solved, targets: np.ndarray) -> lis
 
 
 def dynamics(arm: Arm, times: np.ndarray, solved: Solved) -> list[Breach]:
-    reached = solved.miss == 0
+    reached = solved.reached
     breaches = []
-    moving = motion(times, solved.joints, reached)
-    torques = arm.torque(solved.joints, moving.speeds, moving.accelerations)
+    speeds, accelerations = motion(times, solved.joints, reached)
+    torques = arm.torque(solved.joints, speeds, accelerations)
     for index, joint in enumerate(arm.robot.joints):
         length, force = (" m", " N") if joint.slides else ("°", " N m")
         for code, verb, values, limit, unit in (
-            ("joint_speed", "moves at", moving.speeds / arm.units, joint.speed, f"{length}/s"),
-            (
-                "joint_acceleration",
-                "accelerates at",
-                moving.accelerations / arm.units,
-                joint.acceleration,
-                f"{length}/s²",
-            ),
+            ("joint_speed", "moves at", speeds / arm.units, joint.speed, f"{length}/s"),
+            ("joint_acceleration", "accelerates at", accelerations / arm.units, joint.acceleration, f"{length}/s²"),
             ("torque", "needs", torques, joint.torque, force),
         ):
             size = np.abs(values[:, index])
             if limit and (rows := reached & (size > limit)).any():
-                message = (
-                    f"{{part}} {verb} {{value:.{0 if limit > 50 else 2}f}}{unit}, and its limit is {limit:g}{unit}."
-                )
+                decimals = 0 if limit > 50 else 2
+                message = f"{{part}} {verb} {{value:.{decimals}f}}{unit}, and its limit is {limit:g}{unit}."
                 breaches.append(Breach(code, rows, size, message, _SLOWER, joint.name))
     return breaches
 
@@ -184,13 +182,11 @@ def jolts(arm: Arm, fps: float, solved: Solved) -> list[Breach]:
     shares = maximum_filter1d(np.pad(shares, step), 2 * round(_RECOVERY_S * fps) + 1)
     message = "A joint is jolted {value:.1f} times as hard as its servo can follow."
     remedy = "Watch that moment: the path may jump."
-    return [Breach("joint_acceleration", (solved.miss == 0) & (shares > 1), shares, message, remedy)]
+    return [Breach("joint_acceleration", solved.reached & (shares > 1), shares, message, remedy)]
 
 
-def opening(arm: Arm, width: np.ndarray) -> list[Breach]:
+def opening(arm: Arm, width: np.ndarray) -> Breach:
     stroke = np.inf if arm.robot.hands else arm.robot.gripper.stroke
     message = f"The fingers open to {{value:.0f}} mm, and the robot's to {1e3 * stroke:.0f} mm."
     remedy = "If the object fits the robot's gripper, narrow the openings around it with --fit-width."
-    return (
-        [Breach("gripper_range", rows, 1e3 * width, message, remedy)] if (rows := width > stroke + 0.001).any() else []
-    )
+    return Breach("gripper_range", width > stroke + 0.001, 1e3 * width, message, remedy)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import combinations, islice
+from itertools import combinations
 
 import numpy as np
 
@@ -90,8 +90,8 @@ def _slowed(arm: Arm, stands: list[Stand], streams: Streams, attempts: list[Atte
 
 
 def _too_heavy(arm: Arm, each: Attempt) -> bool:
-    joints = each.solved.joints[each.solved.miss == 0]
-    return bool((np.abs(arm.torque(joints, 0 * joints, 0 * joints)) > arm.torques).any()) if len(joints) else False
+    joints = each.solved.joints[each.solved.reached]
+    return bool((np.abs(arm.torque(joints, 0 * joints, 0 * joints)) > arm.torques).any())
 
 
 def _breaches(arm: Arm, stands: list[Stand], streams: Streams, attempts: list[Attempt]) -> list[list[checks.Breach]]:
@@ -99,18 +99,18 @@ def _breaches(arm: Arm, stands: list[Stand], streams: Streams, attempts: list[At
     # A bare hand opens wider than it needs to.
     needed = streams[WIDTH] * streams[GRASPING] if FILMED_POSE in streams and GRASPING in streams else streams[WIDTH]
     breaches = [
-        [*each.postures, *each.dynamics, *checks.opening(arm, width)]
+        [*each.postures, *each.dynamics, checks.opening(arm, width)]
         for each, width in zip(attempts, needed.T, strict=True)
     ]
     for a, b in () if arm.robot.left else combinations(range(len(stands)), 2):
         first, second = (stands[i].links(arm, attempts[i].solved.joints) for i in (a, b))
-        breach = checks.between(first, second, attempts[a].solved.miss + attempts[b].solved.miss == 0)
+        breach = checks.between(first, second, attempts[a].solved.reached & attempts[b].solved.reached)
         breaches[a].append(breach)
         breaches[b].append(breach)
     return breaches
 
 
-def with_breaches(followed: Followed, breaches: list[list[checks.Breach]]) -> Followed:
+def _with_breaches(followed: Followed, breaches: list[list[checks.Breach]]) -> Followed:
     """With each tool's breaches marked in its rows, and among its findings."""
     streams = followed.streams
     feasible = streams[FEASIBLE].copy()
@@ -124,7 +124,7 @@ def with_breaches(followed: Followed, breaches: list[list[checks.Breach]]) -> Fo
 
 def with_lasting_breaches(followed: Followed, breaches: list[list[checks.Breach]]) -> Followed:
     """Those of a part that retiming does not look after."""
-    marked = with_breaches(followed, breaches)
+    marked = _with_breaches(followed, breaches)
     return marked if marked.findings == followed.findings else replace(marked, slowing=None)
 
 
@@ -133,12 +133,14 @@ def is_hindered(followed: Followed, codes: set[str]) -> bool:
     return any(finding.code in codes and finding.start_s is not None for own in followed.findings for finding in own)
 
 
-def _remarks(each: Attempt, turn_deg: float) -> Iterator[Finding]:
+def _remarks(arm: Arm, streams: Streams, each: Attempt, turn_deg: float) -> Iterator[Finding]:
     if not each.usual:
         yield _OTHER_BRANCH
     if turn_deg > _NOTICED_TURN_DEG and not any(breach.code == "orientation" for breach in each.postures):
         message = f"With its few joints the arm keeps the position, and gives up {turn_deg:.0f}° of orientation."
         yield Finding("orientation", message, "Train on the joints, which the arm can do.")
+    for habit in posture.unnatural(arm, each.solved, streams.fps):
+        yield from habit.findings(streams.times)
 
 
 def _judged(
@@ -150,20 +152,15 @@ def _judged(
     worst_m = worst_deg = 0.0
     for own, each, targets in every:
         turn_deg = float(checks.turn_given_up(own, each.solved, targets).max())
-        habits = [
-            found
-            for habit in posture.unnatural(own, each.solved, streams.fps)
-            for found in habit.findings(streams.times)
-        ]
-        remarks.append([*_remarks(each, turn_deg), *habits])
+        remarks.append(list(_remarks(own, streams, each, turn_deg)))
         off = norm(own.replay(each.solved.joints)[:, :3, 3] - targets[:, :3, 3])
-        worst_m = max(worst_m, float(off[each.solved.miss == 0].max(initial=0)))
+        worst_m = max(worst_m, float(off[each.solved.reached].max(initial=0)))
         worst_deg = max(worst_deg, turn_deg)
     joints = np.stack([each.solved.joints for each in attempts], 1)
     feasible = np.ones(joints.shape[:2], bool)
     streams = with_body_streams(arm.robot, streams.with_values({JOINTS: joints, FEASIBLE: feasible}))
     followed = Followed(streams, remarks, slowing, worst_m, worst_deg)
-    followed = with_breaches(followed, _breaches(arm, stands, streams, attempts))
+    followed = _with_breaches(followed, _breaches(arm, stands, streams, attempts))
     of_the_body = posture.balance(arm, joints)
     if drive := arm.robot.drive:
         of_the_body += mobile_base.breaches(drive, stands[0], streams.times, streams[BASE_POSE])
@@ -192,7 +189,7 @@ def follow(arm: Arm, stands: list[Stand], streams: Streams, retime: bool, fit_wi
         streams = streams.with_values({WIDTH: np.stack(narrowed, 1)})
     if not (drive := arm.robot.drive):
         return _follow_on_its_way(arm, stands, streams, retime)
-    home = np.concatenate([each.replay(each.home[None]) for each in arm.for_tools(len(stands))])
+    home = np.array([each.home_pose for each in arm.for_tools(len(stands))])
     tried = []
     for path in mobile_base.ways(drive, stands[0], streams, home):
         tried.append(_follow_on_its_way(arm, stands, with_base_path(streams, path), retime))
@@ -202,13 +199,9 @@ def follow(arm: Arm, stands: list[Stand], streams: Streams, retime: bool, fit_wi
     best = max(tried, key=lambda each: (each.feasible_share, not is_hindered(each, {posture.UNNATURAL})))
     if best is tried[-1]:
         return best
-    stopped = [
-        each
-        for breach in mobile_base.breaches(drive, stands[0], streams.times, path)
-        for each in islice(breach.findings(streams.times), 1)
-    ]
     why = [
-        replace(each, message=f"It cannot drive after the tools. {each.message}", start_s=None, end_s=None)
-        for each in stopped
+        replace(first, message=f"It cannot drive after the tools. {first.message}", start_s=None, end_s=None)
+        for breach in mobile_base.breaches(drive, stands[0], streams.times, path)
+        if (first := next(breach.findings(streams.times), None))
     ]
     return replace(best, findings=[[*own, *why] for own in best.findings], slowing=None) if why else best

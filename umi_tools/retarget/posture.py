@@ -39,7 +39,7 @@ def _habits(arm: Arm, joints: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarr
 def unnatural(arm: Arm, solved: Solved, fps: float) -> Iterator[Breach]:
     """A body can do these rows, but a policy would learn the habit."""
     for rows, sizes, message, part in _habits(arm, solved.joints) if arm.robot.is_a_body else ():
-        if (rows := rows & (solved.miss == 0)).any():
+        if (rows := rows & solved.reached).any():
             lasting = binary_opening(rows, np.ones(max(round(_NOTICED_S * fps), 1)))
             yield Breach(UNNATURAL, lasting, sizes, message, _NEARER, part)
 

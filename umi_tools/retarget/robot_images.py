@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from umi_tools.core.episode import Episode, ImageSource
-from umi_tools.core.geometry import base_pose, inverse, norm, pose, transform
+from umi_tools.core.geometry import base_pose, inverse, norm, transform
 from umi_tools.core.streams import FRAME, JOINTS, POSE, WIDTH, Streams, finger_joints_of
 from umi_tools.core.vision.framing import camera_poses
 from umi_tools.core.vision.images import Image, as_rgb
@@ -17,6 +17,7 @@ from .checks import Stand
 from .dexterous.fingers import Fingers
 from .dexterous.hands import hand_for, sides_of
 from .kinematics.arm import Arm
+from .kinematics.forward import along_z
 from .models.robot import Hand, Robot
 from .path_follower import stands_along
 
@@ -66,7 +67,7 @@ def end_effectors(episode: Episode, streams: Streams, robot: Robot) -> list[Caps
             _gripper(robot.gripper, streams[POSE][:, tool], streams[WIDTH][:, tool]) for tool in range(streams.robots)
         ]
     stands = stands_along([Stand(base_pose(base), None) for base in episode.bases], streams)
-    T_palm_flange = pose(np.eye(3), np.array([0, 0, -robot.gripper.length]))
+    T_palm_flange = along_z(-robot.gripper.length)
     found = []
     for tool, (stand, arm) in enumerate(zip(stands, Arm(robot).for_tools(len(stands)), strict=True)):
         flange = stand.T_world_base @ arm.replay(streams[JOINTS][:, tool]) @ T_palm_flange

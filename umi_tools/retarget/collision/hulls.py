@@ -8,7 +8,7 @@ from scipy.spatial import ConvexHull, QhullError
 
 from umi_tools.core.geometry import angle_between, norm
 from umi_tools.retarget.kinematics.forward import vector
-from umi_tools.retarget.models.robot import Hull
+from umi_tools.retarget.models.robot import Hull, Robot
 
 APART_M = 1.0  # Minus this is the depth of whatever is clear.
 _DIRECTIONS = 150
@@ -55,6 +55,12 @@ class Solid:
         faces = coal.StdVec_Triangle()
         faces.extend([coal.Triangle(*face) for face in hull.simplices.tolist()])
         return cls(joint, centre, corners, float(norm(corners).max()), hull.equations, coal.Convex(vertices, faces))
+
+
+def solids_of(robot: Robot, joints: int) -> list[Solid]:
+    """Those of its base, and of so many of its first joints."""
+    hulls = enumerate([robot.base_hulls, *(joint.hulls for joint in robot.joints[:joints])], -1)
+    return [Solid.around(np.array(hull), joint) for joint, own in hulls for hull in own]
 
 
 def depths(first: Solid, second: Solid, T_first_second: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The same depths as collision.py gives, for a robot whose meshes are known."""
+"""The same depths as capsules.py gives, for a robot whose meshes are known."""
 
 from functools import lru_cache
 
@@ -10,7 +10,7 @@ from umi_tools.retarget.kinematics.arm import Arm
 from umi_tools.retarget.kinematics.forward import blocks
 
 from .capsules import TOUCH_M, Capsules, into_box
-from .hulls import APART_M, Solid, ball, depths
+from .hulls import APART_M, Solid, ball, depths, solids_of
 
 _HULL_EXCESS_M = 0.005  # A hull fills a link's hollows, so two may overlap a little where the links do not.
 _NEIGHBOURS = 2  # Links so few joints apart are kept apart by the joints' ranges.
@@ -24,8 +24,7 @@ _BOX_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
 def _solids(arm: Arm) -> list[Solid]:
     """With a capsule for a gripper that the meshes do not have."""
     robot = arm.robot
-    hulls = enumerate([robot.base_hulls, *(joint.hulls for joint in robot.joints)], -1)
-    solids = [Solid.around(np.array(hull), joint) for joint, own in hulls for hull in own]
+    solids = solids_of(robot, len(robot.joints))
     flange, fingers, _ = arm.hand_points
     ahead = arm.tip[:3, 2]
     reach = max((float((np.array(hull) @ ahead).max()) for hull in robot.joints[-1].hulls), default=0)

@@ -8,7 +8,7 @@ from umi_tools.core.geometry import inverse, transform
 from umi_tools.retarget.kinematics.arm import Arm
 from umi_tools.retarget.kinematics.forward import blocks
 
-from .hulls import APART_M, Solid
+from .hulls import APART_M, Solid, solids_of
 
 _SHOULDER_JOINTS = 2  # Their links always touch the torso.
 _LEFT_OUT_M = 0.018  # A hull of a few corners misses up to this much of its mesh.
@@ -17,9 +17,7 @@ _ALONG = np.array([0, 1 / 3, 2 / 3])[:, None]
 
 @lru_cache(maxsize=8)
 def _solids(arm: Arm) -> list[Solid]:
-    robot = arm.robot
-    hulls = enumerate([robot.base_hulls, *(joint.hulls for joint in robot.joints[: robot.shared])], -1)
-    return [Solid.around(np.array(hull), joint) for joint, own in hulls for hull in own]
+    return solids_of(arm.robot, arm.robot.shared)
 
 
 def into_trunk(arm: Arm, joints: np.ndarray) -> np.ndarray:

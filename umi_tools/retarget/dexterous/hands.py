@@ -7,14 +7,14 @@ import numpy as np
 
 from umi_tools.core.episode import Episode
 from umi_tools.core.findings import UmiError
-from umi_tools.core.geometry import norm, pose, rotation_from_axes, transform, unit
+from umi_tools.core.geometry import norm, rotation_from_axes, transform, unit
 from umi_tools.core.hand import INDEX_KNUCKLE, KNUCKLES, PAD_M, SIDES, TIPS, WRIST
 from umi_tools.core.streams import HAND_JOINTS, POSE, WIDTH, Streams, finger_joints_of
 from umi_tools.retarget.body_streams import as_filmed, named, with_robot_poses
 from umi_tools.retarget.checks import Breach, Stand
 from umi_tools.retarget.collision.capsules import TOUCH_M, into_box
 from umi_tools.retarget.kinematics.arm import Arm
-from umi_tools.retarget.kinematics.forward import placed, placement
+from umi_tools.retarget.kinematics.forward import along_z, placed, placement
 from umi_tools.retarget.kinematics.motion import motion
 from umi_tools.retarget.models.robot import DexterousHand, Hand, Robot
 from umi_tools.retarget.path_follower import Followed, follow, with_lasting_breaches
@@ -51,7 +51,7 @@ def as_gripper(hand: DexterousHand, replaced: Hand) -> Hand:
 def worn_as_by_a_person(hand: DexterousHand, arm: Arm) -> Hand:
     """A gripper is the same after a half turn, and a hand is not. On a body at home, its thumb is up or inwards."""
     knuckles = Fingers(hand).knuckles()
-    to_the_thumb = arm.replay(arm.home[None])[0, :3, :3] @ (knuckles[0] - knuckles[-1])
+    to_the_thumb = arm.home_pose[:3, :3] @ (knuckles[0] - knuckles[-1])
     own = arm.robot.gripper
     if to_the_thumb @ [0, 1 if hand.side == "right" else -1, 1] >= 0:
         return own
@@ -103,7 +103,7 @@ def with_fingers(robot: Robot, sides: tuple[str, ...], streams: Streams) -> Stre
     for tool, side in enumerate(sides):
         fingers = Fingers(hand_for(robot, side))
         fitted = fit(fingers, _wanted_of(fingers, streams, tool), streams.fps)
-        palms.append(fitted.T_world_flange @ pose(np.eye(3), np.array([0, 0, robot.gripper.length])))
+        palms.append(fitted.T_world_flange @ along_z(robot.gripper.length))
         streams = streams.with_streams({finger_joints_of(tool): named(fingers.joints(fitted.postures), fingers.names)})
     return with_robot_poses(streams, np.stack(palms, 1))
 
@@ -119,7 +119,8 @@ def _breaches(fingers: Fingers, streams: Streams, tool: int) -> Iterator[Breach]
     depth = fingers.overlaps(points).max(1)
     message = "One finger goes {value:.0f} mm into another."
     yield Breach("collision", depth > _OVERLAP_M, 1e3 * depth, message, "Try a hand with slimmer fingers.")
-    shares = np.abs(motion(streams.times, joints, np.ones(len(joints), bool)).speeds) / fingers.speeds
+    speeds, _ = motion(streams.times, joints, np.ones(len(joints), bool))
+    shares = np.abs(speeds) / fingers.speeds
     for name, share in zip(fingers.names, shares.T, strict=True):
         message = "{part} moves at {value:.2f} times its limit."
         yield Breach("joint_speed", share > 1, share, message, "Move the fingers more slowly.", name)
@@ -127,9 +128,7 @@ def _breaches(fingers: Fingers, streams: Streams, tool: int) -> Iterator[Breach]
 
 def _in_the_scene(fingers: Fingers, joints: np.ndarray, T_world_flange: np.ndarray, stand: Stand) -> Iterator[Breach]:
     points = transform(T_world_flange[:, None], fingers.points_at(joints))
-    depths = {
-        name: into_box(points, *np.sort(np.reshape(box, (2, 3)), axis=0)) for name, box in stand.obstacles.items()
-    }
+    depths = {name: into_box(points, *box) for name, box in stand.boxes.items()}
     if stand.table_height is not None:
         depths["the table"] = stand.table_height - points[..., 2]
     for name, each in depths.items():
@@ -146,7 +145,7 @@ def follow_with_hands(
     """For streams that come from `with_fingers`."""
     followed = follow(arm, stands, streams, retime, fit_width=False)
     filmed = as_filmed(followed.streams)
-    flanges = followed.streams[POSE] @ pose(np.eye(3), np.array([0, 0, -arm.robot.gripper.length]))
+    flanges = followed.streams[POSE] @ along_z(-arm.robot.gripper.length)
     breaches = []
     for tool, (side, stand) in enumerate(zip(sides, stands, strict=True)):
         fingers = Fingers(hand_for(arm.robot, side))

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import pinocchio as pin
 
-from umi_tools.core.geometry import norm, pose, transform, unit
+from umi_tools.core.geometry import norm, transform, unit
 from umi_tools.retarget.models.robot import Robot
 
-from .forward import Tree, blocks, placed
+from .forward import Tree, along_z, blocks, placed
 
 TURN_M = 0.3  # Metres that a radian of the tool's counts as.
 _HAND_BODY = 0.45  # The share of a gripper's length that is not fingers.
@@ -38,7 +38,7 @@ class Arm:
         self.tree = Tree(range(-1, len(joints) - 1), placements, axes, self.slides)
         self._payload_kg = payload_kg
         self._flange = placed(hand.xyz, hand.rpy)
-        self.tip = self._flange @ pose(np.eye(3), np.array([0, 0, hand.length]))
+        self.tip = self._flange @ along_z(hand.length)
         # The flange, the root of the fingers and their tip, on the last link.
         self.hand_points = transform(self._flange, np.outer([0, _HAND_BODY, 1], [0, 0, hand.length]))
         self.has_meshes = any(joint.hulls for joint in joints[robot.shared :])
@@ -75,6 +75,10 @@ class Arm:
 
     def replay(self, joints: np.ndarray) -> np.ndarray:
         return np.concatenate([self.tree.frames(joints[rows])[:, -1] @ self.tip for rows in blocks(joints)])
+
+    @property
+    def home_pose(self) -> np.ndarray:
+        return self.replay(self.home[None])[0]
 
     def skeleton(self, joints: np.ndarray) -> np.ndarray:
         """For each row: the base, each joint, the flange, the root of the fingers, and their tip."""

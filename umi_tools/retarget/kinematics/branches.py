@@ -38,7 +38,7 @@ def postures_of(solver: Solver, stand: Stand, solved: list[Solved], targets: np.
     if len(solved) == 1:
         return found
     right, left = (stand.links(arm, each.joints) for arm, each in zip(solver.arms, solved, strict=True))
-    breach = checks.between(right, left, solved[0].miss + solved[1].miss == 0)
+    breach = checks.between(right, left, solved[0].reached & solved[1].reached)
     return [[*own, breach] for own in found] if breach.rows.any() else found
 
 

@@ -27,6 +27,11 @@ def placement(T: np.ndarray) -> tuple[Vector, Vector]:
     return vector(T[:3, 3]), vector(Rotation.from_matrix(T[:3, :3]).as_euler("xyz", True, suppress_warnings=True))
 
 
+def along_z(metres: float) -> np.ndarray:
+    """A shift, as from a flange to its tool."""
+    return pose(np.eye(3), np.array([0, 0, metres]))
+
+
 def vector(values: np.ndarray) -> Vector:
     x, y, z = values.tolist()
     return x, y, z

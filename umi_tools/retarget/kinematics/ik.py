@@ -39,6 +39,10 @@ class Solved(Table):
     miss: np.ndarray  # In metres; 0 where the pose is reached.
     jacobians: np.ndarray
 
+    @property
+    def reached(self) -> np.ndarray:
+        return self.miss == 0
+
 
 class Solver:
     """For one arm, or for the two of a body. Their joints are then the right chain's, and the left arm's own."""
@@ -95,7 +99,8 @@ class Solver:
         """From a value for each joint of each chain, one for each joint."""
         return np.concatenate([each[0], *(values[self.arms[0].robot.shared :] for values in each[1:])])
 
-    def _follow(self, times: np.ndarray, targets: np.ndarray, start: np.ndarray) -> list[Solved]:
+    def follow_each_from(self, times: np.ndarray, targets: np.ndarray, start: np.ndarray) -> list[Solved]:
+        """For arms that are at `start`."""
         tools = len(self.arms)
         joints = np.tile(np.asarray(start, float), (len(times), 1))
         miss = np.empty((len(times), tools))
@@ -123,14 +128,14 @@ class Solver:
 
     def reach(self, target: np.ndarray, joints: np.ndarray) -> np.ndarray | None:
         """The joints that reach a pose on the branch of `joints`, if any do."""
-        solved = self._follow(np.zeros(1), target, joints)
+        solved = self.follow_each_from(np.zeros(1), target, joints)
         return None if any(each.miss[0] for each in solved) else self.merged([each.joints[0] for each in solved])
 
     def settle(self, target: np.ndarray, joints: np.ndarray) -> np.ndarray:
         """A start on the seed's branch, with any spare joint at ease."""
         eases = len(joints) > 6 * len(self.arms) and self.reach(target, joints) is not None
         times = _SETTLING_TIMES if eases else np.zeros(1)
-        solved = self._follow(times, np.broadcast_to(target, (len(times), *target.shape)), joints)
+        solved = self.follow_each_from(times, np.broadcast_to(target, (len(times), *target.shape)), joints)
         return self.merged([each.joints[-1] for each in solved])
 
     def _unwind(self, times: np.ndarray, targets: np.ndarray, solved: list[Solved]) -> None:
@@ -142,7 +147,7 @@ class Solver:
             row = next((each for each in later if self.reach(targets[each], rest) is not None), 0)
             if not row:
                 return
-            again = self._follow(times[row:], targets[row:], self.settle(targets[row], rest))
+            again = self.follow_each_from(times[row:], targets[row:], self.settle(targets[row], rest))
             for old, new in zip(solved, again, strict=True):
                 old.joints[row:], old.miss[row:], old.jacobians[row:] = new.joints, new.miss, new.jacobians
             row += 1
@@ -153,7 +158,7 @@ class Solver:
 
     def follow_each(self, times: np.ndarray, targets: np.ndarray, start: np.ndarray) -> list[Solved]:
         """For arms that can be brought to wherever the path begins. `targets` have rows, and then tools."""
-        solved = self._follow(times, targets, start)
+        solved = self.follow_each_from(times, targets, start)
         if self._linkage.bounded:
             self._unwind(times, targets, solved)
         every = zip(self.arms, solved, strict=True)
@@ -162,14 +167,6 @@ class Solver:
     def follow(self, times: np.ndarray, targets: np.ndarray, start: np.ndarray) -> Solved:
         """For one arm."""
         return self.follow_each(times, targets, start)[0]
-
-    def follow_each_from(self, times: np.ndarray, targets: np.ndarray, start: np.ndarray) -> list[Solved]:
-        """For arms that are at `start`."""
-        return self._follow(times, targets, start)
-
-    def follow_from(self, times: np.ndarray, targets: np.ndarray, start: np.ndarray) -> Solved:
-        """For one arm."""
-        return self.follow_each_from(times, targets, start)[0]
 
 
 def _within_range(arm: Arm, joints: np.ndarray) -> np.ndarray:

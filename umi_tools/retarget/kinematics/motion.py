@@ -1,7 +1,6 @@
 """Joint speeds and accelerations, smoothed so that pose noise does not pass for either."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import convolve1d
@@ -11,12 +10,6 @@ from umi_tools.core.maths.spans import runs
 
 _WINDOWS_S = 0.2, 0.3
 _SIGMAS = 3.5
-
-
-@dataclass(frozen=True)
-class Motion:
-    speeds: np.ndarray
-    accelerations: np.ndarray
 
 
 def _savitzky_golay(window: int, order: int, period: float) -> np.ndarray:
@@ -36,8 +29,8 @@ def _derivative(values: np.ndarray, period: float, order: int) -> np.ndarray:
     return np.sign(found) * np.maximum(np.abs(found) - _SIGMAS * noise * np.linalg.norm(weights), 0)
 
 
-def motion(times: np.ndarray, joints: np.ndarray, reached: np.ndarray) -> Motion:
-    """Zero where the path is not reached."""
+def motion(times: np.ndarray, joints: np.ndarray, reached: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The speeds and the accelerations, which are zero where the path is not reached."""
     period = np.median(np.diff(times))
     found = np.zeros((2, *joints.shape))
     for run in runs(reached):
@@ -45,4 +38,4 @@ def motion(times: np.ndarray, joints: np.ndarray, reached: np.ndarray) -> Motion
         values = interpolate(even, times[run], joints[run])
         for order in (1, 2) if len(values) >= 3 else ():
             found[order - 1, run] = interpolate(times[run], even, _derivative(values, period, order))
-    return Motion(*found)
+    return found[0], found[1]

@@ -16,11 +16,8 @@ _BRISKEST = 4.0  # The most u, so that the pace never changes in a jolt.
 
 def _limits(arm: Arm, times: np.ndarray, solved: Solved, margin: float) -> np.ndarray:
     """(a, b, c), each with a row for each time and a column for each limit, such that a u + b x <= c."""
-    reached = solved.miss == 0
-    moving = motion(times, solved.joints, reached)
     joints = solved.joints
-    speeds = moving.speeds
-    bends = moving.accelerations
+    speeds, bends = motion(times, joints, solved.reached)
     zeros = np.zeros_like(joints)
     weight = arm.torque(joints, zeros, zeros)
     a = np.c_[speeds, arm.torque(joints, zeros, speeds) - weight]

@@ -14,7 +14,7 @@ from umi_tools.core.geometry import exp, inverse, norm, pose, transform
 from umi_tools.retarget import checks
 from umi_tools.retarget.collision.hulls import hull_of
 from umi_tools.retarget.kinematics.arm import Arm
-from umi_tools.retarget.kinematics.forward import placed, placement, vector
+from umi_tools.retarget.kinematics.forward import along_z, placed, placement, vector
 from umi_tools.retarget.kinematics.ik import Solver
 
 from .description import Description
@@ -37,7 +37,7 @@ _UPRIGHT = np.cos(np.radians(5))
 
 def _carried(model: pin.Model, limb: Limb, index: int) -> pin.Inertia:
     """Its link, with whatever else it moves that is not the rest of the arm."""
-    T = placements(model, pin.neutral(model), index)
+    T = placements(model, index)
     body = model.inertias[index].copy()
     for other in list(model.subtrees[index])[1:]:
         if not any(joint > index for joint in limb.joints if joint in model.supports[other]):
@@ -134,7 +134,7 @@ def with_home(robot: Robot) -> Robot:
 
 def _hand(tips: Tips, T_last_tip: np.ndarray, radius: float) -> Hand:
     length = 0.0 if tips.stroke is None else abs(float(T_last_tip[:3, 3] @ T_last_tip[:3, 2]))
-    xyz, rpy = placement(T_last_tip @ pose(np.eye(3), np.array([0, 0, -length])))
+    xyz, rpy = placement(T_last_tip @ along_z(-length))
     hand = _UMI_HAND if tips.stroke is None else Hand(length, tips.stroke, 0, radius)
     return replace(hand, xyz=xyz, rpy=rpy)
 
@@ -152,7 +152,7 @@ def _hulls(description: Description, limbs: list[Limb]) -> dict[int, list[Hull]]
     model = description.model
     moving = {joint for limb in limbs for joint in limb.joints}
     fingers = {joint for limb in limbs for joint in limb.fingers}
-    T = placements(model, pin.neutral(model), 0)
+    T = placements(model)
     hulls: dict[int, list[Hull]] = {joint: [] for joint in (0, *moving)}
     for joint, points in description.shapes if description.has_its_meshes else ():
         carrier = max(moving.intersection(model.supports[joint]), default=0)
@@ -163,7 +163,7 @@ def _hulls(description: Description, limbs: list[Limb]) -> dict[int, list[Hull]]
 
 def _chain(description: Description, limb: Limb, tip: str | None, shared: int, hulls: dict[int, list[Hull]]) -> Robot:
     model = description.model
-    T = placements(model, pin.neutral(model), 0)
+    T = placements(model)
     between = [inverse(T[before]) @ T[index] for before, index in zip([0, *limb.joints], limb.joints, strict=False)]
     own = between[shared + 1 :] if limb.has_siblings else between
     radius = _RADIUS * float(sum(norm(each[:3, 3]) for each in own))
@@ -184,7 +184,7 @@ def _legs(description: Description, limbs: list[Limb]) -> Legs | None:
     model = description.model
     moved = {joint for limb in limbs for joint in model.subtrees[limb.joints[0]]}
     still = [joint for joint in range(model.njoints) if joint not in moved]
-    T = placements(model, pin.neutral(model), 0)
+    T = placements(model)
     shapes = [(joint, transform(T[joint], points)) for joint, points in description.shapes if joint in still]
     floor = min((points[:, 2].min() for _, points in shapes), default=0)
     soles = [(joint, low) for joint, points in shapes if len(low := points[points[:, 2] < floor + _SOLE_M, :2])]

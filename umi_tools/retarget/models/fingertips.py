@@ -38,10 +38,11 @@ def motion_of(model: pin.Model, joint: int) -> np.ndarray:
     return pin.computeJointJacobian(model, model.createData(), pin.neutral(model), joint)[:, model.joints[joint].idx_v]
 
 
-def placements(model: pin.Model, q: np.ndarray, last: int) -> list[np.ndarray]:
+def placements(model: pin.Model, origin: int = 0, q: np.ndarray | None = None) -> list[np.ndarray]:
+    """Each joint's pose in the frame of the joint `origin`. With no `q`, all are at zero."""
     data = model.createData()
-    pin.forwardKinematics(model, data, q)
-    return [data.oMi[last].actInv(each).homogeneous for each in data.oMi]
+    pin.forwardKinematics(model, data, pin.neutral(model) if q is None else q)
+    return [data.oMi[origin].actInv(each).homogeneous for each in data.oMi]
 
 
 def _finger_shapes(description: Description, limb: Limb) -> tuple[list[Shape], bool]:
@@ -81,7 +82,7 @@ def _along(axis: np.ndarray, middle: np.ndarray) -> np.ndarray:
 def _opening(model: pin.Model, limb: Limb, z: np.ndarray, tip: np.ndarray) -> np.ndarray:
     """The way that the fingers' first joints move their tips."""
     last = limb.joints[-1]
-    T = placements(model, pin.neutral(model), last)
+    T = placements(model, last)
     speeds = []
     for joint in (each for each in limb.fingers if model.parents[each] == last):
         shift, turn = motion_of(model, joint).reshape(2, 3) @ T[joint][:3, :3].T
@@ -123,9 +124,9 @@ def _of_moving_fingers(description: Description, limb: Limb, tip: str | None) ->
     model = description.model
     last = limb.joints[-1]
     shapes, has_shapes = _finger_shapes(description, limb)
-    at_zero = _placed(shapes, placements(model, pin.neutral(model), last))
+    at_zero = _placed(shapes, placements(model, last))
     z = _along(motion_of(model, last)[3:], (at_zero.min(0) + at_zero.max(0)) / 2)
-    postures = [placements(model, q, last) for q in description.finger_postures(limb.fingers)]
+    postures = [placements(model, last, q) for q in description.finger_postures(limb.fingers)]
     reach_m = float(max((points @ z).max() for points in (at_zero, *(_placed(shapes, T) for T in postures))))
     how = "where its fingers' shapes end" if has_shapes else "by a guess from its fingers' masses, as no mesh is there"
     frames = _frames(model, last)

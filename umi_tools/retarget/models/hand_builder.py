@@ -60,7 +60,7 @@ def _from_the_thumb(knuckles: np.ndarray, tips: np.ndarray) -> np.ndarray:
 def _is_right(model: pin.Model, ends: np.ndarray, tips: np.ndarray, along: np.ndarray) -> bool:
     """By which way the index finger curls, which is the way that its last joint goes furthest."""
     place = model.joints[int(ends[1])].idx_q
-    T = placements(model, pin.neutral(model), 0)[ends[1]]
+    T = placements(model)[ends[1]]
     curls = np.sign(model.lowerPositionLimit[place] + model.upperPositionLimit[place])
     palmwards = curls * np.cross(T[:3, :3] @ motion_of(model, int(ends[1]))[3:], along)
     return bool(dot(np.cross(tips[1] - tips[-1], along), palmwards) > 0)
@@ -77,7 +77,7 @@ def build_hand(description: Description) -> DexterousHand:
     shapes = description.shapes
     own = [np.concatenate([np.zeros((0, 3)), *(points for joint, points in shapes if joint == end)]) for end in ends]
     tips = [_tip(model, int(end), shape) for end, shape in zip(ends, own, strict=True)]
-    T = np.array(placements(model, pin.neutral(model), 0))
+    T = np.array(placements(model))
     places = transform(T[ends], np.array([tip.xyz for tip in tips]))
     firsts = [next(j for j in model.supports[int(end)] if np.isin(ends, model.subtrees[j]).sum() == 1) for end in ends]
     order = _from_the_thumb(T[firsts, :3, 3], places)

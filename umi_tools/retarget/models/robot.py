@@ -70,9 +70,7 @@ class Legs:
 
     mass: Positive
     centre: Vector
-    feet: tuple[
-        FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat
-    ]  # The least x and y of the soles, then the greatest.
+    feet: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]  # The soles' least x and y, then their greatest.
 
 
 @dataclass(frozen=True)

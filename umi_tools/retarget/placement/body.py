@@ -24,7 +24,7 @@ _TO_THE_TOOLS = np.array([1.0, 1, 1, 2])
 def _placed(solver: Solver, streams: Sequence[Streams], own: np.ndarray, points: np.ndarray) -> np.ndarray:
     """The base that faces as the person did, and has its `own` point at the middle of those."""
     x, y = np.concatenate(list(map(facing, streams))).mean(0)
-    ahead = np.mean([arm.replay(arm.home[None])[0, :2, 3] for arm in solver.arms], axis=0)
+    ahead = np.mean([arm.home_pose[:2, 3] for arm in solver.arms], axis=0)
     yaw = np.arctan2(y, x) - (0 if solver.arms[0].robot.shared else np.arctan2(ahead[1], ahead[0]))
     return np.r_[np.median(points, axis=0) - rotate(base_pose([0, 0, 0, yaw])[:3, :3], own), yaw]
 

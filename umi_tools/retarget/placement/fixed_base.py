@@ -40,20 +40,19 @@ class _Sample:
     poses: np.ndarray
     twists: np.ndarray  # The tool's motion, in its own axes.
 
-    @classmethod
-    def of(cls, times: np.ndarray, poses: np.ndarray, rows: np.ndarray) -> "_Sample":
-        half = max(round(_SPAN_S / 2 / np.median(np.diff(times))), 1)
-        before = np.maximum(rows - half, 0)
-        after = np.minimum(rows + half, len(times) - 1)
-        steps = inverse(poses[before]) @ poses[after]
-        twists = np.c_[steps[:, :3, 3], log(steps[:, :3, :3])] / (times[after] - times[before])[:, None]
-        return cls(times[rows], poses[rows], twists)
-
 
 def _samples(times: np.ndarray, T_world_tool: np.ndarray) -> list[_Sample]:
     """For each tool."""
     rows = outline(T_world_tool)
-    return [_Sample.of(times, poses, rows) for poses in T_world_tool.swapaxes(0, 1)]
+    half = max(round(_SPAN_S / 2 / np.median(np.diff(times))), 1)
+    before = np.maximum(rows - half, 0)
+    after = np.minimum(rows + half, len(times) - 1)
+    samples = []
+    for poses in T_world_tool.swapaxes(0, 1):
+        steps = inverse(poses[before]) @ poses[after]
+        twists = np.c_[steps[:, :3, 3], log(steps[:, :3, :3])] / (times[after] - times[before])[:, None]
+        samples.append(_Sample(times[rows], poses[rows], twists))
+    return samples
 
 
 def _arm_strain(arm: Arm, solved: Solved, sample: _Sample, targets: np.ndarray, ease: float) -> float:
@@ -77,7 +76,7 @@ def _strain(
     breaches = [breach for own in postures_of(solver, stand, solved, targets) for breach in own]
     if others:
         links = stand.links(solver.arms[0], solved[0].joints)
-        breaches += [checks.between(links, other, solved[0].miss == 0) for other in others]
+        breaches += [checks.between(links, other, solved[0].reached) for other in others]
     if breaches := [breach for breach in breaches if breach.rows.any()]:
         # Millimetres and degrees alike: what matters is that it falls as the arm comes nearer to doing it.
         spoilt = sum(breach.rows.mean() + breach.values[breach.rows].max() / 100 for breach in breaches)
@@ -95,7 +94,7 @@ class _Search:
         self._others = others
         self._scene = scene
         self._poses = np.concatenate([sample.poses for own in samples for sample in own])
-        self._home = np.mean([arm.replay(arm.home[None])[0, :2, 3] for arm in solver.arms], axis=0)
+        self._home = np.mean([arm.home_pose[:2, 3] for arm in solver.arms], axis=0)
         self._middle = np.median(self._poses[:, :2, 3], axis=0)
         self._strain = cache(self._measure)
 
@@ -164,7 +163,7 @@ def _at_its_height(arm: Arm, episodes: list[Streams], table: float | None, floor
     if robot.above_floor is not None and floor is not None:
         height = floor + robot.above_floor
     elif robot.stands_beside_the_table:
-        height = np.median(heights) - arm.replay(arm.home[None])[0, 2, 3]
+        height = np.median(heights) - arm.home_pose[2, 3]
     else:
         height = heights.min() - 0.05 if table is None else table
     return base_pose([0, 0, height, 0])

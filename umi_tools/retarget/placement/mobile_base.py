@@ -47,10 +47,8 @@ def twists(times: np.ndarray, path: np.ndarray) -> np.ndarray:
 
 def _low_boxes(drive: Drive, stand: Stand) -> dict[str, np.ndarray]:
     """The obstacles that the chassis could hit, by their least and greatest x and y."""
-    boxes = {name: np.sort(np.reshape(corners, (2, 3)), axis=0) for name, corners in stand.obstacles.items()}
-    return {
-        name: box[:, :2] for name, box in boxes.items() if box[0, 2] < stand.T_world_base[..., 2, 3].max() + drive.top
-    }
+    top = stand.T_world_base[..., 2, 3].max() + drive.top
+    return {name: box[:, :2] for name, box in stand.boxes.items() if box[0, 2] < top}
 
 
 def _beyond(values: np.ndarray, slack: float) -> np.ndarray:
