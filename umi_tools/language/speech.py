@@ -43,25 +43,20 @@ class Utterance:
 
 @cache
 def _detector() -> Any:
-    import torch
+    from silero_vad import load_silero_vad
 
-    threads = torch.get_num_threads()
-    with warnings.catch_warnings(action="ignore"):
-        from silero_vad import load_silero_vad  # It sets the whole of PyTorch to one thread.
-
-        detector = load_silero_vad()
-    torch.set_num_threads(threads)
-    return detector
+    return load_silero_vad()
 
 
 def find_speech(sound: np.ndarray) -> list[tuple[float, float]]:
     """The start and the end of each utterance, in seconds."""
     import torch
 
-    detector = _detector()
-    from silero_vad import get_speech_timestamps
+    threads = torch.get_num_threads()  # Importing the detector sets the whole of PyTorch to one.
+    with warnings.catch_warnings(action="ignore"):
+        from silero_vad import get_speech_timestamps
 
-    threads = torch.get_num_threads()
+        detector = _detector()
     torch.set_num_threads(1)  # Its steps are too small to share.
     options = {"min_silence_duration_ms": _PAUSE_MS, "max_speech_duration_s": _LONGEST_S}
     spans = get_speech_timestamps(torch.from_numpy(sound), detector, **options)

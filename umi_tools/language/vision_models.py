@@ -33,11 +33,9 @@ class VisionModel:
     state: object = None  # For the cache's key.
 
     def ask(self, images: Sequence[np.ndarray], question: str) -> str:
-        return (
-            _ask_server(self.server, self.name, images, question)
-            if self.server
-            else _ask_here(self.name, images, question)
-        )
+        if self.server:
+            return _ask_server(self.server, self.name, images, question)
+        return _ask_here(self.name, images, question)
 
 
 @cache
@@ -68,9 +66,8 @@ def _client(server: str) -> Any:
     address = urlsplit(server)
     # OpenAI's key goes to nobody else.
     key = os.environ.get("UMI_API_KEY") or (address.hostname == "api.openai.com" and os.environ.get("OPENAI_API_KEY"))
-    base = (
-        server.rstrip("/").removesuffix("/chat/completions") if address.path.strip("/") else f"{server.rstrip('/')}/v1"
-    )
+    root = server.rstrip("/")
+    base = root.removesuffix("/chat/completions") if address.path.strip("/") else f"{root}/v1"
     return openai.OpenAI(base_url=base, api_key=key or "none", timeout=TIMEOUT_S, max_retries=_RETRIES)
 
 
