@@ -1,6 +1,7 @@
 """Where footage joins the one path: the pieces of each take become episodes."""
 
 import json
+import pickle
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,6 +11,7 @@ import numpy as np
 from umi_tools.calibration.files import Calibration, calibration_text
 from umi_tools.config import Settings
 from umi_tools.core import map_points
+from umi_tools.core.blobs import Blobs
 from umi_tools.core.clip import Role, clock_text
 from umi_tools.core.episode import DEFAULT_TASK, Episode, Layout, Provenance, Status
 from umi_tools.core.findings import Finding
@@ -22,7 +24,6 @@ from umi_tools.core.vision.views import CameraRole
 from umi_tools.ingest.decoding import CachedImages, Sections
 from umi_tools.ingest.recordings import Recording, Unusable
 from umi_tools.runtime.cache import Cache, key_of
-from umi_tools.runtime.shelf import Shelf
 
 from .camera_senses import Sense, add_senses
 from .clocks import ClockMap
@@ -68,13 +69,18 @@ def _role(cut: Cut, camera: int, settings: Settings) -> CameraRole:
 def _joined(first: Cut, later: Cut) -> Cut:
     """What is said of two sections of a take, with the rows of the first that has any. A general remark stands once."""
     general = {each.code for each in first.findings if each.start_s is None}
-    findings = (
-        *first.findings,
-        *(each for each in later.findings if each.start_s is not None or each.code not in general),
-    )
+    new = (each for each in later.findings if each.start_s is not None or each.code not in general)
+    findings = (*first.findings, *new)
     kept = first if first.pieces else later
     world = World.OWN if later.pieces and later.world != kept.world else kept.world
     return replace(kept, findings=findings, filmed_s=max(first.filmed_s, later.start_s + later.filmed_s), world=world)
+
+
+def _put_away(piece: Streams, shelf: Blobs) -> Callable[[], Streams]:
+    """Keeps it in a temporary file, and gives a function that fetches a copy of it."""
+    index = len(shelf)
+    shelf.append(pickle.dumps(piece, pickle.HIGHEST_PROTOCOL))
+    return lambda: pickle.loads(shelf[index])
 
 
 def _load_with_senses(load: Callable[[], Streams], cameras: Sequence[CameraOfTake], fps: float) -> Streams:
@@ -110,7 +116,7 @@ class Assembler:
     def __init__(self, settings: Settings, calibration: Calibration, maps: list[np.ndarray], cache: Cache) -> None:
         self._settings = settings
         self._cache = cache
-        self._shelf = Shelf()
+        self._shelf = Blobs()  # It has no name on the disk, so only this process's own pickles are ever read.
         self._layouts: dict[tuple[object, ...], Layout] = {}
         shaping = settings.shaping_the_data()
         self._shared = Provenance(
@@ -144,7 +150,7 @@ class Assembler:
         whole = None
         seconds = 0.0
         for section in split_sections(sections, self._settings.episodes):
-            pieces += map(self._shelf.put, section.pieces)
+            pieces += [_put_away(piece, self._shelf) for piece in section.pieces]
             seconds += sum(piece.seconds for piece in section.pieces)
             whole = _joined(whole, section) if whole else section
         assert whole
@@ -154,35 +160,27 @@ class Assembler:
     def _episodes(
         self, id: str, cut: Cut, pieces: list[Callable[[], Streams]], cameras: Sequence[CameraOfTake]
     ) -> list[Episode]:
-        decoded = tuple(camera.decoded for camera in cameras if camera.decoded)
+        with_images = [camera for camera in cameras if camera.decoded]
         provenance = replace(
             self._shared,
             sources=tuple(camera.recording.name for camera in cameras),
             digests=tuple(camera.recording.file.digest for camera in cameras),
-            lenses=tuple(camera.lens for camera in cameras if camera.decoded),
+            lenses=tuple(camera.lens for camera in with_images),
+            image_lenses=tuple(camera.lens.resized(self._settings.images.stored_size) for camera in with_images),
             filmed_s=cut.filmed_s,
             sync_sigma_s=cut.sync_sigma_s,
             hands=cut.hands,
             map=None if cut.world == World.OWN else self._shared.map,
         )
-        size = self._settings.images.stored_size
-        provenance = replace(provenance, image_lenses=tuple(lens.resized(size) for lens in provenance.lenses))
-        images = CachedImages(self._cache, decoded)
+        images = CachedImages(self._cache, tuple(camera.decoded for camera in with_images))
         take = Episode(id, id, _NO_ROWS, provenance, None, images, findings=cut.findings, notes=_notes(cameras))
         capture = cameras[0].recording.probe.capture
         take = replace(take, world=cut.world, metric=cut.metric, tasks=((capture and capture.task) or DEFAULT_TASK,))
-        take = replace(take, footage=images.footage if decoded else None)
+        take = replace(take, footage=images.footage if with_images else None)
         if not cut.pieces:
             return [replace(take, status=Status.FAILED, traced=cut.traced)]
         if len(pieces) > 1 and not provenance.split_on_purpose:
             take = replace(take, provenance=replace(provenance, end_poses=_end_poses(pieces[0](), pieces[-1]())))
-        layout = self._layout(cut, [camera for camera in cameras if camera.decoded])
-        return [
-            replace(
-                take,
-                id=f"{id}-{number}",
-                layout=layout,
-                load_streams=partial(_load_with_senses, piece, cameras, layout.fps),
-            )
-            for number, piece in enumerate(pieces)
-        ]
+        layout = self._layout(cut, with_images)
+        loaders = (partial(_load_with_senses, piece, cameras, layout.fps) for piece in pieces)
+        return [replace(take, id=f"{id}-{n}", layout=layout, load_streams=load) for n, load in enumerate(loaders)]

@@ -17,11 +17,12 @@ _REACH_S = 4.0
 _CANDIDATES = 8
 _PAIRS_A_CANDIDATE = 3
 _MOST_CLIPS_COMPARED = 60
-_SOUND_SIGMA_S = 0.001
-_TIMECODE_SIGMA_S = 0.007
 _SET_TOGETHER_SIGMA_S = 0.02
-_DRIFT_SIGMA = 4e-5
 _SHORTEST_OVERLAP_S = 1.0
+SOUND_SIGMA_S = 0.001
+TIMECODE_SIGMA_S = 0.007
+WHOLE_SECONDS_SIGMA_S = 0.4  # For a camera that gives a clip's start only to the second.
+DRIFT_SIGMA = 4e-5
 
 Spans = np.ndarray  # A row for each clip: its start and end on its camera's clock.
 Listen = Callable[[int], np.ndarray]
@@ -108,30 +109,30 @@ def _drift(points: np.ndarray, sigma_s: float) -> float:
     from scipy.stats import siegelslopes  # Slow to load, and needed only with several cameras.
 
     times, offsets = points.T
-    leverage = (np.sum((times - times.mean()) ** 2)) * (_DRIFT_SIGMA / sigma_s) ** 2
+    leverage = np.sum((times - times.mean()) ** 2) * (DRIFT_SIGMA / sigma_s) ** 2
     return float(siegelslopes(offsets, times - times[0]).slope * leverage / (1 + leverage)) if np.ptp(times) else 0.0
 
 
 def _by_sound(first: Spans, second: Spans, heard: dict[tuple[int, int], np.ndarray]) -> Sync:
     takes = np.array([np.median(points, axis=0) for points in heard.values()])
-    drift = _drift(takes, _TIMECODE_SIGMA_S)
+    drift = _drift(takes, TIMECODE_SIGMA_S)
     middle = takes[:, 0].mean()
     levelled = takes[:, 1] - drift * (takes[:, 0] - middle)
     offset = float(np.median(levelled))
     links = []
     # A clip's timecode is rounded to a frame, so the line is less exact than a take's own sound.
-    scatter = max(float(levelled.std()), _TIMECODE_SIGMA_S) * (1 + 1 / len(takes)) ** 0.5
+    scatter = max(float(levelled.std()), TIMECODE_SIGMA_S) * (1 + 1 / len(takes)) ** 0.5
     for a, b in np.argwhere(_overlaps(first, second, offset) > _SHORTEST_OVERLAP_S).tolist():
         start = first[a, 0]
         slope = drift
-        unseen_s = np.abs(takes[:, 0] - start).min() * _DRIFT_SIGMA / len(takes)
+        unseen_s = np.abs(takes[:, 0] - start).min() * DRIFT_SIGMA / len(takes)
         at_start = offset + drift * (start - middle)
         sigma = float(np.hypot(scatter, unseen_s))
         if (points := heard.get((a, b))) is not None:
-            slope += _drift(points - np.outer(points[:, 0] - start, [0, drift]), _SOUND_SIGMA_S / 4)
+            slope += _drift(points - np.outer(points[:, 0] - start, [0, drift]), SOUND_SIGMA_S / 4)
             each = points[:, 1] - slope * (points[:, 0] - start)
             at_start = np.median(each)
-            sigma = float(np.hypot(_SOUND_SIGMA_S, np.median(np.abs(each - np.median(each)))))
+            sigma = float(np.hypot(SOUND_SIGMA_S, np.median(np.abs(each - at_start))))
         links.append(Link(a, b, ClockMap(float(start - second[b, 0] + at_start), 1 + slope, sigma, points is not None)))
     return Sync(offset, drift, tuple(links))
 

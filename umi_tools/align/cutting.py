@@ -43,7 +43,7 @@ class Cut:
         return replace(self, findings=(*self.findings, finding))
 
     def failing(self, finding: Finding) -> "Cut":
-        return replace(self, pieces=(), findings=(*self.findings, finding))
+        return replace(self.noting(finding), pieces=())
 
 
 Cuts = Callable[[], Iterator[Cut]]  # Gives a cut of each section in turn, so that a long take is never all in memory.
@@ -118,14 +118,12 @@ def cut_untrusted(
         T_world_tool = poses.T_world_cam
         sigma = np.full(len(frames), np.nan)
     measured = {POSE: T_world_tool, WIDTH: widths.width, SIGMA: sigma}
-    whole = Streams.of_tool(
-        poses.times, frames, measured | {POSE_BRIDGED: poses.bridged, WIDTH_BRIDGED: widths.bridged}
-    )
+    bridged = {POSE_BRIDGED: poses.bridged, WIDTH_BRIDGED: widths.bridged}
+    whole = Streams.of_tool(poses.times, frames, measured | bridged)
     lost, cuts = find_untrusted(poses, sigma, cutting)
     pieces = split_at_gaps(whole, ~(lost | unusable) & np.isfinite(widths.width))
-    return Cut(
-        pieces, (*poses.findings, *widths.findings, *cuts), float(np.ptp(poses.times)), poses.world, poses.metric
-    )
+    findings = (*poses.findings, *widths.findings, *cuts)
+    return Cut(pieces, findings, float(np.ptp(poses.times)), poses.world, poses.metric)
 
 
 def cut_view(clip: Clip, cutting: Cutting, *sections: Decoded) -> Cut:

@@ -4,22 +4,19 @@ Takes look alike, so each clip only proposes places. The right ones agree on one
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from umi_tools.core.maths.correlation import dips, unexplained
 
-from .clocks import ClockMap
+from .clocks import DRIFT_SIGMA, TIMECODE_SIGMA_S, WHOLE_SECONDS_SIGMA_S, ClockMap
 
 HZ = 50
 _PROPOSALS = 40
 _AGREE_S = 0.15
 _MOST_DRIFT = 2e-4
-_USUAL_DRIFT = 4e-5
 _LONGEST_GAP_S = 5.0
-_TIMECODE_SIGMA_S = 0.007
-_WHOLE_SECONDS_SIGMA_S = 0.4
 
 
 @dataclass(frozen=True)
@@ -128,13 +125,13 @@ def place_neighbours(
         since = starts - starts[clips].mean()
         offsets = np.array([places[clip].start_s for clip in clips]) - since[clips]
         own_sigma_s = max(places[clip].sigma_s for clip in clips)
-        stamp_sigma_s = np.hypot(_TIMECODE_SIGMA_S if _has_timecodes(starts) else _WHOLE_SECONDS_SIGMA_S, own_sigma_s)
-        leverage = since[clips] @ since[clips] + (stamp_sigma_s / _USUAL_DRIFT) ** 2
+        stamp_sigma_s = np.hypot(TIMECODE_SIGMA_S if _has_timecodes(starts) else WHOLE_SECONDS_SIGMA_S, own_sigma_s)
+        leverage = since[clips] @ since[clips] + (stamp_sigma_s / DRIFT_SIGMA) ** 2
         drift = since[clips] @ (offsets - offsets.mean()) / leverage
         scatter_s = max(np.std(offsets - drift * since[clips]), stamp_sigma_s)
         for clip, start in enumerate(offsets.mean() + since * (1 + drift)):
             if clip in clips:
-                places[clip] = Place(number, places[clip].start_s, 1 + drift, sigma_s=places[clip].sigma_s)
+                places[clip] = replace(places[clip], rate=1 + drift)
             elif clip not in places and first_s - 60 < start < last_s:
                 sigma_s = scatter_s * np.sqrt(1 + 1 / len(clips) + since[clip] ** 2 / leverage)
                 places[clip] = Place(number, start, 1 + drift, matched=False, sigma_s=float(sigma_s))

@@ -110,18 +110,17 @@ def clock_spells(recordings: list[Recording]) -> list[np.ndarray]:
 
 
 def _match(first: list[Recording], second: list[Recording], workers: Workers) -> Sync | Finding | None:
-    """Matches two cameras' clocks, for each pair of their spells."""
+    """Matches two cameras' clocks, for each pair of their spells.
+
+    What was heard outranks what only lines up, and a clip keeps the first partners that it is given.
+    """
     spells = list(product(clock_spells(first), clock_spells(second)))
     calls = {
         number: (_spans(first)[a], _spans(second)[b], [first[n].file for n in a], [second[n].file for n in b])
         for number, (a, b) in enumerate(spells)
     }
-    return _joined([(sync, *spells[n]) for n, sync in workers.map("Matching clocks", match_clocks, calls).items()])
-
-
-def _joined(outcomes: list[tuple[Sync | Finding | None, np.ndarray, np.ndarray]]) -> Sync | Finding | None:
-    """What was heard outranks what only lines up, and a clip keeps the first partners that it is given."""
-    found = [(sync, a, b) for sync, a, b in outcomes if isinstance(sync, Sync)]
+    outcomes = workers.map("Matching clocks", match_clocks, calls)
+    found = [(sync, *spells[number]) for number, sync in outcomes.items() if isinstance(sync, Sync)]
     found.sort(key=lambda each: (-sum(link.clock.heard for link in each[0].links), -len(each[0].links)))
     links: list[Link] = []
     for sync, a, b in found:
@@ -129,7 +128,7 @@ def _joined(outcomes: list[tuple[Sync | Finding | None, np.ndarray, np.ndarray]]
         firsts = {link.first for link in links}
         seconds = {link.second for link in links}
         links += [link for link in own if link.first not in firsts and link.second not in seconds]
-    return replace(found[0][0], links=tuple(links)) if found else outcomes[0][0]
+    return replace(found[0][0], links=tuple(links)) if found else outcomes[0]
 
 
 def timed_cameras(recordings: list[Recording]) -> dict[str, list[Recording]]:

@@ -17,12 +17,12 @@ from umi_tools.ingest.sound import clip_sound
 from umi_tools.runtime.workers import Workers
 
 from . import sound
+from .clocks import SOUND_SIGMA_S, WHOLE_SECONDS_SIGMA_S
 from .contacts import Grips, place_by_contacts
 from .log_clocks import LogClocks
 from .log_search import Place, place_neighbours
 
 _CAMERA_CLOCK_SIGMA_S = 0.02
-_SOUND_SIGMA_S = 0.001
 _STARTED_TOGETHER_S = 5.0
 
 
@@ -39,19 +39,12 @@ def own_clock(sensor: Sensor) -> str:
     return f"{sensor.source} itself"
 
 
-def place_the_rest(
-    places: dict[int, Place], clips: Sequence[Recording], span_s: tuple[float, float]
-) -> dict[str, Place]:
-    """By the recordings' ids, and with the clips that the camera's clock places."""
-    return {clips[n].id: place for n, place in place_neighbours(places, start_times(clips), [span_s]).items()}
-
-
 def _as_given(sensor: Sensor, clips: Sequence[Recording]) -> dict[int, Place]:
     options = sensor.options
     places = {}
     for n, clip in enumerate(clips):
         if options.offset_s is not None and clip.start_s is not None:
-            sigma_s = _CAMERA_CLOCK_SIGMA_S if clip.start_s % 1 else 0.4
+            sigma_s = _CAMERA_CLOCK_SIGMA_S if clip.start_s % 1 else WHOLE_SECONDS_SIGMA_S
             places[n] = Place(0, clip.start_s + options.offset_s, sigma_s=sigma_s)
         for name, start_s in options.starts.items():
             if name.casefold() in names_of(clip.name):
@@ -82,10 +75,9 @@ def hear(path: Path, state: object, files: list[File], starts: np.ndarray) -> di
         near_s = starts[n] + ahead_s
         points = sound.find(clip_sound(file, sound.HZ), long, near_s if np.isfinite(near_s) else None)
         if len(points):
-            slope, start_s = (
-                np.polyfit(points[:, 0], points[:, 1], 1) if len(points) > 2 else (0.0, points[:, 1].mean())
-            )
-            sigma_s = np.hypot(_SOUND_SIGMA_S, np.std(points[:, 1] - slope * points[:, 0]))
+            times, lags = points.T
+            slope, start_s = np.polyfit(times, lags, 1) if len(points) > 2 else (0.0, lags.mean())
+            sigma_s = np.hypot(SOUND_SIGMA_S, np.std(lags - slope * times))
             places[n] = Place(0, float(start_s), 1 + float(slope), sigma_s=float(sigma_s))
             ahead_s = start_s - starts[n]
     return places
@@ -103,7 +95,8 @@ def align_sensors(
     findings = []
 
     def with_found(sensor: Sensor, by: str, places: dict[int, Place], clips: list[Recording]) -> LogClocks:
-        every = place_the_rest(places, clips, sensor.span_s)
+        """The clocks with these places, and with those of the clips that the camera's clock then places."""
+        every = {clips[n].id: each for n, each in place_neighbours(places, start_times(clips), [sensor.span_s]).items()}
         return clocks.with_places(clock_of(sensor, sensors.every), by, every).with_places(own_clock(sensor), by, every)
 
     for sensor in sensors.every:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from umi_tools.core.episode import Aligned, Episode
-from umi_tools.core.findings import Finding
+from umi_tools.core.findings import Finding, all_about
 from umi_tools.core.maths.spans import runs, seconds
 from umi_tools.core.streams import Stream, Streams
 from umi_tools.ingest.recordings import Recording
@@ -86,15 +86,13 @@ class Sensing:
             return episodes
         found = {sensor: _alignment(sensor, self._every, clips, self._clocks) for sensor in self._sensors}
         pieces = [each.streams().times for each in episodes]
-        findings = [
-            finding.about(sensor.source)
-            for sensor, each in found.items()
-            for finding in _findings(sensor, each, pieces)
-        ]
         clocks = {sensor: each.clock if each else None for sensor, each in found.items()}
-        aligned = {
-            sensor.name: Aligned(each.by, round(1e3 * each.clock.sigma_s, 2)) for sensor, each in found.items() if each
-        }
+        findings = []
+        aligned = {}
+        for sensor, alignment in found.items():
+            findings += all_about(sensor.source, _findings(sensor, alignment, pieces))
+            if alignment:
+                aligned[sensor.name] = Aligned(alignment.by, round(1e3 * alignment.clock.sigma_s, 2))
         return [
             replace(
                 each.with_findings(findings),
