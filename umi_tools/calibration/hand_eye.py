@@ -21,7 +21,8 @@ class Mounting:
     misfit: float  # The larger of the shares of the turns and of the shifts that it leaves unexplained.
 
 
-def _weights(misses: np.ndarray, least: float) -> np.ndarray:
+def robust_weights(misses: np.ndarray, least: float) -> np.ndarray:
+    """Near 0 for misses that are well beyond both the usual one and `least`."""
     return 1 / (1 + (misses / max(2 * np.median(misses), least)) ** 2) ** 2
 
 
@@ -30,7 +31,7 @@ def _turn(seen: np.ndarray, logged: np.ndarray) -> tuple[np.ndarray, float]:
     for _ in range(_ROUNDS):
         R = Rotation.align_vectors(logged, seen, weights)[0].as_matrix()
         misses = norm(seen @ R.T - logged)
-        weights = _weights(misses, _LEAST_NOISE_RAD)
+        weights = robust_weights(misses, _LEAST_NOISE_RAD)
     return R, float(np.median(misses) / max(np.median(norm(logged)), 1e-9))
 
 
@@ -65,7 +66,7 @@ def solve_hand_eye(logged: np.ndarray, seen: np.ndarray, owner: np.ndarray, clip
         lever = np.linalg.solve(information, np.einsum("n,nij,ni->j", weights, A, b))
         misses = norm(A @ lever - b)
         noise_m = max(float(np.median(misses)), _LEAST_NOISE_M)
-        weights = _weights(misses, _LEAST_NOISE_M)
+        weights = robust_weights(misses, _LEAST_NOISE_M)
     sigma_m = noise_m * np.sqrt(np.trace(np.linalg.inv(information)) / 3)
     misfit = max(turn_misfit, np.median(misses) / max(np.median(norm(swing @ lever + shift)), 1e-9))
     return Mounting(pose(R, lever), scale_alone + scale_by_lever @ lever, float(sigma_m), float(misfit))

@@ -51,20 +51,11 @@ def _jumps(T: np.ndarray, known: np.ndarray, video: np.ndarray, good: np.ndarray
     return np.r_[jumped, False] | np.r_[False, jumped]
 
 
-def _carried(T: np.ndarray, video: np.ndarray, start: int, rows: slice) -> np.ndarray:
-    return T[start] @ inverse(video[start]) @ video[rows]
-
-
-def _bridge(T: np.ndarray, video: np.ndarray, gap: slice) -> np.ndarray:
-    """From the frame before, with what it then misses the frame after by spread along it."""
-    carried = _carried(T, video, gap.start - 1, slice(gap.start, gap.stop + 1))
+def _bridge(carried: np.ndarray, T_after: np.ndarray) -> np.ndarray:
+    """A gap's poses. `carried` goes on to the frame after it, and what it misses that by is spread along the gap."""
     share = np.arange(1, len(carried))[:, None] / len(carried)
-    R = exp(share * log(T[gap.stop, :3, :3] @ carried[-1, :3, :3].T)) @ carried[:-1, :3, :3]
-    return pose(R, carried[:-1, :3, 3] + share * (T[gap.stop, :3, 3] - carried[-1, :3, 3]))
-
-
-def _travel(video: np.ndarray, rows: slice) -> float:
-    return float(_size(inverse(video[rows][0]) @ video[rows]).max())
+    R = exp(share * log(T_after[:3, :3] @ carried[-1, :3, :3].T)) @ carried[:-1, :3, :3]
+    return pose(R, carried[:-1, :3, 3] + share * (T_after[:3, 3] - carried[-1, :3, 3]))
 
 
 def _disagreement(times: np.ndarray, T: np.ndarray, video: np.ndarray, good: np.ndarray) -> np.ndarray:
@@ -90,17 +81,25 @@ class _Mending:
         self.T_first_now = np.eye(4)  # From the tracker's world as it is to that in which the clip began.
         self._logged = T_room_cam
 
-    def _note(self, code: str, message: str, gap: slice) -> None:
+    def note(self, code: str, message: str, gap: slice) -> None:
         self.findings.append(Finding(code, message, _SIGHT, *seconds(self.times, gap)))
+
+    def _carried(self, start: int, rows: slice) -> np.ndarray:
+        """The poses of these rows, as the video gives them from the frame `start`."""
+        return self.T[start] @ inverse(self.video[start]) @ self.video[rows]
+
+    def _doubt_m(self, start: int, rows: slice) -> np.ndarray:
+        """How far off those poses may be."""
+        return _VIDEO_DOUBT * _size(inverse(self.video[start]) @ self.video[rows])
 
     def end(self, gap: slice) -> None:
         """For a gap at either end of the clip."""
         start = gap.stop if gap.start == 0 else gap.start - 1
-        self.T[gap] = _carried(self.T, self.video, start, gap)
-        self.sigma_m[gap] += _VIDEO_DOUBT * _size(inverse(self.video[start]) @ self.video[gap])
+        self.T[gap] = self._carried(start, gap)
+        self.sigma_m[gap] += self._doubt_m(start, gap)
         breaks = np.cumsum(~self.good)
         self.lost[gap] = (breaks[gap] != breaks[start]) | ~self.good[gap] | ~self.good[start]
-        self._note("tracker_gap", "The tracker has no pose here.", gap)
+        self.note("tracker_gap", "The tracker has no pose here.", gap)
 
     def middle(self, gap: slice, jumped: bool) -> None:
         across = slice(gap.start - 1, gap.stop + 1)
@@ -108,26 +107,25 @@ class _Mending:
         if not self.good[across].all():
             self.lost[slice(gap.start, None) if jumped else gap] = True
             what = "jumps here, and the rest is cut" if jumped else "has no pose here"
-            self._note(
-                "tracker_jump" if jumped else "tracker_gap", f"The tracker {what}. Nor does the video give one.", gap
-            )
+            code = "tracker_jump" if jumped else "tracker_gap"
+            self.note(code, f"The tracker {what}. Nor does the video give one.", gap)
             return
-        expected = _carried(self.T, self.video, gap.start - 1, across)[-1]
-        doubt_m = _VIDEO_DOUBT * _travel(self.video, across)
+        carried = self._carried(gap.start - 1, slice(gap.start, gap.stop + 1))
+        expected = carried[-1]
+        doubt_m = float(self._doubt_m(gap.start - 1, across).max())
         off_m = float(_size(inverse(expected) @ self.T[gap.stop]))
         if off_m > _JUMP_M + 2 * doubt_m:
-            is_back = _size(inverse(expected) @ self._logged[gap.stop]) < 2 * (
-                _JUMP_M + self.sigma_m[gap.stop] + doubt_m
-            )
+            logged_off_m = _size(inverse(expected) @ self._logged[gap.stop])
+            is_back = logged_off_m < 2 * (_JUMP_M + self.sigma_m[gap.stop] + doubt_m)
             self.T_first_now = np.eye(4) if is_back else expected @ inverse(self._logged[gap.stop])
             self.T[rest] = self.T_first_now @ self._logged[rest]
             self.sigma_m[rest] = _TRACKER_SIGMA_M if is_back else self.sigma_m[rest] + doubt_m + _TRACKER_SIGMA_M
-            self._note("tracker_jump", f"The tracker jumps by {1e3 * off_m:.0f} mm, which is undone by the video.", gap)
+            self.note("tracker_jump", f"The tracker jumps by {1e3 * off_m:.0f} mm, which is undone by the video.", gap)
         elif jumped:
-            self._note("tracker_jump", "The tracker jumps and comes back. The video bridges that.", gap)
+            self.note("tracker_jump", "The tracker jumps and comes back. The video bridges that.", gap)
         else:
-            self._note("tracker_gap", "The tracker has no pose here. The video bridges that.", gap)
-        self.T[gap] = _bridge(self.T, self.video, gap)
+            self.note("tracker_gap", "The tracker has no pose here. The video bridges that.", gap)
+        self.T[gap] = _bridge(carried, self.T[gap.stop])
         self.sigma_m[gap] += doubt_m / 2
 
 
@@ -149,7 +147,7 @@ def checked(seen: Seen, scale: float, T_room_cam: np.ndarray, known: np.ndarray)
     apart_m = _disagreement(times, mending.T, mending.video, seen.good & ~mending.lost)
     for run in runs(apart_m > 0):
         message = f"The tracker and the video drift {1e3 * apart_m[run].max():.0f} mm apart within a second."
-        mending.findings.append(Finding("tracker_disagrees", message, _SIGHT, *seconds(times, run)))
+        mending.note("tracker_disagrees", message, run)
     moved = bool(_size(mending.T_first_now) > 0)
     return Checked(
         mending.T, np.hypot(mending.sigma_m, apart_m), ~trusted, mending.lost, tuple(mending.findings), moved, scale

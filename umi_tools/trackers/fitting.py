@@ -1,4 +1,4 @@
-"""One tracker against one camera's clips: how its log is to be read, and its poses in each."""
+"""One tracker against one camera's clips: how its log is to be read, its mounting, and its poses in each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from umi_tools.align.log_search import Place, place_neighbours
-from umi_tools.calibration.hand_eye import Mounting
+from umi_tools.calibration.hand_eye import Mounting, solve_hand_eye
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import norm
 from umi_tools.ingest.sensors.trackers import TrackerLog
 
 from .checking import Checked, checked
-from .motion import Seen
-from .mounting import Logged, fit_mounting
+from .motion import Seen, moves, pairs
 from .timing import find_clips
 
+_APART_S = 0.5, 1.5
+_MOST_PAIRS = 200
 _CLEAR_MISFIT = 0.03
 _MOST_MISFIT = 0.15
 _SCALE_OFF_BY = 2.0  # The grasps give a scale only roughly.
@@ -36,17 +37,39 @@ class Fitted:
     clips: dict[int, Checked]
 
 
-def _logged(seen: Seen, log: TrackerLog, place: Place) -> Logged:
+@dataclass(frozen=True)
+class _Logged:
+    """A clip, and what the tracker logged at its frames."""
+
+    seen: Seen
+    T_room_tracker: np.ndarray
+    known: np.ndarray
+
+
+def _logged(seen: Seen, log: TrackerLog, place: Place) -> _Logged:
     t = place.clock(seen.times)
-    return Logged(seen, log.at(t), log.has(t))
+    return _Logged(seen, log.at(t), log.has(t))
+
+
+def _fit_mounting(clips: Sequence[_Logged]) -> Mounting | None:
+    """The camera's pose on the tracker that makes their moves agree. None if they have too few frames in common."""
+    rows = [np.hstack([pairs(c.seen.times, c.seen.good & c.known, s, _MOST_PAIRS) for s in _APART_S]) for c in clips]
+    owner = np.repeat(np.arange(len(clips)), [each.shape[1] for each in rows])
+    if len(owner) < 10:
+        return None
+    seen = np.concatenate([moves(clip.seen.T_world_cam, each) for clip, each in zip(clips, rows, strict=True)])
+    logged = np.concatenate([moves(clip.T_room_tracker, each) for clip, each in zip(clips, rows, strict=True)])
+    mounting = solve_hand_eye(logged, seen, owner, len(clips))
+    overlap = len(owner) / max(sum(np.ptp(clip.seen.times) for clip in clips) / _APART_S[-1], 1)
+    return replace(mounting, sigma_m=float(mounting.sigma_m * np.sqrt(overlap)))
 
 
 def _read_as(log: TrackerLog, clips: Sequence[Seen], starts: np.ndarray) -> Fitted | None:
     places = dict(sorted(find_clips(clips, starts, log).items()))
-    mounting = fit_mounting([_logged(clips[n], log, place) for n, place in places.items()]) if places else None
+    mounting = _fit_mounting([_logged(clips[n], log, place) for n, place in places.items()]) if places else None
     if mounting and np.median(mounting.scales) < 0:
         log = log.mirrored()
-        mounting = fit_mounting([_logged(clips[n], log, place) for n, place in places.items()])
+        mounting = _fit_mounting([_logged(clips[n], log, place) for n, place in places.items()])
     return Fitted(log, mounting, places, {}) if mounting else None
 
 
@@ -82,7 +105,7 @@ def fit_tracker(log: TrackerLog, clips: Sequence[Seen], starts: np.ndarray) -> F
         if place.matched:
             scale = scales[n]
         else:
-            own = fit_mounting([logged])
+            own = _fit_mounting([logged])
             scale = own.scales[0] if own else 0.0
         seen = clips[n] if scale > 0 else Seen.nothing(clips[n].times)
         clip = checked(seen, scale, logged.T_room_tracker @ best.mounting.T_carrier_cam, logged.known)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -50,23 +50,16 @@ class _Take:
     def trusted(self) -> np.ndarray:
         return ~(self.checked.bridged | self.checked.lost)
 
-    @property
-    def anchor(self) -> np.ndarray | None:
-        """T_world_room, by its own video."""
-        if not (self.seen.level and (self.seen.good & self.trusted).any()):
-            return None
-        return worlds.anchor(self.seen, self.checked.T_room_cam, self.trusted)
-
 
 @dataclass(frozen=True)
 class Tracked:
     """What a session's trackers gave."""
 
-    trajectories: dict[str, Trajectory] = field(default_factory=dict)  # By section.
-    unmatched: dict[str, Finding] = field(default_factory=dict)  # By recording: why its tracker gives it no poses.
-    figures: dict[str, dict[str, object]] = field(default_factory=dict)  # By the trackers' names.
-    clocks: LogClocks = field(default_factory=LogClocks)
-    findings: tuple[Finding, ...] = ()
+    trajectories: dict[str, Trajectory]  # By section.
+    unmatched: dict[str, Finding]  # By recording: why its tracker gives it no poses.
+    figures: dict[str, dict[str, object]]  # By the trackers' names.
+    clocks: LogClocks
+    findings: tuple[Finding, ...]
 
     def amend(self, recording: Recording, cut: Cut) -> Cut:
         """Puts a cut's findings right: a clip that a tracker follows needs no IMU."""
@@ -89,8 +82,8 @@ def _figures(fitted: Fitted, clips: list[Recording]) -> dict[str, object]:
         "camera_position_m": T[:3, 3],
         "camera_rotation_vector": log(T[:3, :3]),
         "sigma_mm": 1e3 * fitted.mounting.sigma_m,
+        "sigma_ms": 1e3 * max(place.sigma_s for place in matched.values()),
     }
-    figures["sigma_ms"] = 1e3 * max(place.sigma_s for place in matched.values())
     if timed := [(clips[n].start_s or 0, place) for n, place in matched.items() if clips[n].start_s is not None]:
         figures["ahead_s"] = np.median([place.start_s - start_s for start_s, place in timed])
         figures["drift_ppm"] = 1e6 * (timed[0][1].rate - 1)
@@ -109,7 +102,8 @@ def _in_world(take: _Take, T_world_room: np.ndarray, world: World) -> PoseTrack:
 
 def _poses(takes: list[_Take]) -> tuple[dict[str, PoseTrack], list[Finding]]:
     """The poses from trackers in one world. Each take is anchored as the nearest in time is that the map localised."""
-    anchored = [(take, T) for take in takes if (T := take.anchor) is not None]
+    by_video = ((take, worlds.anchor(take.seen, take.checked.T_room_cam, take.trusted)) for take in takes)
+    anchored = [(take, T) for take, T in by_video if T is not None]
     if mapped := [(take, T) for take, T in anchored if take.seen.world == World.TABLE_TAG]:
         starts = np.array([take.start_s for take, _ in mapped])
         anchors = [mapped[index][1] for index in spread(len(mapped), 50)]
@@ -152,9 +146,8 @@ def apply_trackers(
     for number, tracker in trackers.items():
         own = [each for each in demonstrations if each.gripper == number or len(numbers) == len(trackers) == 1]
         if not own:
-            findings.append(
-                Finding("tracker_unmatched", f"No clip shows gripper {number}.", _MISNAMED).about(tracker.source)
-            )
+            message = f"No clip shows gripper {number}."
+            findings.append(Finding("tracker_unmatched", message, _MISNAMED, source=tracker.source))
         seen = {part: _seen(located.trajectories[part], decoded.get(part), workers) for part in by_part(own)}
         message = f"It cannot be found in {tracker.source}, so only its video gives its poses."
         unmatched |= dict.fromkeys(filter(seen.get, seen), Finding("tracker_unmatched", message, _KEEP_RUNNING))

@@ -8,6 +8,7 @@ from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 from umi_tools.align.log_search import HZ, Place, Trace, locate, ticks_of
+from umi_tools.calibration.hand_eye import robust_weights
 from umi_tools.core.geometry import interpolate, log, norm
 from umi_tools.ingest.sensors.trackers import TrackerLog
 
@@ -43,9 +44,8 @@ def _spin_at(tracker: TrackerLog, t: np.ndarray) -> np.ndarray:
     before, after = (tracker.at(each)[:, :3, :3] for each in edges.T)
     spin = log(before.mT @ after) / _SPAN_S
     jolts = np.pad(norm(np.diff(spin, axis=0)), (1, 0)) > _FASTEST_RAD_S / steps
-    bad = ~(tracker.has(edges).all(1) & tracker.has(t)) | (
-        np.convolve(jolts, np.ones(steps + 1))[steps // 2 :][: len(t)] > 0
-    )
+    near_a_jolt = np.convolve(jolts, np.ones(steps + 1))[steps // 2 :][: len(t)] > 0
+    bad = near_a_jolt | ~(tracker.has(edges).all(1) & tracker.has(t))
     return np.where(bad[:, None], np.nan, spin)
 
 
@@ -63,11 +63,12 @@ def _refined(seen: Seen, tracker: TrackerLog, place: Place) -> Place:
     t = seen.times[rows]
     weights = np.ones(len(turned))
 
+    def moved(x: np.ndarray) -> Place:
+        """By a shift in milliseconds, and a drift in sigmas."""
+        return Place(0, place.start_s + x[0] / 1e3, 1 + x[1] * _DRIFT_SIGMA)
+
     def errors(x: np.ndarray) -> np.ndarray:
-        """For a shift in milliseconds, and a drift in sigmas."""
-        first, second = (
-            tracker.at(place.start_s + x[0] / 1e3 + each * (1 + x[1] * _DRIFT_SIGMA))[:, :3, :3] for each in t
-        )
+        first, second = (tracker.at(each)[:, :3, :3] for each in moved(x).clock(t))
         logged = log(first.mT @ second)
         turn = Rotation.align_vectors(logged, turned, weights)[0]
         return (turn.apply(turned) - logged) / _NOISE_RAD
@@ -77,16 +78,13 @@ def _refined(seen: Seen, tracker: TrackerLog, place: Place) -> Place:
 
     x = np.zeros(2)
     for _ in range(3):
-        misses = norm(errors(x))
-        weights = 1 / (1 + (misses / max(2 * np.median(misses), 0.1)) ** 2) ** 2
+        weights = robust_weights(norm(errors(x)), 0.1)
         # Steps of its own, since the default's are lost in a clock that counts from 1970.
         result = least_squares(lambda y: residuals(y - 100), x + 100, diff_step=0.005, max_nfev=8)
         x = result.x - 100
     overlap = max(len(turned) * _SPAN_S / np.ptp(t), 1)
     sigma_s = 1e-3 * np.std(result.fun) * np.sqrt(overlap) / max(np.linalg.norm(result.jac[:, 0]), 1e-9)
-    return Place(
-        0, place.start_s + x[0] / 1e3, 1 + x[1] * _DRIFT_SIGMA, sigma_s=float(np.hypot(sigma_s, _LEAST_SIGMA_S))
-    )
+    return replace(moved(x), sigma_s=float(np.hypot(sigma_s, _LEAST_SIGMA_S)))
 
 
 def find_clips(clips: Sequence[Seen], starts: np.ndarray, tracker: TrackerLog) -> dict[int, Place]:

@@ -18,9 +18,11 @@ _LEVEL_RAD = np.radians(3)
 _SAME_WORLD_M = 0.01
 
 
-def anchor(seen: Seen, T_room_cam: np.ndarray, trusted: np.ndarray) -> np.ndarray:
-    """T_world_room, for a clip whose video is in metres."""
+def anchor(seen: Seen, T_room_cam: np.ndarray, trusted: np.ndarray) -> np.ndarray | None:
+    """T_world_room, for a clip whose video is in metres. None unless it is level, and shows some trusted frames."""
     rows = seen.good & trusted
+    if not (seen.level and rows.any()):
+        return None
     R = Rotation.from_matrix(seen.T_world_cam[rows, :3, :3] @ T_room_cam[rows, :3, :3].mT).mean().as_matrix()
     return pose(R, np.median(seen.T_world_cam[rows, :3, 3] - T_room_cam[rows, :3, 3] @ R.T, axis=0))
 
