@@ -22,6 +22,9 @@ _DEFAULT = "umi"
 _EGOCENTRIC = "egocentric"
 _Factor = Annotated[float, Field(ge=0, le=1)]
 _Side = Annotated[int, Field(ge=32, le=2048, multiple_of=2)]
+_NotNegative = Annotated[FiniteFloat, Field(ge=0)]
+_Base = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]  # x, y, z and yaw.
+_Box = Annotated[tuple[FiniteFloat, ...], Field(min_length=6, max_length=6)]
 _DESIGNS = {"gripper": "calibration/grippers", "table_tag": "calibration/tags"}
 
 
@@ -83,13 +86,13 @@ class Hints:
     robot: str | None = None
     joints: list[str] = field(default_factory=list)
     stroke: Positive | None = None
-    bases: list[tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]] = field(default_factory=list)
+    bases: list[_Base] = field(default_factory=list)
     topics: Topics = field(default_factory=Topics)
 
 
 @dataclass(frozen=True)
 class Width:
-    longest_bridge_s: Annotated[FiniteFloat, Field(ge=0)]
+    longest_bridge_s: _NotNegative
 
 
 @dataclass(frozen=True)
@@ -132,7 +135,7 @@ class Export:
     eval_by: str | None = None
     steps_as_episodes: bool = False
     roles: dict[str, CameraRole] = field(default_factory=dict)
-    weights: dict[str, Annotated[FiniteFloat, Field(ge=0)]] = field(default_factory=dict)
+    weights: dict[str, _NotNegative] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -144,7 +147,7 @@ class HandSettings:
     camera_pitch: Annotated[float, Field(ge=-1.6, le=1.6)]
     field_of_view: Annotated[float, Field(ge=20, le=130)] | None
     model: str | None
-    longest_bridge_s: Annotated[FiniteFloat, Field(ge=0)]
+    longest_bridge_s: _NotNegative
     idle_s: Annotated[float, Field(gt=1)]
     overlay: bool
     estimator: str = "mediapipe"
@@ -161,9 +164,9 @@ class Together:
 
 @dataclass(frozen=True)
 class ArmSettings:
-    bases: list[tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]]
+    bases: list[_Base]
     table_height: FiniteFloat | None
-    payload_kg: Annotated[FiniteFloat, Field(ge=0)]
+    payload_kg: _NotNegative
     retime: bool
     fit_width: bool
     gripper: dict[str, Any]
@@ -175,9 +178,7 @@ class ArmSettings:
     drive: dict[str, Any] = field(default_factory=dict)
     surfaces: bool = True
     floor_height: FiniteFloat | None = -0.75
-    obstacles: dict[str, Annotated[tuple[FiniteFloat, ...], Field(min_length=6, max_length=6)]] = field(
-        default_factory=dict
-    )
+    obstacles: dict[str, _Box] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -315,9 +316,8 @@ def load_settings(pipeline: str = _DEFAULT, assignments: Sequence[str] = ()) -> 
 
 
 def _settings_from(pipeline: str, changes: list[dict[str, Any]]) -> Settings:
-    content = known = _recipe("pipelines", _DEFAULT)
-    for change in changes:
-        content = _merged(content, change)
+    known = _recipe("pipelines", _DEFAULT)
+    content = reduce(_merged, changes, known)
     files = [pipeline]
     for key, folder in _DESIGNS.items():
         own = dict(content[key]) if isinstance(content[key], dict) else {"design": content[key]}
@@ -335,10 +335,8 @@ def _settings_from(pipeline: str, changes: list[dict[str, Any]]) -> Settings:
         raise UmiError("bad_setting", message, "Use --pipeline egocentric, or leave the setting out.", "images")
     if images.whole_frame is None:
         is_of_hands = settings.tool == "hands" and settings.hands.source != "camera"
-        settings = replace(
-            settings, images=replace(images, whole_frame=is_of_hands and not (images.size or images.fov))
-        )
+        images = replace(images, whole_frame=is_of_hands and not (images.size or images.fov))
     parse(settings.export.action or "")
     _check_descriptor(settings.slam.descriptor)
     given = frozenset(key for change in changes for key in _keys(change))
-    return replace(settings, given=given, files=tuple(files), changes=tuple(changes))
+    return replace(settings, images=images, given=given, files=tuple(files), changes=tuple(changes))

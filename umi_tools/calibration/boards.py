@@ -21,11 +21,8 @@ def _sharpened(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     gaps = np.linalg.norm(pixels[:, None] - pixels, axis=-1) + np.diag(np.full(len(pixels), np.inf))
     radius = int(np.clip(gaps.min() / 4, 2, 8))
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 0.005)
-    return (
-        cv2.cornerSubPix(image, pixels.astype(np.float32), (radius, radius), (-1, -1), stop)
-        .reshape(-1, 2)
-        .astype(float)
-    )
+    sharp = cv2.cornerSubPix(image, pixels.astype(np.float32), (radius, radius), (-1, -1), stop)
+    return sharp.reshape(-1, 2).astype(float)
 
 
 def find_chessboard(image: np.ndarray, corners: tuple[int, int] | None) -> BoardView | None:

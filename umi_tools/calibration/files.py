@@ -40,11 +40,10 @@ class _StoredCamera:
     source: str = ""
 
     def fields(self) -> foreign.Fields:
-        fields = {name: value for name, value in vars(self).items() if value is not None and name != "source"}
-        if self.lens and not (
-            min(*self.lens.size, *self.lens.focal) > 0 and np.isfinite(self.lens.packed.reshape(10)).all()
-        ):
+        lens = self.lens
+        if lens and not (min(*lens.size, *lens.focal) > 0 and np.isfinite(lens.packed.reshape(10)).all()):
             raise ValueError("a lens needs a positive size and focal length")
+        fields = {name: value for name, value in vars(self).items() if value is not None and name != "source"}
         arrays = {"T_imu_cam": foreign.rigid, "imu_gains": lambda gains: np.reshape(gains, 6)}
         return fields | {name: convert(fields[name]) for name, convert in arrays.items() if name in fields}
 
@@ -75,12 +74,14 @@ def _stored(camera: Camera) -> dict[str, Any]:
 
 def calibration_text(calibration: Calibration) -> str:
     cameras = {name: _stored(camera) for name, camera in calibration.cameras.items()}
-    content = {
-        "schema": SCHEMA,
-        "cameras": cameras,
-        "rails": {name: asdict(rail) for name, rail in calibration.rails.items()},
-    }
-    return json.dumps(content, indent=1, default=np.ndarray.tolist)
+    rails = {name: asdict(rail) for name, rail in calibration.rails.items()}
+    return json.dumps({"schema": SCHEMA, "cameras": cameras, "rails": rails}, indent=1, default=np.ndarray.tolist)
+
+
+def _rail(stored: dict[str, Any]) -> Rail:
+    axis = np.array(stored["axis"], float).reshape(3)
+    offsets = np.array(stored["offsets"], float).reshape(2, 3)
+    return Rail(axis, offsets, float(stored["middle"]), float(stored["closed"]))
 
 
 def _own(content: dict[str, Any], path: Path, default: Camera) -> Calibration:
@@ -91,16 +92,7 @@ def _own(content: dict[str, Any], path: Path, default: Camera) -> Calibration:
         name: completed(shipped.validated(_StoredCamera, c, path).fields(), default)
         for name, c in content["cameras"].items()
     }
-    rails = {
-        name: Rail(
-            np.array(r["axis"], float).reshape(3),
-            np.array(r["offsets"], float).reshape(2, 3),
-            float(r["middle"]),
-            float(r["closed"]),
-        )
-        for name, r in content["rails"].items()
-    }
-    return Calibration(cameras, rails)
+    return Calibration(cameras, {name: _rail(each) for name, each in content["rails"].items()})
 
 
 def completed(fields: foreign.Fields, default: Camera) -> Camera:
@@ -142,6 +134,5 @@ def read_calibration(path: Path, default: Camera) -> Calibration:
     except KeyError as error:
         raise UmiError("bad_calibration", f"It has no {error}.", _REMEDY, path) from error
     except (OSError, ValueError, TypeError, AttributeError, SystemError, cv2.error) as error:
-        raise UmiError(
-            "bad_calibration", f"It cannot be read: {' '.join(str(error).split())}.", _REMEDY, path
-        ) from error
+        cause = " ".join(str(error).split())
+        raise UmiError("bad_calibration", f"It cannot be read: {cause}.", _REMEDY, path) from error

@@ -39,13 +39,8 @@ def _first_guess(views: list[BoardView], size: tuple[int, int]) -> tuple[Lens, l
         for radial in ((0.0, 0.0, 0.0, 0.0), (1 / 3, 2 / 15, 0.0, 0.0)):
             lens = Lens(size, (focal, focal), centre, radial)
             poses = [tags.locate_points(view.points, lens.rays(view.pixels)) for view in views]
-            guesses.append(
-                (
-                    np.median([norm(_errors(lens, T, view)).mean() for T, view in zip(poses, views, strict=True)]),
-                    lens,
-                    poses,
-                )
-            )
+            misses = [norm(_errors(lens, T, view)).mean() for T, view in zip(poses, views, strict=True)]
+            guesses.append((np.median(misses), lens, poses))
     return min(guesses, key=lambda guess: guess[0])[1:]
 
 
@@ -54,9 +49,7 @@ def _refined(lens: Lens, poses: list[np.ndarray], views: list[BoardView]) -> tup
 
     def unpacked(x: np.ndarray) -> tuple[Lens, list[np.ndarray]]:
         each = x[_LENS:].reshape(-1, 6)
-        return Lens(lens.size, (x[0], x[1]), (x[2], x[3]), tuple(x[4:8]), tuple(x[8:10])), list(
-            pose(exp(each[:, :3]), each[:, 3:])
-        )
+        return lens.with_packed(x[:_LENS]), list(pose(exp(each[:, :3]), each[:, 3:]))
 
     def errors(x: np.ndarray) -> np.ndarray:
         trial, placed = unpacked(x)
@@ -73,9 +66,8 @@ def fit_lens(views: list[BoardView], size: tuple[int, int]) -> LensFit:
         lens, poses = _first_guess(views, size)
     while len(views) >= _FEWEST_VIEWS:
         lens, poses, sigmas = _refined(lens, poses, views)
-        each = np.array(
-            [np.sqrt(np.mean(norm(_errors(lens, T, view)) ** 2)) for T, view in zip(poses, views, strict=True)]
-        )
+        misses = (norm(_errors(lens, T, view)) for T, view in zip(poses, views, strict=True))
+        each = np.sqrt([np.mean(miss**2) for miss in misses])
         kept = np.flatnonzero(each < max(3 * np.median(each), 0.5))
         if len(kept) == len(views):
             rms = float(np.sqrt(np.average(each**2, weights=[len(view.points) for view in views])))
@@ -84,6 +76,5 @@ def fit_lens(views: list[BoardView], size: tuple[int, int]) -> LensFit:
         views = [views[index] for index in kept]
         poses = [poses[index] for index in kept]
     message = f"The board was found well in {len(views)} view(s), and {_FEWEST_VIEWS} are needed."
-    raise UmiError(
-        "no_board", message, "Check --chessboard (inner corners) or --charuco (squares), and film it sharp and whole."
-    )
+    remedy = "Check --chessboard (inner corners) or --charuco (squares), and film it sharp and whole."
+    raise UmiError("no_board", message, remedy)

@@ -124,12 +124,8 @@ def parse(name: str) -> Convention:
 
     def refuse(message: str) -> UmiError:
         choices = "; ".join("|".join(words) for words in _WORDS.values())
-        return UmiError(
-            "bad_setting",
-            message,
-            f"Use {', '.join(PRESETS)}, or words from: {choices}; chunk=N; start=N; stride=N; history=N.",
-            name,
-        )
+        remedy = f"Use {', '.join(PRESETS)}, or words from: {choices}; chunk=N; start=N; stride=N; history=N."
+        return UmiError("bad_setting", message, remedy, name)
 
     for word in filter(None, re.split(r"[\s,]+", PRESETS[text].action if text in PRESETS else text)):
         word = _SPELLINGS.get(word, word)

@@ -22,11 +22,11 @@ def _turns(width: np.ndarray, least: float) -> list[int]:
         low = row if value < values[low] else low
         high = row if value > values[high] else high
         if closing is not True and values[high] - value >= least:
-            turns = [*turns, high]
+            turns.append(high)
             low = row
             closing = True
         elif closing is not False and value - values[low] >= least:
-            turns = [*turns, low]
+            turns.append(low)
             high = row
             closing = False
     return turns if closing is None else [*turns, low if closing else high]

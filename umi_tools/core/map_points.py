@@ -11,7 +11,7 @@ _MOST = 4000
 def as_text(points: np.ndarray) -> str:
     """One for each small cell of space."""
     kept = points[np.unique(np.floor(points / _CELL_M), axis=0, return_index=True)[1]]
-    kept = kept[spread(len(kept), _MOST)] if len(kept) else kept
+    kept = kept[spread(len(kept), _MOST)]
     return " ".join(map(str, (1e3 * kept).round().astype(int).ravel()))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal
 
 import numpy as np
@@ -45,9 +46,7 @@ def find_decimal_mark(cells: Sequence[str]) -> DecimalMark | None:
 def parse_numbers(cells: Sequence[str], mark: DecimalMark | None = None) -> np.ndarray:
     """A column of numbers. Raises ValueError."""
     mark = mark or find_decimal_mark(cells) or "."
-    try:
-        if mark == ".":
+    if mark == ".":
+        with suppress(ValueError):
             return np.array(cells, float)
-    except ValueError:
-        pass
     return np.array([parse_number(cell, mark) for cell in cells])

@@ -32,12 +32,11 @@ def decode_clip(recording: Recording, camera: Camera, gripper: Gripper, wanted: 
     masked = gripper.mask(clip.size, list(gripper.outlines)) if probe.fingers else None
     tracker = Tracker(camera, clip.imu, clip.fps, masked) if wanted.tracks else None
     second_lens = probe.capture.finger_lens if probe.capture else None
-    follower = Follower(probe.fingers, second_lens or camera.lens) if wanted.fingers and probe.fingers else None
-    close_ups = (
-        finger_pictures(probe.device, recording.file.path, probe.capture)
-        if probe.device and probe.capture and second_lens
-        else None
-    )
+    finger_lens = second_lens or camera.lens
+    follower = Follower(probe.fingers, finger_lens) if wanted.fingers and probe.fingers else None
+    close_ups = None
+    if probe.device and probe.capture and second_lens:
+        close_ups = finger_pictures(probe.device, recording.file.path, probe.capture)
     other_tags = set(probe.tags) - set(probe.fingers.numbers if probe.fingers else ())
     painter = Painter(gripper, clip.size, size, bool(other_tags)) if size and wanted.fingers else None
     corners = []
@@ -50,4 +49,4 @@ def decode_clip(recording: Recording, camera: Camera, gripper: Gripper, wanted: 
         return painter.paint(frame.rgb(size), _UNSEEN if close_ups else corners[-1]) if painter else frame.rgb(size)
 
     frames = recording.pictures()
-    return replace(decode(frames, clip, second_lens or camera.lens, tracker, see), corners=np.array(corners))
+    return replace(decode(frames, clip, finger_lens, tracker, see), corners=np.array(corners))

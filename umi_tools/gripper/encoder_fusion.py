@@ -33,17 +33,14 @@ class _Clip:
 
     def angles(self) -> np.ndarray:
         """At each frame; NaN where the log is silent."""
-        t = self.place.start_s + self.place.rate * self.track.times
-        times = self.run.times
+        t = self.place.clock(self.track.times)
+        times, turns = self.run.times, self.run.turns
         after = np.searchsorted(times, t).clip(1, len(times) - 1)
         earlier = times[after - 1]
         later = times[after]
-        angles = self.run.turns[after - 1] + (self.run.turns[after] - self.run.turns[after - 1]) * (t - earlier) / (
-            later - earlier
-        )
-        return np.where(
-            (later - earlier < _LONGEST_SILENCE_S) & (earlier <= t) & (t <= later), angles + self.turned, np.nan
-        )
+        angles = turns[after - 1] + (turns[after] - turns[after - 1]) * (t - earlier) / (later - earlier)
+        is_logged = (later - earlier < _LONGEST_SILENCE_S) & (earlier <= t) & (t <= later)
+        return np.where(is_logged, angles + self.turned, np.nan)
 
     def pairs(self) -> np.ndarray:
         both = np.stack([self.angles(), self.track.width])
@@ -51,9 +48,8 @@ class _Clip:
 
     def refitted(self, curve: Polynomial) -> "_Clip":
         def moved(x: np.ndarray) -> "_Clip":
-            return replace(
-                self, place=replace(self.place, start_s=self.place.start_s + x[0] * self.place.matched), turned=x[1]
-            )
+            start_s = self.place.start_s + x[0] * self.place.matched
+            return replace(self, place=replace(self.place, start_s=start_s), turned=x[1])
 
         def errors(x: np.ndarray) -> np.ndarray:
             return np.nan_to_num(curve(moved(x).angles()) - self.track.width) / _NOISE_M
@@ -79,7 +75,7 @@ def _fused(clip: _Clip, curve: Polynomial) -> WidthTrack:
     """The tags are the more exact, so they stand where both are seen, and pin the encoder either side of a gap."""
     track = clip.track
     angles = clip.angles()
-    (low, high) = curve.domain
+    low, high = curve.domain
     angles[np.abs(angles - (low + high) / 2) > (0.5 + _BEYOND_RANGE) * (high - low)] = np.nan
     encoded = curve(angles)
     findings = list(track.findings)
@@ -140,31 +136,23 @@ def _turns(run: EncoderRun) -> Trace:
 
 def fuse(log: EncoderLog, tracks: list[WidthTrack], starts: np.ndarray) -> Fusion:
     """The tracks are one camera's, in order, and `starts` on its clock or NaN."""
-    places = locate(
-        list(map(_widths, tracks)), starts, list(map(_turns, log.runs)), _MOST_UNEXPLAINED, _LEAST_TRAVEL_TURNS / 4
-    )
+    logged = list(map(_turns, log.runs))
+    places = locate(list(map(_widths, tracks)), starts, logged, _MOST_UNEXPLAINED, _LEAST_TRAVEL_TURNS / 4)
     clips = {n: _Clip(tracks[n], log.runs[place.run], place) for n, place in sorted(places.items())}
     clips = {n: clip for n, clip in clips.items() if clip.pairs().shape[1] > 10}
     if not clips:
-        raise UmiError(
-            "encoder_unmatched", "Nothing in it moves as the gripper's fingers do, so it is not used.", _UNMATCHED
-        )
+        message = "Nothing in it moves as the gripper's fingers do, so it is not used."
+        raise UmiError("encoder_unmatched", message, _UNMATCHED)
     curve = _curve([max(clips.values(), key=lambda clip: np.ptp(clip.pairs()[1]))])
     for _ in range(3):
         clips = {n: clip.refitted(curve) for n, clip in clips.items()}
         curve = _curve(list(clips.values()))
-    places = place_neighbours(
-        {n: clip.place for n, clip in clips.items()}, starts, [(run.times[0], run.times[-1]) for run in log.runs]
-    )
+    spans = [(run.times[0], run.times[-1]) for run in log.runs]
+    places = place_neighbours({n: clip.place for n, clip in clips.items()}, starts, spans)
     clips = {n: _Clip(tracks[n], log.runs[place.run], place).refitted(curve) for n, place in sorted(places.items())}
     clips = _with_slips(clips, curve)
     angles, widths = np.concatenate([clip.pairs() for clip in clips.values()], axis=1)
     fused = [_fused(clips[n], curve) if n in clips else track for n, track in enumerate(tracks)]
     unplaced = [n for n in range(len(tracks)) if n not in clips or np.isnan(clips[n].angles()).all()]
-    return Fusion(
-        fused,
-        unplaced,
-        {n: clip.place for n, clip in clips.items()},
-        float(np.sqrt(np.mean((curve(angles) - widths) ** 2))),
-        *curve.linspace(21),
-    )
+    rms_m = float(np.sqrt(np.mean((curve(angles) - widths) ** 2)))
+    return Fusion(fused, unplaced, {n: clip.place for n, clip in clips.items()}, rms_m, *curve.linspace(21))

@@ -31,18 +31,22 @@ _SMALLEST_PART = 0.005
 _GREY = 64, 192  # In a picture, these are the fingers. Brighter is the body.
 
 
+def _tag_corners(probes: Sequence[Probe]) -> np.ndarray:
+    """(tags, 4, 2), for every finger tag that was found."""
+    corners = np.concatenate([each.fingers.corners for each in probes if each.fingers] or [np.zeros((0, 2, 4, 2))])
+    return corners[np.isfinite(corners).all((2, 3))]
+
+
 def tags_under_body(probes: Sequence[Probe], gripper: Gripper) -> bool:
     """The design's body cannot be where this gripper's finger tags are."""
-    corners = np.concatenate([each.fingers.corners for each in probes if each.fingers] or [np.zeros((0, 2, 4, 2))])
     size = probes[0].clip.size
-    x, y = corners[np.isfinite(corners).all((2, 3))].reshape(-1, 2).clip(0, np.subtract(size, 1)).astype(int).T
+    x, y = _tag_corners(probes).reshape(-1, 2).clip(0, np.subtract(size, 1)).astype(int).T
     return bool(len(x) and np.mean(gripper.mask(size, ["body"])[y, x] > 127) > 0.5)
 
 
 def tags_askew(probes: Sequence[Probe], lens: Lens) -> bool:
     """The original's finger tags lie square to the camera."""
-    corners = np.concatenate([each.fingers.corners for each in probes if each.fingers] or [np.zeros((0, 2, 4, 2))])
-    H = homography(corners[np.isfinite(corners).all((2, 3))], lens)
+    H = homography(_tag_corners(probes), lens)
     across = np.abs(unit(H.mT[:, :2])[..., 0]).max(1)
     return bool(len(H) and np.median(across) < np.cos(_MOST_ASKEW_RAD))
 
@@ -92,13 +96,12 @@ def _body(usual: np.ndarray, still: np.ndarray, tags: np.ndarray, tip: np.ndarra
     ahead = (np.abs(x - tip[0]) < len(usual) / 4) & (np.abs(y - tip[1] + len(usual) / 16) < len(usual) / 16)
     table = np.median(usual[ahead], axis=0) if ahead.any() else np.zeros(3)
     is_unlike = np.abs(usual - table).max(2) > _UNLIKE_THE_TABLE
-    found = (still & may_be & is_unlike & (usual.max(2) > _BLACK)).astype(np.uint8)
+    is_black = usual.max(2) <= _BLACK
+    found = (still & may_be & is_unlike & ~is_black).astype(np.uint8)
     found = cv2.morphologyEx(found, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
     found = cv2.morphologyEx(found, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
     # The body is fixed to the camera, so it reaches the picture's edge.
-    edge = (y == len(usual) - 1) | (
-        cv2.dilate((still & (usual.max(2) <= _BLACK)).astype(np.uint8), np.ones((9, 9))) > 0
-    )
+    edge = (y == len(usual) - 1) | (cv2.dilate((still & is_black).astype(np.uint8), np.ones((9, 9))) > 0)
     parts = cv2.connectedComponents(found)[1]
     is_large = np.bincount(parts.ravel())[parts] > _SMALLEST_PART * parts.size
     return np.isin(parts, parts[edge & is_large & (found > 0)])

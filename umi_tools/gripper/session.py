@@ -95,17 +95,10 @@ class Grippers(FirstPass):
     def _cut(self, trajectories: Trajectories, widths: Widths) -> dict[str, Cuts]:
         settings = self.settings
         rules = settings.width.longest_bridge_s, settings.episodes
-        calls = {
-            take.id: (
-                self.decoded[take.id],
-                take.clip,
-                trajectories[take.id],
-                widths[take.id],
-                tool_in_camera(take, settings),
-                *rules,
-            )
-            for take in self.takes
-        }
+        calls = {}
+        for take in self.takes:
+            measured = self.decoded[take.id], take.clip, trajectories[take.id], widths[take.id]
+            calls[take.id] = (*measured, tool_in_camera(take, settings), *rules)
         results = self.workers.map("Cutting episodes", cut_clip, calls)
         cuts: dict[str, Cuts] = {}
         for take in self.takes:

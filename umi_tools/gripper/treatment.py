@@ -14,9 +14,8 @@ class Treatment:
         """`lens` is the whole frame's, and is needed for a field of view."""
         self._wanted = wanted
         self._where = None
-        self._mirrors = (
-            middle_of(gripper.mask(lens.size if lens else gripper.outline_size, ["mirror"]), stored_size) > 127
-        )
+        frame_size = lens.size if lens else gripper.outline_size
+        self._mirrors = middle_of(gripper.mask(frame_size, ["mirror"]), stored_size) > 127
         if wanted.fov and lens:
             x, y = (np.arange(side) - (side - 1) / 2 for side in wanted.size)
             focal = wanted.size[1] / 2 / np.tan(np.radians(wanted.fov) / 2)
@@ -25,9 +24,8 @@ class Treatment:
 
     def __call__(self, rgb: np.ndarray) -> np.ndarray:
         if self._wanted.mirrors != "keep":
-            rgb = np.where(
-                self._mirrors[..., None], rgb[:, ::-1] if self._wanted.mirrors == "swap" else np.uint8(0), rgb
-            )
+            instead = rgb[:, ::-1] if self._wanted.mirrors == "swap" else np.uint8(0)
+            rgb = np.where(self._mirrors[..., None], instead, rgb)
         if self._where is None:
             return middle_of(rgb, self._wanted.size)
         return cv2.remap(rgb, self._where, None, cv2.INTER_LINEAR)

@@ -45,10 +45,8 @@ def knocked(rail: Rail, reference: Rail) -> Finding | None:
     turn = max(*turns, abs(rail.middle - reference.middle) / norm(reference.offsets).mean())
     if turn < _KNOCKED_RAD:
         return None
-    message = (
-        f"The fingers sit {np.degrees(turn):.1f}° from where they were calibrated, so the camera's mount has moved"
-    )
-    message += " and the tool's pose is off by as much."
+    message = f"The fingers sit {np.degrees(turn):.1f}° from where they were calibrated,"
+    message += " so the camera's mount has moved and the tool's pose is off by as much."
     return Finding("calibration_drift", message, "Seat and tighten the mount, then film the gripper calibration again.")
 
 
@@ -87,12 +85,8 @@ def bridge_gaps(track: WidthTrack, longest_bridge_s: float) -> WidthTrack:
             message = "Neither finger tag can be seen, so the width is unknown and this stretch is cut."
             remedy = "Keep hands and objects off the tags, and keep the tags clean and flat."
             findings.append(Finding("tags_hidden", message, remedy, *seconds(times, gap)))
-    return replace(
-        track,
-        width=width,
-        bridged=track.bridged | (np.isnan(track.width) & np.isfinite(width)),
-        findings=tuple(findings),
-    )
+    filled = np.isnan(track.width) & np.isfinite(width)
+    return replace(track, width=width, bridged=track.bridged | filled, findings=tuple(findings))
 
 
 def closings(corners: np.ndarray, lens: Lens) -> int:

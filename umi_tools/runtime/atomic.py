@@ -72,11 +72,9 @@ class Staging:
         self._steps.clear()
 
     def __exit__(self, *error: object) -> None:
-        try:
+        with self._scratch:
             for step in () if error[0] else self._steps:
                 step()
-        finally:
-            self._scratch.close()
 
 
 @contextmanager

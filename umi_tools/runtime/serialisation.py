@@ -31,10 +31,8 @@ def _flattened(value: Any, members: list[np.ndarray], file: BinaryIO) -> Any:
     if isinstance(value, Enum):
         return {"class": kind, "fields": {"value": value.value}}
     if is_dataclass(value):
-        return {
-            "class": kind,
-            "fields": {f.name: _flattened(getattr(value, f.name), members, file) for f in fields(value)},
-        }
+        flattened = {f.name: _flattened(getattr(value, f.name), members, file) for f in fields(value)}
+        return {"class": kind, "fields": flattened}
     if isinstance(value, dict):
         return {"dict": _flattened(list(value.items()), members, file)}
     if isinstance(value, list | tuple):

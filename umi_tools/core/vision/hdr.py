@@ -7,9 +7,8 @@ _PQ = 16  # FFmpeg's numbers for the two transfer functions of BT.2100.
 _HLG = 18
 _WHITE_NITS = 203  # A sheet of paper, by BT.2408.
 _KNEE = 0.75  # Of white. Brighter things are pressed into the room that is left.
-_BT_2020_TO_709 = np.array(
-    [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]
-)  # BT.2087.
+# From BT.2087.
+_BT_2020_TO_709 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
 _LUMINANCE = np.array([0.2627, 0.678, 0.0593], np.float32)
 _DISPLAY_GAMMA = 2.4  # BT.1886.
 

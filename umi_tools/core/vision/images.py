@@ -10,9 +10,8 @@ import numpy as np
 
 from umi_tools.core.maths.compiled import kernel
 
-Image = (
-    np.ndarray | bytes
-)  # RGB, or JPEG or JPEG XL. Compressed ones are passed on where they can be: that loses nothing.
+# RGB, or JPEG or JPEG XL. Compressed ones are passed on where they can be: that loses nothing.
+Image = np.ndarray | bytes
 T = TypeVar("T")
 LEVEL = 99  # The original UMI's JPEG XL quality.
 EFFORT = 2  # At this quality, more effort takes far longer for a file that is a few percent smaller.

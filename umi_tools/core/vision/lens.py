@@ -60,6 +60,11 @@ class Lens:
     def packed(self) -> np.ndarray:
         return np.array([*self.focal, *self.centre, *self.radial, *self.tangential], float)
 
+    def with_packed(self, packed: np.ndarray) -> "Lens":
+        """A lens of this size, with those figures."""
+        fx, fy, x, y, *terms = packed.tolist()
+        return Lens(self.size, (fx, fy), (x, y), tuple(terms[:4]), tuple(terms[4:]))
+
     @cached_property
     def _radius_table(self) -> tuple[np.ndarray, np.ndarray]:
         """Radius in focal lengths against angle, as far as it keeps growing."""
@@ -77,7 +82,7 @@ class Lens:
         """Unit rays through pixels."""
         u = (pixels[..., 0] - self.centre[0]) / self.focal[0]
         v = (pixels[..., 1] - self.centre[1]) / self.focal[1]
-        (p1, p2) = self.tangential
+        p1, p2 = self.tangential
         a = u
         b = v
         for _ in range(3 * any(self.tangential)):
@@ -155,14 +160,10 @@ def nearest_lens(start: Lens, rays: np.ndarray, pixels: np.ndarray, loss: str = 
     """Ours for another model of lens, which puts these rays at these pixels."""
     from scipy.optimize import least_squares  # Slow to load.
 
-    def lens(x: np.ndarray) -> Lens:
-        values = x.tolist()
-        return Lens(start.size, (values[0], values[1]), (values[2], values[3]), tuple(values[4:8]), tuple(values[8:]))
-
     def misses(x: np.ndarray) -> np.ndarray:
-        return (lens(x).project(rays) - pixels).ravel()
+        return (start.with_packed(x).project(rays) - pixels).ravel()
 
-    return lens(least_squares(misses, start.packed, x_scale="jac", loss=loss, f_scale=_CLOSE_PX).x)
+    return start.with_packed(least_squares(misses, start.packed, x_scale="jac", loss=loss, f_scale=_CLOSE_PX).x)
 
 
 def pixel_grid(size: tuple[int, int]) -> np.ndarray:
