@@ -219,15 +219,14 @@ def _streams(episode: Episode, before: Streams | None) -> tuple[Streams, bool]:
             stale += [HAND_JOINTS]
         if not is_new("joints"):
             stale += [JOINTS, FEASIBLE, *filter(is_of_a_robot, base.carried)]
-        arrays = {name: values for name, values in arrays.items() if _ARRAYS[name] not in stale}
-    carried = {name: values for name, values in arrays.items() if name in ("state", "action")}
-    known = {_ARRAYS[name]: values for name, values in arrays.items() if name not in carried}
+    known = {_ARRAYS[name]: values for name, values in arrays.items() if _ARRAYS[name] not in stale}
+    carried = dict(episode.streams) | {name: known.pop(name) for name in (STATE, ACTION) if name in known}
     if POSE in known:
         unmarked = np.zeros(known[WIDTH].shape, bool)
         defaults = {SIGMA: np.full(unmarked.shape, np.nan), POSE_BRIDGED: unmarked, WIDTH_BRIDGED: unmarked}
         known = {name: each for name, each in defaults.items() if name == SIGMA or name not in base} | known
     others = {}
-    for name, values in {**episode.streams, **{_ARRAYS[name]: each for name, each in carried.items()}}.items():
+    for name, values in carried.items():
         old = base.carried.get(name, Stream(times))
         others[name] = replace(old, values=np.asarray(values), unit=episode.units.get(name, ""))
     frames = {FRAME: np.tile(np.arange(len(times))[:, None], max(len(episode.cameras), 1))}
@@ -238,19 +237,21 @@ def _streams(episode: Episode, before: Streams | None) -> tuple[Streams, bool]:
     return streams.with_values(known | frames).with_streams(others).without(*filter(is_of_a_robot, stale)), moved
 
 
+def _loaded_cameras(episode: Episode) -> list[str]:
+    """Those whose images `with_images` has not replaced."""
+    return [name for name in episode.cameras if isinstance(episode._images[name], partial)]
+
+
 def _layout(episode: Episode, streams: Streams, before: Layout | None) -> Layout:
     cameras = {name: episode.images(name)[0].shape[:2] for name in episode.cameras}
     layout = before or Layout({}, 0.0)
-    unchanged = [name for name in cameras if isinstance(episode._images[name], partial)]
-    views = {name: view for name, view in layout.views.items() if name in unchanged}
+    views = {name: view for name, view in layout.views.items() if name in _loaded_cameras(episode)}
     layout = replace(layout, cameras=cameras, robots=streams.robots, views=views)
     if abs(streams.fps - layout.fps) > 0.002 * streams.fps:
         layout = replace(layout, fps=streams.fps)
     joints = streams[JOINTS].shape[2] if JOINTS in streams else 0
     if episode.metric and streams.robots and joints != len(layout.joint_names):
-        layout = replace(
-            layout, robot="none", robot_model={}, joint_names=tuple(f"joint{index}" for index in range(joints))
-        )
+        layout = replace(layout.without_arm(), joint_names=tuple(f"joint{index}" for index in range(joints)))
     return layout
 
 
@@ -262,10 +263,7 @@ def _inner_episode(episode: Episode) -> inner.Episode:
     metadata = {key: str(value) for key, value in episode.metadata.items()}
     review = {key: metadata.pop(key) for key in ("decision", *base.review) if key in metadata}
     provenance = replace(base.provenance, sources=episode.sources)
-    if (
-        any(not isinstance(episode._images[name], partial) for name in episode.cameras)
-        or layout.cameras != base.layout.cameras
-    ):
+    if _loaded_cameras(episode) != list(episode.cameras) or layout.cameras != base.layout.cameras:
         provenance = replace(provenance, lenses=(), image_lenses=())
     if moved:
         provenance = replace(provenance, end_poses=(), map=None, joints_recorded=False)

@@ -15,25 +15,21 @@ from umi_tools.runtime.storage.addresses import MIRROR, with_urls
 from umi_tools.runtime.storage.mirror import mirroring
 
 from .annotate import annotate
-from .batch import batch
 from .calibrate import calibrate
 from .check import check
 from .diff import diff
 from .encoder import encoder
 from .evaluate import evaluate
 from .export import export
-from .hands import hands
 from .inspect import inspect
-from .process import process
+from .process import batch, process
 from .publish import publish
 from .quality import quality
-from .replay import replay
+from .replay import replay, view
 from .report import report
 from .retarget import retarget
 from .review import review
-from .slam import slam
-from .view import view
-from .width import width
+from .single_clip import hands, slam, width
 
 
 def _stop(*_: object) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from . import options
+from . import options, printing
 from .places import Place
 
 # docs/language.md says why these.
@@ -44,12 +44,10 @@ def annotate(as_json: bool, **given: Any) -> None:
     """Give an output folder's episodes instructions and steps, from a sheet, from speech or from pictures."""
     from umi_tools.pipeline import annotate as annotating
 
-    from .progress import progress_bars
-
     if given["server"] and not given["vision"]:
         raise click.UsageError("--server needs --vision MODEL, with the model's name on that server.")
-    with progress_bars() as progress:
+    with printing.progress_bars() as progress:
         report = annotating.annotate(annotating.AnnotateRequest(**given), progress)
     if not as_json:
         report["steps"] = "; ".join(f"{count} {origin}" for origin, count in report["steps"].items()) or "none"
-    options.show(report, as_json)
+    printing.show(report, as_json)

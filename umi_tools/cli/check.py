@@ -1,13 +1,17 @@
 """`umi check`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from umi_tools.core.findings import Finding
 
-from . import options
+from . import options, printing
 from .places import Place
+
+if TYPE_CHECKING:
+    from umi_tools.config import Settings
 
 
 @click.command()
@@ -15,17 +19,14 @@ from .places import Place
 @options.no_images
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @options.source
-@options.assignments
+@options.settings
 @options.as_json
-def check(dataset: Path, no_images: bool, strict: bool, assignments: tuple[str, ...], as_json: bool) -> None:
+def check(dataset: Path, no_images: bool, strict: bool, settings: "Settings", as_json: bool) -> None:
     """Look for faults in anyone's dataset. Exits with 1 if there are any."""
-    from umi_tools.config import load_settings
     from umi_tools.pipeline import check as checking
 
-    from .progress import progress_bars
-
-    with progress_bars() as progress:
-        report = checking.check(dataset, load_settings(assignments=assignments), not no_images, progress)
+    with printing.progress_bars() as progress:
+        report = checking.check(dataset, settings, not no_images, progress)
     lines = [
         f"{kind} {each['code']}: {Finding(**each)}"
         for kind, key in (("Fault", "findings"), ("Warning", "warnings"))
@@ -37,6 +38,6 @@ def check(dataset: Path, no_images: bool, strict: bool, assignments: tuple[str, 
         )
     counts = ", ".join(f"{count} {code}" for code, count in report["counts"].items())
     lines.append(("Passed" if report["passed"] else "Failed") + (f" ({counts})." if counts else "."))
-    options.tell_lines(lines, report, as_json)
+    printing.tell_lines(lines, report, as_json)
     if not report["passed"] or (strict and report["warnings"]):
         raise SystemExit(1)

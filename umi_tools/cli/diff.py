@@ -1,28 +1,30 @@
 """`umi diff`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from . import options
+from . import options, printing
 from .places import Place
+
+if TYPE_CHECKING:
+    from umi_tools.config import Settings
 
 
 @click.command()
 @click.argument("old", type=Place(exists=True))
 @click.argument("new", required=False, type=Place(exists=True))
-@options.assignments
+@options.settings
 @options.as_json
-def diff(old: Path, new: Path | None, assignments: tuple[str, ...], as_json: bool) -> None:
+def diff(old: Path, new: Path | None, settings: "Settings", as_json: bool) -> None:
     """Say what changed between two datasets, such as cups@1 and cups@2. Given one, list its versions."""
-    from umi_tools.config import load_settings
     from umi_tools.datasets.versions import diff as diffing
 
-    settings = load_settings(assignments=assignments)
     if not new:
         found = diffing.history(old, settings)
         form = "{} {id}: {train} train and {eval} eval; {added} added, {removed} removed, {changed} changed"
-        options.tell_lines((form.format(n, **each) for n, each in enumerate(found["versions"], 1)), found, as_json)
+        printing.tell_lines((form.format(n, **each) for n, each in enumerate(found["versions"], 1)), found, as_json)
         return
     found = diffing.diff(old, new, settings)
     lines = [
@@ -33,4 +35,4 @@ def diff(old: Path, new: Path | None, assignments: tuple[str, ...], as_json: boo
         ", ".join(f"{len(found[kind])} {kind}" for kind in ("added", "removed", "changed"))
         + f", {found['unchanged']} unchanged.",
     ]
-    options.tell_lines(lines, found, as_json)
+    printing.tell_lines(lines, found, as_json)

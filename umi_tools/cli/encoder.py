@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from . import options
+from . import options, printing
 
 _log = click.option(
     "-o",
@@ -29,7 +29,7 @@ def check(log: Path, as_json: bool = False) -> None:
     from umi_tools.ingest.encoder import transfer
 
     report = transfer.check(log)
-    options.show(report, as_json)
+    printing.show(report, as_json)
     if report["findings"]:
         raise SystemExit(1)
 
@@ -51,7 +51,7 @@ def fetch(source: str, output: Path, erase: bool) -> None:
         transfer.fetch_card(Path(source), output)
     else:
         transfer.fetch_board(source, output, erase)
-    options.show(transfer.check(output), False)
+    printing.show(transfer.check(output), False)
 
 
 @encoder.command()
@@ -65,4 +65,4 @@ def record(port: str, output: Path, seconds: float) -> None:
     output.parent.mkdir(parents=True, exist_ok=True)
     with suppress(KeyboardInterrupt):
         transfer.record(port, output, seconds)
-    options.show(transfer.check(output), False)
+    printing.show(transfer.check(output), False)

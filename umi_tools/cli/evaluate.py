@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from . import options
+from . import options, printing
 from .places import Place
 
 
@@ -33,7 +33,7 @@ def evaluate(dataset: Path, predictions: Path, output: Path | None, as_json: boo
         pairs = zip(each["policy"].values(), each["standing_still"].values(), strict=True)
         cells = ("" if own is None else f"{own:.1f} ({still:.1f})" for own, still in pairs)
         table.add_row(Text(name), str(each["predictions"]), *cells)
-    options.tell(
+    printing.tell(
         [table, Text(f"The dataset's version is {report['dataset']['version']}. See {' and '.join(report['files'])}.")],
         report,
         as_json,

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from . import options
+from . import options, printing
 from .places import Place
 
 
@@ -25,11 +25,7 @@ def _share(text: str) -> float:
 @click.command()
 @click.argument("sources", nargs=-1, required=True, type=Place(exists=True))
 @click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=Place(),
-    help="The dataset: a folder, or a .zip, .hdf5 or .mcap file.",
+    "-o", "--output", required=True, type=Place(), help="The dataset: a folder, or a .zip, .hdf5 or .mcap file."
 )
 @click.option("--format", type=options.FormatName(), help="Default: the preset's, or else zarr.")
 @click.option(
@@ -71,37 +67,20 @@ def _share(text: str) -> float:
 @click.option("--dry-run", is_flag=True, help="Say what the filters would cost, and write nothing.")
 @options.metadata
 @options.source
-@options.assignments
+@options.as_settings("export", "action", "eval_share", "eval_by", "codec", "mix", "steps_as_episodes")
+@options.as_settings("images", "size", "fov", "mirrors")
+@options.settings
 @options.as_json
-def export(sources: tuple[Path, ...], output: Path, assignments: tuple[str, ...], as_json: bool, **given: Any) -> None:
+def export(sources: tuple[Path, ...], output: Path, no_images: bool, as_json: bool, **given: Any) -> None:
     """Write one dataset from any number of output folders and datasets."""
-    from umi_tools.config import load_settings
     from umi_tools.datasets.curation.selection import Filter
     from umi_tools.pipeline import export as exporting
 
-    from .progress import progress_bars
-
-    sections = {
-        "export": ("action", "eval_share", "eval_by", "codec", "mix", "steps_as_episodes"),
-        "images": ("size", "fov", "mirrors"),
-    }
-    named = [
-        each
-        for section, keys in sections.items()
-        for each in options.assigned(section, **{key: given.pop(key) for key in keys})
-    ]
-    rules = Filter(
-        bool(given.pop("only")),
-        given.pop("min_score"),
-        given.pop("where"),
-        *map(given.pop, ("drop_worst", "thin_repeats", "balance_by", "trim_idle")),
-    )
-    images = not given.pop("no_images")
-    settings = load_settings(assignments=(*assignments, *named, *options.arm_assignments(given)))
-    with progress_bars() as progress:
-        report = exporting.export(
-            exporting.ExportRequest(sources, output, settings=settings, rules=rules, images=images, **given), progress
-        )
-    options.show(report, as_json)
+    of_the_filter = "min_score", "where", "drop_worst", "thin_repeats", "balance_by", "trim_idle"
+    rules = Filter(only_accepted=bool(given.pop("only")), **{name: given.pop(name) for name in of_the_filter})
+    request = exporting.ExportRequest(sources, output, rules=rules, images=not no_images, **given)
+    with printing.progress_bars() as progress:
+        report = exporting.export(request, progress)
+    printing.show(report, as_json)
     if report["flagged"] and not as_json:
         click.echo("Trainers ignore flags: --only accepted leaves flagged episodes out.")

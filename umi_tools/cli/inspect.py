@@ -1,30 +1,31 @@
 """`umi inspect`."""
 
-import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from . import options
+from . import options, printing
 from .places import Place
+
+if TYPE_CHECKING:
+    from umi_tools.config import Settings
 
 
 @click.command()
 @click.argument("path", type=Place(exists=True))
 @options.source
-@options.assignments
+@options.settings
 @options.as_json
-def inspect(path: Path, assignments: tuple[str, ...], as_json: bool) -> None:
+def inspect(path: Path, settings: "Settings", as_json: bool) -> None:
     """Say what a card, a clip, a telemetry file or a dataset holds, and what will go wrong with it."""
-    from umi_tools.config import load_settings
     from umi_tools.pipeline import inspect as inspection
     from umi_tools.report.tables import inspection_lines
 
-    settings = load_settings(assignments=assignments)
     if dataset := inspection.inspect_dataset(path, settings):
-        options.show(dataset, as_json)
+        printing.show(dataset, as_json)
         return
     found = inspection.inspect(path, settings)
-    click.echo(json.dumps(found, indent=1) if as_json else "\n".join(inspection_lines(found)))
+    printing.tell_lines(inspection_lines(found), found, as_json)
     if not any(file["usable"] for file in found["files"]):
         raise SystemExit(1)

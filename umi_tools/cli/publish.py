@@ -1,11 +1,15 @@
 """`umi publish`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from . import options
+from . import options, printing
 from .places import Place
+
+if TYPE_CHECKING:
+    from umi_tools.config import Settings
 
 
 @click.command()
@@ -17,7 +21,7 @@ from .places import Place
 @click.option("--public", is_flag=True, help="Make a new repository public. Default: private.")
 @options.keep
 @options.source
-@options.assignments
+@options.settings
 @options.as_json
 def publish(
     sources: tuple[Path, ...],
@@ -26,16 +30,13 @@ def publish(
     format: str | None,
     upload: str | None,
     public: bool,
-    assignments: tuple[str, ...],
+    settings: "Settings",
     as_json: bool,
 ) -> None:
     """Make the copy that leaves the building: faces blurred, no sound, no names, and a licence."""
-    from umi_tools.config import load_settings
     from umi_tools.pipeline import publish as publishing
 
-    from .progress import progress_bars
-
-    request = publishing.request_like(sources, output, format, load_settings(assignments=assignments), licence.lower())
-    with progress_bars() as progress:
+    request = publishing.request_like(sources, output, format, settings, licence.lower())
+    with printing.progress_bars() as progress:
         report = publishing.publish(request, upload, public, progress)
-    options.show(report, as_json)
+    printing.show(report, as_json)

@@ -1,11 +1,15 @@
 """`umi quality`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from . import options
+from . import options, printing
 from .places import Place
+
+if TYPE_CHECKING:
+    from umi_tools.config import Settings
 
 
 @click.command()
@@ -14,7 +18,7 @@ from .places import Place
 @options.no_images
 @options.metadata
 @options.source
-@options.assignments
+@options.settings
 @options.as_json
 def quality(
     source: Path,
@@ -22,25 +26,15 @@ def quality(
     no_images: bool,
     notes: dict[str, tuple[str, ...]],
     sheet: Path | None,
-    assignments: tuple[str, ...],
+    settings: "Settings",
     as_json: bool,
 ) -> None:
     """Flag and rank the episodes of any dataset, as `umi process` does its own."""
-    from umi_tools.config import load_settings
     from umi_tools.ingest.metadata import read_metadata
     from umi_tools.pipeline.quality import assess
     from umi_tools.report.closing import closing_lines
 
-    from .progress import progress_bars
-
     options.check_outputs(source, output)
-    with progress_bars() as progress:
-        summary = assess(
-            source,
-            load_settings(assignments=assignments),
-            read_metadata(None, sheet, notes),
-            not no_images,
-            output,
-            progress,
-        )
-    options.tell(closing_lines(summary, None), summary.as_plain(), as_json)
+    with printing.progress_bars() as progress:
+        summary = assess(source, settings, read_metadata(None, sheet, notes), not no_images, output, progress)
+    printing.tell(closing_lines(summary, None), summary.as_plain(), as_json)

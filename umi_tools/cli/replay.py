@@ -1,11 +1,15 @@
-"""`umi replay`."""
+"""`umi replay` and `umi view`: one episode, played on a robot or on the screen."""
 
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from . import options
+from . import options, printing
 from .places import Place
+
+if TYPE_CHECKING:
+    from umi_tools.config import Settings
 
 
 @click.command()
@@ -34,17 +38,28 @@ from .places import Place
     "--joint-names", default="", metavar="A,B,...", help="As the arm's driver has them, from the base outwards."
 )
 @options.source
-@options.assignments
+@options.settings
 @options.as_json
-def replay(joint_names: str, assignments: tuple[str, ...], as_json: bool, **given: Any) -> None:
+def replay(joint_names: str, as_json: bool, **given: Any) -> None:
     """Write one feasible episode as a timed joint trajectory. SOURCE is an output folder or a dataset."""
-    from umi_tools.config import load_settings
     from umi_tools.pipeline import replay as replaying
 
-    from .progress import progress_bars
-
-    settings = load_settings(assignments=(*assignments, *options.arm_assignments(given)))
     names = tuple(joint_names.replace(",", " ").split())
-    with progress_bars() as progress:
-        report = replaying.replay(replaying.ReplayRequest(settings=settings, joint_names=names, **given), progress)
-    options.show(report, as_json)
+    with printing.progress_bars() as progress:
+        report = replaying.replay(replaying.ReplayRequest(joint_names=names, **given), progress)
+    printing.show(report, as_json)
+
+
+@click.command()
+@click.argument("source", type=Place(exists=True))
+@click.option("--episode", default="0", metavar="ID|NUMBER", help="Default: the first.")
+@click.option("-o", "--output", type=Place(dir_okay=False), help="Write an .rrd file to open later.")
+@options.obstacles
+@options.source
+@options.settings
+def view(source: Path, episode: str, output: Path | None, settings: "Settings") -> None:
+    """Play an episode in Rerun, with its robot. SOURCE is an output folder or a dataset."""
+    from umi_tools.pipeline import replay as replaying
+
+    shown = replaying.view(source, episode, output, settings)
+    click.echo(f"Wrote {shown} to {output}. Open it with `rerun`." if output else f"Rerun is showing {shown}.")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from . import options
+from . import options, printing
 from .places import Place
 
 # Each kind of file, with what an earlier report of that kind has in it.
@@ -60,4 +60,4 @@ def report(
         kind = path.suffix.lower()
         # Excel reads UTF-8 only after a byte order mark.
         write_text(path, texts[kind](found), "utf-8-sig" if kind == ".csv" else "utf-8")
-    options.tell(team_tables.printed(found), found, as_json)
+    printing.tell(team_tables.printed(found), found, as_json)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from . import options
+from . import options, printing
 from .places import Place
 
 if TYPE_CHECKING:
@@ -39,8 +39,6 @@ def review(outputs: tuple[Path, ...], port: int, sample: float, open_it: bool, a
     from umi_tools.review.queue import Review
     from umi_tools.review.server import listening
 
-    from .progress import progress_bars
-
     review = Review(outputs, sample)
     for finding in review.left_out:
         click.echo(f"Left out: {finding}", err=True)
@@ -54,7 +52,7 @@ def review(outputs: tuple[Path, ...], port: int, sample: float, open_it: bool, a
             threading.Thread(target=_apply_in_pauses, args=[review], daemon=True).start()
         server.serve_forever()
     for output in review.behind:
-        with progress_bars() as progress:
+        with printing.progress_bars() as progress:
             summary = apply_review(output, progress)
         kept = sum(bool(take.segments) for take in summary.episodes)
         click.echo(

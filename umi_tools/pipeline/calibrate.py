@@ -66,21 +66,16 @@ def lens(
     fit = fit_lens([view for _, view in seen if view], seen[0][0])
     findings = []
     if fit.rms_px > max(fit.lens.size) / 2000 + 0.25:
-        findings.append(
-            Finding("poor_fit", "The corners fit poorly.", "Use a flat board, in good light, with stabilisation off.")
-        )
+        remedy = "Use a flat board, in good light, with stabilisation off."
+        findings.append(Finding("poor_fit", "The corners fit poorly.", remedy))
     if fit.coverage < 0.4 or max(fit.focal_sigma_px, fit.centre_sigma_px) > 0.005 * fit.lens.focal[0]:
-        findings.append(
-            Finding(
-                "poor_coverage", "These views leave the lens uncertain.", "Tilt the board, and take it to every edge."
-            )
-        )
+        remedy = "Tilt the board, and take it to every edge."
+        findings.append(Finding("poor_coverage", "These views leave the lens uncertain.", remedy))
     figures = {"views_used": fit.views, "views": len(seen), "rms_px": fit.rms_px, "coverage": fit.coverage}
     figures |= {"focal_sigma_px": fit.focal_sigma_px, "centre_sigma_px": fit.centre_sigma_px}
     camera = completed({"lens": fit.lens}, shipped_camera(settings.default_camera))
-    return _report(findings, **figures, focal_px=fit.lens.focal, centre_px=fit.lens.centre), Calibration(
-        {ANY_CAMERA: camera}
-    )
+    report = _report(findings, **figures, focal_px=fit.lens.focal, centre_px=fit.lens.centre)
+    return report, Calibration({ANY_CAMERA: camera})
 
 
 def gripper(path: Path, settings: Settings, calibration: Path | None) -> tuple[Report, Calibration]:

@@ -9,7 +9,7 @@ from typing import Any
 from umi_tools.config import Settings
 from umi_tools.core import divergence
 from umi_tools.core.episode import Episode, Status
-from umi_tools.core.findings import UmiError
+from umi_tools.core.findings import Finding, UmiError
 from umi_tools.datasets.companions import eval_path
 from umi_tools.datasets.curation.fingerprints import with_fingerprint
 from umi_tools.datasets.curation.selection import Filter
@@ -114,6 +114,17 @@ def _finish(
     return finish(new, recipe, workers, dataset_of(readers, place.path)), place
 
 
+def _why_none_is_left(finished: Finished) -> Finding:
+    reasons = ", ".join(f"{count} {reason}" for reason, count in finished.left_out.items()) or "the sources have none"
+    message = f"No episode is left ({reasons})."
+    remedies = [each.remedy for each in finished.findings if each.code == "left_out"]
+    of_episodes = (finding for each in finished.episodes for finding in each.findings)
+    if runaway := next((each for each in of_episodes if each.code == divergence.CODE), None):
+        message += f" {runaway.message} ({runaway.code})"
+        remedies.append(runaway.remedy)
+    return Finding("no_episodes", message, remedies[0] if remedies else "Loosen the filters.")
+
+
 def _run(request: ExportRequest, readers: list[Reader], path: Path, format: str, workers: Workers) -> dict[str, Any]:
     """`readers` have the dataset that is there, if there is one."""
     recipe = _recipe(request)
@@ -128,7 +139,7 @@ def _run(request: ExportRequest, readers: list[Reader], path: Path, format: str,
     place = Place(path, outside, [each.manifest for each in readers if each.manifest])
     base = readers if request.append else []
     finished, place = _finish(new, recipe, base, place, format, workers)
-    chosen, left_out = finished.chosen, finished.left_out
+    chosen = finished.chosen
     added = [each for each in chosen if each.provenance.dataset != str(path)]
     check_keeps_up(added if base else (), request.fps)
     findings = [*finished.findings, *filter_cost(finished.episodes, added, request.settings.quality.zone)]
@@ -137,24 +148,13 @@ def _run(request: ExportRequest, readers: list[Reader], path: Path, format: str,
     listed |= {each.id: (each.split, each.status) for each in chosen}
     report: dict[str, Any] = {"schema": 1, "dataset": None, "format": format, "episodes": len(listed)}
     report["sources"] = [describe_source(each) for each in new]
-    report["left_out"] = dict(left_out)
+    report["left_out"] = dict(finished.left_out)
     report["eval_episodes"] = sum(split == "eval" for split, _ in listed.values())
     report["flagged"] = sum(status == Status.FLAGGED for _, status in listed.values())
     if request.dry_run:
         return report | {"findings": list(map(asdict, findings))}
     if not chosen:
-        reasons = ", ".join(f"{count} {reason}" for reason, count in left_out.items()) or "the sources have none"
-        told = [each for each in findings if each.code == "left_out"]
-        told += [finding for each in finished.episodes for finding in each.findings if finding.code == divergence.CODE][
-            :1
-        ]
-        message = " ".join(
-            [
-                f"No episode is left ({reasons}).",
-                *(f"{each.message} ({each.code})" for each in told if each.code != "left_out"),
-            ]
-        )
-        raise UmiError("no_episodes", message, told[0].remedy if told else "Loosen the filters.", path)
+        raise UmiError.of(_why_none_is_left(finished).about(path))
 
     chosen = list(map(request.treat, chosen)) if request.treat else chosen
     planned = replace(
@@ -162,9 +162,9 @@ def _run(request: ExportRequest, readers: list[Reader], path: Path, format: str,
     )
     with Staging() as staging:
         written = write_dataset(place, chosen, planned, staging, workers.progress)
-    manifest, remarks = written.manifest, written.findings
-    report["dataset"] = str(path)
+    manifest = written.manifest
     report |= {
+        "dataset": str(path),
         "version": manifest.versions[-1].id,
         "rows": sum(each["rows"] for each in manifest.episodes.plain),
         "fps": round(manifest.fps, 3),
@@ -174,4 +174,4 @@ def _run(request: ExportRequest, readers: list[Reader], path: Path, format: str,
         report["eval_dataset"] = str(eval_path(path))
     if manifest.embodiments:
         report["embodiments"] = {each.name: round(each.weight, 3) for each in manifest.embodiments}
-    return report | {"findings": list(map(asdict, [*findings, *remarks]))}
+    return report | {"findings": list(map(asdict, [*findings, *written.findings]))}

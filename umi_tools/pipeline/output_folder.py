@@ -92,8 +92,8 @@ def load_run(output: Path) -> Run:
 def _under_review(output: Path, episodes: list[Episode]) -> Dataset:
     """Measured episodes bear no edits, so any that their review does not say are undone."""
     unsaid = {(each.demonstration, key) for each in episodes for key in EDITS}
-    dataset = Dataset(output, episodes, decisions=read_decisions(output), undone=read_undone(output) | unsaid)
-    return replace(dataset, annotations=read_annotations(output))
+    decisions, undone = read_decisions(output), read_undone(output) | unsaid
+    return Dataset(output, episodes, decisions=decisions, undone=undone, annotations=read_annotations(output))
 
 
 def _open_measured(output: Path, with_joints: bool, workers: Workers) -> Dataset:
@@ -117,15 +117,16 @@ def _open_measured(output: Path, with_joints: bool, workers: Workers) -> Dataset
     episodes = treat_images(episodes, plan(episodes, "zarr", recipe.settings, None, recipe.image_size))
     episodes = [replace(each, provenance=replace(each.provenance, dataset=str(output))) for each in episodes]
     episodes = with_own_videos(episodes, output, recipe.settings)
-    found = replace(
+    return replace(
         source,
+        format="output folder",
+        meaning="as umi measured it",
         episodes=episodes,
         eval_share=finished.splitting.share,
         eval_by=finished.splitting.by,
         most_fps=recipe.fps,
         annotations={},  # They are applied.
     )
-    return replace(found, format="output folder", meaning="as umi measured it")
 
 
 def open_source(path: Path, settings: Settings, workers: Workers, images: bool = True, joints: bool = True) -> Dataset:
@@ -218,10 +219,11 @@ def _remake_from_dataset(output: Path, staging: Staging, workers: Workers) -> Su
                 (shutil.copytree if path.is_dir() else shutil.copy)(path, new / path.name)
             shutil.copy(output / SUMMARY, new)
     before = read_summary(kept)
-    reader = open_reader(original_dataset(output), load_settings())
-    own = inherit(reader, load_settings(), None, images=True)
+    defaults = load_settings()
+    reader = open_reader(original_dataset(output), defaults)
+    own = inherit(reader, defaults, None, images=True)
     asked = reader.manifest and reader.manifest.export.action
-    settings = replace(load_settings(), export=replace(own.settings.export, action=asked or None))
+    settings = replace(defaults, export=replace(own.settings.export, action=asked or None))
     finished = finish([open_dataset(reader.path, settings)], Recipe(settings), workers)
 
     formats = [name for name in WRITERS if WRITERS[name].file_name in before.datasets]

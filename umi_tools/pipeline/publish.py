@@ -31,17 +31,8 @@ from .export import ExportRequest, export
 # The Hub's names for the licences that datasets usually have.
 LICENCES = (
     *("cc0-1.0", "cc-by-4.0", "cc-by-sa-4.0", "cc-by-nc-4.0", "cc-by-nd-4.0", "cc-by-nc-sa-4.0", "cc-by-nc-nd-4.0"),
-    *(
-        "apache-2.0",
-        "mit",
-        "bsd-3-clause",
-        "odc-by",
-        "odbl",
-        "pddl",
-        "cdla-permissive-2.0",
-        "cdla-sharing-1.0",
-        "other",
-    ),
+    *("apache-2.0", "mit", "bsd-3-clause"),
+    *("odc-by", "odbl", "pddl", "cdla-permissive-2.0", "cdla-sharing-1.0", "other"),
 )
 _SOUND = re.compile(r"sound|audio|speech|voice|microphone|(?<![a-z])mic(?![a-z])", re.IGNORECASE)
 
@@ -102,11 +93,8 @@ def request_like(
 ) -> ExportRequest:
     """A copy of one dataset of umi's has its format, its rate and its actions."""
     request = ExportRequest(sources, output, format or "lerobot", settings, licence=licence)
-    manifest = (
-        None
-        if format or len(sources) > 1 or summary_in(sources[0])
-        else open_reader(sources[0].absolute(), settings).manifest
-    )
+    is_one_dataset = len(sources) == 1 and not summary_in(sources[0])
+    manifest = open_reader(sources[0].absolute(), settings).manifest if is_one_dataset and not format else None
     if not manifest:
         return request
     export = replace(settings.export, action=settings.export.action or manifest.export.action)

@@ -1,7 +1,8 @@
-"""`umi replay`: one feasible episode, as a joint trajectory."""
+"""`umi replay` and `umi view`: one episode, as a joint trajectory or in Rerun."""
 
 import re
 from dataclasses import asdict, dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,6 @@ from umi_tools.datasets.curation.selection import named_episodes
 from umi_tools.datasets.loader import open_dataset
 from umi_tools.datasets.ownership import check_output_file
 from umi_tools.deploy.trajectories import eased, trajectory_of
-from umi_tools.deploy.trajectory_files import FORMS
 from umi_tools.retarget import checks
 from umi_tools.retarget.episodes import ARM_CODES, retarget
 from umi_tools.retarget.kinematics.arm import Arm
@@ -47,7 +47,7 @@ def _wanted(episodes: list[Episode], name: str | None) -> list[Episode]:
     return named_episodes(episodes, name)
 
 
-def _on_the_arm(episodes: list[Episode], request: ReplayRequest, progress: Progress) -> list[Episode]:
+def _with_joints(episodes: list[Episode], request: ReplayRequest, progress: Progress) -> list[Episode]:
     """The source's own joints will do, unless another arm, base, pace or width is asked for."""
     arm = request.settings.arm
     is_changed = any(key.startswith("arm.") for key in request.settings.given)
@@ -58,12 +58,10 @@ def _on_the_arm(episodes: list[Episode], request: ReplayRequest, progress: Progr
         raise UmiError("bad_setting", "Which robot is to be changed is not said.", "Add --robot NAME.", request.source)
     if not request.robot and not is_changed:
         return armed
-    label = robot_label(request.robot) if request.robot else armed[0].layout.robot
-    robot = (
-        load_robot(request.robot, arm)
-        if request.robot
-        else with_gripper(stored_robot(armed[0].layout, arm), arm.gripper)
-    )
+    if request.robot:
+        robot, label = load_robot(request.robot, arm), robot_label(request.robot)
+    else:
+        robot, label = with_gripper(stored_robot(armed[0].layout, arm), arm.gripper), armed[0].layout.robot
     with Workers(Cache(), cores(), progress) as workers:
         fitted = retarget([each for each in episodes if each.metric], robot, label, arm, workers)[0]
         return [each for each in fitted if each.has_rows]
@@ -104,6 +102,8 @@ def _joint_names(episode: Episode, given: tuple[str, ...]) -> list[str]:
 
 
 def replay(request: ReplayRequest, progress: Progress) -> dict[str, Any]:
+    from umi_tools.deploy.trajectory_files import FORMS  # Its libraries are slow to load.
+
     for output in request.outputs:
         if output.suffix.lower() not in FORMS:
             raise UmiError(
@@ -111,7 +111,7 @@ def replay(request: ReplayRequest, progress: Progress) -> dict[str, Any]:
             )
         check_output_file(output, FORMS[output.suffix.lower()].mark)
     dataset = open_dataset(request.source, request.settings, images=False)
-    episodes = _on_the_arm(_wanted(dataset.episodes, request.episode), request, progress)
+    episodes = _with_joints(_wanted(dataset.episodes, request.episode), request, progress)
     episode, streams = _first_feasible(episodes, request.source)
     robot = stored_robot(episode.layout, request.settings.arm)
     if robot.drive:
@@ -135,3 +135,28 @@ def replay(request: ReplayRequest, progress: Progress) -> dict[str, Any]:
         "files": list(map(str, request.outputs)),
         "findings": list(map(asdict, [*dataset.findings, *others])),
     }
+
+
+def view(source: Path, name: str, output: Path | None, settings: Settings) -> str:
+    """Shows an episode in Rerun's viewer, or writes it to a file for that. Gives its id."""
+    if not find_spec("rerun"):
+        raise UmiError("bad_setting", "Rerun is not installed.", "Install umi with its extra `view`.")
+    if output and (output.suffix.lower() != ".rrd" or output.exists()):
+        raise UmiError("bad_setting", "It is not a new .rrd file.", "Name one that is not there yet.", output)
+    import rerun
+
+    from umi_tools.report.scene import Scene
+
+    episode = named_episodes(open_dataset(source, settings).episodes, name)[0]
+    robot = None if episode.layout.robot == "none" else stored_robot(episode.layout, settings.arm)
+    recording = rerun.RecordingStream("umi")
+    if output:
+        with replacing(output) as new:
+            recording.save(new)
+            Scene(recording, episode).log(robot, settings.arm.obstacles)
+            recording.disconnect()
+    else:
+        recording.spawn()
+        Scene(recording, episode).log(robot, settings.arm.obstacles)
+        recording.flush()
+    return episode.id

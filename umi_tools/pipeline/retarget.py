@@ -48,12 +48,12 @@ def retarget_dataset(request: RetargetRequest, progress: Progress) -> dict[str, 
         for label, robot in robots.items():
             recipe = Recipe(settings, robot=robot, robot_label=label, image_size=settings.asked_image_size)
             finished = _without_rejected(finish([dataset], recipe, workers), request.source)
-            entries = summarise(finished.episodes, finished.chosen, finished.recipe.settings.export.keep)
-            summaries[label] = Summary(
-                command="retarget", robot=label, findings=tuple(finished.findings), episodes=entries
-            )
             if label in folders and finished.chosen:
                 summaries[label] = _write(folders[label], finished, _formats(request, folders[label]), workers)
+            else:
+                takes = summarise(finished.episodes, finished.chosen, settings.export.keep)
+                findings = tuple(finished.findings)
+                summaries[label] = Summary(command="retarget", robot=label, findings=findings, episodes=takes)
     return summaries
 
 
@@ -77,11 +77,11 @@ def _without_rejected(finished: Finished, source: Path) -> Finished:
     episodes = [each for each in finished.episodes if each.standing != Standing.REJECTED]
     if not episodes:
         raise UmiError("no_episodes", "Every episode was rejected in review.", "Accept some, or film more.", source)
-    count = len(finished.episodes) - len(episodes)
-    said = Finding(
-        "rejected", f"{count} episode(s) were rejected in review, and are left out.", "Nothing need be done."
-    )
-    return replace(finished, episodes=episodes, findings=[*finished.findings, *([said] if count else [])])
+    findings = list(finished.findings)
+    if count := len(finished.episodes) - len(episodes):
+        message = f"{count} episode(s) were rejected in review, and are left out."
+        findings.append(Finding("rejected", message, "Nothing need be done."))
+    return replace(finished, episodes=episodes, findings=findings)
 
 
 def _write(folder: Path, finished: Finished, formats: tuple[str, ...], workers: Workers) -> Summary:

@@ -17,11 +17,11 @@ from umi_tools.datasets.curation.annotations import read_annotations
 from umi_tools.datasets.curation.decisions import read_decisions
 from umi_tools.datasets.curation.selection import Filter
 from umi_tools.datasets.outputs.store import Measured, save_measured
-from umi_tools.datasets.outputs.summary import Summary, summarise, summary_in
+from umi_tools.datasets.outputs.summary import Summary, TakeSummary, summarise, summary_in
 from umi_tools.datasets.ownership import check_output_folder, files_of_a_run, held_formats
 from umi_tools.ingest.encoder.log import find_logs
 from umi_tools.ingest.footage import Footage, find_footage
-from umi_tools.ingest.metadata import Metadata, read_metadata, read_notes_file
+from umi_tools.ingest.metadata import Metadata, Notes, read_metadata, read_notes_file
 from umi_tools.ingest.recorders import list_devices
 from umi_tools.ingest.recordings import read_recordings
 from umi_tools.ingest.sensors.options import read_options
@@ -37,10 +37,10 @@ from umi_tools.runtime.worker import use_one_thread
 from umi_tools.runtime.workers import Progress, Workers
 
 from .finish import Finished, Recipe
+from .inspect import choose_tool
 from .measure import measure
 from .output_folder import RECIPE, Asked, Run, finish_run, load_run, save_run, write_outputs
 from .request import ProcessRequest
-from .tool_choice import choose_tool
 
 _FILES = "calibration.json", "report.html", RECIPE, "summary.json"
 _KEPT = Finding(
@@ -115,6 +115,13 @@ def _absolute(changes: Any) -> Any:
     return str(Path(changes).absolute()) if is_file else changes
 
 
+def _typed_labels(take: TakeSummary) -> Notes:
+    """Its notes, and its task unless that came from a review or an annotation."""
+    labels: Notes = {key: (value,) for key, value in take.notes.items()}
+    is_typed = take.tasks not in ((), (DEFAULT_TASK,)) and "corrected_task" not in take.metadata and not take.task_by
+    return labels | {"task": take.tasks} if is_typed else labels
+
+
 def _earlier_run(request: ProcessRequest) -> Run:
     """What the folder remembers. One from before recipe.json has its labels and its robot in its summary."""
     nothing = Run(
@@ -124,15 +131,7 @@ def _earlier_run(request: ProcessRequest) -> Run:
         return nothing
     if (request.output / RECIPE).exists():
         return load_run(request.output)
-    labels = {
-        take.id: {key: (value,) for key, value in take.notes.items()}
-        | (
-            {"task": take.tasks}
-            if take.tasks not in ((), (DEFAULT_TASK,)) and "corrected_task" not in take.metadata and not take.task_by
-            else {}
-        )
-        for take in summary.episodes
-    }
+    labels = {take.id: _typed_labels(take) for take in summary.episodes}
     robots = {"none", *shipped.known("calibration/robots"), *shipped.known("calibration/bodies")} - {"ur5e"}
     asked = replace(nothing.asked, changes=({"robot": summary.robot},) if summary.robot in robots else ())
     return replace(nothing, recipe=replace(nothing.recipe, notes=Metadata(earlier=labels)), asked=asked)

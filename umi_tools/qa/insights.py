@@ -48,16 +48,13 @@ def _coverage(takes: Sequence[TakeSummary], kind: str, size: float) -> dict[str,
 
 
 def _near_duplicates(members: list[Examined]) -> list[list[str]]:
-    pairs = []
+    pairs = set[tuple[str, ...]]()
     scaled = [member for member in members if member.measures.shape.size]
     for group in grouped(scaled, lambda member: [member.measures.shape.shape]).values():
         shapes = np.array([member.measures.shape.ravel() for member in group]) / len(group[0].measures.shape) ** 0.5
         distances, nearest = KDTree(shapes).query(shapes, 2, distance_upper_bound=_DUPLICATE_M)
-        pairs += [
-            tuple(sorted(row))
-            for row in ([group[i].name for i in two] for two in nearest[np.isfinite(distances).all(1)])
-        ]
-    return list(map(list, sorted(set(pairs))))
+        pairs |= {tuple(sorted(group[i].name for i in two)) for two in nearest[np.isfinite(distances).all(1)]}
+    return list(map(list, sorted(pairs)))
 
 
 def _of_the_footage(members: list[Examined]) -> dict[str, Any]:

@@ -7,9 +7,8 @@ import numpy as np
 
 from umi_tools.datasets.outputs.summary import Outcome, TakeSummary
 
-from .groups import grouped
-from .names import usual_spellings
-from .yields import DUPLICATE, pass_rate
+from .groups import grouped, usual_spellings
+from .yields import DUPLICATE
 
 _FEWEST_TO_COMPARE = 5
 _FEWEST_FOR_FATIGUE = 12
@@ -28,7 +27,7 @@ def group_figures(takes: list[TakeSummary]) -> dict[str, Any]:
     )
     return {
         "episodes": sum(take.parts for take in takes),
-        "pass_rate": pass_rate(usable, lost),
+        "pass_rate": round(usable / (usable + lost), 3) if usable + lost else None,
         "median_score": round(float(np.median([take.score for take in takes])), 3),
         "median_seconds": round(float(np.median(list(map(_length_s, takes)))), 2),
     }

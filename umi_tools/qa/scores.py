@@ -24,11 +24,8 @@ def _scored(episode: Episode, rules: Quality) -> Episode:
     parts = {name: factor for name, factor in episode.score_parts.items() if name in _FACTORS}
     for code in episode.codes:
         parts[code] = episode.score_parts.get(code, rules.penalties.get(code, rules.penalty))
-    status = (
-        Status.FLAGGED
-        if {*episode.codes} - (USUAL_FOR_HANDS if episode.provenance.hands else set())
-        else Status.ACCEPTED
-    )
+    flags = {*episode.codes} - (USUAL_FOR_HANDS if episode.provenance.hands else set())
+    status = Status.FLAGGED if flags else Status.ACCEPTED
     return replace(episode, status=status, score=round(prod(parts.values(), start=1.0), 3), score_parts=parts)
 
 

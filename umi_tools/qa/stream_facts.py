@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.findings import Finding, UmiError, all_about
 from umi_tools.ingest.sensors.folder import Sensors
 from umi_tools.ingest.sensors.sensor import Pictures, Readings, Sensor
 from umi_tools.ingest.sensors.trackers import tracker_log
@@ -46,8 +46,5 @@ def describe_streams(sensors: Sensors) -> tuple[list[dict[str, Any]], list[Findi
         except UmiError as error:
             findings.append(error.finding.about(each.source))
             continue
-        findings += [
-            *(finding.about(each.source) for finding in log.findings),
-            *_gaps(each.source, log.has(_moments(each))),
-        ]
+        findings += all_about(each.source, log.findings) + _gaps(each.source, log.has(_moments(each)))
     return streams, findings

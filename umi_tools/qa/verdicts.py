@@ -58,7 +58,7 @@ def _factors(examined: Examined, take: Demonstration) -> dict[str, float]:
 
 
 def judge(episodes: list[Episode], examined: list[Examined], rules: Quality) -> list[Episode]:
-    """Those that were examined get these checks' findings in place of any earlier ones. `scored` then rates them."""
+    """Those that were examined get these checks' findings in place of any earlier ones. `score` then rates them."""
     takes = by_demonstration(episodes)
     for peers in grouped(examined, lambda each: [(each.first.provenance.dataset, each.task)]).values():
         usual = usual_of(peers, rules)

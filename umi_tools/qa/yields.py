@@ -106,10 +106,6 @@ def charges(attempts: list[Attempt], trust_clocks: bool = True) -> list[Charge]:
     return found
 
 
-def pass_rate(usable: int, lost: int) -> float | None:
-    return round(usable / (usable + lost), 3) if usable + lost else None
-
-
 def _rounded(value: float, digits: int, threshold: float) -> float:
     """Never up to a threshold that it misses."""
     near = round(value, digits)

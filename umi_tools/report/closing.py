@@ -1,9 +1,10 @@
-"""The table that ends a run: what was kept, what was lost and why, and where the output is."""
+"""The table that ends a run or a batch: what was kept, what was lost and why, and where the output is."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -83,3 +84,32 @@ def closing_lines(summary: Summary, output: Path | None) -> Iterator[RenderableT
     held_out = [path.name for name in summary.datasets if (path := eval_path(output / name)).exists()]
     for name in (*summary.datasets, *held_out, "report.html", "summary.json"):
         yield Text(f"  {output / name}")
+
+
+def batch_closing(report: dict[str, Any]) -> Iterator[RenderableType]:
+    rows = report["sessions"]
+    cells: list[tuple[Any, ...]] = [
+        (
+            Text(row["session"], "" if row["output"] else "red"),
+            *(str(row[key]) for key in Status),
+            f"{row['kept_s'] / 60:.1f} min",
+            ", ".join(dict.fromkeys(finding["code"] for finding in row["findings"])),
+        )
+        for row in rows
+    ]
+    yield from (Rows(("Session", *map(str.title, Status), "Kept", "Findings"), cells), "")
+    lost = [
+        f | {"source": f"{row['session']}: {f['source'] or ''}".rstrip(": ")}
+        for row in rows
+        if not row["output"]
+        for f in row["findings"]
+    ]
+    merged = report["merged"] or {"dataset": None, "findings": []}
+    yield from explain_findings([Finding(**each) for each in (*report["findings"], *lost, *merged["findings"])])
+    totals = ", ".join(f"{sum(row[key] for row in rows)} {key}" for key in Status)
+    done = sum(bool(row["output"]) for row in rows)
+    yield Text(f"{done} of {len(rows)} sessions gave a dataset ({totals}). Each has a report.html.", "bold")
+    if merged["dataset"]:
+        yield Text(
+            f"Merged {merged['episodes']} episodes, {merged['flagged']} of them flagged, into {merged['dataset']}."
+        )

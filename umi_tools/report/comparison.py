@@ -1,6 +1,7 @@
 """The table that compares arms."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ def verdict(summary: Summary) -> dict[str, Any]:
     takes = summary.episodes
     fits = [take.arm for take in takes if take.arm]
     slowings = [take.arm.slowing or 1 for take in takes if take.arm and not _obstacles(take)]
+    has_one_place = len({fit.bases for fit in fits}) == 1 and not (fits[0].mobile or takes[0].world == World.OWN)
     return {
         "episodes": len(takes),
         "feasible": sum(fit.feasible_share == 1 for fit in fits),
@@ -39,9 +41,7 @@ def verdict(summary: Summary) -> dict[str, Any]:
         "median_slowing": round(float(np.median(slowings)), 2) if slowings else None,
         "most_slowing": max(slowings, default=None),
         "stopped_by": dict(Counter(code for take in takes for code in sorted(_obstacles(take))).most_common()),
-        "bases": fits[0].bases
-        if len({fit.bases for fit in fits}) == 1 and not (fits[0].mobile or takes[0].world == World.OWN)
-        else [],
+        "bases": fits[0].bases if has_one_place else [],
     }
 
 
@@ -56,11 +56,8 @@ def comparison(verdicts: dict[str, dict[str, Any]]) -> Rows:
     return Rows(("Arm", "Feasible", "If slowed", "Median slowing", "What stops the rest"), rows)
 
 
-def base_lines(verdicts: dict[str, dict[str, Any]]) -> list[Text]:
-    options = {
-        name: [
-            f"--base {','.join(f'{value:.3f}' for value in base)}" for base in dict.fromkeys(map(tuple, each["bases"]))
-        ]
-        for name, each in verdicts.items()
-    }
-    return [Text(f"{name} stands at {' '.join(bases)}") for name, bases in options.items() if bases]
+def base_lines(verdicts: dict[str, dict[str, Any]]) -> Iterator[Text]:
+    for name, each in verdicts.items():
+        if bases := dict.fromkeys(map(tuple, each["bases"])):
+            options = (f"--base {','.join(f'{value:.3f}' for value in base)}" for base in bases)
+            yield Text(f"{name} stands at {' '.join(options)}")

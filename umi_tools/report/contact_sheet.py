@@ -50,9 +50,8 @@ class ContactSheet:
     def write(self, path: Path) -> None:
         """The blurred frames come first, and the others start a new row."""
         blank = np.zeros((*_CELL[::-1], 3), np.uint8)
-        cells = [cell for own in self._cells for cell in (*own, *[blank] * (-len(own) % _COLUMNS))] or [
-            blank
-        ] * _COLUMNS
+        padded = [cell for own in self._cells for cell in (*own, *[blank] * (-len(own) % _COLUMNS))]
+        cells = padded or [blank] * _COLUMNS
         rows = [np.hstack(cells[start : start + _COLUMNS]) for start in range(0, len(cells), _COLUMNS)]
         with replacing(path) as new:
             new.write_bytes(as_jpeg(np.vstack(rows)))

@@ -1,7 +1,7 @@
 """What many sessions hold as a corpus: its hours by task, scene and body, and where the filmed hours went."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,12 +10,10 @@ from umi_tools.core.findings import UmiError
 from umi_tools.datasets.curation.copies import find_copies
 from umi_tools.datasets.outputs import store
 from umi_tools.datasets.outputs.summary import Outcome, TakeSummary
-from umi_tools.qa.names import usual_spellings
+from umi_tools.qa.groups import usual_spellings
 from umi_tools.qa.yields import UNKNOWN
 
 from .folders import Output
-
-KINDS = "task", "scene", "body"
 
 
 def copies_among(outputs: Sequence[Output]) -> set[str]:
@@ -34,8 +32,12 @@ def _body(take: TakeSummary) -> str:
     return "gripper"
 
 
-def _hours(seconds: dict[str, float]) -> dict[str, float]:
-    return {name: round(each / 3600, 5) for name, each in sorted(seconds.items(), key=lambda pair: (-pair[1], pair[0]))}
+def _hours(seconds: Iterable[tuple[str, float]]) -> dict[str, float]:
+    """The total of each name, the largest first."""
+    totals = defaultdict[str, float](float)
+    for name, each in seconds:
+        totals[name] += each
+    return {name: round(each / 3600, 5) for name, each in sorted(totals.items(), key=lambda pair: (-pair[1], pair[0]))}
 
 
 def corpus(takes: Sequence[TakeSummary]) -> dict[str, Any]:
@@ -49,17 +51,11 @@ def corpus(takes: Sequence[TakeSummary]) -> dict[str, Any]:
     by = {}
     for kind, own in names.items():
         spelling = usual_spellings(own)
-        seconds = defaultdict[str, float](float)
-        for name, take in zip(own, kept, strict=True):
-            seconds[spelling[name]] += take.kept_s
-        by[kind] = _hours(seconds)
-    lost = defaultdict[str, float](float)
-    for take in takes:
-        for code, each in take.lost_s.items():
-            lost[code] += each
+        by[kind] = _hours((spelling[name], take.kept_s) for name, take in zip(own, kept, strict=True))
+    lost = _hours((code, each) for take in takes for code, each in take.lost_s.items() if each)
     totals = {
         "filmed": sum(take.filmed_s for take in takes),
         "kept": sum(take.kept_s for take in kept),
         "to_review": sum(take.kept_s for take in kept if take.outcome == Outcome.TO_REVIEW),
     }
-    return _hours(totals) | {"lost": _hours({code: each for code, each in lost.items() if each}), "by": by}
+    return _hours(totals.items()) | {"lost": lost, "by": by}

@@ -36,6 +36,10 @@ def _templates() -> Environment:
     return templates
 
 
+def _render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(values)
+
+
 def _text(data: bytes | bytearray) -> str:
     return base64.b64encode(data).decode()
 
@@ -79,9 +83,7 @@ def report_page(
     }
     shown = {name: _mask_pictures(mask) for name, mask in masks.items()}
     data = {"summary": asdict(summary), "portraits": portraits, "workspace": _workspace(examined)}
-    return (
-        _templates().get_template("report.html").render(title=title, data=data, verdict=verdict(summary), masks=shown)
-    )
+    return _render("report.html", title=title, data=data, verdict=verdict(summary), masks=shown)
 
 
 def update_verdict(page: str, summary: Summary) -> str:
@@ -91,22 +93,19 @@ def update_verdict(page: str, summary: Summary) -> str:
 
 
 def review_page() -> str:
-    return _templates().get_template("review.html").render(title="Review")
+    return _render("review.html", title="Review")
 
 
 def team_page(report: dict[str, Any]) -> str:
-    return (
-        _templates()
-        .get_template("team.html")
-        .render(
-            title="Collection report",
-            data=report,
-            headings=HEADINGS,
-            meanings=MEANINGS,
-            cells=cells,
-            duration=duration,
-            funnel=funnel(report["corpus"]),
-            in_words=in_words,
-            terms=terms_in_words(report["terms"]),
-        )
+    return _render(
+        "team.html",
+        title="Collection report",
+        data=report,
+        headings=HEADINGS,
+        meanings=MEANINGS,
+        cells=cells,
+        duration=duration,
+        funnel=funnel(report["corpus"]),
+        in_words=in_words,
+        terms=terms_in_words(report["terms"]),
     )

@@ -19,7 +19,7 @@ from umi_tools.core.vision.lens import Lens
 from umi_tools.datasets.curation import decisions
 from umi_tools.datasets.outputs.reviewed import as_it_will_be
 from umi_tools.datasets.outputs.summary import Outcome, TakeSummary
-from umi_tools.qa.names import usual_spellings
+from umi_tools.qa.groups import usual_spellings
 from umi_tools.qa.yields import DUPLICATE, UNKNOWN, Attempt, Terms, by_group
 from umi_tools.runtime.log import FILE as LOG
 from umi_tools.runtime.storage.stand_ins import fetch
@@ -71,18 +71,15 @@ def _as_one_name(attempts: list[Attempt]) -> list[Attempt]:
 
 def _every_review(outputs: list[Output]) -> dict[str, dict[str, str]]:
     """By demonstration, from every folder. The newer word counts, but a rejection holds, as in an export."""
-
-    rejected = set()
-    steps = []
-    for output in outputs:
-        rejected |= {
-            id for id, said in decisions.read_decisions(output.path).items() if said.get("decision") == "reject"
-        }
-        steps += decisions.read_steps(output.path)
+    steps = [step for output in outputs for step in decisions.read_steps(output.path)]
     reviews = defaultdict[str, dict[str, str]](dict)
     for step in sorted(steps, key=lambda step: step.at or 0):
         reviews[step.id] |= step.said()
-    return {id: said | ({"decision": "reject"} if id in rejected else {}) for id, said in reviews.items()}
+    for output in outputs:
+        for id, said in decisions.read_decisions(output.path).items():
+            if said.get("decision") == "reject":
+                reviews[id]["decision"] = "reject"
+    return reviews
 
 
 def _precedence(output: Output) -> tuple[object, ...]:

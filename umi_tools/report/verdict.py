@@ -106,13 +106,15 @@ def _cuts(takes: Iterable[TakeSummary]) -> list[dict[str, Any]]:
 
 
 def standing_of(take: TakeSummary) -> dict[str, Any]:
-    kept = {"parts": take.parts, "episodes": len(take.segments), "kept_s": round(take.kept_s, 2)}
     return {
         "outcome": take.outcome,
         "loss": take.loss,
         "reasons": list(reasons(take)),
         "metadata": take.metadata,
-    } | kept
+        "parts": take.parts,
+        "episodes": len(take.segments),
+        "kept_s": round(take.kept_s, 2),
+    }
 
 
 def verdict(summary: Summary) -> dict[str, Any]:

@@ -63,16 +63,14 @@ def _check_lengths(folder: Folder, before: Step, after: Step) -> None:
             return {(0, 0)}
         return {(each.times[0], each.times[-1]) for each in load_take(episodes) if each.seconds < SHORTEST_S - 1e-6}
 
+    def starts(step: Step) -> set[int]:
+        return {int(each.source_frames[0, 0]) for each in load_take(edited(folder.path, step.id, step.said()))}
+
     first, last = after.kept_frames or (-1, float("inf"))
     new = {*(after.split_frames or ())} - {*(before.split_frames or ())}
-    starts = (
-        {int(each.source_frames[0, 0]) for each in load_take(edited(folder.path, after.id, after.said()))}
-        if new
-        else {*()}
-    )
     if any(not first < frame <= last for frame in new):
         raise UmiError("bad_edit", "That frame is not within what is kept.", "Split it at another.")
-    if short(after) - short(before) or (new and not new <= starts):
+    if short(after) - short(before) or (new and not new <= starts(after)):
         raise UmiError("bad_edit", f"It would leave an episode of under {SHORTEST_S:g} s.", "Choose another frame.")
 
 

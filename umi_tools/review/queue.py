@@ -166,18 +166,17 @@ class Review:
             own = [(each, step) for each, step in own if step.id in each.takes]
             if not own:
                 return []
-            last = max(reversed(own), key=lambda pair: pair[1].at or 0)  # A step with no time is older than any other.
-            together = [pair for pair in own if (pair[1].by, pair[1].at) == (last[1].by, last[1].at)]
-            together = together if last[1].at else [last]
+            last_folder, last = max(reversed(own), key=lambda pair: pair[1].at or 0)  # One with no time is the oldest.
+            change = last.by, last.at
+            together = [(each, step) for each, step in own if (step.by, step.at) == change]
+            together = together if last.at else [(last_folder, last)]
             touched = dict.fromkeys(each for each, _ in together)
             for each in touched:
                 with changing(each.path) as log:
                     places = [
-                        index
-                        for index, step in enumerate(log.steps)
-                        if (step.by, step.at) == (last[1].by, last[1].at) and step.id in each.takes
+                        n for n, step in enumerate(log.steps) if (step.by, step.at) == change and step.id in each.takes
                     ]
-                    for index in places[::-1] if last[1].at else places[-1:]:
+                    for index in places[::-1] if last.at else places[-1:]:
                         take_back(each, log, index)
             self._latest.pop(tab, None)
             self._follow_up(touched)

@@ -76,9 +76,8 @@ def application(review: Review) -> Flask:
         return review.decide(folder, request.json, _tab())
 
     @app.post("/undo")
-    @app.post("/<int:folder>/undo")
-    def undo(folder: int | None = None) -> dict[str, Any]:
-        return {"undone": review.undo(folder, _tab())} | news()
+    def undo() -> dict[str, Any]:
+        return {"undone": review.undo(None, _tab())} | news()
 
     app.register_error_handler(LookupError, lambda error: ({"error": "There is no such demonstration or video."}, 404))
     app.register_error_handler(UmiError, lambda error: ({"error": str(error)}, 400))

@@ -28,9 +28,8 @@ def _jerks(take: Demonstration) -> Iterator[tuple[np.ndarray, np.ndarray, float]
             measured = measured[lag:] & measured[:-lag]
         step_s = lag * period_s
         jerk = (measured * norm(change.reshape(len(change), *piece.motion.shape[1:]))).max(1) / step_s**3
-        large = (
-            take.rules.jerk * min(_STEP_S / step_s, 1) ** 1.5
-        )  # Slower rows smooth a jolt, so less is asked of them.
+        # Slower rows smooth a jolt, so less is asked of them.
+        large = take.rules.jerk * min(_STEP_S / step_s, 1) ** 1.5
         yield piece.times, jerk, max(large, _ABOVE_USUAL * float(np.percentile(jerk, 90)))
 
 

@@ -24,11 +24,8 @@ class ActionFit:
     def add(self, state: np.ndarray, action: np.ndarray) -> None:
         if state.shape != action.shape or len(state) < len(_LAGS) + 10:
             return
-        state, action, rows = (
-            state.astype(float),
-            action.astype(float),
-            np.arange(1 - _LAGS[0], len(state) - _LAGS[-1] - 1),
-        )
+        state, action = state.astype(float), action.astype(float)
+        rows = np.arange(1 - _LAGS[0], len(state) - _LAGS[-1] - 1)
         now = action[rows]
         change = action[rows] - action[rows - 1]
         later = state[rows + _LAGS[:, None]]
@@ -62,7 +59,7 @@ class ActionFit:
             return "unknown"
         return f"{'goals' if fit[0] else 'steps'}, by the look of them, that lead the state by {fit[1]} row(s)"
 
-    def findings(self, state_names: list[str] | None, action_names: list[str] | None) -> Iterator[Finding]:
+    def findings(self, state_names: list[str], action_names: list[str]) -> Iterator[Finding]:
         if self._episodes and self._copies == self._episodes:
             yield Finding(
                 "action_is_state",
@@ -72,13 +69,9 @@ class ActionFit:
             return
         if not (fit := self._fit()):
             return
-        (goals, lead, r, gain) = fit
+        goals, lead, r, gain = fit
         alike = state_names == action_names
-        names = np.array(
-            action_names
-            if action_names and len(action_names) == len(r)
-            else [f"part {index}" for index in range(len(r))]
-        )
+        names = np.array(action_names if len(action_names) == len(r) else [f"part {index}" for index in range(len(r))])
         if np.nanmedian(np.abs(r)) < _RELATED:
             if alike:
                 yield Finding(

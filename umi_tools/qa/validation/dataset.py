@@ -142,14 +142,15 @@ class Validator:
         yield from self._images(index, columns, listed)
         splits = {*reader.splits(index), *([listed.split or "train"] if reader.manifest else [])}
         splits = {"train" if name == "train" else "eval" for name in splits}
-        self._leaks.add(reader.name(index), splits, digest_of(columns), listed.demonstration)
+        digest = digest_of(columns)
+        self._leaks.add(reader.name(index), splits, digest, listed.demonstration)
         if spoilt:
             return
         numbers = {name: values for name, values in columns.items() if name not in (*INDICES, "timestamp")}
         self._of_all.add(numbers)
         if "eval" not in splits:
             self._of_training.add(numbers)
-        if listed.digest and listed.digest != digest_of(columns):
+        if listed.digest and listed.digest != digest:
             yield Finding("changed", "Its rows are not those that its manifest was made for.", _EXPORT_AGAIN)
         yield from self._meaning(index, columns, listed)
 

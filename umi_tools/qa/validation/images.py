@@ -17,9 +17,10 @@ _LEAST_TRAVEL = 0.04
 _MANY_REPEATS = 0.15
 
 
-def _changes(images: Iterable[np.ndarray], shapes: set[tuple[int, ...]]) -> tuple[np.ndarray, bool]:
-    """How much each differs from the one before, and whether all are one flat colour."""
+def _changes(images: Iterable[np.ndarray]) -> tuple[np.ndarray, bool, set[tuple[int, ...]]]:
+    """How much each differs from the one before, whether all are one flat colour, and their shapes."""
     changes = []
+    shapes = set()
     blank = True
     before = None
     for rgb in images:
@@ -28,7 +29,7 @@ def _changes(images: Iterable[np.ndarray], shapes: set[tuple[int, ...]]) -> tupl
         changes.append(np.inf if before is None else float(cv2.absdiff(small, before).max()))
         blank = blank and bool(np.ptp(small) < _ALIKE)
         before = small
-    return np.array(changes), blank
+    return np.array(changes), blank, shapes
 
 
 def check(
@@ -40,14 +41,9 @@ def check(
     frames: np.ndarray | None,
 ) -> Iterator[Finding]:
     """`frames` are the images' numbers in the footage. One that is repeated on purpose is not frozen."""
-    shapes: set[tuple[int, ...]] = set()
-    changes, blank = _changes(images, shapes)
-    if shapes - {(*shape, 3)}:
-        yield Finding(
-            "schema",
-            f"The images of {camera} are {min(shapes - {(*shape, 3)})}, not {(*shape, 3)}.",
-            "Export it again.",
-        )
+    changes, blank, shapes = _changes(images)
+    if wrong := shapes - {(*shape, 3)}:
+        yield Finding("schema", f"The images of {camera} are {min(wrong)}, not {(*shape, 3)}.", "Export it again.")
     if len(changes) != len(times):
         message = f"It has {len(times)} rows, and {camera} has {len(changes)} images for them."
         yield Finding("video_rows", message, "Encode the video again, or leave the episode out.")

@@ -35,7 +35,7 @@ def malformed(columns: Columns, shapes: dict[str, tuple[int, ...]]) -> Iterator[
 def mistimed(columns: Columns, fps: float | None, first_row: int) -> Iterator[Finding]:
     """`fps` is for a loader that needs each row at a whole number of periods."""
     times = columns["timestamp"]
-    steps = np.diff(columns["timestamp"])
+    steps = np.diff(times)
     if len(times) < 2 or (steps <= 0).any():
         where = f"do not increase after row {np.argmax(steps <= 0)}" if len(steps) else "are fewer than two"
         yield Finding("timestamps", f"Its timestamps {where}.", _AGAIN)
