@@ -56,7 +56,7 @@ def easy_motions(arm: Arm, seed: int) -> Iterator[np.ndarray]:
         middle = (low + high) / 2 + rng.uniform(-0.25, 0.25, len(low)) * (high - low)
         phases, swing = TIMES[:, None] * pace + rng.uniform(0, 7, len(low)), swing * rng.uniform(0.3, 1, len(low))
         joints = middle + swing * np.sin(phases)
-        solved = Solved(joints, 0 * TIMES, np.array([arm.kinematics(row)[1] for row in joints]))
+        solved = Solved(joints, 0 * TIMES, np.array([arm.jacobian(row) for row in joints]))
         torques = arm.torque(joints, swing * pace * np.cos(phases), -swing * pace**2 * np.sin(phases))
         clear = arm.dexterity(solved.jacobians).min() > 3 * checks.LEAST_DEXTERITY
         if (

@@ -48,7 +48,7 @@ def two_armed_motions(robot: Arm, seed: int) -> Iterator[Streams]:
         solved = []
         is_easy = True
         for arm, chain in zip(arms, chains, strict=True):
-            solved.append(Solved(chain, 0 * TIMES, np.array([arm.kinematics(row)[1] for row in chain])))
+            solved.append(Solved(chain, 0 * TIMES, np.array([arm.jacobian(row) for row in chain])))
             is_easy &= arm.dexterity(solved[-1].jacobians).min() > 3 * checks.LEAST_DEXTERITY
             is_easy &= (np.abs(arm.torque(chain, 0 * chain, 0 * chain)) < 0.8 * arm.torques).all()
         if is_easy and not any(postures_of(solver, FREE, solved, poses)):

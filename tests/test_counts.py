@@ -60,7 +60,7 @@ def test_the_reports_the_summary_and_the_dataset_agree(made, tmp_path, seed):
                 {"split_frames": [frame]},
             ]
             try:
-                review.undo(0, None) if rng.random() < 0.2 else review.decide(
+                review.undo(None) if rng.random() < 0.2 else review.decide(
                     0, {"id": str(rng.choice(ids))} | rng.choice(sayings), None
                 )
             except UmiError as error:

@@ -237,4 +237,4 @@ def test_two_reviewers_with_a_server_each_merge_and_undo_only_their_own(out):
     ours, theirs = Review([out], 0), Review([out], 0)
     for review, tab, frame in (ours, "a", 20), (theirs, "b", 50):
         assert not review.change(Change([Edit(0, Step("take1", split_frames=[frame]), {"split_frames": None})]), tab)
-    assert ours.undo(None, "a") and not ours.undo(None, "a") and said(out, "split_frames") == [50]
+    assert ours.undo("a") and not ours.undo("a") and said(out, "split_frames") == [50]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from umi_tools.core.findings import UmiError
-from umi_tools.core.numbers import parse_numbers
+from umi_tools.core.text.numbers import parse_numbers
 from umi_tools.ingest.sensors.tables import read_table
 
 

@@ -76,7 +76,7 @@ class Route:
         self.said += [step] if now | step != now else []
 
     def undo(self):
-        Review([self.output], 0).undo(0, None)
+        Review([self.output], 0).undo(None)
         self.said = self.said[:-1]
 
     def process(self):
@@ -132,7 +132,7 @@ def test_a_dataset_is_never_there_and_behind_its_review(processed, output, tmp_p
     review.decide(0, {"id": first, "decision": "reject"}, None)
     assert not (output / "dataset.zarr.zip").exists() and not (output / "lerobot").exists()
     assert "umi review --apply" in " ".join(umi("check", output, status=1).stdout.split())
-    review.undo(0, None)
+    review.undo(None)
     assert len(stored(output / "dataset.zarr.zip", tmp_path)) == 2 and not (output / "outdated").exists()
 
     review.decide(0, {"id": first, "decision": "reject"}, None)
@@ -150,7 +150,7 @@ def test_a_retargeted_folder_follows_its_own_review_and_back(output, tmp_path):
     Review([folder], 0).decide(0, {"id": first, "kept_frames": [10, 60]}, None)
     umi("review", folder, "--apply")
     assert len(stored(folder / "dataset.zarr.zip", tmp_path)[f"{first}-0"].times) == 51
-    Review([folder], 0).undo(0, None)
+    Review([folder], 0).undo(None)
     umi("review", folder, "--apply")
     for id, episode in stored(folder / "dataset.zarr.zip", tmp_path).items():
         assert episode.joints == pytest.approx(before[id].joints, abs=1e-6)

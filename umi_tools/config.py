@@ -10,11 +10,11 @@ from pydantic import Field, FiniteFloat
 
 from umi_tools.core import shipped
 from umi_tools.core.convention import parse
-from umi_tools.core.documents import parse_yaml
 from umi_tools.core.findings import UmiError
 from umi_tools.core.gripper import Gripper
 from umi_tools.core.registry import added
 from umi_tools.core.shipped import Positive, TagNumber
+from umi_tools.core.text.documents import parse_yaml
 from umi_tools.core.vision.lens import Lens
 from umi_tools.core.vision.views import CameraRole, View
 

@@ -11,9 +11,9 @@ import numpy as np
 from pydantic import FiniteFloat
 
 from umi_tools.core import shipped
-from umi_tools.core.documents import parse_json, parse_yaml
-from umi_tools.core.findings import UmiError, naming
+from umi_tools.core.findings import UmiError, cause_of, naming
 from umi_tools.core.gripper import Rail
+from umi_tools.core.text.documents import parse_json, parse_yaml
 from umi_tools.core.vision.camera import FOCAL, FROM_FILE, LEVER, ROTATION, UNKNOWN, Camera
 from umi_tools.core.vision.lens import Lens
 
@@ -134,5 +134,4 @@ def read_calibration(path: Path, default: Camera) -> Calibration:
     except KeyError as error:
         raise UmiError("bad_calibration", f"It has no {error}.", _REMEDY, path) from error
     except (OSError, ValueError, TypeError, AttributeError, SystemError, cv2.error) as error:
-        cause = " ".join(str(error).split())
-        raise UmiError("bad_calibration", f"It cannot be read: {cause}.", _REMEDY, path) from error
+        raise UmiError("bad_calibration", f"It cannot be read: {cause_of(error)}.", _REMEDY, path) from error

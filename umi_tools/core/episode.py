@@ -212,6 +212,11 @@ class Episode:
     traced: np.ndarray | None = None  # Where its tool went, as far as that was found.
 
     @property
+    def name(self) -> str:
+        """Its clip's, or its place in its dataset."""
+        return (*self.provenance.sources, self.id)[0]
+
+    @property
     def has_rows(self) -> bool:
         return self.load_streams is not None
 

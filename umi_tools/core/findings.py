@@ -47,6 +47,11 @@ def naming(source: object) -> Iterator[None]:
         raise UmiError.of(error.finding.about(error.finding.source or source)) from error
 
 
+def cause_of(error: Exception) -> str:
+    """Another library's message, on one line and with no full stop, to be part of ours."""
+    return " ".join(str(error).split()).rstrip(".")
+
+
 def codes_of(findings: Iterable[Finding]) -> tuple[str, ...]:
     """Each code once, in order."""
     return tuple(dict.fromkeys(finding.code for finding in findings))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+from scipy.spatial.transform import Rotation, Slerp
 
 _NEXT = np.array([1, 2, 0])
 _LAST = np.array([2, 0, 1])
@@ -72,6 +72,10 @@ def pose(R: np.ndarray, position: np.ndarray) -> np.ndarray:
     return T
 
 
+def pose_from_xyzw(quaternion: np.ndarray, position: np.ndarray) -> np.ndarray:
+    return pose(Rotation.from_quat(quaternion).as_matrix(), position)
+
+
 def inverse(T: np.ndarray) -> np.ndarray:
     R = T[..., :3, :3].mT
     return pose(R, -rotate(R, T[..., :3, 3]))
@@ -84,6 +88,14 @@ def transform(T: np.ndarray, points: np.ndarray) -> np.ndarray:
 def interpolate(t: np.ndarray, times: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Each column of `values` at times t, linearly, and held beyond the ends."""
     return np.stack([np.interp(t, times, column) for column in values.T], -1)
+
+
+def interpolate_poses(t: np.ndarray, times: np.ndarray, T: np.ndarray) -> np.ndarray:
+    """Likewise, turning by the shortest way."""
+    R = T[:, :3, :3]
+    if len(R) > 1:
+        R = Slerp(times, Rotation.from_matrix(R))(t.clip(times[0], times[-1])).as_matrix()
+    return pose(R, interpolate(t, times, T[:, :3, 3]))
 
 
 def position_sigma(covariance: np.ndarray) -> np.ndarray:

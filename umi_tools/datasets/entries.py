@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from umi_tools.core.blobs import Blobs
-from umi_tools.core.documents import parse_json
+from umi_tools.core.text.documents import parse_json
 
 Entry = dict[str, Any]
 _as_json = json.JSONEncoder(check_circular=False).encode

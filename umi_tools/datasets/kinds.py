@@ -20,4 +20,4 @@ def one_of_each_kind(episodes: Iterable[Episode]) -> list[Episode]:
 
 
 def origin_of(episode: Episode) -> str:
-    return episode.provenance.dataset or (*episode.provenance.sources, episode.id)[0]
+    return episode.provenance.dataset or episode.name

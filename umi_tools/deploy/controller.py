@@ -139,7 +139,7 @@ class Controller:
             solved = []
             for arm, own in zip(self._arms, targets.joints.swapaxes(0, 1), strict=True):
                 joints = own[:, : len(arm.home)]
-                jacobians = np.array([arm.kinematics(row)[1] for row in joints])
+                jacobians = np.array([arm.jacobian(row) for row in joints])
                 solved.append(Solved(joints, np.zeros(len(joints)), jacobians))
             return solved
         solver = self._solver

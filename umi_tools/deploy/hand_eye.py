@@ -8,11 +8,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import block_diag
 from scipy.optimize import least_squares
-from scipy.spatial.transform import Rotation, Slerp
+from scipy.spatial.transform import Rotation
 
 from umi_tools.calibration.hand_eye import solve_hand_eye
 from umi_tools.core.findings import UmiError
-from umi_tools.core.geometry import angle_between, exp, interpolate, inverse, log, norm, pose, transform
+from umi_tools.core.geometry import (
+    angle_between,
+    exp,
+    interpolate_poses,
+    inverse,
+    log,
+    norm,
+    pose,
+    transform,
+)
 from umi_tools.core.maths.spans import spread
 from umi_tools.core.vision import tags
 from umi_tools.core.vision.camera import PARAMETERS, READOUT, TANGENTIAL, Camera
@@ -49,9 +58,7 @@ class ArmPath:
     T_base_flange: np.ndarray
 
     def at(self, t: np.ndarray) -> np.ndarray:
-        flat = np.clip(t.ravel(), self.times[0], self.times[-1])
-        R = Slerp(self.times, Rotation.from_matrix(self.T_base_flange[:, :3, :3]))(flat).as_matrix()
-        return pose(R, interpolate(flat, self.times, self.T_base_flange[:, :3, 3])).reshape(*t.shape, 4, 4)
+        return interpolate_poses(t.ravel(), self.times, self.T_base_flange).reshape(*t.shape, 4, 4)
 
     def covers(self, t: np.ndarray) -> np.ndarray:
         after = np.searchsorted(self.times, t).clip(1, len(self.times) - 1)

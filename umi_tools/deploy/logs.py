@@ -8,7 +8,7 @@ import numpy as np
 
 from umi_tools.core.findings import UmiError, naming
 from umi_tools.core.geometry import norm, pose
-from umi_tools.core.sheets import Sheet, plain_name, read_sheet
+from umi_tools.core.text.sheets import Sheet, plain_name, read_sheet
 from umi_tools.datasets.actions.rotations import NAMES, as_matrices
 from umi_tools.retarget.kinematics.arm import Arm
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from scipy.spatial.transform import Rotation, Slerp
 
-from umi_tools.core.geometry import interpolate, inverse, pose, transform, unit
+from umi_tools.core.geometry import interpolate, interpolate_poses, inverse, pose, transform, unit
 from umi_tools.core.streams import (
     GRASPING,
     HAND_JOINTS,
@@ -24,10 +23,8 @@ _LEAST_ASIDE_M = 0.2
 
 def _across_gaps(times: np.ndarray, seen: np.ndarray, T_world_tool: np.ndarray, body: np.ndarray) -> np.ndarray:
     """From where it left to where it comes back, and still beyond those, but for going along with the body."""
-    R = T_world_tool[seen, :3, :3]
-    within = times.clip(*times[seen][[0, -1]])
-    R = Slerp(times[seen], Rotation.from_matrix(R))(within).as_matrix() if len(R) > 1 else R
-    return pose(R, body + interpolate(times, times[seen], (T_world_tool[:, :3, 3] - body)[seen]))
+    T_world_body = pose(np.eye(3), body)
+    return T_world_body @ interpolate_poses(times, times[seen], (inverse(T_world_body) @ T_world_tool)[seen])
 
 
 def _opposite(

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from umi_tools.core.clip import Clip, Picture
-from umi_tools.core.findings import UmiError
+from umi_tools.core.findings import UmiError, cause_of
 from umi_tools.core.gripper import Gripper
 from umi_tools.core.streams import Stream, image_stream
 
@@ -29,7 +29,7 @@ def _read_captures(device: str, path: Path) -> list[Capture]:
             if not (len(each.times) > 1 and np.isfinite(each.T_world_cam).all() and (np.diff(each.times) > 0).all()):
                 raise ValueError("it needs two or more poses, all numbers, at times that increase")
     except (OSError, KeyError, ValueError, TypeError, zipfile.BadZipFile) as error:
-        message = f"It is not a whole {device} recording: {' '.join(str(error).split()).rstrip('.')}."
+        message = f"It is not a whole {device} recording: {cause_of(error)}."
         remedy = "Export it again; docs/recorders.md lists the files that are read."
         raise UmiError("unreadable", message, remedy) from error
     return captures

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from umi_tools.core.documents import read_yaml
-from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.sheets import plain_name, read_sheet
+from umi_tools.core.findings import Finding, UmiError, cause_of
+from umi_tools.core.text.documents import read_yaml
+from umi_tools.core.text.sheets import plain_name, read_sheet
 
 Notes = dict[str, tuple[str, ...]]  # Only a task has several values: its phrasings.
 CLIP_COLUMNS = "file", "filename", "file_name", "clip", "video", "source", "id", "episode"
@@ -95,7 +95,7 @@ def _from_sheet(path: Path) -> list[tuple[str, Notes, str]]:
 
 
 def _no_mapping(error: Exception, path: Path) -> UmiError:
-    message = f"It is not a YAML mapping of names to text: {' '.join(str(error).split())}."
+    message = f"It is not a YAML mapping of names to text: {cause_of(error)}."
     return UmiError("bad_metadata", message, "Correct it; docs/quality.md has an example.", path)
 
 

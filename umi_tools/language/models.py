@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from umi_tools.core.findings import UmiError
+from umi_tools.core.findings import UmiError, cause_of
 
 
 def check_installed() -> None:
@@ -50,6 +50,6 @@ def load_model(model: str, kind: str) -> tuple[Any, Any]:
         print(f"Fetching {model} from the Hugging Face Hub, once.", file=sys.stderr)
         return load(is_local=False)
     except (OSError, ValueError, ImportError) as error:
-        message = f"It cannot be loaded: {' '.join(str(error).split())[:300]}"
+        message = f"It cannot be loaded: {cause_of(error)[:300]}"
         remedy = "Give the Hub's name of a model of that kind or, with no network, a folder that holds one."
         raise UmiError("no_model", message, remedy, model) from error

@@ -10,8 +10,8 @@ import numpy as np
 from umi_tools.core.captions import LONGEST_TEXT, SHEET, Annotation, Caption
 from umi_tools.core.episode import Episode
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.numbers import parse_number
-from umi_tools.core.sheets import read_sheet
+from umi_tools.core.text.numbers import parse_number
+from umi_tools.core.text.sheets import read_sheet
 from umi_tools.ingest.metadata import CLIP_COLUMNS, names_of, plain_path
 
 from .timeline import Timeline

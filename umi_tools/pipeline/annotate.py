@@ -108,7 +108,7 @@ def _from_speech(request: AnnotateRequest, model: str, takes: _Takes, workers: W
     missing, mute, unclear = silent.values()
     for done, (id, recording) in enumerate(clips.items()):
         workers.progress("Listening", done, len(clips))
-        name = (*takes[id][0].provenance.sources, id)[0]
+        name = takes[id][0].name
         if not recording or not (file := recording.file_with_sound()):
             (mute if recording else missing).append(name)
             continue

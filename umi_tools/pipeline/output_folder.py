@@ -10,9 +10,9 @@ from typing import Any, Literal
 
 from umi_tools.config import Settings, load_settings
 from umi_tools.core import shipped
-from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Episode, Standing
 from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.text.documents import parse_json
 from umi_tools.datasets.companions import files_with
 from umi_tools.datasets.curation.annotations import annotations_digest, read_annotations
 from umi_tools.datasets.curation.decisions import EDITS, read_decisions, read_undone

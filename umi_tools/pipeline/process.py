@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from umi_tools.core import shipped
-from umi_tools.core.documents import parse_json
 from umi_tools.core.registry import has_plugins
+from umi_tools.core.text.documents import parse_json
 from umi_tools.datasets.outputs.summary import FILE as SUMMARY
 from umi_tools.datasets.outputs.summary import Summary, read_summary
 from umi_tools.ingest.folders import walk

@@ -14,7 +14,7 @@ from huggingface_hub.utils import validate_repo_id
 
 from umi_tools.config import Settings
 from umi_tools.core.episode import Episode
-from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.findings import Finding, UmiError, cause_of
 from umi_tools.core.streams import Streams
 from umi_tools.core.vision.images import as_rgb
 from umi_tools.datasets.companions import files_with
@@ -82,9 +82,7 @@ def _upload(dataset: Path, repository: str, is_public: bool) -> str:
             hub.upload_file(path_or_fileobj=f"{dataset}.md", path_in_repo="README.md", **where)
     except Exception as error:  # The client's own, and those of whichever HTTP library it uses.
         remedy = "Check the network and `hf auth login`, and run it again. The copy on this machine is whole."
-        raise UmiError(
-            "upload_failed", f"The Hub did not take it: {' '.join(str(error).split())}", remedy, repository
-        ) from error
+        raise UmiError("upload_failed", f"The Hub did not take it: {cause_of(error)}", remedy, repository) from error
     return str(address)
 
 

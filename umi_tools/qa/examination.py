@@ -35,8 +35,7 @@ class Examined:
 
     @property
     def name(self) -> str:
-        """Its clip's, or its place in its dataset."""
-        return (*self.first.provenance.sources, self.first.id)[0]
+        return self.first.name
 
     @property
     def task(self) -> str:

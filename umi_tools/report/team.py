@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from umi_tools.calibration.lenses import difference_rad
-from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Status
 from umi_tools.core.findings import Finding, UmiError
+from umi_tools.core.text.documents import parse_json
 from umi_tools.core.vision.lens import Lens
 from umi_tools.datasets.curation import decisions
 from umi_tools.datasets.outputs.reviewed import as_it_will_be

@@ -8,8 +8,8 @@ from threading import Lock, RLock
 from typing import Any
 
 from umi_tools.core.captions import Caption, is_model
-from umi_tools.core.documents import parse_json
 from umi_tools.core.findings import UmiError
+from umi_tools.core.text.documents import parse_json
 from umi_tools.datasets.curation import annotations, decisions
 from umi_tools.datasets.curation.edits import is_cut
 from umi_tools.datasets.curation.words import best_captions

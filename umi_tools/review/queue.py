@@ -153,15 +153,15 @@ class Review:
             raise UmiError("bad_edit", refusal["why"], "")
         return self.folders[folder].refresh().entries[step.id]
 
-    def undo(self, folder: int | None, tab: str | None) -> list[dict[str, Any]]:
-        """The last change in that folder, or in any. A tab takes back its own, and those from before a restart."""
+    def undo(self, tab: str | None) -> list[dict[str, Any]]:
+        """Takes back the last change. A tab takes back its own, and those from before a restart."""
 
         def is_own(step: Step) -> bool:
             """What is newer than this server, and by no tab of it, is another reviewer's."""
             return not tab or step.by == tab or (step.by not in self._tabs and (step.at or 0) < self._started_at)
 
         with self._deciding:
-            folders = [each.refresh() for each in (self.folders if folder is None else [self.folders[folder]])]
+            folders = [each.refresh() for each in self.folders]
             own = [(each, step) for each in folders for step in read_steps(each.path) if is_own(step)]
             own = [(each, step) for each, step in own if step.id in each.takes]
             if not own:

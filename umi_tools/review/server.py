@@ -77,7 +77,7 @@ def application(review: Review) -> Flask:
 
     @app.post("/undo")
     def undo() -> dict[str, Any]:
-        return {"undone": review.undo(None, _tab())} | news()
+        return {"undone": review.undo(_tab())} | news()
 
     app.register_error_handler(LookupError, lambda error: ({"error": "There is no such demonstration or video."}, 404))
     app.register_error_handler(UmiError, lambda error: ({"error": str(error)}, 400))

@@ -8,8 +8,8 @@ from typing import Literal
 
 from umi_tools.core import shipped
 from umi_tools.core.captions import Annotation
-from umi_tools.core.documents import parse_json
 from umi_tools.core.findings import UmiError
+from umi_tools.core.text.documents import parse_json
 from umi_tools.runtime.atomic import write_text
 
 FILE = "annotations.json"

@@ -12,8 +12,8 @@ from filelock import FileLock
 from pydantic import Field, FiniteFloat, StringConstraints
 
 from umi_tools.core import shipped
-from umi_tools.core.documents import parse_json
 from umi_tools.core.findings import UmiError
+from umi_tools.core.text.documents import parse_json
 from umi_tools.runtime.atomic import replacing
 
 FILE = "review.json"

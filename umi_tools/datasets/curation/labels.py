@@ -77,8 +77,7 @@ def reconcile_reviews(datasets: list[Dataset]) -> tuple[dict[str, dict[str, str]
     for episode in (episode for dataset in datasets for episode in dataset.episodes):
         if episode.demonstration in rejected_in and episode.standing != Standing.REJECTED:
             message = f"The review behind {rejected_in[episode.demonstration]} rejected it, so it is left out."
-            name = (*episode.provenance.sources, episode.id)[0]
-            findings[episode.demonstration] = Finding("rejected_elsewhere", message, _ELSEWHERE, source=name)
+            findings[episode.demonstration] = Finding("rejected_elsewhere", message, _ELSEWHERE, source=episode.name)
     for id in rejected_in:
         reviews[id]["decision"] = "reject"
     return dict(reviews), list(findings.values())

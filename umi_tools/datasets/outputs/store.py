@@ -17,11 +17,11 @@ import h5py
 import numpy as np
 
 from umi_tools.core import shipped
-from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Episode, Fingerprint, Layout, Provenance
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.gripper import Gripper, GripperMask
 from umi_tools.core.streams import FRAME, Resampling, Stream, Streams
+from umi_tools.core.text.documents import parse_json
 from umi_tools.core.vision.images import Image, as_jpeg, as_rgb
 from umi_tools.datasets.curation.fingerprints import take_fingerprint
 from umi_tools.datasets.entries import Entries

@@ -14,11 +14,11 @@ import numpy as np
 from pydantic import BeforeValidator, TypeAdapter, ValidationError
 
 from umi_tools.core.captions import LOOKS_UNFINISHED, SCRATCHED
-from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Aligned, ArmFit, Episode, Standing, Status, by_demonstration, read_take, standing
 from umi_tools.core.findings import Finding, UmiError, codes_of
 from umi_tools.core.maths.spans import runs, seconds
 from umi_tools.core.streams import GRASPING, SIGMA, VISIBLE, Streams
+from umi_tools.core.text.documents import parse_json
 from umi_tools.core.tracks import World
 from umi_tools.datasets.curation.decisions import KEYS
 from umi_tools.datasets.curation.edits import edit, is_cut

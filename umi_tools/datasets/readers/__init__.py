@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from umi_tools.config import Settings
-from umi_tools.core.findings import UmiError, naming
+from umi_tools.core.findings import UmiError, cause_of, naming
 from umi_tools.core.registry import Registry
 from umi_tools.datasets.privacy import whole_manifest
 from umi_tools.datasets.reader import Reader
@@ -49,7 +49,7 @@ def _explained(error: Exception, path: Path) -> UmiError:
         missing = Path(error.filename).name if error.filename else "a file"
         return UmiError("bad_dataset", f"It lacks {missing}.", "Download or copy the rest of it.")
     if type(error) in (KeyError, ValueError):
-        cause = f"it has no {error}" if isinstance(error, KeyError) else " ".join(str(error).split()).rstrip(".")
+        cause = f"it has no {error}" if isinstance(error, KeyError) else cause_of(error)
         message = f"umi cannot read it: {cause}."
         return UmiError("bad_dataset", message, f"Correct that where it was made. A source is {_KINDS}.")
     message = "umi cannot read it: a file is damaged or cut short."

@@ -12,8 +12,8 @@ from rosbags.highlevel import AnyReader, AnyReaderError
 from rosbags.rosbag2 import ReaderError
 from rosbags.typesys import Stores, get_typestore
 
-from umi_tools.core.documents import read_yaml
 from umi_tools.core.findings import UmiError
+from umi_tools.core.text.documents import read_yaml
 
 from ._ros_messages import stamp_ns
 

@@ -12,11 +12,11 @@ from scipy.spatial.transform import Rotation
 
 from umi_tools.config import Settings
 from umi_tools.core.convention import parse
-from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Layout
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.geometry import norm, pose
+from umi_tools.core.geometry import norm, pose, pose_from_xyzw
 from umi_tools.core.streams import Stream
+from umi_tools.core.text.documents import parse_json
 from umi_tools.core.vision.images import Image
 from umi_tools.datasets.actions.columns import ACTION, STATE, Columns
 from umi_tools.datasets.manifest import parse_manifest
@@ -52,7 +52,7 @@ _T_THEIRS_TOOL = pose(np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1]]), np.zeros(3))
 def _fastumi_tool(qpos: np.ndarray) -> np.ndarray:
     """With our tool's position, quaternion and opening. Only a processed file has an opening."""
     is_processed = qpos.shape[1] == 8
-    T = pose(Rotation.from_quat(qpos[:, 3:7]).as_matrix(), qpos[:, :3])
+    T = pose_from_xyzw(qpos[:, 3:7], qpos[:, :3])
     T = T @ (_T_THEIRS_TOOL if is_processed else _T_T265_TOOL)
     opening = qpos[:, 7] if is_processed else np.zeros(len(qpos))
     return np.c_[T[:, :3, 3], Rotation.from_matrix(T[:, :3, :3]).as_quat(), opening]

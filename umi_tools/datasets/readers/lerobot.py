@@ -15,10 +15,10 @@ import pyarrow.parquet as pq
 
 from umi_tools.config import Settings
 from umi_tools.core.convention import Convention
-from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Layout, NativeForm
 from umi_tools.core.findings import Finding
 from umi_tools.core.streams import ROW_TASK, Stream, image_stream
+from umi_tools.core.text.documents import parse_json
 from umi_tools.core.vision.images import Image
 from umi_tools.datasets.actions.columns import ACTION, OWN_COLUMNS, STATE, Columns, flat_names
 from umi_tools.datasets.actions.parts import joined, joined_names, parts_of

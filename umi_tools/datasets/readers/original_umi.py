@@ -12,17 +12,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from umi_tools.align.cutting import split_at_gaps
 from umi_tools.config import Settings
 from umi_tools.core.convention import Convention
-from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Layout
 from umi_tools.core.findings import Finding, naming
-from umi_tools.core.geometry import inverse, pose
-from umi_tools.core.sheets import read_sheet
+from umi_tools.core.geometry import inverse, pose, pose_from_xyzw
 from umi_tools.core.streams import FRAME, POSE, WIDTH, WIDTH_BRIDGED, Streams
+from umi_tools.core.text.documents import parse_json
+from umi_tools.core.text.sheets import read_sheet
 from umi_tools.core.tracks import World
 from umi_tools.core.vision.images import Image
 from umi_tools.core.vision.views import View
@@ -56,7 +55,7 @@ def _tool_path(file: Path, T_world_slam: np.ndarray, settings: Settings) -> tupl
     tracked = np.isin(np.char.lower(sheet.text("is_lost")), ("false", "0"))
     numbers = np.where(tracked[:, None], sheet.numbers(_POSE), [0, 0, 0, 0, 0, 0, 1])
     frames = sheet.numbers(["frame_idx"])[:, 0].astype(int) if "frame_idx" in sheet.names else None
-    T_slam_cam = pose(Rotation.from_quat(numbers[:, 3:]).as_matrix(), numbers[:, :3])
+    T_slam_cam = pose_from_xyzw(numbers[:, 3:], numbers[:, :3])
     T_world_tool = T_world_slam @ T_slam_cam @ pose(np.eye(3), np.array(settings.gripper.tool_in_camera))
     values = {POSE: T_world_tool, WIDTH: np.zeros(len(tracked)), WIDTH_BRIDGED: np.ones(len(tracked), bool)}
     return Streams.of_tool(sheet.numbers(["timestamp"])[:, 0], frames, values), tracked

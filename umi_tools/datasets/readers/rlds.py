@@ -11,9 +11,9 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from umi_tools.config import Settings
-from umi_tools.core.documents import parse_json
 from umi_tools.core.episode import Layout, NativeForm
 from umi_tools.core.streams import ROW_TASK, Stream
+from umi_tools.core.text.documents import parse_json
 from umi_tools.core.vision.images import Image
 from umi_tools.datasets.actions.columns import ACTION, STATE, Columns
 from umi_tools.datasets.actions.parts import joined, parts_of

@@ -9,8 +9,8 @@ from umi_tools.config import Settings
 from umi_tools.core.convention import Convention
 from umi_tools.core.episode import Layout
 from umi_tools.core.findings import UmiError
-from umi_tools.core.sheets import Sheet, read_sheet
 from umi_tools.core.streams import ROW_TASK, Stream
+from umi_tools.core.text.sheets import Sheet, read_sheet
 from umi_tools.core.vision.images import Image
 from umi_tools.datasets.actions.columns import STATE, Columns
 from umi_tools.datasets.reader import Reader, is_or_holds

@@ -10,8 +10,8 @@ import numpy as np
 
 from umi_tools.core.encoder import EncoderLog, EncoderRun
 from umi_tools.core.findings import UmiError
-from umi_tools.core.numbers import parse_number
-from umi_tools.core.sheets import TableFile, open_table, plain_name
+from umi_tools.core.text.numbers import parse_number
+from umi_tools.core.text.sheets import TableFile, open_table, plain_name
 from umi_tools.ingest.folders import paths_in
 
 SCHEMA = 1

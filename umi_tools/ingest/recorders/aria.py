@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
-from scipy.spatial.transform import Rotation, Slerp
+from scipy.spatial.transform import Rotation
 
 from umi_tools.core.clip import Clip
 from umi_tools.core.findings import Finding, UmiError
-from umi_tools.core.geometry import interpolate, norm, pose, rotate, transform, unit
+from umi_tools.core.geometry import interpolate, interpolate_poses, norm, pose, pose_from_xyzw, rotate, transform, unit
 from umi_tools.core.hand import SIDES
 from umi_tools.ingest import vrs
 from umi_tools.ingest.capture import Capture, Still
@@ -119,8 +119,9 @@ def _device_poses(trajectory: pa.Table, t: np.ndarray) -> tuple[np.ndarray, np.n
     poses = _columns(trajectory, _POSE)
     if (posed := _between(times, t)).sum() < 2:
         return None
-    R = Slerp(times, Rotation.from_quat(poses[:, 3:]))(t[posed]).as_matrix()
-    return posed, _levelling(trajectory) @ pose(R, interpolate(t[posed], times, poses[:, :3]))
+    return posed, _levelling(trajectory) @ interpolate_poses(
+        t[posed], times, pose_from_xyzw(poses[:, 3:], poses[:, :3])
+    )
 
 
 def _with_hands(trajectory: pa.Table, hands: pa.Table) -> Capture | None:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from umi_tools.core.documents import parse_json
 from umi_tools.core.findings import Finding, UmiError
 from umi_tools.core.geometry import exp, pose
+from umi_tools.core.text.documents import parse_json
 from umi_tools.ingest import video
 from umi_tools.ingest.capture import T_OPENGL_OPENCV, T_Z_UP_Y_UP, Capture, Depths, pinhole, video_pictures
 

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from umi_tools.core.documents import parse_json
-from umi_tools.core.geometry import pose
+from umi_tools.core.geometry import pose_from_xyzw
+from umi_tools.core.text.documents import parse_json
 from umi_tools.ingest.capture import T_OPENGL_OPENCV, T_Z_UP_Y_UP, Capture, Depths, Still, pinhole
 
 _LARGEST_MEMBER = 64 << 20
@@ -32,7 +31,7 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
 
 
 def _matrices(poses: np.ndarray) -> np.ndarray:
-    return pose(Rotation.from_quat(poses[:, :4]).as_matrix(), poses[:, 4:])
+    return pose_from_xyzw(poses[:, :4], poses[:, 4:])
 
 
 def read(path: Path) -> list[Capture]:

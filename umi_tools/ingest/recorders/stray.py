@@ -5,10 +5,9 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from umi_tools.core.geometry import pose
-from umi_tools.core.sheets import read_sheet
+from umi_tools.core.geometry import pose_from_xyzw
+from umi_tools.core.text.sheets import read_sheet
 from umi_tools.ingest import video
 from umi_tools.ingest.capture import T_Z_UP_Y_UP, Capture, Depths, pinhole, video_pictures
 
@@ -36,7 +35,7 @@ def read(path: Path) -> list[Capture]:
     if frames[-1] != len(rows) - 1:
         raise ValueError(f"it has {len(rows)} poses, and its video runs for {frames[-1] + 1} frames")
     rows = rows[frames]
-    T = T_Z_UP_Y_UP @ pose(Rotation.from_quat(rows[:, 4:]).as_matrix(), rows[:, 1:4])  # Its camera has OpenCV's axes.
+    T = T_Z_UP_Y_UP @ pose_from_xyzw(rows[:, 4:], rows[:, 1:4])  # Its camera has OpenCV's axes.
     size = clip.size[:: -1 if video.quarter_turns(film) % 2 else 1]
     lens = pinhole((size[0], size[1]), np.loadtxt(matrix, delimiter=","))
     has_depth = (path / "depth/000000.png").is_file()

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, FiniteFloat
 
 from umi_tools.core import shipped
-from umi_tools.core.sheets import plain_name
+from umi_tools.core.text.sheets import plain_name
 from umi_tools.ingest.metadata import session_file, yaml_mapping
 
 SHARED_CLOCK = "streams"

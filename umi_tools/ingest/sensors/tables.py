@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from umi_tools.core.findings import Finding, UmiError, naming
-from umi_tools.core.numbers import DecimalMark, find_decimal_mark, parse_numbers
-from umi_tools.core.sheets import TableFile, open_table, plain_name
+from umi_tools.core.text.numbers import DecimalMark, find_decimal_mark, parse_numbers
+from umi_tools.core.text.sheets import TableFile, open_table, plain_name
 
 from .time_units import SECONDS
 

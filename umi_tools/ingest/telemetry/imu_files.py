@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from umi_tools.core.documents import parse_json
 from umi_tools.core.findings import UmiError, naming
 from umi_tools.core.geometry import interpolate, norm
 from umi_tools.core.imu import Imu
+from umi_tools.core.text.documents import parse_json
 from umi_tools.ingest.sensors.tables import read_table
 from umi_tools.ingest.sensors.time_units import SECONDS, evident_unit
 

@@ -62,11 +62,9 @@ class Arm:
         self._tool = self.model.addFrame(pin.Frame("tool", parent, 0, pin.SE3(self.tip), pin.FrameType.OP_FRAME))
         self._data = self.model.createData()
 
-    def kinematics(self, joints: np.ndarray) -> tuple[pin.SE3, np.ndarray]:
-        """The tool's pose, and the Jacobian of its velocity and then its spin, in its own axes."""
-        J = pin.computeFrameJacobian(self.model, self._data, joints, self._tool, pin.LOCAL)
-        pin.forwardKinematics(self.model, self._data, joints)
-        return pin.updateFramePlacement(self.model, self._data, self._tool), J
+    def jacobian(self, joints: np.ndarray) -> np.ndarray:
+        """Of the tool's velocity and then its spin, in its own axes."""
+        return pin.computeFrameJacobian(self.model, self._data, joints, self._tool, pin.LOCAL)
 
     def torque(self, joints: np.ndarray, speeds: np.ndarray, accelerations: np.ndarray) -> np.ndarray:
         rows = zip(*map(np.ascontiguousarray, (joints, speeds, accelerations)), strict=True)

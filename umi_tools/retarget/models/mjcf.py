@@ -9,7 +9,7 @@ import numpy as np
 import pinocchio as pin
 from scipy.spatial.transform import Rotation
 
-from umi_tools.core.findings import UmiError
+from umi_tools.core.findings import UmiError, cause_of
 from umi_tools.core.geometry import exp, pose, transform
 
 from .description import BALL, CUBE, CYLINDER, MOST_FINGER_DRIVES, Description, Shape
@@ -41,7 +41,7 @@ def _compile(path: Path) -> tuple[mujoco.MjModel, bool]:
             spec.compiler.boundmass = spec.compiler.boundinertia = _LEAST_MASS
         return spec.compile(), is_whole
     except ValueError as error:
-        cause = " ".join(str(error).split())[:300].rstrip(".")
+        cause = cause_of(error)[:300]
         remedy = "Keep the files that it includes beside it, and check that MuJoCo itself opens it."
         raise UmiError("bad_robot", f"MuJoCo does not compile it: {cause}.", remedy) from error
 

@@ -9,7 +9,7 @@ import coal
 import numpy as np
 import pinocchio as pin
 
-from umi_tools.core.findings import UmiError
+from umi_tools.core.findings import UmiError, cause_of
 from umi_tools.core.geometry import pose, transform
 
 from .description import BALL, CUBE, CYLINDER, Description, Shape
@@ -76,7 +76,7 @@ def _expand(path: Path, arguments: Mapping[str, object]) -> str:
     try:
         return str(xacrodoc.XacroDoc.from_file(str(path.absolute()), subargs=texts).to_urdf_string())
     except Exception as error:  # Its expressions may raise anything.
-        cause = " ".join(str(error).split())[:200].rstrip(".")
+        cause = cause_of(error)[:200]
         raise UmiError("bad_robot", f"Its xacro does not expand: {cause}.", _XACRO) from error
 
 

@@ -12,7 +12,8 @@ from typing import Any
 import chardet
 import numpy as np
 
-from .findings import UmiError
+from umi_tools.core.findings import UmiError
+
 from .numbers import find_decimal_mark, parse_number
 
 Row = tuple[int, list[str]]  # Its line's number, and its cells.

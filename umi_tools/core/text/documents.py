@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import yaml
 
+from umi_tools.core.findings import cause_of
+
 DEEPEST = 64
 _LARGEST_YAML_BYTES = 4 << 20
 _MOST_YAML_VALUES = 1_000_000  # Counting each alias as what it stands for.
@@ -65,7 +67,7 @@ def parse_yaml(text: str | bytes, as_text: bool = False) -> Any:
         _check_yaml(text)
         return yaml.load(text, yaml.BaseLoader) if as_text else yaml.safe_load(text)
     except yaml.YAMLError as error:
-        raise ValueError(" ".join(str(error).split())) from error
+        raise ValueError(cause_of(error)) from error
 
 
 def read_yaml(path: Path, as_text: bool = False) -> Any:

@@ -1,0 +1,1 @@
+"""Documents, tables and numbers, as people and spreadsheets save them."""
