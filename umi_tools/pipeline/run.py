@@ -37,10 +37,10 @@ from umi_tools.runtime.worker import use_one_thread
 from umi_tools.runtime.workers import Progress, Workers
 
 from .finish import Finished, Recipe
-from .inspect import choose_tool
 from .measure import measure
 from .output_folder import RECIPE, Asked, Run, finish_run, load_run, save_run, write_outputs
 from .request import ProcessRequest
+from .tool_choice import choose_tool
 
 _FILES = "calibration.json", "report.html", RECIPE, "summary.json"
 _KEPT = Finding(
