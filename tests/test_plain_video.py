@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from fractions import Fraction
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -12,8 +13,10 @@ import umi_tools
 from umi_tools.calibration.priors import Priors
 from umi_tools.core.geometry import norm
 from umi_tools.hands import first_pass
+from umi_tools.hands.head import level
 from umi_tools.hands.head.lens_estimate import Clue, estimate_lens
 from umi_tools.ingest.recorders import gopro
+from umi_tools.slam.initialisation.vanishing_points import Guess
 
 from . import sample
 from .sample import told
@@ -110,6 +113,17 @@ def test_motion_outweighs_other_clues_to_the_lens_and_without_it_the_doubt_is_to
     assert np.log(sure.camera.lens.focal[0] / guess.lens.focal[0]) == pytest.approx(0.2, abs=0.005)
     assert not sure.findings and sure.other_lens_s == ((9, 11),)
     assert [each.code for each in unsure.findings] == ["lens_assumed"] and unsure.sigma > 0.15
+
+
+@pytest.mark.parametrize(("pitches", "is_seen"), [((0.3, 0.3, 0.3, 1.1), True), ((0.3, 0.3, 1.1, 1.1), False)])
+def test_edges_show_which_way_is_up_only_where_most_views_agree(monkeypatch, pitches, is_seen):
+    ups = iter([0, -np.cos(pitch), -np.sin(pitch)] for pitch in pitches)
+    monkeypatch.setattr(level, "find_edges", lambda *_: ())
+    monkeypatch.setattr(level, "fit_vanishing_points", lambda _: Guess(np.array(next(ups)), 1e4 * np.eye(3), 0, 0))
+    tracks = SimpleNamespace(times=np.arange(4.0), image=lambda _: None)
+    T, findings = level.level_frame(tracks, np.tile(np.eye(3), (4, 1, 1)), None, np.zeros((0, 3)), 0.7)
+    assert np.arcsin(-T[2, 2]) == pytest.approx(0.3 if is_seen else 0.7, abs=0.02)
+    assert [finding.code for finding in findings] == ([] if is_seen else ["up_assumed"])
 
 
 def test_a_file_that_names_its_lens_is_believed():

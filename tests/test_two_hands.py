@@ -92,7 +92,7 @@ def test_one_hand_leaving_does_not_end_the_others_episode(tmp_path):
 def test_a_hand_at_arms_length_is_brought_nearer_within_a_limit_and_its_error_bar_covers_that():
     size = hand_size(None, [], Fixes.none())
     seen = hand([0.1, 0.1, 0.4], [0.2, 0.25, 0.2], 0.9, 1)
-    near, far, farther = (replace(seen, distances=np.full_like(seen.distances, palms)) for palms in (5, 6.6, 9))
+    near, far, farther = (replace(seen, distances=np.full_like(seen.distances, palms)) for palms in (5, 6.55, 9))
     assert correct_for_reach(size, near) == size
     for each, share in ((far, 0.94), (farther, 0.88)):
         corrected = correct_for_reach(size, each)
