@@ -117,11 +117,11 @@ def test_motion_outweighs_other_clues_to_the_lens_and_without_it_the_doubt_is_to
 
 @pytest.mark.parametrize(("pitches", "is_seen"), [((0.3, 0.3, 0.3, 1.1), True), ((0.3, 0.3, 1.1, 1.1), False)])
 def test_edges_show_which_way_is_up_only_where_most_views_agree(monkeypatch, pitches, is_seen):
-    ups = iter([0, -np.cos(pitch), -np.sin(pitch)] for pitch in pitches)
+    ups = iter([0, -np.cos(pitch), -np.sin(pitch)] for pitch in 2 * pitches)
     monkeypatch.setattr(level, "find_edges", lambda *_: ())
     monkeypatch.setattr(level, "fit_vanishing_points", lambda _: Guess(np.array(next(ups)), 1e4 * np.eye(3), 0, 0))
-    tracks = SimpleNamespace(times=np.arange(4.0), image=lambda _: None)
-    T, findings = level.level_frame(tracks, np.tile(np.eye(3), (4, 1, 1)), None, np.zeros((0, 3)), 0.7)
+    tracks = SimpleNamespace(times=np.arange(8.0), image=lambda _: None)
+    T, findings = level.level_frame(tracks, np.tile(np.eye(3), (8, 1, 1)), None, np.zeros((0, 3)), 0.7)
     assert np.arcsin(-T[2, 2]) == pytest.approx(0.3 if is_seen else 0.7, abs=0.02)
     assert [finding.code for finding in findings] == ([] if is_seen else ["up_assumed"])
 

@@ -63,6 +63,15 @@ def test_what_moves_with_the_hand_decides_and_the_fingers_alone_do_not():
     assert not find_grasps(JOINTS, FPS, unsure, moves(np.zeros(ROWS, bool))).any()
 
 
+def test_a_grasp_starts_as_the_fingers_close_and_not_as_the_open_hand_arrives():
+    rows = np.arange(150)
+    joints = np.array([landmarks(width) for width in np.interp(rows, [60, 70], [0.08, 0.04])])
+    joints += np.outer(np.interp(rows, [0, 30, 80, 150], [0, 0.3, 0.3, 0.9]), [1, 0, 0])[:, None]
+    empty, carrying = Move(slice(0, 30), -3.0), [Move(slice(35, 90), 3.0), Move(slice(90, 150), 3.0)]
+    grasping = find_grasps(joints, 30.0, np.full(150, 0.7), [empty, *carrying])
+    assert 60 <= grasping.argmax() <= 72 and grasping[72:].all()
+
+
 def test_a_thing_can_be_held_from_the_first_row():
     late = slice(np.argmax(HELD) + 10, None)
     grasping = find_grasps(JOINTS[late], FPS, np.full(ROWS, 0.5)[late], moves(HELD[late]))

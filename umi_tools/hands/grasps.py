@@ -24,6 +24,7 @@ _SUREST_MOVE = 3.0
 _LOOK_A_SECOND = 1.0
 _EMPTY_A_SECOND = 0.5
 _REACHED_A_SECOND = 7.0
+_OPEN_A_SECOND = 1.0  # Fingers that are yet to close, or have just opened.
 _HELD_FROM_THE_START = 1.0
 _SWITCH = 0.75
 _UNLESS_AT_REST = 0.5
@@ -89,13 +90,17 @@ def _decide(evidence: np.ndarray, at_rest: np.ndarray, opening: np.ndarray) -> n
 def find_grasps(joints: np.ndarray, fps: float, looks_holding: np.ndarray, moves: Iterable[Move] | None) -> np.ndarray:
     """`joints` are in the world, with NaN where they are not known. `moves` is None where there are no images."""
     evidence = (_LOOK_A_SECOND * logit(looks_holding.clip(0.05, 0.95)) - _EMPTY_A_SECOND) / fps
+    steps_m = np.nan_to_num(norm(np.diff(pinch(joints), axis=0, prepend=np.nan)))
     for move in moves or ():
-        odds = np.clip(move.carrying, -_SUREST_MOVE, _SUREST_MOVE)
-        evidence[move.rows] += odds / (move.rows.stop - move.rows.start)
+        # A thing that came along was held while the hand travelled. That says little of a wait before or after.
+        shares = np.square(steps_m[move.rows]) + 1e-12
+        evidence[move.rows] += np.clip(move.carrying, -_SUREST_MOVE, _SUREST_MOVE) * shares / shares.sum()
     grasping = np.zeros(len(joints), bool)
     for run in runs(np.isfinite(joints).all((1, 2))):
         at_rest, opening = _motion(joints[run], fps)
-        stays = _REACHED_A_SECOND * at_rest * _reached_out(joints[run], fps) * _closed(joints[run], fps) / fps
+        closed = _closed(joints[run], fps)
+        reached = _reached_out(joints[run], fps)
+        stays = at_rest * (_REACHED_A_SECOND * reached * closed - _OPEN_A_SECOND * (1 - closed)) / fps
         own = _by_closings(at_rest, opening, fps) if moves is None else evidence[run] + stays
         grasping[run] = _decide(own, at_rest, opening)
     return grasping

@@ -14,7 +14,7 @@ _PITCH_SIGMA = 0.45
 _ROLL_SIGMA = 0.17
 _HANDS_BELOW = 0.8  # Under the horizon.
 _HANDS_SIGMA = 0.3
-_VIEWS = 4
+_VIEWS = 8
 _AGREEING_RAD = 0.07
 
 
@@ -62,7 +62,7 @@ def level_frame(
             ups.append(R @ found.up)
     agree = norm(np.reshape(ups, (-1, 1, 3)) - np.reshape(ups, (-1, 3))) < _AGREEING_RAD
     votes = agree.sum(1).max(initial=0)
-    is_seen = votes >= _VIEWS / 2 and votes > len(ups) - votes  # Through a wrong lens, two views may err alike.
+    is_seen = votes >= _VIEWS / 2 and votes > len(ups) - votes  # Through a wrong lens, several views may err alike.
     up = unit(agree[agree.sum(1).argmax()] @ np.array(ups)) if is_seen else prior.up
     T_level_world = pose(rotation_from_axes(R_world_cam[:, :, 0].mean(0), up).T, np.zeros(3))
     message = "No straight edges show which way is up, so z may be 15° off it."
