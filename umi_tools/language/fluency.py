@@ -30,7 +30,8 @@ def _log_probabilities(sentences: list[str]) -> list[float]:
     said = [tokenizer.encode(f"{each}.") for each in sentences]
     longest = max(map(len, said))
     tokens = torch.tensor([before + own + [0] * (longest - len(own)) for own in said])
-    logits = network(tokens, logits_to_keep=longest + 1).logits[:, :-1]
+    with torch.inference_mode():
+        logits = network(tokens, logits_to_keep=longest + 1).logits[:, :-1]
     chances = logits.log_softmax(-1).gather(2, tokens[:, len(before) :, None])
     return [float(own[: len(each)].sum()) for each, own in zip(said, chances, strict=True)]
 
