@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -67,6 +67,10 @@ def open_video(path: Path, **options: str) -> Iterator[av.container.InputContain
     except (FileNotFoundError, PermissionError) as error:
         remedy = "Check its permissions and, if it is a link, that its target is there."
         raise UmiError("unreadable", f"It cannot be opened ({error.strerror}).", remedy) from error
+
+
+# For reading packets alone. Otherwise FFmpeg decodes a frame to learn of its pixels, which is nine tenths of the time.
+open_packets = partial(open_video, skip_frame="all")
 
 
 @cache
@@ -143,7 +147,7 @@ def frame_times(path: Path) -> np.ndarray:
     """From the first frame on, with no decoding."""
     if vrs.is_vrs(path):
         return (times := vrs.RgbCamera(path).times) - times[0]
-    with open_video(path) as container:
+    with open_packets(path) as container:
         packets = (packet for packet in container.demux(video=0) if packet.pts is not None and not packet.is_discard)
         times = np.sort(list(map(_seconds, packets)))
     return times - times[:1]
@@ -151,7 +155,7 @@ def frame_times(path: Path) -> np.ndarray:
 
 def hidden_frames(path: Path) -> int:
     """How many frames come before the first that its edit list shows."""
-    with open_video(path) as container:
+    with open_packets(path) as container:
         start = container.streams.video[0].start_time or 0
         early = takewhile(lambda packet: packet.size and (packet.dts or 0) <= start, container.demux(video=0))
         return sum(packet.is_discard for packet in early)
@@ -164,12 +168,12 @@ def data_packets(path: Path, track: int) -> list[tuple[float, bytes]]:
     packets are read with the plain offsets, and so is the time of that frame.
     """
     hidden = hidden_frames(path)
-    with open_video(path, advanced_editlist="0") as container:
+    with open_packets(path, advanced_editlist="0") as container:
         first = islice(container.demux(video=0), hidden + _MOST_REORDERED)
         shown = sorted(_seconds(packet) for packet in first if packet.size)[hidden:]
     if not shown:
         return []
-    with open_video(path, advanced_editlist="0") as container:
+    with open_packets(path, advanced_editlist="0") as container:
         packets = container.demux(container.streams[track])
         return [(_seconds(packet) - shown[0], bytes(packet)) for packet in packets if packet.size]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from umi_tools.core.clip import Clip
 from umi_tools.core.findings import Finding
-from umi_tools.ingest.video import open_video
+from umi_tools.ingest.video import open_packets
 
 from . import gopro
 
@@ -17,7 +17,7 @@ _ATTITUDE_ONLY = Finding(
 
 
 def read_clip(path: Path) -> Clip | None:
-    with open_video(path) as container:
+    with open_packets(path) as container:
         names = " ".join(stream.metadata.get("handler_name", "") for stream in container.streams.data)
     if "DJI meta" not in names and "CAM meta" not in names:
         return None
