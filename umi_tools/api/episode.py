@@ -245,7 +245,8 @@ def _loaded_cameras(episode: Episode) -> list[str]:
 def _layout(episode: Episode, streams: Streams, before: Layout | None) -> Layout:
     cameras = {name: episode.images(name)[0].shape[:2] for name in episode.cameras}
     layout = before or Layout({}, 0.0)
-    views = {name: view for name, view in layout.views.items() if name in _loaded_cameras(episode)}
+    loaded = _loaded_cameras(episode)
+    views = {name: view for name, view in layout.views.items() if name in loaded}
     layout = replace(layout, cameras=cameras, robots=streams.robots, views=views)
     if abs(streams.fps - layout.fps) > 0.002 * streams.fps:
         layout = replace(layout, fps=streams.fps)

@@ -213,7 +213,7 @@ class Episode:
 
     @property
     def name(self) -> str:
-        """Its clip's, or its place in its dataset."""
+        """What messages call it: its first source, such as a clip's file, or else its id."""
         return (*self.provenance.sources, self.id)[0]
 
     @property

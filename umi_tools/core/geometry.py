@@ -91,7 +91,7 @@ def interpolate(t: np.ndarray, times: np.ndarray, values: np.ndarray) -> np.ndar
 
 
 def interpolate_poses(t: np.ndarray, times: np.ndarray, T: np.ndarray) -> np.ndarray:
-    """Likewise, turning by the shortest way."""
+    """The poses at times t: rotations by slerp, positions linearly, and both held beyond the ends."""
     R = T[:, :3, :3]
     if len(R) > 1:
         R = Slerp(times, Rotation.from_matrix(R))(t.clip(times[0], times[-1])).as_matrix()

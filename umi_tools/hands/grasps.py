@@ -93,8 +93,9 @@ def find_grasps(joints: np.ndarray, fps: float, looks_holding: np.ndarray, moves
     steps_m = np.nan_to_num(norm(np.diff(pinch(joints), axis=0, prepend=np.nan)))
     for move in moves or ():
         # A thing that came along was held while the hand travelled. That says little of a wait before or after.
-        shares = np.square(steps_m[move.rows]) + 1e-12
-        evidence[move.rows] += np.clip(move.carrying, -_SUREST_MOVE, _SUREST_MOVE) * shares / shares.sum()
+        weights = np.square(steps_m[move.rows]) + 1e-12
+        log_odds = np.clip(move.carrying, -_SUREST_MOVE, _SUREST_MOVE)
+        evidence[move.rows] += log_odds * weights / weights.sum()
     grasping = np.zeros(len(joints), bool)
     for run in runs(np.isfinite(joints).all((1, 2))):
         at_rest, opening = _motion(joints[run], fps)

@@ -91,10 +91,12 @@ def place_hands(
 ) -> Hands:
     head = in_metres(head, size.drawn_m)
     T = _viewpoints(decoded, head)
+    # The correction is for our own networks' readings, from a camera that is worn.
+    needs_correction = head.source != "fixed" and not decoded.sides_are_known
     tracks = []
-    for seen, own in zip(_sightings(decoded, head), fixes, strict=True):
-        drawn = size if head.source == "fixed" or decoded.sides_are_known else correct_for_reach(size, seen)
-        tracks.append(place(seen, head.poses.times, T, drawn, settings.longest_bridge_s, own))
+    for seen, own_fixes in zip(_sightings(decoded, head), fixes, strict=True):
+        own_size = correct_for_reach(size, seen) if needs_correction else size
+        tracks.append(place(seen, head.poses.times, T, own_size, settings.longest_bridge_s, own_fixes))
     return Hands(tracks, head)
 
 
@@ -119,9 +121,10 @@ def range_hands(decoded: DecodedHands, recording: Recording, head: Trajectory, s
     head = in_metres(head, size.drawn_m)
     poses = head.poses
     located = [tags.locate(corners, head.camera.lens, settings.wrist_tag_size) for corners in tagged.corners]
+    T = _viewpoints(decoded, head)
     fixes = []
     for seen in _sightings(decoded, head):
-        hand = place(seen, poses.times, _viewpoints(decoded, head), size, settings.longest_bridge_s)
+        hand = place(seen, poses.times, T, size, settings.longest_bridge_s)
         posed = replace(hand, joints=np.where(poses.lost[:, None, None], np.nan, hand.joints))
         touches = by_touch(posed, size.drawn_m, poses.times, poses.T_world_cam, scenery)
         worn = by_tag(hand, size.drawn_m, tagged.row, np.reshape(located, (-1, 4, 4)))

@@ -74,8 +74,9 @@ def _is_part_of(seen: Sightings, other: Sightings) -> bool:
     """Whether it is that hand again, a piece of it taken for a smaller hand, or its forearm taken for a larger."""
     if norm(other.rays - seen.rays).mean() < _SAME_HAND * _reach_for(seen):
         return True
-    outside = norm(seen.rays[0, :, None] - other.rays[0]).min(1).max() * other.distances.mean()
-    if outside < _WITHIN_A_HAND_PALMS and seen.distances.mean() > other.distances.mean():
+    to_nearest_joint_rad = norm(seen.rays[0, :, None] - other.rays[0]).min(1)
+    is_inside = to_nearest_joint_rad.max() * other.distances.mean() < _WITHIN_A_HAND_PALMS
+    if is_inside and seen.distances.mean() > other.distances.mean():
         return True
     forearm = unit(other.joints[0, WRIST] + np.outer([0.5, 1, 1.5, 2], other.forearm[0]))
     is_on_it = norm(forearm - unit(seen.rays[0].mean(0))).min() < _SAME_HAND * _reach_for(seen)

@@ -29,8 +29,9 @@ _THEIR_RELIEF = 0.85
 _CLEAR_TRUST = 0.35  # From here on, it has all of that say in size and relief.
 _THEIR_PRESENCE = 0.8
 _THEIR_PALM = 0.84  # The share of its length at which it draws a palm, against the readout.
-# It draws a hand larger in a wider crop, by this power. Crops follow the drawn size, so that is taken out again.
-_THEIR_FILLING = 0.6
+# MediaPipe's estimate of a hand's size grows with the crop's width, to this power. Each crop is sized by the last
+# estimate, so unless that is divided out, its errors feed back.
+_CROP_BIAS_EXPONENT = 0.6
 
 
 def _run(features: Features) -> tuple[np.ndarray, np.ndarray]:
@@ -55,7 +56,8 @@ def sight_hand(networks: Networks, rgb: np.ndarray, lens: Lens, crop: Crop) -> S
     theirs = 2 * features.pixels / HAND_SIDE - 1
     trust = features.presence / (1 + (norm(theirs[:, :2] - flat).mean() / _AGREEING) ** 4)
     half_side = _USUAL_HALF_SIDE_PALMS * math.exp(0.3 * size)
-    their_half_side = _THEIR_PALM / palm_length(theirs) * (half_side / _USUAL_HALF_SIDE_PALMS) ** _THEIR_FILLING
+    crop_bias = (half_side / _USUAL_HALF_SIDE_PALMS) ** _CROP_BIAS_EXPONENT
+    their_half_side = _THEIR_PALM / palm_length(theirs) * crop_bias
     # The readout knows hands in all postures, and MediaPipe knows better what else there is in the world.
     presence += _THEIR_PRESENCE * logit(np.clip(features.presence, 0.02, 0.98)) - _TRAINING_ODDS
     flat += _THEIR_JOINTS * trust * (theirs[:, :2] - flat)  # From the crop's middle, in half sides.

@@ -27,7 +27,7 @@ _TAG_SIGMA = 0.03
 _BACK_OF_HAND_M = 0.015
 _SAME_SURFACE = 1.25
 _LONG_REACH_PALMS = 6.15  # From a head camera to the wrist.
-_MOST_UNDERDRAWN = 0.88
+_LEAST_REACH_FACTOR = 0.88  # The correction for reach brings a hand no nearer than this share of its distance.
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,10 @@ def correct_for_reach(size: Size, seen: Sightings) -> Size:
 
     It may really be that far away, so the correction is added to the sigma. A measured size needs none.
     """
-    if not len(seen) or set(size.sources) - {"assumed", "palm_length"}:
+    is_measured = not set(size.sources) <= {"assumed", "palm_length"}
+    if is_measured or not len(seen):
         return size
-    share = float(np.clip(_LONG_REACH_PALMS / np.median(seen.distances[:, WRIST]), _MOST_UNDERDRAWN, 1))
+    share = float(np.clip(_LONG_REACH_PALMS / np.median(seen.distances[:, WRIST]), _LEAST_REACH_FACTOR, 1))
     return replace(size, drawn_m=share * size.drawn_m, sigma=float(np.hypot(size.sigma, 1 - share)))
 
 

@@ -68,11 +68,15 @@ def _smooth(run: Run, points: np.ndarray, information: np.ndarray, acceleration:
     return smooth
 
 
-def _steady_distances(run: Run, distances: np.ndarray) -> np.ndarray:
-    """Smooths them by themselves. Together with the rest, a quick hand would be drawn nearer, where it moves less."""
-    logarithms = np.log(distances)[:, None, None] * [0, 0, 1]
+def _smooth_distances(run: Run, distances: np.ndarray) -> np.ndarray:
+    """Smooths the hand's distance from the camera, apart from its bearing.
+
+    Smoothing both at once pulls a quick hand towards the camera, where the same bearings need less acceleration.
+    """
+    logarithms = np.log(distances)[:, None, None] * [0, 0, 1]  # `_smooth` takes points, so they are laid along z.
     information = np.eye(3) / run.sigma[:, None, None] ** 2
-    return np.exp(_smooth(run, logarithms, information, _HAND_M_S2 / np.median(distances))[run.rows, 0, 2])
+    smooth = _smooth(run, logarithms, information, _HAND_M_S2 / np.median(distances))
+    return np.exp(smooth[run.rows, 0, 2])
 
 
 def _with_lengths(shapes: np.ndarray, lengths: np.ndarray, rays: np.ndarray) -> np.ndarray:
@@ -91,8 +95,9 @@ def fit_skeleton(run: Run, lengths: np.ndarray) -> np.ndarray:
     middles = run.joints.mean(1, keepdims=True)
     rays = unit(middles)
     doubt = (run.sigma / np.median(run.sigma))[:, None, None]
-    steadied = run.eyes[:, None] + rays * _steady_distances(run, norm(middles[:, 0]))[:, None, None]
-    path = _smooth(run, steadied, np.eye(3) / (_ACROSS_M * doubt) ** 2, _HAND_M_S2)
+    distances = _smooth_distances(run, norm(middles[:, 0]))
+    positions = run.eyes[:, None] + rays * distances[:, None, None]
+    path = _smooth(run, positions, np.eye(3) / (_ACROSS_M * doubt) ** 2, _HAND_M_S2)
     on_ray = rays.mT @ rays
     information = on_ray / _JOINT_ALONG_M**2 + (np.eye(3) - on_ray) / _JOINT_ACROSS_M**2
     shapes = _smooth(run, run.joints - middles, information / doubt**2, _FINGERS_M_S2)

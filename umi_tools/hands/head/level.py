@@ -61,9 +61,10 @@ def level_frame(
         if np.trace(np.linalg.pinv(found.up_information, 1e-9)) < _AGREEING_RAD**2:
             ups.append(R @ found.up)
     agree = norm(np.reshape(ups, (-1, 1, 3)) - np.reshape(ups, (-1, 3))) < _AGREEING_RAD
-    votes = agree.sum(1).max(initial=0)
-    is_seen = votes >= _VIEWS / 2 and votes > len(ups) - votes  # Through a wrong lens, several views may err alike.
-    up = unit(agree[agree.sum(1).argmax()] @ np.array(ups)) if is_seen else prior.up
+    votes = agree.sum(1)
+    most = votes.max(initial=0)
+    is_seen = most >= _VIEWS / 2 and most > len(ups) / 2  # Through a wrong lens, several views may err alike.
+    up = unit(agree[votes.argmax()] @ np.array(ups)) if is_seen else prior.up
     T_level_world = pose(rotation_from_axes(R_world_cam[:, :, 0].mean(0), up).T, np.zeros(3))
     message = "No straight edges show which way is up, so z may be 15° off it."
     remedy = "Keep a table's edge or a wall in view, or lay the table tag there."

@@ -119,9 +119,8 @@ def _device_poses(trajectory: pa.Table, t: np.ndarray) -> tuple[np.ndarray, np.n
     poses = _columns(trajectory, _POSE)
     if (posed := _between(times, t)).sum() < 2:
         return None
-    return posed, _levelling(trajectory) @ interpolate_poses(
-        t[posed], times, pose_from_xyzw(poses[:, 3:], poses[:, :3])
-    )
+    T = pose_from_xyzw(poses[:, 3:], poses[:, :3])
+    return posed, _levelling(trajectory) @ interpolate_poses(t[posed], times, T)
 
 
 def _with_hands(trajectory: pa.Table, hands: pa.Table) -> Capture | None:
